@@ -30,6 +30,7 @@ class Network(nn.Module):
     def __init__(self, words: np.ndarray, n_topics: int, rng: np.random.Generator) -> None:
         super().__init__()
         self.rng = rng
+        self.progress = 0.0  # The share of training that is done.
 
     def loss(self, batch: Batch) -> Tensor:
         """The mean over the batch's documents."""
@@ -79,6 +80,7 @@ class NeuralBaseline(MixtureBaseline):
             for _ in range(self.n_iter_):
                 total = 0.0
                 for rows in np.array_split(rng.permutation(counts.shape[0]), n_batches):
+                    network.progress += 1 / (self.n_iter_ * n_batches)
                     loss = network.loss(Batch(counts[rows]))
                     optimiser.zero_grad()
                     loss.backward()

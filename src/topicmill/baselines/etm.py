@@ -1,6 +1,7 @@
 """The embedded topic model (Dieng, Ruiz and Blei, 2020)."""
 
 import numpy as np
+from scipy import sparse
 from torch import Tensor
 
 from topicmill.baselines._batch import Batch
@@ -9,6 +10,9 @@ from topicmill.baselines._neural import Layer, Network, NeuralBaseline, paramete
 _HIDDEN_UNITS = 200
 # About the length of a published GloVe vector. Ours arrive with length 1.
 _WORD_LENGTH = 5
+# The share of training over which the prior's weight rises to 1. At full weight from the start,
+# the encoder can settle on the prior before the topics differ, and give every document one mixture.
+_WARM_UP = 0.25
 
 
 class _Network(Network):
@@ -18,14 +22,18 @@ class _Network(Network):
     def __init__(self, words: np.ndarray, n_topics: int, rng: np.random.Generator) -> None:
         super().__init__(words, n_topics, rng)
         self.words = parameter(_WORD_LENGTH * words)  # ρ
-        self.topics = parameter(rng.normal(0, 0.1, (n_topics, words.shape[1])))  # α
+        self.topics = parameter(rng.normal(0, 0.5, (n_topics, words.shape[1])))  # α
         self.first = Layer(len(words), _HIDDEN_UNITS, rng)
         self.second = Layer(_HIDDEN_UNITS, _HIDDEN_UNITS, rng)
         self.last = Layer(_HIDDEN_UNITS, 2 * n_topics, rng)
 
     def posterior(self, batch: Batch) -> tuple[Tensor, ...]:
-        """The mean and the log-variance, from relative frequencies."""
-        hidden = batch.times(self.first.weight) / batch.lengths[:, None] + self.first.bias
+        """The mean and the log-variance, from the counts scaled to unit length.
+
+        A long document's relative frequencies would be too small to be heard beside the bias.
+        """
+        norms = tensor(sparse.linalg.norm(batch.matrix, axis=1))
+        hidden = batch.times(self.first.weight) / norms[:, None] + self.first.bias
         return self.last(self.second(hidden.relu()).relu()).chunk(2, dim=1)
 
     def loss(self, batch: Batch) -> Tensor:
@@ -35,6 +43,7 @@ class _Network(Network):
         theta = (mean + noise * (log_variance / 2).exp()).softmax(dim=1)
         chances = batch.at_entries(theta, self.components().T.contiguous())
         divergence = (mean**2 + log_variance.exp() - 1 - log_variance).sum() / 2
+        divergence = divergence * min(self.progress / _WARM_UP, 1)
         return (divergence - batch.counts @ (chances + 1e-12).log()) / len(batch)
 
     def weights(self, batch: Batch) -> Tensor:
