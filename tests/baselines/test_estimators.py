@@ -55,6 +55,15 @@ def test_the_seed_alone_decides_the_result_even_among_threads(kind):
     assert alone == same != other
 
 
+@pytest.mark.integration
+def test_etm_tells_long_documents_apart(shared):
+    reviews = shared / "data/paper/imdb"
+    counts = sparse.load_npz(reviews / "train_bow.npz")[::3]
+    labels = np.loadtxt(reviews / "train_labels.txt", dtype=int)[::3]
+    topics = ETM(50, epochs=6, random_state=0).fit_transform(counts).argmax(axis=1)
+    assert purity(labels, topics) > 0.6
+
+
 def test_trains_its_own_word_vectors_when_given_none():
     model = WordClusters(THEMES, random_state=0).fit(COUNTS)
     assert set(top_terms(model.components_, 1)[:, 0] // TERMS) == set(range(THEMES))
