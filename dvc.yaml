@@ -41,12 +41,14 @@ stages:
       - data/interim/passages.parquet
       - .topicmill/links/vectors
       - baseline/embed
+      - .topicmill/links/code/tasks/cooccurrence.py
       - .topicmill/links/code/tasks/embed.py
       - .topicmill/links/code/embeddings
       - .topicmill/links/code/tracking
       - .topicmill/links/code/workspace
       - .topicmill/links/code/archive.py
       - .topicmill/links/code/counts.py
+      - .topicmill/links/code/shards.py
       - .topicmill/links/code/tokens.py
     outs:
       - models/word_vectors.parquet

@@ -11,10 +11,11 @@ from topicmill.embeddings.fill import fill_missing
 from topicmill.embeddings.glove import train_glove
 from topicmill.embeddings.sentences import embed_sentences
 from topicmill.progress import track
+from topicmill.tasks.cooccurrence import count_training_passages
 from topicmill.tracking.succession import Predecessor
 from topicmill.workspace.params import Params
 from topicmill.workspace.paths import Workspace
-from topicmill.workspace.reading import as_matrix, passage_texts, read_terms, read_training_runs
+from topicmill.workspace.reading import as_matrix, passage_texts, read_terms
 from topicmill.workspace.schemas import PASSAGES, SENTENCE_VECTORS, WORD_VECTORS
 
 _POOR_COVERAGE = 0.5
@@ -30,12 +31,12 @@ def run(workspace: Workspace, params: Params) -> None:
 def _embed_terms(workspace: Workspace, params: Params) -> None:
     settings = params.embed
     terms = read_terms(workspace)
-    counts = read_training_runs(workspace).counts()
     if settings.source == "corpus":
         pretrained = np.zeros(len(terms), dtype=bool)
-        start = _earlier_vectors(workspace, counts, settings.dimensions)
+        neighbours, term_counts = count_training_passages(workspace, params.compute.scheduler)
+        start = _earlier_vectors(workspace, term_counts, settings.dimensions)
         vectors = train_glove(
-            counts, dimensions=settings.dimensions, random_state=params.seed, start=start
+            neighbours, dimensions=settings.dimensions, random_state=params.seed, start=start
         )
     else:
         found = read_vectors(
@@ -51,16 +52,17 @@ def _embed_terms(workspace: Workspace, params: Params) -> None:
             f"{settings.source} has vectors for {pretrained.sum():,} of {len(terms):,} terms "
             f"({pretrained.mean():.0%}). Any others come from the corpus.",
         )
-        vectors = fill_missing(found, counts, random_state=params.seed, join=settings.join)
+        neighbours, _ = count_training_passages(workspace, params.compute.scheduler)
+        vectors = fill_missing(found, neighbours, random_state=params.seed, join=settings.join)
     rows = pl.DataFrame({"term": terms, "vector": vectors, "pretrained": pretrained})
     WORD_VECTORS.write(workspace.models.root, rows)
 
 
 def _earlier_vectors(
-    workspace: Workspace, counts: sparse.csr_array, dimensions: int
+    workspace: Workspace, term_counts: np.ndarray, dimensions: int
 ) -> np.ndarray | None:
     """The baseline's vectors for today's terms, with NaN for a new term."""
-    before = Predecessor.find(workspace, "embed", counts)
+    before = Predecessor.find(workspace, "embed", sparse.csr_array(term_counts[None]))
     if before is None:
         return None
     rows = WORD_VECTORS.read(before.baseline.root)

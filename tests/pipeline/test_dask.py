@@ -59,7 +59,11 @@ def kill_a_busy_worker(client, pids, killed):
 
 
 def outputs(workspace):
-    paths = [*workspace.root.glob("data/*/*.parquet"), workspace.metrics]
+    paths = [
+        *workspace.root.glob("data/*/*.parquet"),
+        *workspace.root.glob("models/*"),
+        workspace.metrics,
+    ]
     return {path.name: path.read_bytes() for path in paths}
 
 

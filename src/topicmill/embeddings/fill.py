@@ -18,6 +18,7 @@ def fill_missing(
     A missing term's vector is predicted from its corpus vector, by a linear map that is fitted
     on the terms which have both. With `join`, each row is then centred, scaled to unit length
     and followed by the term's 50 corpus dimensions, which gives far more coherent topics.
+    X is what `train_glove` takes.
     """
     if len(pretrained) != X.shape[1]:
         raise InputError(f"There are {len(pretrained)} word vectors for {X.shape[1]} terms.")

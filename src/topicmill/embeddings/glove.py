@@ -8,12 +8,10 @@ from scipy import linalg, sparse
 from sklearn.preprocessing import normalize
 
 from topicmill.counts import as_counts
-from topicmill.embeddings.cooccurrence import count_neighbours
+from topicmill.embeddings.cooccurrence import Neighbours, count_neighbours
 from topicmill.errors import InputError
 from topicmill.progress import track
 
-_COUNTS_PER_TERM = 200
-_PMI_PER_TERM = 500
 _SPARE_DIMENSIONS = 14
 _LEARNING_RATE = 0.05
 _GLOVE_SHARE = 0.25
@@ -30,8 +28,10 @@ def train_glove(
 
     `start` is an earlier result, re-indexed to this vocabulary with NaN rows for new terms.
     Training is then shorter, and the result is turned to lie in the same space.
+
+    For a corpus that was counted shard by shard, X is its `Neighbours`.
     """
-    X = as_counts(X)
+    X = X if isinstance(X, Neighbours) else as_counts(X)
     if dimensions < 1:
         raise InputError(f"Word vectors need at least 1 dimension, not {dimensions}.")
     if start is not None:
@@ -40,7 +40,7 @@ def train_glove(
         start = np.nan_to_num(start).astype(np.float32)
     rng = np.random.default_rng(random_state)
     passes = _COLD_PASSES if start is None else _WARM_PASSES
-    counts, pmi = count_neighbours(X, _COUNTS_PER_TERM, _PMI_PER_TERM)
+    counts, pmi = X if isinstance(X, Neighbours) else count_neighbours(X)
     spectral = spectral_vectors(pmi, dimensions, passes, rng, start)
     glove, _ = minimise_glove_loss(counts, spectral, passes, rng)
     joined = (1 - _GLOVE_SHARE) * spectral + _GLOVE_SHARE * normalize(glove - glove.mean(axis=0))
