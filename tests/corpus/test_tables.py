@@ -7,7 +7,7 @@ from datetime import date, datetime
 import polars as pl
 import pytest
 import xlsxwriter
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, assume, given, settings
 from hypothesis import strategies as st
 
 from topicmill.errors import InputError
@@ -54,6 +54,8 @@ SAVED = {
     "pipes.csv": as_csv(delimiter="|"),
     "tabs.tsv": as_csv(delimiter="\t"),
     "quoted.csv": as_csv(quoting=csv.QUOTE_ALL),
+    "padded.csv": as_csv(delimiter="\1", quoting=csv.QUOTE_ALL).replace("\1", ", "),
+    "padded_semicolons.csv": as_csv(delimiter="\1").replace("\1", "; "),
     "crlf.csv": as_csv().replace("\n", "\r\n"),
     "cr.csv": as_csv().replace("\n", "\r"),
     "bom.csv": as_csv().encode("utf-8-sig"),
@@ -95,6 +97,9 @@ cells = st.text('ab ,;|\t"\né', max_size=12).map(lambda text: f"x{text}y")
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.lists(st.tuples(cells, cells), min_size=1, max_size=6), st.sampled_from(",;|\t"))
 def test_what_a_csv_writer_wrote_is_read_back(put, read, rows, separator):
+    # These bytes could as well be several rows with stray quotes, which have their own test.
+    tabs = [[line.count("\t") for line in "\t".join(row).split("\n")] for row in rows]
+    assume(separator != "\t" or not any(len(each) > 1 and set(each) == {1} for each in tabs))
     path = put("any.csv", as_csv([("text", "label"), *rows], delimiter=separator))
     documents = read(path, text_column="text", label_column="label")
     assert documents.select("text", "label").rows() == rows
@@ -236,10 +241,11 @@ def test_odd_exports_give_their_texts(put, read, name, content):
     assert read(put(name, content))["text"].to_list() == TEXTS
 
 
-def test_two_stray_quotes_in_a_tsv_swallow_no_rows(put, read):
+def test_two_stray_quotes_in_a_tsv_swallow_no_rows(put, read, caplog):
     texts = ['"Awful service', "The parcel is late", 'My screen is 42"']
     path = put("a.tsv", "id\ttext\tlabel\n" + "".join(f"1\t{text}\ta\n" for text in texts))
     assert read(path)["text"].to_list() == texts
+    assert caplog.text.count("a.tsv, row 2: two quotes enclose lines") == 1
 
 
 def test_a_json_document_is_not_taken_for_its_tags(put, read):

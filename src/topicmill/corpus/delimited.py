@@ -1,6 +1,7 @@
 """CSV and its relatives, read so that a damaged row costs that row and no other."""
 
 import csv
+import logging
 import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
@@ -15,6 +16,12 @@ _SAMPLE_CHARACTERS = 2_000_000
 # Stands for the separator of a table that has one column.
 _NO_SEPARATOR = "\uffff"
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE | re.DOTALL)
+_STRAY_QUOTES = (
+    "%s, row %d: two quotes enclose lines that each have all the columns, and so are read as rows. "
+    "If they are one text with tabs in it, save the table as CSV."
+)
+
+logger = logging.getLogger(__name__)
 
 
 class Record(NamedTuple):
@@ -37,7 +44,7 @@ def read_records(lines: Iterator[str], separator: str | None, name: str) -> Iter
             break
     if head and (hint := _EXCEL_HINT.fullmatch(head[0])):
         separator, head = separator or hint[1], head[1:]
-    separator = separator or _detect_separator(head, name)
+    separator = _with_padding(head, separator, name) if separator else _detect_separator(head, name)
     width, _ = _usual_width(list(_parse(head, separator, None, name)))
     return _parse(chain(head, lines), separator, width, name)
 
@@ -45,19 +52,29 @@ def read_records(lines: Iterator[str], separator: str | None, name: str) -> Iter
 def _detect_separator(head: list[str], name: str) -> str:
     """The separator that gives most rows the same number of cells, if any does."""
     scores = {_NO_SEPARATOR: (0.0, 0)}
-    for separator in _SEPARATORS:
+    for bare in _SEPARATORS:
+        separator = _with_padding(head, bare, name)
         records = list(_parse(head, separator, None, name))
         width, share = _usual_width(records)
         if width < 2:
             continue
         regular = [record.cells for record in records if len(record.cells) == width]
         spaced = sum(cell[:1] == " " for cells in regular for cell in cells[1:])
-        like_prose = spaced > 0.8 * len(regular) * (width - 1)
+        like_prose = separator != bare or spaced > 0.8 * len(regular) * (width - 1)
         starts_regular = len(records[0].cells) == width
         if share >= (0.9 if like_prose else 0.3 if starts_regular else 0.5):
             scores[separator] = (round(share - 0.2 * like_prose + 0.2 * starts_regular, 1), width)
     # Decimal commas make commas look regular too, so they lose a tie.
-    return max(scores, key=lambda separator: (scores[separator][0], separator != ","))
+    return max(scores, key=lambda separator: (scores[separator][0], separator[0] != ","))
+
+
+def _with_padding(head: list[str], separator: str, name: str) -> str:
+    """The separator and a space, for a table that is typed as `1, "one, two"`."""
+    bare = list(_parse(head, separator, None, name))
+    if separator == " " or not any(c.startswith(' "') for row in bare for c in row.cells[1:]):
+        return separator
+    _, share = _usual_width(list(_parse(head, f"{separator} ", None, name)))
+    return f"{separator} " if share >= max(_usual_width(bare)[1], 0.9) else separator
 
 
 def _usual_width(records: list[Record]) -> tuple[int, float]:
@@ -69,7 +86,7 @@ def _usual_width(records: list[Record]) -> tuple[int, float]:
 
 
 def _parse(lines: Iterable[str], separator: str, width: int | None, name: str) -> Iterator[Record]:
-    source = iter(lines)
+    source, separator, padded = iter(lines), separator[0], len(separator) > 1
     again: deque[str] = deque()
     taken: list[str] = []
 
@@ -78,11 +95,17 @@ def _parse(lines: Iterable[str], separator: str, width: int | None, name: str) -
             taken.append(line)
             yield line
 
-    number, after_damage = 0, False
+    # With no width, these lines are only a sample.
+    number, after_damage, to_warn = 0, False, width is not None
     while True:
         try:
-            for cells in csv.reader(feed(), delimiter=separator, strict=True):
+            for cells in csv.reader(
+                feed(), delimiter=separator, skipinitialspace=padded, strict=True
+            ):
                 if separator == "\t" and len(taken) > 1 and _are_whole_rows(taken, len(cells)):
+                    if to_warn:
+                        to_warn = False
+                        logger.warning(_STRAY_QUOTES, name, number + 1)
                     raise csv.Error("two stray quotes enclose other rows")
                 blank = not any(cells) and (len(cells) != 1 or '"' not in taken[0])
                 taken.clear()
