@@ -8,8 +8,9 @@ from prefect.cache_policies import NO_CACHE
 
 from topicmill.comparison.trial import Outcome
 from topicmill.console import stage_display
+from topicmill.flows.run import run_stages
 from topicmill.flows.server import prefect_session
-from topicmill.flows.stages import reproduce, stage_order
+from topicmill.flows.stages import stage_order
 from topicmill.tasks.compare import Comparison
 from topicmill.workspace.compare_settings import CompareSettings
 from topicmill.workspace.lock import locked
@@ -30,18 +31,13 @@ def compare_flow(
         params = params.model_copy(update=chosen)
         stages = stage_order(workspace)
         # The report shows the topics' stability, so it waits for the comparison.
-        for stage in stages[: stages.index("report")]:
-            _reproduce(root, stage)
+        run_stages(workspace, stages[: stages.index("report")])
         comparison = Comparison(workspace, params)
         with stage_display("compare") as show:
             refusals = _run_trials(comparison, params.compute.scheduler, show)
         conclusions = comparison.write(refusals)
-        _reproduce(root, "report")
+        run_stages(workspace, ["report"])
     return conclusions
-
-
-def _reproduce(root: str, stage: str) -> None:
-    reproduce.with_options(name=stage, task_run_name=stage)(root, stage)
 
 
 def _run_trials(

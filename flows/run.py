@@ -15,9 +15,14 @@ def run_flow(root: str) -> None:
     workspace = Workspace.open(root)
     with locked(workspace):
         prepare(workspace)
-        for stage in stage_order(workspace):
-            follow_release(workspace, stage)
-            reproduce_stage(workspace, stage)
+        run_stages(workspace, stage_order(workspace))
+
+
+def run_stages(workspace: Workspace, stages: list[str]) -> None:
+    """Inside a flow that holds the lock and publishes nothing."""
+    for stage in stages:
+        follow_release(workspace, stage)
+        reproduce_stage(workspace, stage)
 
 
 def run(root: str) -> None:

@@ -1,19 +1,24 @@
 import polars as pl
 import pytest
 
+from benchmarks.refresh_support import new_workspace, refresh
 from tests.support import SMALL_RUN, as_options, call, planted_rows, write_csv
+from tests.tracking.support import ids_by_theme
 
 
 @pytest.mark.integration
-def test_compare_runs_the_pipeline_and_leaves_it_up_to_date(tmp_path, prefect_server):
-    source, root = write_csv(tmp_path / "rows.csv", planted_rows(120)), tmp_path / "workspace"
-    settings = as_options([*SMALL_RUN, "train_ecrtm.epochs=20"])
-    call("topicmill", "init", root, "--source", source, *settings)
+def test_compare_follows_the_release_and_leaves_the_pipeline_up_to_date(tmp_path, prefect_server):
+    workspace = new_workspace(tmp_path, [*SMALL_RUN, "train_ecrtm.epochs=20"])
+    write_csv(tmp_path / "inbox" / "0.csv", planted_rows(120))
+    refresh(workspace)
+    write_csv(tmp_path / "inbox" / "1.csv", planted_rows(20, seed=1))
     chosen = as_options(["compare.models=nmf", "compare.topics=2,4", "compare.seeds=2"])
-    output = call("topicmill", "compare", root, *chosen, PREFECT_API_URL=prefect_server)
+    output = call("topicmill", "compare", tmp_path, *chosen, PREFECT_API_URL=prefect_server)
 
+    assert output.count("Continuing from release 000001") == 3
+    assert ids_by_theme(workspace.processed) == ids_by_theme(workspace.current_release)
     assert "8 of 8 runs to do" in output
     assert "Suggested for NMF: 4 topics." in output
-    assert pl.read_parquet(root / "reports" / "compare" / "runs.parquet").height == 4
-    assert "<dt>Stability</dt>" in (root / "reports" / "index.html").read_text(encoding="utf-8")
-    call("dvc", "status", "--quiet", cwd=root)
+    assert pl.read_parquet(workspace.comparison / "runs.parquet").height == 4
+    assert "<dt>Stability</dt>" in workspace.report.read_text(encoding="utf-8")
+    call("dvc", "status", "--quiet", cwd=tmp_path)
