@@ -66,6 +66,8 @@ def run(workspace: Workspace, params: Params) -> None:
         for model in tops
     )
     schemas.TOPICS.write(workspace.processed, topics)
+    if unused := sorted(user_names.keys() - set(topics["topic_id"])):
+        logger.warning("topic_names.yaml names ids that no topic has: %s.", str(unused)[1:-1])
     _write_documents(workspace, models, status, weights, dict(topics["topic_id", "name"].rows()))
 
     label_codes = schemas.DOCUMENTS.read(workspace.interim, ["label"])["label"].rank("dense")

@@ -81,9 +81,10 @@ def test_a_full_retraining_with_another_seed_keeps_ids_order_and_signs(released)
     assert (np.diag(np.corrcoef(old.components_, new.components_), 3) > 0.5).all()
 
 
-def test_a_new_name_or_one_models_setting_leaves_the_rest_untrained(released):
-    released.topic_names.write_text("0: Mine\n")
+def test_a_new_name_or_one_models_setting_leaves_the_rest_untrained(released, caplog):
+    released.topic_names.write_text("0: Mine\n77: Slip\n")
     assert refresh(released).stages == ["evaluate", "report"]
+    assert "names ids that no topic has: 77." in caplog.text
     assert names(released)[0] == "Mine"
     change(released, "train_ica.components=2")
     assert refresh(released).stages == ["train_ica", "fit_distributions", "evaluate", "report"]
