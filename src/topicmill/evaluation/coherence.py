@@ -20,14 +20,10 @@ def npmi(topics: np.ndarray, counts: sparse.csr_array) -> np.ndarray:
 
     `topics` is topics × top term indices, and `counts` is documents × terms.
     """
-    terms, places = np.unique(topics, return_inverse=True)
-    present = sparse.csc_array(counts[:, terms] > 0, dtype=np.int32)
-    upper = np.triu_indices(topics.shape[1], k=1)
-    scores = []
-    for columns in places.reshape(topics.shape):
-        together = (present[:, columns].T @ present[:, columns]).toarray()
-        scores.append(_pair_npmi(together / counts.shape[0])[upper].mean())
-    return np.array(scores)
+    present = sparse.csr_array(counts > 0)
+    documents = np.arange(counts.shape[0])
+    runs = TokenRuns(documents, present.indptr, present.indices, counts.shape[1])
+    return count_windows(topics, runs, None).npmi()
 
 
 def _pair_npmi(joint: np.ndarray) -> np.ndarray:
