@@ -17,6 +17,7 @@ def run(workspace: Workspace, params: Params) -> None:
     if settings.preset == "paper":
         runs = runs.whole_documents()
     counts = runs.counts()
+    del runs  # Fitting is the pipeline's peak of memory.
     model = ICATopics(
         n_components=settings.components,
         random_state=params.seed,
