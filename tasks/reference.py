@@ -1,6 +1,7 @@
 """Counting topics' terms in the reference corpus that a user supplies."""
 
 import logging
+from statistics import fmean
 
 import numpy as np
 
@@ -12,6 +13,12 @@ from topicmill.evaluation.quality import Cooccurrence
 from topicmill.workspace.params import Params
 from topicmill.workspace.paths import Workspace
 from topicmill.workspace.reading import as_runs
+
+_POOR_COVERAGE = 0.8
+_NO_SETTINGS = (
+    "But this is evaluate.reference, to which ingest's settings do not apply: "
+    "save it as a UTF-8 table with a header, or as a .txt file with a document on each line."
+)
 
 logger = logging.getLogger(__name__)
 
@@ -31,8 +38,16 @@ def count_reference(
                 totals[model] = Cooccurrence.count(top, runs, ordered=True) + totals.get(model)
     except InputError as error:
         renamed = error.naming("ingest.text_column", "evaluate.reference_text_column")
-        raise renamed.naming("ingest.source", "evaluate.reference") from error
-    for model, counted in totals.items():
-        coverage = counted.by_window.coverage()
-        logger.info("The reference corpus has %.0f%% of %s's top terms.", 100 * coverage, model)
+        renamed = renamed.naming("ingest.source", "evaluate.reference")
+        if "ingest." in str(renamed):
+            renamed = InputError(f"{renamed}\n{_NO_SETTINGS}")
+        raise renamed from error
+    coverage = fmean(counted.by_window.coverage() for counted in totals.values())
+    found = f"The reference corpus has {coverage:.0%} of the topics' top terms."
+    if coverage < _POOR_COVERAGE:
+        logger.warning(
+            "%s The others get the lowest score. Is it large, and in their language?", found
+        )
+    else:
+        logger.info("%s", found)
     return totals

@@ -31,12 +31,12 @@ def plain_windows(runs, width):
     return windows
 
 
-def plain_npmi(windows, a, b):
+def plain_npmi(windows, a, b, missing=0):
     def share(*terms):
         return sum(set(terms) <= window for window in windows) / len(windows)
 
     if not share(a) or not share(b):
-        return 0
+        return missing
     if share(a, b) == 1:
         return 1
     return np.log((share(a, b) + 1e-12) / (share(a) * share(b))) / -np.log(share(a, b) + 1e-12)
@@ -55,7 +55,7 @@ def test_sliding_counts_equal_a_plain_count(runs, width):
 def test_both_npmis_equal_the_definition(runs):
     windows = [set(run) for run in runs]
     expected = [
-        np.mean([plain_npmi(windows, *pair) for pair in combinations(t, 2)]) for t in TOPICS
+        np.mean([plain_npmi(windows, *pair, -1) for pair in combinations(t, 2)]) for t in TOPICS
     ]
     assert npmi(TOPICS, as_runs(runs).counts()) == pytest.approx(expected)
     assert count_windows(TOPICS, as_runs(runs), None).npmi() == pytest.approx(expected)
@@ -79,9 +79,9 @@ def test_shards_add_up(first, second):
     assert (added.windows, added.together.tolist()) == (whole.windows, whole.together.tolist())
 
 
-def test_terms_missing_from_the_texts_score_zero_and_lower_the_coverage():
+def test_terms_missing_from_the_texts_score_lowest_and_lower_the_coverage():
     counted = count_windows(np.array([[0, 1], [6, 7]]), as_runs([[0, 1], [2]]), 110)
-    assert counted.npmi() == pytest.approx([1, 0])
+    assert counted.npmi() == pytest.approx([1, -1])
     assert counted.c_v() == pytest.approx([1, 0])
     assert counted.coverage() == 0.5
 

@@ -29,7 +29,7 @@ def npmi(topics: np.ndarray, counts: sparse.csr_array) -> np.ndarray:
 def _pair_npmi(joint: np.ndarray) -> np.ndarray:
     """NPMI from joint probabilities, whose diagonal holds each term's own probability.
 
-    A pair with a term that never occurs scores 0: there is no evidence either way.
+    A pair with a term that never occurs gets 0, and so adds nothing to a C_V vector.
     """
     chance = np.outer(np.diag(joint), np.diag(joint))
     seen = chance > 0
@@ -51,9 +51,15 @@ class WindowCounts:
         return WindowCounts(self.together + other.together, self.windows + other.windows)
 
     def npmi(self) -> np.ndarray:
-        """Each topic's mean NPMI over the pairs of its terms."""
+        """Each topic's mean NPMI over the pairs of its terms.
+
+        A pair with a term that never occurs scores −1. Real pairs often score below 0, so any
+        milder value would reward a topic for terms that the texts lack.
+        """
+        seen = self._occurring()
+        scores = np.where(seen[:, :, None] & seen[:, None, :], self._pair_scores(), -1)
         upper = np.triu_indices(self.together.shape[1], k=1)
-        return np.array([pairs[upper].mean() for pairs in self._pair_scores()])
+        return np.array([pairs[upper].mean() for pairs in scores])
 
     def c_v(self) -> np.ndarray:
         """Each topic's mean cosine between a term's NPMI vector and the sum of all of them."""
@@ -64,7 +70,10 @@ class WindowCounts:
 
     def coverage(self) -> float:
         """The share of the topics' terms that occur in the texts."""
-        return float((np.diagonal(self.together, axis1=1, axis2=2) > 0).mean())
+        return float(self._occurring().mean())
+
+    def _occurring(self) -> np.ndarray:
+        return np.diagonal(self.together, axis1=1, axis2=2) > 0
 
     def _pair_scores(self) -> np.ndarray:
         return np.array([_pair_npmi(pairs / max(self.windows, 1)) for pairs in self.together])

@@ -16,10 +16,13 @@ from topicmill.workspace.paths import Workspace
 def link_targets(workspace: Workspace, params: Params) -> dict[str, Path | None]:
     """Where each link must lead. An input that cannot be found is an error."""
 
-    def watched(source: str | None) -> Path | None:
+    def watched(source: str | None, setting: str) -> Path | None:
         if not source:
             return None
-        root = source_root(source, workspace.root).resolve()
+        try:
+            root = source_root(source, workspace.root).resolve()
+        except InputError as error:
+            raise error.naming("ingest.source", setting) from error
         if workspace.root.is_relative_to(root):
             raise InputError(
                 f"The source {source} takes in the workspace itself, so each run would change its "
@@ -30,9 +33,9 @@ def link_targets(workspace: Workspace, params: Params) -> dict[str, Path | None]
     stability = STABILITY.path(workspace.comparison)
     return {
         "code": Path(topicmill.__file__).parent,
-        "source": watched(params.ingest.source),
+        "source": watched(params.ingest.source, "ingest.source"),
         "vectors": local_vector_file(params.embed.source, workspace.root),
-        "reference": watched(params.evaluate.reference),
+        "reference": watched(params.evaluate.reference, "evaluate.reference"),
         "stability": stability if stability.exists() else None,
     }
 
