@@ -58,6 +58,8 @@ def make_plan(params: Params) -> Plan:
         ]
 
     epochs = {model: {"epochs": count} for model, count in (settings.epochs or {}).items()}
+    if "ecrtm" in epochs:
+        epochs = dict.fromkeys(ABLATIONS, epochs["ecrtm"]) | epochs
     variants: dict[str, tuple[str, dict[str, Any]]] = {
         model: (model, epochs.get(model, {})) for model in settings.models
     }

@@ -3,7 +3,6 @@
 import hashlib
 import json
 from collections.abc import Generator, Sequence
-from contextlib import closing
 from dataclasses import asdict
 from functools import cache, partial
 from importlib.metadata import version
@@ -54,15 +53,8 @@ class TrialStore:
         self, trials: Sequence[Trial], scheduler: str | None
     ) -> Generator[Outcome | str, None, None]:
         """Each trial's outcome in order, or else the reason why the corpus does not allow it."""
-        attempt = partial(_attempt, self._dataset, code_fingerprint())
-        with closing(map_shards(attempt, trials, scheduler)) as results:  # type: ignore[type-var]
-            for trial, result in zip(trials, results, strict=True):
-                if isinstance(result, Outcome):
-                    kept = {"trial": asdict(trial), "outcome": asdict(result)}
-                    write_text(
-                        self._path(trial), json.dumps({"format_version": FORMAT_VERSION} | kept)
-                    )
-                yield result
+        jobs = [(trial, self._path(trial)) for trial in trials]
+        yield from map_shards(partial(_attempt, self._dataset, code_fingerprint()), jobs, scheduler)
 
     def outdated(self) -> list[Path]:
         """The folders that were made for other data or code."""
@@ -72,7 +64,9 @@ class TrialStore:
         return self._folder / f"{_digest(asdict(trial))}.json"
 
 
-def _attempt(dataset_path: Path, code: str, trial: Trial) -> Outcome | str:
+def _attempt(dataset_path: Path, code: str, job: tuple[Trial, Path]) -> Outcome | str:
+    """Whoever runs a trial keeps it, so that one which ends before an earlier one is not lost."""
+    trial, path = job
     if code_fingerprint() != code:
         raise InputError(
             f"A Dask worker has another version of topicmill or of {', '.join(_LIBRARIES)}. "
@@ -84,9 +78,12 @@ def _attempt(dataset_path: Path, code: str, trial: Trial) -> Outcome | str:
         )
     dataset = Dataset.load(dataset_path)
     try:
-        return run_trial(dataset, trial)
+        outcome = run_trial(dataset, trial)
     except TopicmillError as error:
         return str(error).replace("n_components", "the number of topics")
+    kept = {"format_version": FORMAT_VERSION, "trial": asdict(trial), "outcome": asdict(outcome)}
+    write_text(path, json.dumps(kept))
+    return outcome
 
 
 def _digest(value: object) -> str:

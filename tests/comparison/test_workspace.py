@@ -161,6 +161,12 @@ def test_variants_reach_the_estimator(workspace):
     np.testing.assert_allclose(sizes, 1)
 
 
+def test_ablations_train_as_long_as_ecrtm_unless_told_otherwise():
+    chosen = ["compare.models=ECRTM,no_ecr,DKM", "compare.epochs={ecrtm: 3, dkm: 5}"]
+    grid = make_plan(override(Params(), chosen)).grid
+    assert [grid[m, 50][0].options["epochs"] for m in ("ecrtm", "no_ecr", "dkm")] == [3, 3, 5]
+
+
 def test_the_plan_keeps_cluster_sizes_to_their_number_of_topics():
     plan = make_plan(
         override(Params(), ["train_ecrtm.topics=2", "train_ecrtm.cluster_sizes=[1,3]"])
@@ -175,6 +181,9 @@ def test_the_plan_keeps_cluster_sizes_to_their_number_of_topics():
         ("compare.models=bert", "'ecrtm'"),
         ("compare.topics=[1]", "compare.topics"),
         ("compare.epochs={ica: 5}", "ica has no epochs"),
+        ("compare.epochs={etm:200}", "a space after each colon"),
+        ("compare.epochs=20", "{etm: 200"),
+        ("compare.seeds=1,2,3", "how many seeds"),
         ("train_ecrtm.topics=9", "params.yaml"),
     ],
 )

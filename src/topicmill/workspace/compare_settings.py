@@ -50,8 +50,24 @@ class CompareSettings(Section):
     @classmethod
     def _one_or_many(cls, value: Any) -> Any:
         if isinstance(value, str):
-            return [item.strip() for item in value.split(",")]
+            value = value.split(",")
+        if isinstance(value, list):
+            return [item.strip().lower() if isinstance(item, str) else item for item in value]
         return [value] if isinstance(value, int | float) else value
+
+    @field_validator("seeds", mode="before")
+    @classmethod
+    def _a_count(cls, value: Any) -> Any:
+        if isinstance(value, list) or "," in str(value):
+            raise ValueError("Say how many seeds there are, such as 3")
+        return value
+
+    @field_validator("epochs", mode="before")
+    @classmethod
+    def _by_model(cls, value: Any) -> Any:
+        if value is not None and (not isinstance(value, dict) or None in value.values()):
+            raise ValueError("Write it as {etm: 200, wete: 50}, with a space after each colon")
+        return value
 
     @field_validator("epochs")
     @classmethod
