@@ -199,7 +199,7 @@ def _cluster_sizes(geometries: dict[str, Geometry]) -> Figure:
         for place, (model, geometry) in enumerate(geometries.items())
     ]
     layout = {
-        "height": 320,
+        "height": 320 + 12 * len(traces),  # On a phone, the legend has a line for each.
         "showlegend": True,
         "xaxis": {"title": {"text": "topics, largest cluster first"}, "showticklabels": False},
         "yaxis": {
