@@ -2,10 +2,12 @@
 
 import fcntl
 import logging
+import signal
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 
+import httpx
 from prefect import get_client
 from prefect.events.worker import EventsWorker
 from prefect.logging.handlers import APILogWorker
@@ -24,7 +26,10 @@ def prefect_session() -> Iterator[None]:
     embedded = not get_current_settings().api.url
     if embedded:
         logger.info("Starting Prefect's embedded server. Its first start takes longest.")
-    with _one_at_a_time() if embedded else nullcontext(), get_client(sync_client=True) as client:
+    with (
+        _starting_embedded() if embedded else nullcontext(),
+        get_client(sync_client=True) as client,
+    ):
         if client.api_healthcheck() is not None:
             raise TopicmillError(
                 f"No Prefect server answers at {get_current_settings().api.url}. "
@@ -33,19 +38,27 @@ def prefect_session() -> Iterator[None]:
     try:
         with _stopped_if_we_die() if embedded else nullcontext():
             yield
+    except httpx.TransportError as error:
+        raise TopicmillError(f"The Prefect server stopped answering: {error}") from error
     finally:
         APILogWorker.drain_all(timeout=_FLUSH_SECONDS)
         EventsWorker.drain_all(timeout=_FLUSH_SECONDS)
 
 
 @contextmanager
-def _one_at_a_time() -> Iterator[None]:
-    """Two embedded servers that create Prefect's database at once can collide."""
+def _starting_embedded() -> Iterator[None]:
     home = get_current_settings().home
     home.mkdir(parents=True, exist_ok=True)
     with (home / "topicmill.lock").open("w") as file:
+        # Two servers that create Prefect's database at once can collide.
         fcntl.flock(file, fcntl.LOCK_EX)
-        yield
+        # Ctrl-C reaches the whole process group, but the server must live to record the flow's
+        # end. It inherits this mask.
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        try:
+            yield
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
 
 @contextmanager

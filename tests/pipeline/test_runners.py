@@ -4,6 +4,8 @@ import json
 import os
 import re
 import shutil
+import signal
+import subprocess
 from pathlib import Path
 from urllib.request import Request, urlopen
 
@@ -11,7 +13,7 @@ import polars as pl
 import pytest
 
 import topicmill
-from tests.support import SMALL_RUN, THEMES, as_options, call, planted_rows, write_csv
+from tests.support import SMALL_RUN, THEMES, as_options, call, environment, planted_rows, write_csv
 from topicmill.tasks.stage import STAGES
 
 pytestmark = pytest.mark.integration
@@ -28,6 +30,22 @@ def stale(root):
 def tables(root):
     found = [*root.glob("data/*/*.parquet"), *root.glob("models/*"), *root.glob("reports/*.*")]
     return {path.relative_to(root): path.read_bytes() for path in found}
+
+
+def press_ctrl_c(*command, **changes):
+    """After the first stage. A terminal signals the whole process group."""
+    with subprocess.Popen(
+        command,
+        env=environment(**changes),
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        process_group=0,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        assert any(line.startswith("ingest:") for line in process.stdout)
+        os.killpg(process.pid, signal.SIGINT)
+        return process.stdout.read()
 
 
 def search(server, kind, **filters):
@@ -96,6 +114,9 @@ def test_dvc_alone_gives_the_same_bytes_and_leaves_a_run_nothing(first_run, sour
     # With no server named, this also starts Prefect's embedded one.
     output = call("topicmill", "run", root, PREFECT_HOME=str(tmp_path / "prefect"))
     assert re.findall(r"(\w+): up to date", output) == list(STAGES)
+    output = press_ctrl_c("topicmill", "run", root, PREFECT_HOME=str(tmp_path / "prefect"))
+    assert output.splitlines()[-1] == "topicmill: interrupted"
+    assert "Traceback" not in output
 
 
 def test_an_experiment_on_ica_leaves_ecrtm_alone(root):
