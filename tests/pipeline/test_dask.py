@@ -1,11 +1,12 @@
-"""The sharded stages on a real Dask scheduler with two worker processes."""
+"""The sharded stages and a comparison on a real Dask scheduler with two worker processes."""
 
 import os
+import shutil
 import signal
 import subprocess
 import threading
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 
 import pytest
 from distributed import Client
@@ -23,7 +24,9 @@ from tests.support import (
 from topicmill import shards
 from topicmill.corpus import reader
 from topicmill.errors import InputError
+from topicmill.tasks.compare import Comparison
 from topicmill.tasks.stage import STAGES
+from topicmill.workspace.params import load_params
 from topicmill.workspace.schemas import PASSAGES
 
 pytestmark = pytest.mark.integration
@@ -58,6 +61,18 @@ def kill_a_busy_worker(client, pids, killed):
                 killed.append(worker)
 
 
+@contextmanager
+def losing_a_worker(client):
+    killed = []
+    killer = threading.Thread(
+        target=kill_a_busy_worker, args=(client, client.run(os.getpid), killed)
+    )
+    killer.start()
+    yield
+    killer.join()
+    assert len(killed) == len(client.nthreads()) == 1
+
+
 def outputs(workspace):
     paths = [
         *workspace.root.glob("data/*/*.parquet"),
@@ -79,15 +94,27 @@ def test_a_cluster_gives_the_local_tables_though_a_worker_dies(cluster, tmp_path
     root = bare_workspace(tmp_path / "shared", tmp_path / "source", settings)
     assert outputs(run_in_process(root, STAGES[:-1])) == outputs(local)
 
-    killed = []
-    killer = threading.Thread(
-        target=kill_a_busy_worker, args=(cluster, cluster.run(os.getpid), killed)
-    )
-    killer.start()
     root = bare_workspace(tmp_path / "disturbed", tmp_path / "source", settings)
-    assert outputs(run_in_process(root, STAGES[:-1])) == outputs(local)
-    killer.join()
-    assert len(killed) == len(cluster.nthreads()) == 1
+    with losing_a_worker(cluster):
+        assert outputs(run_in_process(root, STAGES[:-1])) == outputs(local)
+
+
+def test_a_comparison_on_a_cluster_gives_the_local_tables_though_a_worker_dies(cluster, tmp_path):
+    source = write_csv(tmp_path / "rows.csv", planted_rows(120))
+    settings = [*SMALL_RUN, "train_ecrtm.epochs=20", "compare.models=ecrtm,lda", "compare.seeds=2"]
+    stages = [stage for stage in STAGES[:-1] if stage != "fit_distributions"]
+    workspace = run_in_process(bare_workspace(tmp_path / "w", source, settings), stages)
+
+    def tables(scheduler):
+        shutil.rmtree(workspace.cache / "compare", ignore_errors=True)
+        comparison = Comparison(workspace, load_params(workspace.params))
+        assert len(list(comparison.store.run([t for _, t in comparison.pending], scheduler))) == 14
+        comparison.write([])
+        return {path.name: path.read_bytes() for path in workspace.comparison.glob("*.parquet")}
+
+    local = tables(None)
+    with losing_a_worker(cluster):
+        assert tables(cluster.scheduler.address) == local
 
 
 @pytest.mark.parametrize("address", ["tcp://127.0.0.1:{port}", "nonsense://127.0.0.1:{port}"])
