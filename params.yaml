@@ -69,8 +69,8 @@ embed:
   dimensions: 50
   # false: use pretrained vectors alone, without joining the corpus's own.
   join: true
-  # For very short texts: a sentence model for the encoder to read, such as sentence-
-  # transformers/all-MiniLM-L6-v2. Needs the `sentences` extra.
+  # For very short texts: a sentence model for the encoder to read, such as
+  # sentence-transformers/all-MiniLM-L6-v2, or a folder. Needs the `sentences` extra.
   sentences:
 
 train_ecrtm:
@@ -148,7 +148,7 @@ gate:
   # Refuse if the share of words that the release knows is lower by this fraction in the new
   # documents.
   known_words_fall: 0.5
-  # Refuse if less than this share of the top terms is distinct.
+  # Refuse if the distinct top terms are under this share of the most possible.
   least_diversity: 0.4
   # Refuse if one topic takes more than this share of passages.
   largest_topic: 0.95

@@ -52,6 +52,14 @@ def run(workspace: Workspace, params: Params) -> None:
         model: top_terms(components, params.evaluate.top_terms)
         for model, components in models.components.items()
     }
+    if tops["ecrtm"].size > len(preprocessor.vocabulary):
+        logger.warning(
+            "%d topics must repeat their top terms, since the vocabulary has only %d. "
+            "Set train_ecrtm.topics to %d or fewer.",
+            len(tops["ecrtm"]),
+            len(preprocessor.vocabulary),
+            max(len(preprocessor.vocabulary) // params.evaluate.top_terms, 2),
+        )
     reference = count_reference(workspace, params, preprocessor, tops)
     weights, cooccurrence = _score_passages(workspace, params, tops, preprocessor.ordered)
     status = schemas.DOCUMENT_STATUS.read(workspace.interim)

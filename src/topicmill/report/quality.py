@@ -20,7 +20,8 @@ _METRICS = {
     "c_v": (
         "Coherence (C_V)",
         "Whether the top terms keep the same company, from 0 to 1. It is measured on this "
-        "corpus, so do not compare it with published figures.",
+        "corpus, so do not compare it with published figures. On very short texts rare words "
+        "can score high, so check NPMI too.",
     ),
     "td_strict": (
         "Diversity (strict)",

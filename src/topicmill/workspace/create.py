@@ -65,6 +65,8 @@ def _anchor_paths(params: Params, workspace: Workspace) -> Params:
             values[section][key] = anchored(values[section][key])
     if params.embed.source != "corpus" and Path(params.embed.source).expanduser().is_file():
         values["embed"]["source"] = anchored(params.embed.source)
+    if params.embed.sentences and Path(params.embed.sentences).expanduser().is_dir():
+        values["embed"]["sentences"] = anchored(params.embed.sentences)
     return Params.model_validate(values)
 
 

@@ -29,7 +29,7 @@ class EmbedSettings(Section):
     sentences: str | None = Field(
         None,
         description="For very short texts: a sentence model for the encoder to read, such as "
-        "sentence-transformers/all-MiniLM-L6-v2. Needs the `sentences` extra.",
+        "sentence-transformers/all-MiniLM-L6-v2, or a folder. Needs the `sentences` extra.",
     )
 
 

@@ -94,7 +94,7 @@ def render(params: BaseModel, indent: str = "") -> str:
         if isinstance(value, BaseModel):
             text += f"\n{name}:\n{render(value, '  ')}"
             continue
-        for line in textwrap.wrap(field.description or "", 96):
+        for line in textwrap.wrap(field.description or "", 96, break_on_hyphens=False):
             text += f"{indent}# {line}\n"
         text += f"{indent}{name}:{_as_yaml(value)}\n"
     return text
