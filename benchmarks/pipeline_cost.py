@@ -9,11 +9,13 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from itertools import islice, product
 from pathlib import Path
 
 import numpy as np
 import polars as pl
+import psutil
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
@@ -64,18 +66,32 @@ def recovered(workspace: Workspace) -> int:
     return len(found)
 
 
+def peak_of_all_processes(command: list) -> float:
+    """The largest sum of resident MB, with Prefect's server and DVC, sampled every 0.2 s."""
+    peak = 0
+    with psutil.Popen(command) as run:
+        while run.poll() is None:
+            with suppress(psutil.NoSuchProcess):
+                family = [run, *run.children(recursive=True)]
+                peak = max(peak, sum(process.memory_info().rss for process in family))
+            time.sleep(0.2)
+    if run.returncode:
+        raise SystemExit(run.returncode)
+    return peak / 1e6
+
+
 def measure(workspace: Workspace, *init_options: str) -> float:
     topicmill = Path(sys.executable).with_name("topicmill")
     subprocess.run([topicmill, "init", workspace.root, *init_options], check=True)
     started = time.perf_counter()
-    subprocess.run([topicmill, "run", workspace.root], check=True)
+    megabytes = peak_of_all_processes([topicmill, "run", workspace.root])
     seconds = time.perf_counter() - started
     print("| Stage | Seconds | CPU seconds | Peak MB |\n|---|---|---|---|")
     for stage in STAGES:
         if record := read_record(workspace, stage):
             times = f"{record.seconds:.1f} | {record.cpu_seconds:.1f}"
             print(f"| {stage} | {times} | {record.peak_megabytes:,.0f} |")
-    print(f"| whole run | {seconds:.0f} | | |", flush=True)
+    print(f"| whole run | {seconds:.0f} | | {megabytes:,.0f} |", flush=True)
     return seconds
 
 

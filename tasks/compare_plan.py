@@ -57,7 +57,9 @@ def make_plan(params: Params) -> Plan:
             for seed in seeds
         ]
 
-    epochs = {model: {"epochs": count} for model, count in (settings.epochs or {}).items()}
+    epochs: dict[str, dict[str, int]] = {
+        model: {"epochs": count} for model, count in (settings.epochs or {}).items()
+    }
     if "ecrtm" in epochs:
         epochs = dict.fromkeys(ABLATIONS, epochs["ecrtm"]) | epochs
     variants: dict[str, tuple[str, dict[str, Any]]] = {

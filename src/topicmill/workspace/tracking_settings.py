@@ -39,7 +39,10 @@ class GateSettings(Section):
         "fraction in the new documents.",
     )
     least_diversity: float = Field(
-        0.4, ge=0, le=1, description="Refuse if the distinct top terms are under this share of the most possible."
+        0.4,
+        ge=0,
+        le=1,
+        description="Refuse if the distinct top terms are under this share of the most possible.",
     )
     largest_topic: float = Field(
         0.95, ge=0, le=1, description="Refuse if one topic takes more than this share of passages."
