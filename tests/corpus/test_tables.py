@@ -156,6 +156,13 @@ def test_the_encoding_is_judged_where_it_shows(put, read):
     assert read(put("a.csv", "\n".join(lines).encode("cp1252")))["text"][-1] == lines[-1]
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_one_symbol_among_plain_english_is_not_garbled(put, read, encoding):
+    texts = ["Acme™", "The parcel has not arrived yet"]
+    path = put("a.csv", "\n".join(["text", *texts, ""]).encode(encoding))
+    assert read(path)["text"].to_list() == texts
+
+
 def test_another_encoding_asks_for_the_setting(put, read):
     text = "Правительство повысило пенсии и зарплаты учителям"
     path = put("a.csv", f"text\n{text}\n".encode("cp1251"))

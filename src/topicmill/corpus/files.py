@@ -20,6 +20,7 @@ from topicmill.corpus.limits import (
 )
 from topicmill.errors import InputError
 
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _ENCODING_SAMPLE_BYTES = MEGABYTE // 4
 
 
@@ -83,7 +84,9 @@ class SourceFile:
 
 def _detect_encoding(stream: IO[bytes]) -> str:
     sample = _telling_sample(stream)
-    match = from_bytes(sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=0.5).best()
+    matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=0.5)
+    # Other text is almost never valid UTF-8 by chance, but `best` may find its garbling likelier.
+    match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
     if match is None:
         raise Unreadable(
             "it is not text in UTF-8, UTF-16 or Windows-1252. If it has another encoding, "
