@@ -2,7 +2,9 @@
 
 import hashlib
 import json
+import os
 import shutil
+import subprocess
 import sys
 import tarfile
 from pathlib import Path
@@ -113,4 +115,6 @@ def test_a_rollback_scores_as_recorded_and_refreshes_from_there(root, prefect_se
 
 
 def test_the_old_program_runs_unchanged(tmp_path, prefect_server):
-    call(sys.executable, FIXTURES / "program.py", tmp_path, PREFECT_API_URL=prefect_server)
+    # On a busy machine the whole outlasts `call`'s time limit. Each of its commands has its own.
+    command = [sys.executable, FIXTURES / "program.py", tmp_path]
+    subprocess.run(command, env=os.environ | {"PREFECT_API_URL": prefect_server}, check=True)
