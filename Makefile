@@ -6,10 +6,14 @@ PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -ra -n 2 --d
 # The tests start hundreds of Python processes, each of which would compile all its imports anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test lint unit integration
+.PHONY: run graph test lint unit integration
 
 run: .venv/installed
 	$(BIN)/topicmill run
+
+# Writes dvc.yaml from the stages' declarations, and prints the manual's diagram.
+graph: .venv/installed
+	$(BIN)/python -m topicmill.pipeline.prepare
 
 test: lint unit integration
 

@@ -1,155 +1,149 @@
-# The graph of the pipeline. `topicmill run` keeps these eight stages in step with the installed
-# version and leaves any that you add alone.
-#
-# Code and inputs are reached through .topicmill/links/, so that this file is the same wherever
-# they lie. Commands are constant, because DVC would run a ${setting} in them as shell code.
+# topicmill writes its own stages here, and leaves any that you add alone.
 stages:
+  survey:
+    cmd: topicmill stage survey --alone
+    always_changed: true
+    outs:
+      - data/interim/survey
   ingest:
-    cmd: topicmill stage ingest
-    params: [ingest]
+    cmd: topicmill stage ingest --alone
+    params:
+      - ingest
     deps:
-      - .topicmill/links/source
-      - .topicmill/links/code/tasks/ingest.py
-      - .topicmill/links/code/corpus
-      - .topicmill/links/code/workspace
-      - .topicmill/links/code/archive.py
-      - .topicmill/links/code/shards.py
+      - data/interim/survey/source.json
+      - data/interim/survey/ingest.code
     outs:
       - data/interim/documents.parquet
   preprocess:
-    cmd: topicmill stage preprocess
-    params: [seed, preprocess]
+    cmd: topicmill stage preprocess --alone
+    params:
+      - seed
+      - preprocess
     deps:
       - data/interim/documents.parquet
-      - .topicmill/links/code/tasks/preprocess.py
-      - .topicmill/links/code/corpus
-      - .topicmill/links/code/workspace
-      - .topicmill/links/code/archive.py
-      - .topicmill/links/code/shards.py
+      - data/interim/survey/preprocess.code
     outs:
       - data/interim/vocabulary.parquet
       - data/interim/document_status.parquet
       - data/interim/passages.parquet
       - models/preprocessor.json
+  take_baseline:
+    cmd: topicmill stage take_baseline --alone
+    always_changed: true
+    deps:
+      - data/interim/vocabulary.parquet
+      - data/interim/document_status.parquet
+      - data/interim/passages.parquet
+    outs:
+      - baseline/embed/release:
+          persist: true
+      - baseline/train_ecrtm/release:
+          persist: true
+      - baseline/train_ica/release:
+          persist: true
+      - baseline/evaluate/release:
+          persist: true
   embed:
-    cmd: topicmill stage embed
-    params: [seed, embed]
+    cmd: topicmill stage embed --alone
+    params:
+      - seed
+      - embed
     deps:
       - data/interim/documents.parquet
       - data/interim/vocabulary.parquet
       - data/interim/document_status.parquet
       - data/interim/passages.parquet
-      - .topicmill/links/vectors
-      - baseline/embed
-      - .topicmill/links/code/tasks/cooccurrence.py
-      - .topicmill/links/code/tasks/embed.py
-      - .topicmill/links/code/embeddings
-      - .topicmill/links/code/tracking
-      - .topicmill/links/code/workspace
-      - .topicmill/links/code/archive.py
-      - .topicmill/links/code/counts.py
-      - .topicmill/links/code/shards.py
-      - .topicmill/links/code/tokens.py
+      - data/interim/survey/vectors.json
+      - baseline/embed/release
+      - data/interim/survey/embed.code
     outs:
       - models/word_vectors.parquet
       - data/interim/sentence_vectors.parquet
+      - models/sentence_model.json
   train_ecrtm:
-    cmd: topicmill stage train_ecrtm
-    params: [seed, embed, train_ecrtm]
+    cmd: topicmill stage train_ecrtm --alone
+    params:
+      - seed
+      - embed
+      - train_ecrtm
     deps:
+      - data/interim/documents.parquet
       - data/interim/vocabulary.parquet
       - data/interim/document_status.parquet
       - data/interim/passages.parquet
-      - data/interim/sentence_vectors.parquet
       - models/word_vectors.parquet
-      - data/interim/documents.parquet
-      - baseline/train_ecrtm
-      - .topicmill/links/code/tasks/train_ecrtm.py
-      - .topicmill/links/code/ecrtm
-      - .topicmill/links/code/embeddings
-      - .topicmill/links/code/tracking
-      - .topicmill/links/code/workspace
-      - .topicmill/links/code/archive.py
-      - .topicmill/links/code/counts.py
-      - .topicmill/links/code/tokens.py
+      - data/interim/sentence_vectors.parquet
+      - baseline/train_ecrtm/release
+      - data/interim/survey/train_ecrtm.code
     outs:
       - models/ecrtm.npz
       - models/ecrtm_ids.parquet
       - models/ecrtm_lineage.json
   train_ica:
-    cmd: topicmill stage train_ica
-    params: [seed, train_ica]
+    cmd: topicmill stage train_ica --alone
+    params:
+      - seed
+      - train_ica
     deps:
       - data/interim/vocabulary.parquet
       - data/interim/document_status.parquet
       - data/interim/passages.parquet
-      - baseline/train_ica
-      - .topicmill/links/code/tasks/train_ica.py
-      - .topicmill/links/code/ica
-      - .topicmill/links/code/tracking
-      - .topicmill/links/code/workspace
-      - .topicmill/links/code/archive.py
-      - .topicmill/links/code/counts.py
-      - .topicmill/links/code/tokens.py
+      - baseline/train_ica/release
+      - data/interim/survey/train_ica.code
     outs:
       - models/ica.npz
       - models/ica_ids.parquet
       - models/ica_lineage.json
   fit_distributions:
-    cmd: topicmill stage fit_distributions
-    params: [seed]
+    cmd: topicmill stage fit_distributions --alone
+    params:
+      - seed
     deps:
       - models/ica.npz
       - models/ica_ids.parquet
-      - .topicmill/links/code/tasks/fit_distributions.py
-      - .topicmill/links/code/distributions
-      - .topicmill/links/code/ica
-      - .topicmill/links/code/workspace
-      - .topicmill/links/code/archive.py
-      - .topicmill/links/code/counts.py
+      - data/interim/survey/fit_distributions.code
     outs:
       - data/processed/distributions.parquet
-  evaluate:
-    cmd: topicmill stage evaluate
-    params: [seed, evaluate, drift, report.include_text]
+  assign:
+    cmd: topicmill stage assign --alone
+    deps:
+      - data/interim/document_status.parquet
+      - data/interim/passages.parquet
+      - data/interim/sentence_vectors.parquet
+      - models/ecrtm.npz
+      - models/ecrtm_ids.parquet
+      - models/ecrtm_lineage.json
+      - models/ica.npz
+      - models/ica_ids.parquet
+      - models/ica_lineage.json
+      - data/interim/survey/assign.code
+    outs:
+      - data/interim/passage_topics.parquet
+      - data/interim/main_topics.parquet
+      - data/processed/document_topics.parquet
+  measure:
+    cmd: topicmill stage measure --alone
+    params:
+      - seed
+      - evaluate
     deps:
       - data/interim/documents.parquet
       - data/interim/vocabulary.parquet
       - data/interim/document_status.parquet
       - data/interim/passages.parquet
       - data/interim/sentence_vectors.parquet
-      - data/processed/distributions.parquet
+      - data/processed/document_topics.parquet
       - models/preprocessor.json
       - models/ecrtm.npz
       - models/ecrtm_ids.parquet
+      - models/ecrtm_lineage.json
       - models/ica.npz
       - models/ica_ids.parquet
-      - topic_names.yaml
-      - .topicmill/links/reference
-      - models/ecrtm_lineage.json
       - models/ica_lineage.json
-      - baseline/evaluate
-      - .topicmill/links/code/tasks/assign.py
-      - .topicmill/links/code/tasks/evaluate.py
-      - .topicmill/links/code/tasks/reference.py
-      - .topicmill/links/code/corpus
-      - .topicmill/links/code/ecrtm
-      - .topicmill/links/code/embeddings
-      - .topicmill/links/code/evaluation
-      - .topicmill/links/code/ica
-      - .topicmill/links/code/tracking
-      - .topicmill/links/code/workspace
-      - .topicmill/links/code/archive.py
-      - .topicmill/links/code/counts.py
-      - .topicmill/links/code/shards.py
-      - .topicmill/links/code/tokens.py
+      - data/interim/survey/reference.json
+      - data/interim/survey/measure.code
     outs:
-      - data/interim/passage_topics.parquet
-      - data/processed/assignments.parquet
-      - data/processed/topics.parquet
-      - data/processed/document_topics.parquet
-      - data/processed/arrivals.parquet
-      - data/processed/changes.json
+      - data/interim/topic_measures.parquet
     metrics:
       - reports/metrics.json
     plots:
@@ -162,37 +156,59 @@ stages:
           x: share
           y: npmi
           title: Coherence and share of ECRTM's topics
-  report:
-    cmd: topicmill stage report
-    params: [seed, ingest, preprocess, embed, train_ecrtm, train_ica, evaluate, report]
+  evaluate:
+    cmd: topicmill stage evaluate --alone
+    params:
+      - drift
+      - report.include_text
     deps:
       - data/interim/documents.parquet
+      - data/interim/vocabulary.parquet
+      - data/interim/passages.parquet
+      - data/interim/passage_topics.parquet
+      - data/interim/main_topics.parquet
+      - data/interim/topic_measures.parquet
+      - models/ecrtm_lineage.json
+      - models/ica_lineage.json
+      - topic_names.yaml
+      - baseline/evaluate/release
+      - data/interim/survey/evaluate.code
+    outs:
+      - data/processed/topics.parquet
+      - data/processed/assignments.parquet
+      - data/processed/arrivals.parquet
+      - data/processed/changes.json
+  report:
+    cmd: topicmill stage report --alone
+    params:
+      - seed
+      - ingest
+      - preprocess
+      - embed
+      - train_ecrtm
+      - train_ica
+      - evaluate
+      - report
+    deps:
+      - data/interim/documents.parquet
+      - data/interim/vocabulary.parquet
       - data/interim/document_status.parquet
       - data/interim/passages.parquet
+      - models/preprocessor.json
+      - models/ecrtm.npz
+      - models/ecrtm_ids.parquet
+      - models/ecrtm_lineage.json
+      - models/ica.npz
+      - models/ica_ids.parquet
+      - models/ica_lineage.json
       - data/interim/passage_topics.parquet
       - data/processed/assignments.parquet
       - data/processed/topics.parquet
       - data/processed/document_topics.parquet
       - data/processed/distributions.parquet
-      - models/preprocessor.json
-      - models/ecrtm.npz
-      - models/ecrtm_ids.parquet
-      - models/ica.npz
-      - models/ica_ids.parquet
       - reports/metrics.json
-      - .topicmill/links/stability
       - data/processed/changes.json
-      - .topicmill/links/code/tasks/report.py
-      - .topicmill/links/code/corpus
-      - .topicmill/links/code/distributions
-      - .topicmill/links/code/ecrtm
-      - .topicmill/links/code/embeddings
-      - .topicmill/links/code/evaluation
-      - .topicmill/links/code/ica
-      - .topicmill/links/code/report
-      - .topicmill/links/code/workspace
-      - .topicmill/links/code/archive.py
-      - .topicmill/links/code/counts.py
-      - .topicmill/links/code/tokens.py
+      - data/interim/survey/stability.json
+      - data/interim/survey/report.code
     outs:
       - reports/index.html

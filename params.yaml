@@ -1,5 +1,5 @@
 # The workspace's format. Leave it.
-format_version: 1
+format_version: 2
 # The same seed gives the same results.
 seed: 0
 

@@ -14,9 +14,9 @@ from sklearn.feature_extraction.text import TfidfTransformer
 from threadpoolctl import threadpool_limits
 
 from benchmarks.corpora import data_folder
+from topicmill.core.tokens import TokenRuns
 from topicmill.evaluation.coherence import C_V_WINDOW, count_windows
 from topicmill.evaluation.diversity import top_terms
-from topicmill.tokens import TokenRuns
 
 
 def as_runs(texts: list[list[str]], ids: dict[str, int]) -> TokenRuns:

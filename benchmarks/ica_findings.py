@@ -15,7 +15,7 @@ import polars as pl
 from topicmill import ICATopics
 from topicmill.ica.independence import distance_correlation_matrix, permutation_test
 from topicmill.ica.semantics import poles, salient_terms
-from topicmill.workspace.paths import Workspace
+from topicmill.workspace.paths import ICA_MODEL, Workspace
 from topicmill.workspace.reading import read_terms, read_training_runs
 from topicmill.workspace.schemas import DISTRIBUTIONS
 
@@ -32,7 +32,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="Check the ICA paper's findings on a workspace.")
     parser.add_argument("folder", type=Path)
     workspace = Workspace.open(parser.parse_args().folder)
-    model, terms = ICATopics.load(workspace.models.ica), np.array(read_terms(workspace))
+    model, terms = ICATopics.load(ICA_MODEL.path(workspace)), np.array(read_terms(workspace))
     components = model.components_
     counts = read_training_runs(workspace).whole_documents().counts()
 
@@ -46,7 +46,7 @@ def main() -> None:
     kept = np.count_nonzero(model.transform(counts), axis=1)
     print(f"profiles: {np.sum(kept == 0)} of {len(kept)} flat, median {np.median(kept)} components")
 
-    tables = DISTRIBUTIONS.read(workspace.processed).partition_by("topic_id")
+    tables = DISTRIBUTIONS.read(workspace).partition_by("topic_id")
     for fits, high in zip(tables, poles(components, 6).high, strict=True):
         best = fits.row(by_predicate=pl.col("best"), named=True)
         gain = fits.filter(family="normal")["bic"].item() - best["bic"]

@@ -21,10 +21,10 @@ from benchmarks.published import PUBLISHED
 from topicmill.comparison.conclusions import Summary, summarise
 from topicmill.comparison.dataset import Dataset
 from topicmill.comparison.trial import ABLATIONS, Outcome, Trial, run_trial
+from topicmill.core.tokens import TokenRuns
 from topicmill.embeddings.files import read_vectors
 from topicmill.embeddings.glove import train_glove
 from topicmill.report.comparison import title
-from topicmill.tokens import TokenRuns
 from topicmill.workspace.atomic import write_json
 
 CORPORA = {"20ng": "20NG", "imdb": "IMDB", "yahoo": "Yahoo", "agnews": "AG News"}

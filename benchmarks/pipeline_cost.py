@@ -5,6 +5,7 @@ those sizes with planted topics, and also reports how many of the topics come ba
 """
 
 import argparse
+import re
 import subprocess
 import sys
 import tempfile
@@ -12,6 +13,7 @@ import time
 from contextlib import suppress
 from itertools import islice, product
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 import polars as pl
@@ -20,9 +22,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from topicmill.tasks.stage import STAGES
-from topicmill.workspace.paths import Workspace
-from topicmill.workspace.records import read_record
+from topicmill.workspace.paths import METRICS, Workspace
 from topicmill.workspace.schemas import TOPICS
 
 N_TERMS, N_TOPICS, MEAN_LENGTH, BATCH = 30_000, 50, 100, 50_000
@@ -59,39 +59,43 @@ def recovered(workspace: Workspace) -> int:
     """Planted topics that own at least nine of some found topic's top ten terms."""
     owners = {term: number // TERMS_PER_TOPIC for number, term in enumerate(TERMS)}
     found = set()
-    for terms in TOPICS.read(workspace.processed).filter(pl.col("model") == "ecrtm")["terms"]:
+    for terms in TOPICS.read(workspace).filter(pl.col("model") == "ecrtm")["terms"]:
         votes = np.bincount([owners[term] for term in terms[:10]])
         if votes.max() >= 9:
             found.add(votes.argmax())
     return len(found)
 
 
-def peak_of_all_processes(command: list) -> float:
-    """The largest sum of resident MB, with Prefect's server and DVC, sampled every 0.2 s."""
+def peak_of_all_processes(command: list, log: IO[str]) -> float:
+    """The largest sum of proportional MB, with Prefect's server and DVC, sampled every 0.2 s."""
     peak = 0
-    with psutil.Popen(command) as run:
+    with psutil.Popen(command, stderr=log) as run:
         while run.poll() is None:
             with suppress(psutil.NoSuchProcess):
                 family = [run, *run.children(recursive=True)]
-                peak = max(peak, sum(process.memory_info().rss for process in family))
+                # A fork shares most of its pages, which must count once.
+                peak = max(peak, sum(process.memory_full_info().pss for process in family))
             time.sleep(0.2)
     if run.returncode:
-        raise SystemExit(run.returncode)
+        raise SystemExit(Path(log.name).read_text())
     return peak / 1e6
+
+
+def stage_costs(output: str) -> list[tuple[str, str, str]]:
+    """Each stage's name, seconds and peak MB, as it printed them."""
+    return re.findall(r"(?:(\w+): )?done in ([\d.]+) s, peak memory (\d+) MB", output)
 
 
 def measure(workspace: Workspace, *init_options: str) -> float:
     topicmill = Path(sys.executable).with_name("topicmill")
     subprocess.run([topicmill, "init", workspace.root, *init_options], check=True)
     started = time.perf_counter()
-    megabytes = peak_of_all_processes([topicmill, "run", workspace.root])
+    with (log := workspace.root.with_suffix(".log")).open("w") as file:
+        megabytes = peak_of_all_processes([topicmill, "run", workspace.root], file)
     seconds = time.perf_counter() - started
-    print("| Stage | Seconds | CPU seconds | Peak MB |\n|---|---|---|---|")
-    for stage in STAGES:
-        if record := read_record(workspace, stage):
-            times = f"{record.seconds:.1f} | {record.cpu_seconds:.1f}"
-            print(f"| {stage} | {times} | {record.peak_megabytes:,.0f} |")
-    print(f"| whole run | {seconds:.0f} | | {megabytes:,.0f} |", flush=True)
+    print("| Stage | Seconds | Peak MB |\n|---|---|---|")
+    for row in [*stage_costs(log.read_text()), ("whole run", f"{seconds:.0f}", f"{megabytes:.0f}")]:
+        print(f"| {' | '.join(row)} |", flush=True)
     return seconds
 
 
@@ -111,7 +115,7 @@ def main() -> None:
             times.append(measure(workspace, f"--source={source}", *options))
             print(f"{size:,} documents: {recovered(workspace)} of {N_TOPICS} topics recovered")
             print(f"{times[-1] / times[0]:.1f} times as long as {sizes[0]:,}")
-            print(workspace.metrics.read_text(), flush=True)
+            print(METRICS.path(workspace).read_text(), flush=True)
 
 
 if __name__ == "__main__":

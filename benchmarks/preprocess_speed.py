@@ -22,11 +22,11 @@ import polars as pl
 import psutil
 from sklearn.feature_extraction.text import CountVectorizer
 
-from topicmill.corpus.languages import stop_words
-from topicmill.corpus.prepared import sample_rows
-from topicmill.corpus.sources import source_root
-from topicmill.tasks import ingest, preprocess
-from topicmill.workspace.params import Params, override, render
+from topicmill.settings.params import Params, override, render
+from topicmill.sources.listing import source_root
+from topicmill.sources.prepared import sample_rows
+from topicmill.tasks import ingest, preprocess, survey
+from topicmill.text.languages import stop_words
 from topicmill.workspace.paths import Workspace
 from topicmill.workspace.schemas import VOCABULARY
 
@@ -94,6 +94,7 @@ def main() -> None:
     with TemporaryDirectory() as folder:
         workspace = Workspace(Path(folder))
         pl.DataFrame({"text": texts}).write_parquet(workspace.root / "texts.parquet")
+        survey.run(workspace, params)
         ingest.run(workspace, params)
         ours, theirs = [], []
         for _ in range(args.repeats):
@@ -101,7 +102,7 @@ def main() -> None:
             ours.append(seconds(lambda: preprocess.run(workspace, params)))
             theirs.append(seconds(lambda: peer.fit_transform(texts)))
         cached = seconds(lambda: preprocess.run(workspace, params))
-        terms = set(VOCABULARY.read(workspace.interim)["term"])
+        terms = set(VOCABULARY.read(workspace)["term"])
 
     words = sum(len(text.split()) for text in texts) / len(texts)
     shared = len(terms & peer.vocabulary_.keys()) / len(terms | peer.vocabulary_.keys())

@@ -13,9 +13,9 @@ import polars as pl
 
 from benchmarks.corpora import data_folder
 from benchmarks.refresh_support import feed, new_workspace, newsgroups
-from topicmill.tasks.operations import describe_changes
-from topicmill.tracking import releases
+from topicmill.pipeline.record import describe_changes
 from topicmill.workspace.paths import Workspace
+from topicmill.workspace.release import current_release
 
 REFRESHES = 20
 
@@ -28,7 +28,7 @@ def months() -> dict[str, pl.DataFrame]:
 def news(workspace: Workspace) -> None:
     for month, headlines in months().items():
         feed(workspace, headlines)
-        print(f"{month}\n{describe_changes(releases.current(workspace).changes)}\n")
+        print(f"{month}\n{describe_changes(current_release(workspace).changes)}\n")
 
 
 def quiet(workspace: Workspace, documents: pl.DataFrame) -> None:
@@ -38,7 +38,7 @@ def quiet(workspace: Workspace, documents: pl.DataFrame) -> None:
     noisy = 0
     for start, stop in pairwise(ends):
         feed(workspace, documents[start:stop])
-        changes = releases.current(workspace).changes
+        changes = current_release(workspace).changes
         if changes["alerts"]:
             noisy += 1
             print(describe_changes(changes))

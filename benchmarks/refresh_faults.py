@@ -19,13 +19,15 @@ import psutil
 
 from benchmarks.refresh_support import new_workspace
 from tests.support import SMALL_RUN, environment, planted_rows, write_csv
-from topicmill.tasks.stage import STAGES
-from topicmill.tracking import releases
-from topicmill.tracking.graph import file_hash
-from topicmill.tracking.history import read_history
+from topicmill.core.fingerprint import file_digest
+from topicmill.operations.history import read_history
+from topicmill.pipeline.graph import STAGES
 from topicmill.workspace.paths import Workspace
+from topicmill.workspace.release import current_release
 
-PLACES = (*STAGES, "publication")
+# The two that always run are over too soon to be caught.
+CAUGHT = [stage for stage in STAGES if stage not in ("survey", "take_baseline")]
+PLACES = (*CAUGHT, "publication")
 _PATIENCE = 900
 _SPARE_KILOBYTES = (0, 24, 100, 400, 1500, 7000)
 
@@ -48,10 +50,10 @@ def finish(refresh: psutil.Popen, status: int = 0) -> str:
 
 def whole_release(workspace: Workspace) -> str:
     """The current release's name, once each of its files has matched its manifest."""
-    release = releases.current(workspace)
+    release = current_release(workspace)
     hashes = release.manifest["sha256"]
     assert {"index.html", "topics.parquet", "models/ecrtm.npz", "dvc.lock"} <= set(hashes)
-    assert all(file_hash(release.root / name, "sha256") == hashes[name] for name in hashes)
+    assert all(file_digest(release.root / name, "sha256") == hashes[name] for name in hashes)
     return release.name
 
 
@@ -73,7 +75,7 @@ def wait_until(found: Callable[[], object], process: psutil.Popen, pause: float 
 def stage_process(parent: psutil.Process, stage: str) -> psutil.Process | None:
     for child in parent.children(recursive=True):
         with suppress(psutil.Error):
-            if child.cmdline()[-2:] == ["stage", stage]:
+            if child.name() == stage[:15]:
                 return child
     return None
 
@@ -98,7 +100,7 @@ def interrupt(workspace: Workspace, place: str, how: int, whom: str = "flow") ->
         wait_until((workspace.releases / ".unfinished" / "models").exists, refresh, pause=0.01)
         victim = refresh
     else:
-        stage = wait_until(lambda: stage_process(refresh, place), refresh)
+        stage = wait_until(lambda: stage_process(refresh, place), refresh, pause=0.002)
         # Frozen, the stage cannot end by itself: only the product can rid itself of it.
         stage.suspend()
         victim = stage if whom == "stage" else refresh
@@ -166,7 +168,7 @@ def disk(workspace: Workspace, spare_kilobytes: Iterable[int] = _SPARE_KILOBYTES
 def main() -> None:
     drills = {
         "kill": kill,
-        "kill-stage": lambda workspace: kill(workspace, STAGES, "stage"),
+        "kill-stage": lambda workspace: kill(workspace, CAUGHT, "stage"),
         "cancel": cancel,
         "corrupt": corrupt,
         "twice": twice,

@@ -4,20 +4,18 @@ python -m benchmarks.refresh_stability [growth] [withheld] [--seed N]
 """
 
 import argparse
-import os
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
 import polars as pl
 
-from benchmarks.refresh_support import feed, new_workspace, newsgroups, refresh
+from benchmarks.refresh_support import feed, new_workspace, newsgroups
+from topicmill.changes.baseline import TRAINED
 from topicmill.evaluation.clustering import purity
-from topicmill.tracking import releases
-from topicmill.tracking.baseline import TRAINED
-from topicmill.tracking.history import Run
+from topicmill.flows.start import refresh
+from topicmill.operations.history import Run
 from topicmill.workspace.paths import Workspace
+from topicmill.workspace.release import current_release
 from topicmill.workspace.schemas import ASSIGNMENTS, TOPICS
 
 COLUMNS = ("ingest.id_column=id", "ingest.text_column=text")
@@ -39,16 +37,8 @@ def training(run: Run) -> dict[str, float]:
     return {stage: round(seconds, 2) for stage, seconds in times if stage in TRAINED}
 
 
-def start_up() -> float:
-    before = os.times()
-    for stage in TRAINED:
-        subprocess.run([sys.executable, "-c", f"import topicmill.tasks.{stage}"], check=True)
-    after = os.times()
-    return sum(after[2:4]) - sum(before[2:4])
-
-
 def continuity(workspace: Workspace, before: pl.DataFrame) -> str:
-    changes = releases.current(workspace).changes
+    changes = current_release(workspace).changes
     same = before.join(main_topics(workspace), on="id")
     return (
         f"ids kept {changes['lineage']['ecrtm']['kept']}/50 and "
@@ -67,16 +57,13 @@ def growth(workspace: Workspace, documents: pl.DataFrame) -> None:
         before, start, size = main_topics(workspace), size, round(size * GROWTH)
         warm = training(feed(workspace, documents[start:size]))
         warm_purity = purity_of(workspace, documents)
-        print(f"+5%: {continuity(workspace, before)}, purity {warm_purity:.3f}, CPU s {warm}")
+        print(f"+5%: {continuity(workspace, before)}, purity {warm_purity:.3f}, seconds {warm}")
     before = main_topics(workspace)
     cold = training(refresh(workspace, full=True))
     cold_purity = purity_of(workspace, documents)
-    print(f"cold: {continuity(workspace, before)}, purity {cold_purity:.3f}, CPU s {cold}")
+    print(f"cold: {continuity(workspace, before)}, purity {cold_purity:.3f}, seconds {cold}")
     print(f"warm less cold purity: {warm_purity - cold_purity:+.3f}")
-    cold_seconds, warm_seconds, starting = sum(cold.values()), sum(warm.values()), start_up()
-    print(f"cold / warm training time: {cold_seconds / warm_seconds:.1f}")
-    ratio = (cold_seconds + starting) / (warm_seconds + starting)
-    print(f"with {starting:.1f} CPU s to start the three stages' processes: {ratio:.1f}")
+    print(f"cold / warm training time: {sum(cold.values()) / sum(warm.values()):.1f}")
 
 
 def withheld(workspace: Workspace, documents: pl.DataFrame, label: int) -> None:

@@ -12,22 +12,22 @@ from pathlib import Path
 
 import polars as pl
 
-from benchmarks.pipeline_cost import N_TERMS, generate
+from benchmarks.pipeline_cost import N_TERMS, generate, stage_costs
+from topicmill.settings.params import Params, override, render
 from topicmill.workspace import schemas
-from topicmill.workspace.params import Params, override, render
-from topicmill.workspace.paths import Workspace
-from topicmill.workspace.records import read_record
+from topicmill.workspace.paths import REPORT, Workspace
 
 N_DOCUMENTS, REPEATS = 100_000, 10
 EARLIER = ("ingest", "preprocess", "embed", "train_ecrtm", "train_ica", "fit_distributions")
 
 
-def stage(workspace: Workspace, name: str) -> float:
-    """Run a stage in a process of its own, and return its CPU seconds."""
+def stage(workspace: Workspace, name: str) -> tuple[float, str]:
+    """Run a stage in a process of its own, and return its CPU seconds and peak MB."""
     before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-    topicmill = Path(sys.executable).with_name("topicmill")
-    subprocess.run([topicmill, "stage", name], cwd=workspace.root, check=True)
-    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+    command = [Path(sys.executable).with_name("topicmill"), "stage", name]
+    done = subprocess.run(command, cwd=workspace.root, check=True, capture_output=True, text=True)
+    seconds = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+    return seconds, stage_costs(done.stderr)[-1][2]
 
 
 def prepare(workspace: Workspace) -> None:
@@ -49,20 +49,17 @@ def prepare(workspace: Workspace) -> None:
 
 def repeat_tables(workspace: Workspace) -> None:
     interim = (schemas.DOCUMENTS, schemas.DOCUMENT_STATUS, schemas.PASSAGES, schemas.PASSAGE_TOPICS)
-    processed = (schemas.ASSIGNMENTS, schemas.DOCUMENT_TOPICS)
-    for folder, tables in ((workspace.interim, interim), (workspace.processed, processed)):
-        for table in tables:
-            shards = [table.read_shard(folder, n) for n in range(table.count_shards(folder))]
-            with table.writing(folder) as append:
-                for first_row in range(0, REPEATS * N_DOCUMENTS, N_DOCUMENTS):
-                    for shard in shards:
-                        append(shard.with_columns(pl.col("^(doc|text)_row$") + first_row))
+    for table in (*interim, schemas.ASSIGNMENTS, schemas.DOCUMENT_TOPICS):
+        shards = [table.read_shard(workspace, n) for n in range(table.count_shards(workspace))]
+        with table.writing(workspace) as append:
+            for first_row in range(0, REPEATS * N_DOCUMENTS, N_DOCUMENTS):
+                for shard in shards:
+                    append(shard.with_columns(pl.col("^(doc|text)_row$") + first_row))
 
 
 def measure(workspace: Workspace, n_documents: int) -> None:
-    seconds, size = stage(workspace, "report"), workspace.report.stat().st_size / 1e6
-    peak = read_record(workspace, "report").peak_megabytes
-    print(f"{n_documents:,} documents: {size:.1f} MB, {seconds:.0f} CPU s, peak {peak:,.0f} MB")
+    (seconds, peak), size = stage(workspace, "report"), REPORT.path(workspace).stat().st_size / 1e6
+    print(f"{n_documents:,} documents: {size:.1f} MB, {seconds:.0f} CPU s, peak {peak} MB")
 
 
 def main() -> None:

@@ -5,11 +5,14 @@ import re
 from typing import Any
 
 from httpx import HTTPError
+from prefect import get_run_logger
 from prefect.artifacts import create_table_artifact
 from prefect.events import emit_event
 
-from topicmill.tasks.refresh import Refresh
-from topicmill.tracking import releases
+from topicmill.operations.history import SUCCESSES
+from topicmill.pipeline.record import summarise_refresh
+from topicmill.pipeline.refresh import Refresh
+from topicmill.workspace.release import current_release
 from topicmill.workspace.schemas import TOPICS
 
 logger = logging.getLogger(__name__)
@@ -21,6 +24,8 @@ def announce(refresh: Refresh) -> None:
         _announce_gate(refresh)
         if refresh.run.outcome == "published":
             _announce_release(refresh)
+        if refresh.run.outcome in SUCCESSES:
+            get_run_logger().info("%s", summarise_refresh(refresh.workspace, refresh.run))
     except HTTPError as error:
         logger.warning("Prefect did not take the artifacts: %s", error)
 
@@ -37,9 +42,9 @@ def _announce_gate(refresh: Refresh) -> None:
 
 
 def _announce_release(refresh: Refresh) -> None:
-    release = releases.current(refresh.workspace)
+    release = current_release(refresh.workspace)
     assert release is not None
-    topics = TOPICS.read(release.root, ["model", "topic_id", "name", "share", "terms"])
+    topics = TOPICS.read(release, ["model", "topic_id", "name", "share", "terms"])
     rows = [
         row | {"share": round(row["share"], 4), "terms": ", ".join(row["terms"])}
         for row in topics.to_dicts()

@@ -7,16 +7,15 @@ from prefect import flow, get_run_logger, task
 from prefect.cache_policies import NO_CACHE
 
 from topicmill.comparison.trial import Outcome
-from topicmill.console import stage_display
-from topicmill.flows.run import run_stages
-from topicmill.flows.server import prefect_session
-from topicmill.flows.stages import stage_order
-from topicmill.tasks.compare import Comparison
-from topicmill.workspace.compare_settings import CompareSettings
+from topicmill.flows.server import Server
+from topicmill.flows.tasks import follow
+from topicmill.pipeline.compare import Comparison
+from topicmill.pipeline.console import stage_display
+from topicmill.pipeline.runner import Runner
+from topicmill.pipeline.worker import Worker, mortal_group
+from topicmill.settings.sections import CompareSettings, ComputeSettings
 from topicmill.workspace.lock import locked
-from topicmill.workspace.model_settings import ComputeSettings
 from topicmill.workspace.paths import Workspace
-from topicmill.workspace.prepare import prepare
 
 
 @flow(name="topicmill-compare")
@@ -25,18 +24,18 @@ def compare_flow(
 ) -> str:
     """`settings` and `compute` replace those sections of params.yaml for the trials."""
     workspace = Workspace.open(root)
-    with locked(workspace):
-        params = prepare(workspace)
+    with mortal_group() as group, locked(workspace), Worker(workspace, group) as worker:
+        runner = Runner(workspace, worker)
+        params = runner.params
         chosen = {"compare": settings or params.compare, "compute": compute or params.compute}
         params = params.model_copy(update=chosen)
-        stages = stage_order(workspace)
         # The report shows the topics' stability, so it waits for the comparison.
-        run_stages(workspace, stages[: stages.index("report")])
+        follow(runner.steps(runner.stages[: runner.stages.index("report")]))
         comparison = Comparison(workspace, params)
         with stage_display("compare") as show:
             refusals = _run_trials(comparison, params.compute.scheduler, show)
         conclusions = comparison.write(refusals)
-        run_stages(workspace, ["report"])
+        follow(runner.steps(["survey", "report"]))
     return conclusions
 
 
@@ -71,5 +70,5 @@ def _run_trials(
 
 
 def compare(root: str, settings: CompareSettings, compute: ComputeSettings) -> str:
-    with prefect_session():
+    with Server() as server, server.session():
         return compare_flow(root, settings, compute)

@@ -4,7 +4,6 @@ import hashlib
 import logging
 import os
 import re
-import signal
 import socket
 import subprocess
 import sys
@@ -20,14 +19,13 @@ from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_se
 from prefect.types.entrypoint import EntrypointType
 
 from topicmill.errors import InputError, TopicmillError
-from topicmill.flows.process import mortal_group
 from topicmill.flows.refresh import refresh_flow
-from topicmill.flows.server import prefect_session
+from topicmill.flows.server import Server, stop
+from topicmill.pipeline.worker import mortal_group
 from topicmill.workspace.paths import Workspace
 
 _HOST = "127.0.0.1"
 _SECONDS_TO_START = 180
-_SECONDS_TO_STOP = 15
 
 logger = logging.getLogger(__name__)
 
@@ -43,11 +41,10 @@ def serve(workspace: Workspace, cron: str, timezone: str, port: int) -> None:
             f"{cron!r} is not a cron expression. Write minute, hour, day, month and weekday, "
             'in quotes: "0 6 * * 1" is Mondays at 06:00.'
         ) from error
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         if not get_current_settings().api.url:
             stack.enter_context(_own_server(workspace, port))
-        stack.enter_context(prefect_session())
+        stack.enter_context(stack.enter_context(Server()).session())
         logger.info("Refreshing %s on the schedule %s (%s).", workspace.root, cron, timezone)
         logger.info("Prefect's UI: %s", str(get_current_settings().api.url).removesuffix("/api"))
         logger.info("Operations: %s. Stop with Ctrl-C.", workspace.operations / "index.html")
@@ -101,9 +98,7 @@ def _own_server(workspace: Workspace, port: int) -> Iterator[None]:
                     time.sleep(0.5)
                 yield
         finally:
-            server.terminate()
-            with suppress(subprocess.TimeoutExpired):
-                server.wait(_SECONDS_TO_STOP)
+            stop(server)
 
 
 def _answers() -> bool:

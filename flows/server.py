@@ -1,76 +1,104 @@
-"""The connection to Prefect: its embedded server, unless PREFECT_API_URL names another."""
+"""The connection to Prefect: an embedded server, unless Prefect's settings name another."""
 
 import fcntl
-import logging
-import signal
+import os
+import select
 import subprocess
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
-
-import httpx
-from prefect import get_client
-from prefect.events.worker import EventsWorker
-from prefect.logging.handlers import APILogWorker
-from prefect.settings import get_current_settings
+from contextlib import ExitStack, contextmanager, suppress
+from importlib import import_module
+from threading import Thread
+from typing import Any
 
 from topicmill.errors import TopicmillError
+from topicmill.pipeline.worker import mortal_group
 
 _FLUSH_SECONDS = 30
+_SECONDS_TO_STOP = 15
 
-logger = logging.getLogger(__name__)
 
+class Server(ExitStack):
+    """Starts when it is first asked about, and stops when its block ends."""
 
-@contextmanager
-def prefect_session() -> Iterator[None]:
-    """Check that the server answers, and at the end see that it has all logs and task states."""
-    embedded = not get_current_settings().api.url
-    if embedded:
-        logger.info("Starting Prefect's embedded server. Its first start takes longest.")
-    with (
-        _starting_embedded() if embedded else nullcontext(),
-        get_client(sync_client=True) as client,
-    ):
-        if client.api_healthcheck() is not None:
-            raise TopicmillError(
-                f"No Prefect server answers at {get_current_settings().api.url}. "
-                "Start it, or unset PREFECT_API_URL to use the embedded one."
+    _process: subprocess.Popen[str] | None = None
+
+    def is_ready(self) -> bool:
+        if os.environ.get("PREFECT_API_URL"):
+            return True
+        if self._process is None:
+            # In a group of its own, it outlives a Ctrl-C and can record the flow's end.
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-m", __name__],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                text=True,
+                process_group=self.enter_context(mortal_group()),
             )
-    try:
-        with _stopped_if_we_die() if embedded else nullcontext():
-            yield
-    except httpx.TransportError as error:
-        raise TopicmillError(f"The Prefect server stopped answering: {error}") from error
-    finally:
-        APILogWorker.drain_all(timeout=_FLUSH_SECONDS)
-        EventsWorker.drain_all(timeout=_FLUSH_SECONDS)
+            self.callback(stop, self._process)
+            Thread(target=import_module, args=["topicmill.flows.tasks"], daemon=True).start()
+        return bool(select.select([self._process.stdout or 0], [], [], 0)[0])
+
+    @contextmanager
+    def session(self) -> Iterator[None]:
+        """Wait for the server, and at the end see that it has all logs and task states."""
+        self.is_ready()
+
+        import httpx
+        from prefect import get_client
+        from prefect.events.worker import EventsWorker
+        from prefect.logging.handlers import APILogWorker
+        from prefect.settings import PREFECT_API_URL, temporary_settings
+
+        output = self._process and self._process.stdout
+        if not (url := output.readline().strip() if output else os.environ["PREFECT_API_URL"]):
+            raise TopicmillError("Prefect's embedded server did not start. The reason is above.")
+        with temporary_settings({PREFECT_API_URL: url}):
+            with get_client(sync_client=True) as client:
+                if client.api_healthcheck() is not None:
+                    raise TopicmillError(
+                        f"No Prefect server answers at {url}. "
+                        "Start it, or unset PREFECT_API_URL to use the embedded one."
+                    )
+            try:
+                yield
+            except httpx.TransportError as error:
+                raise TopicmillError(f"The Prefect server stopped answering: {error}") from error
+            finally:
+                APILogWorker.drain_all(timeout=_FLUSH_SECONDS)
+                EventsWorker.drain_all(timeout=_FLUSH_SECONDS)
 
 
-@contextmanager
-def _starting_embedded() -> Iterator[None]:
-    home = get_current_settings().home
-    home.mkdir(parents=True, exist_ok=True)
-    with (home / "topicmill.lock").open("w") as file:
-        # Two servers that create Prefect's database at once can collide.
-        fcntl.flock(file, fcntl.LOCK_EX)
-        # Ctrl-C reaches the whole process group, but the server must live to record the flow's
-        # end. It inherits this mask.
-        mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-        try:
-            yield
-        finally:
-            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+def stop(server: subprocess.Popen[Any]) -> None:
+    server.terminate()
+    with suppress(subprocess.TimeoutExpired):
+        server.wait(_SECONDS_TO_STOP)
 
 
-@contextmanager
-def _stopped_if_we_die() -> Iterator[None]:
-    """Prefect stops its embedded server at exit, which a killed process never reaches."""
-    from prefect.server.api.server import SubprocessASGIServer
+def _serve() -> None:
+    """Print the address to use. Reading Prefect's settings takes seconds, so that is done here."""
+    from prefect.settings import get_current_settings
 
-    server = SubprocessASGIServer().server_process
-    assert server is not None
-    command = ("sh", "-c", f"read line || kill {server.pid}")
-    with subprocess.Popen(command, stdin=subprocess.PIPE, process_group=0) as watchdog:
-        try:
-            yield
-        finally:
-            watchdog.communicate(b"\n")
+    settings = get_current_settings()
+    if settings.api.url:
+        return print(settings.api.url)
+
+    import uvicorn
+    from prefect.server.api.server import create_app
+
+    class Embedded(uvicorn.Server):
+        async def startup(self, sockets: Any = None) -> None:
+            settings.home.mkdir(parents=True, exist_ok=True)
+            with (settings.home / "topicmill.lock").open("w") as file:
+                # Two servers that create Prefect's database at once can collide.
+                fcntl.flock(file, fcntl.LOCK_EX)
+                await super().startup(sockets)
+            for listener in self.servers[0].sockets if self.started else ():
+                print(f"http://127.0.0.1:{listener.getsockname()[1]}/api", flush=True)
+
+    app = create_app(ephemeral=True, final=True)
+    Embedded(uvicorn.Config(app, "127.0.0.1", 0, log_level="error", lifespan="on")).run()
+
+
+if __name__ == "__main__":
+    _serve()

@@ -1,1 +1,1 @@
-"""One module per stage: each reads its settings and tables, calls the library, and writes."""
+"""One module per stage: it declares its settings and files, calls the library, and writes."""

@@ -1,4 +1,4 @@
-"""The embed stage: a vector for each term and, on request, for each passage."""
+"""A vector for each term and, on request, for each passage."""
 
 import logging
 
@@ -6,17 +6,18 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
+from topicmill.changes.succession import Predecessor
+from topicmill.core.progress import track
 from topicmill.embeddings.files import read_vectors
 from topicmill.embeddings.fill import fill_missing
 from topicmill.embeddings.glove import train_glove
-from topicmill.embeddings.sentences import embed_sentences
-from topicmill.progress import track
-from topicmill.tasks.cooccurrence import count_training_passages
-from topicmill.tracking.succession import Predecessor
-from topicmill.workspace.params import Params
-from topicmill.workspace.paths import Workspace
+from topicmill.model.cooccurrence import count_training_passages
+from topicmill.model.sentence_model import SentenceModel
+from topicmill.pipeline.stage import Stage
+from topicmill.settings.params import Params
+from topicmill.workspace.paths import SENTENCE_MODEL, VECTORS_LISTING, Workspace, baseline_of
 from topicmill.workspace.reading import as_matrix, passage_texts, read_terms
-from topicmill.workspace.schemas import PASSAGES, SENTENCE_VECTORS, WORD_VECTORS
+from topicmill.workspace.schemas import CORPUS, DOCUMENTS, PASSAGES, SENTENCE_VECTORS, WORD_VECTORS
 
 _POOR_COVERAGE = 0.5
 
@@ -25,7 +26,7 @@ logger = logging.getLogger(__name__)
 
 def run(workspace: Workspace, params: Params) -> None:
     _embed_terms(workspace, params)
-    _embed_passages(workspace, params.embed.sentences)
+    _embed_passages(workspace, SentenceModel(params.embed.sentences, workspace.root))
 
 
 def _embed_terms(workspace: Workspace, params: Params) -> None:
@@ -55,7 +56,7 @@ def _embed_terms(workspace: Workspace, params: Params) -> None:
         neighbours, _ = count_training_passages(workspace, params.compute.scheduler)
         vectors = fill_missing(found, neighbours, random_state=params.seed, join=settings.join)
     rows = pl.DataFrame({"term": terms, "vector": vectors, "pretrained": pretrained})
-    WORD_VECTORS.write(workspace.models.root, rows)
+    WORD_VECTORS.write(workspace, rows)
 
 
 def _earlier_vectors(
@@ -65,19 +66,28 @@ def _earlier_vectors(
     before = Predecessor.find(workspace, "embed", sparse.csr_array(term_counts[None]))
     if before is None:
         return None
-    rows = WORD_VECTORS.read(before.baseline.root)
+    rows = WORD_VECTORS.read(before.baseline)
     vectors = as_matrix(rows["vector"])
     if not before.can_continue(vectors.shape[1] == dimensions and not rows["pretrained"].any()):
         return None
     return np.where(before.shared[:, None], vectors[before.term_index], np.nan)
 
 
-def _embed_passages(workspace: Workspace, model: str | None) -> None:
-    with SENTENCE_VECTORS.writing(workspace.interim) as append:
-        if not model:
+def _embed_passages(workspace: Workspace, model: SentenceModel) -> None:
+    model.save(workspace)
+    with SENTENCE_VECTORS.writing(workspace) as append:
+        if not model.name:
             return
-        n_shards = PASSAGES.count_shards(workspace.interim)
+        n_shards = PASSAGES.count_shards(workspace)
         for shard in track(range(n_shards), "sentence vectors", n_shards):
-            passages = PASSAGES.read_shard(workspace.interim, shard, ["doc_row", "start", "end"])
+            passages = PASSAGES.read_shard(workspace, shard, ["doc_row", "start", "end"])
             texts = passage_texts(workspace, passages)
-            append(pl.DataFrame({"vector": embed_sentences(texts, model, base=workspace.root)}))
+            append(pl.DataFrame({"vector": model.encode(texts)}))
+
+
+STAGE = Stage(
+    run,
+    settings=("seed", "embed"),
+    reads=(DOCUMENTS, *CORPUS, VECTORS_LISTING, baseline_of("embed")),
+    writes=(WORD_VECTORS, SENTENCE_VECTORS, SENTENCE_MODEL),
+)

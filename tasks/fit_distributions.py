@@ -1,39 +1,45 @@
-"""The fit_distributions stage: which distribution each ICA component's values follow."""
+"""Which distribution each ICA component's values follow."""
 
 import json
 import math
-from collections.abc import Iterator
+import multiprocessing
+from concurrent.futures import ProcessPoolExecutor
+from itertools import repeat
 from typing import Any
 
 import numpy as np
 import polars as pl
+from joblib import cpu_count
+from threadpoolctl import threadpool_limits
 
+from topicmill.core.progress import track
 from topicmill.distributions.fitting import fit_distributions
 from topicmill.distributions.goodness import energy_test
 from topicmill.ica import ICATopics
-from topicmill.progress import track
-from topicmill.workspace.params import Params
-from topicmill.workspace.paths import Workspace
+from topicmill.pipeline.stage import Stage
+from topicmill.settings.params import Params
+from topicmill.workspace.paths import ICA_MODEL, Workspace
 from topicmill.workspace.schemas import DISTRIBUTIONS, ICA_IDS
 
 
 def run(workspace: Workspace, params: Params) -> None:
-    components = ICATopics.load(workspace.models.ica).components_
-    ids = ICA_IDS.read(workspace.models.root)["topic_id"]
-    rows = [
-        {"topic_id": topic_id, **row}
-        for topic_id, values in track(zip(ids, components, strict=True), "components", len(ids))
-        for row in _ranked_fits(values, params.seed)
-    ]
-    DISTRIBUTIONS.write(workspace.processed, pl.DataFrame(rows, infer_schema_length=None))
+    components = ICATopics.load(ICA_MODEL.path(workspace)).components_
+    ids = ICA_IDS.read(workspace)["topic_id"]
+    workers, forking = min(cpu_count(), len(ids)), multiprocessing.get_context("fork")
+    with threadpool_limits(1), ProcessPoolExecutor(workers, forking) as pool:
+        fits = track(
+            pool.map(_ranked_fits, components, repeat(params.seed)), "components", len(ids)
+        )
+        rows = [{"topic_id": i, **row} for i, part in zip(ids, fits, strict=True) for row in part]
+    DISTRIBUTIONS.write(workspace, pl.DataFrame(rows, infer_schema_length=None))
 
 
-def _ranked_fits(values: np.ndarray, seed: int) -> Iterator[dict[str, Any]]:
+def _ranked_fits(values: np.ndarray, seed: int) -> list[dict[str, Any]]:
     fits = fit_distributions(values, random_state=seed)
     best = fits[0]
     test = energy_test(values, best.family, best.parameters, random_state=seed)
-    for fit in fits:
-        yield {
+    return [
+        {
             "family": fit.family,
             "parameters": json.dumps(fit.parameters),
             "loglik": fit.loglik,
@@ -47,3 +53,8 @@ def _ranked_fits(values: np.ndarray, seed: int) -> Iterator[dict[str, Any]]:
             "energy_statistic": test.statistic if fit is best else None,
             "energy_p_value": test.p_value if fit is best else None,
         }
+        for fit in fits
+    ]
+
+
+STAGE = Stage(run, settings=("seed",), reads=(ICA_MODEL, ICA_IDS), writes=(DISTRIBUTIONS,))

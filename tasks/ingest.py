@@ -1,21 +1,39 @@
 """Read the source into one table, with a row for each input row or file."""
 
+import json
 import logging
 
-from topicmill.corpus.reader import SourceReader
-from topicmill.workspace.params import Params
-from topicmill.workspace.paths import Workspace
+from topicmill.core.fingerprint import file_digest
+from topicmill.errors import PassingError
+from topicmill.pipeline.listings import list_files
+from topicmill.pipeline.stage import Stage
+from topicmill.settings.params import Params
+from topicmill.sources.listing import source_root
+from topicmill.sources.reader import SourceReader
+from topicmill.workspace.memo import remembered
+from topicmill.workspace.paths import SOURCE_LISTING, Workspace
 from topicmill.workspace.schemas import DOCUMENTS
 
 logger = logging.getLogger(__name__)
 
 
 def run(workspace: Workspace, params: Params) -> None:
-    reader = SourceReader(params.ingest, workspace.root)
+    # A file that has arrived since the survey waits for the next run.
+    listed = json.loads(SOURCE_LISTING.path(workspace).read_bytes())
+    root = source_root(params.ingest.source, workspace.root)
+    paths = [root / name for name in listed]
+    reader = SourceReader(params.ingest, workspace.root, paths=paths)
     metadata = reader.vocabulary.as_metadata() if reader.vocabulary else {}
     rows = 0
-    with DOCUMENTS.writing(workspace.interim, metadata) as append:
+    with DOCUMENTS.writing(workspace, metadata) as append:
         for batch in reader.batches(params.compute.scheduler):
             append(batch)
             rows += batch.num_rows
+        with remembered(workspace.cache / "inputs.json", file_digest, forget=False) as digest:
+            now = list_files(root, paths, digest)
+        if changed := [name for name in listed if listed[name] != now[name]]:
+            raise PassingError(f"{root / changed[0]} changed during the run. Run again.")
     logger.info("Read %s rows from %s.", f"{rows:,}", params.ingest.source or "the sample corpus")
+
+
+STAGE = Stage(run, settings=("ingest",), reads=(SOURCE_LISTING,), writes=(DOCUMENTS,))

@@ -3,21 +3,22 @@
 import logging
 from functools import partial
 
-from topicmill.corpus.checks import language_warning
-from topicmill.corpus.prepared import GivenVocabulary
-from topicmill.corpus.preprocessing import Preprocessing
 from topicmill.errors import InputError
+from topicmill.pipeline.stage import Stage
+from topicmill.settings.params import Params
+from topicmill.text.checks import language_warning
+from topicmill.text.given import GivenVocabulary
+from topicmill.text.preprocessing import Preprocessing
 from topicmill.workspace.atomic import replacing
-from topicmill.workspace.params import Params
-from topicmill.workspace.paths import Workspace
-from topicmill.workspace.schemas import DOCUMENT_STATUS, DOCUMENTS, PASSAGES, VOCABULARY
+from topicmill.workspace.paths import PREPROCESSOR, Workspace
+from topicmill.workspace.schemas import CORPUS, DOCUMENT_STATUS, DOCUMENTS, PASSAGES, VOCABULARY
 
 logger = logging.getLogger(__name__)
 
 
 def run(workspace: Workspace, params: Params) -> None:
-    read = partial(DOCUMENTS.read_shard, workspace.interim)
-    with DOCUMENTS.open(workspace.interim) as file:
+    read = partial(DOCUMENTS.read_shard, workspace)
+    with DOCUMENTS.open(workspace) as file:
         given = GivenVocabulary.from_metadata(file.schema_arrow.metadata)
         shards = file.num_row_groups
     language = params.preprocess.language
@@ -31,13 +32,13 @@ def run(workspace: Workspace, params: Params) -> None:
             "The corpus is empty: no document has a word left after the filters. Look at it with "
             "`topicmill preview`, and check ingest.text_column and the preprocess settings."
         )
-    with PASSAGES.writing(workspace.interim) as append:
+    with PASSAGES.writing(workspace) as append:
         for passages in fitted.passages():
             append(passages)
     status = fitted.status()
-    DOCUMENT_STATUS.write(workspace.interim, status)
-    VOCABULARY.write(workspace.interim, fitted.vocabulary)
-    with replacing(workspace.models.preprocessor) as path:
+    DOCUMENT_STATUS.write(workspace, status)
+    VOCABULARY.write(workspace, fitted.vocabulary)
+    with replacing(PREPROCESSOR.path(workspace)) as path:
         fitted.preprocessor.save(path)
 
     counts = status["status"].value_counts().sort("count", "status", descending=True).rows()
@@ -47,3 +48,11 @@ def run(workspace: Workspace, params: Params) -> None:
         ", ".join(f"{count:,} {name}" for name, count in counts),
         f"{fitted.tokenised:,}",
     )
+
+
+STAGE = Stage(
+    run,
+    settings=("seed", "preprocess"),
+    reads=(DOCUMENTS,),
+    writes=(*CORPUS, PREPROCESSOR),
+)

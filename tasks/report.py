@@ -1,10 +1,48 @@
-"""The report stage: one page that opens offline."""
+"""One page that opens offline."""
 
+from topicmill.changes.baseline import ECRTM_FILES, ICA_FILES
+from topicmill.pipeline.stage import Stage
 from topicmill.report.build import build_report
+from topicmill.settings.params import Params
 from topicmill.workspace.atomic import write_text
-from topicmill.workspace.params import Params
-from topicmill.workspace.paths import Workspace
+from topicmill.workspace.paths import (
+    CHANGES,
+    METRICS,
+    PREPROCESSOR,
+    REPORT,
+    STABILITY_LISTING,
+    Workspace,
+)
+from topicmill.workspace.schemas import (
+    ASSIGNMENTS,
+    CORPUS,
+    DISTRIBUTIONS,
+    DOCUMENT_TOPICS,
+    DOCUMENTS,
+    PASSAGE_TOPICS,
+    TOPICS,
+)
 
 
 def run(workspace: Workspace, params: Params) -> None:
-    write_text(workspace.report, build_report(workspace, params))
+    write_text(REPORT.path(workspace), build_report(workspace, params))
+
+
+STAGE = Stage(
+    run,
+    settings=(
+        "seed",
+        "ingest",
+        "preprocess",
+        "embed",
+        "train_ecrtm",
+        "train_ica",
+        "evaluate",
+        "report",
+    ),
+    reads=(
+        *(DOCUMENTS, *CORPUS, PREPROCESSOR, *ECRTM_FILES, *ICA_FILES, PASSAGE_TOPICS, ASSIGNMENTS),
+        *(TOPICS, DOCUMENT_TOPICS, DISTRIBUTIONS, METRICS, CHANGES, STABILITY_LISTING),
+    ),
+    writes=(REPORT,),
+)

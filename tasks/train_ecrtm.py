@@ -1,19 +1,22 @@
-"""The train_ecrtm stage: topics that do not repeat, learned from the training passages."""
+"""Topics that do not repeat, learned from the training passages."""
 
 from typing import Any
 
 import numpy as np
 
+from topicmill.changes.arrivals import text_hashes, unseen, unseen_passages
+from topicmill.changes.baseline import ECRTM_FILES
+from topicmill.changes.matching import match, topic_similarity
+from topicmill.changes.succession import Predecessor
 from topicmill.ecrtm import ECRTM
 from topicmill.errors import InputError
-from topicmill.tracking.arrivals import text_hashes, unseen, unseen_passages
-from topicmill.tracking.lineage import match, topic_similarity
-from topicmill.tracking.succession import Predecessor, record_first, record_successor
+from topicmill.model.catalogue import Lineage
+from topicmill.pipeline.stage import Stage
+from topicmill.settings.params import Params
 from topicmill.workspace.atomic import replacing
-from topicmill.workspace.params import Params
-from topicmill.workspace.paths import Workspace
+from topicmill.workspace.paths import ECRTM_MODEL, Workspace, baseline_of
 from topicmill.workspace.reading import as_matrix, read_runs, read_sentence_vectors, training_mask
-from topicmill.workspace.schemas import WORD_VECTORS
+from topicmill.workspace.schemas import CORPUS, DOCUMENTS, SENTENCE_VECTORS, WORD_VECTORS
 
 
 def run(workspace: Workspace, params: Params) -> None:
@@ -27,21 +30,21 @@ def run(workspace: Workspace, params: Params) -> None:
     )
     is_new = None
     if before := Predecessor.find(workspace, "train_ecrtm", counts):
-        previous = ECRTM.load(before.baseline.models.ecrtm)
-        if before.can_continue(before.lineage("ecrtm")["settings"] == recipe):
+        previous = ECRTM.load(ECRTM_MODEL.path(before.baseline))
+        if before.can_continue(before.lineage("ecrtm").settings == recipe):
             model = previous.reindex_terms(before.term_index).set_params(device=settings.device)
-            new_documents = unseen(text_hashes(workspace), before.baseline.root)
+            new_documents = unseen(text_hashes(workspace), before.baseline)
             is_new = unseen_passages(workspace, new_documents)[training]
     try:
         model.fit(
             counts,
-            word_embeddings=as_matrix(WORD_VECTORS.read(workspace.models.root)["vector"]),
+            word_embeddings=as_matrix(WORD_VECTORS.read(workspace)["vector"]),
             sentence_embeddings=read_sentence_vectors(workspace, np.flatnonzero(training)),
             is_new=is_new,
         )
     except InputError as error:
         raise error.naming("n_components", "train_ecrtm.topics") from error
-    with replacing(workspace.models.ecrtm) as path:
+    with replacing(ECRTM_MODEL.path(workspace)) as path:
         model.save(path)
 
     if before:
@@ -49,9 +52,9 @@ def run(workspace: Workspace, params: Params) -> None:
         similarity = topic_similarity(old, new, before.term_totals[before.shared])
         # A topic that was handed to a new theme keeps some old terms, but must not keep its name.
         similarity[model.reseeded_topics_, model.reseeded_topics_] = 0
-        record_successor(workspace, "ecrtm", before, match(similarity), recipe)
+        before.successor("ecrtm", match(similarity), recipe).save(workspace, "ecrtm")
     else:
-        record_first(workspace, "ecrtm", settings.topics, recipe)
+        Lineage.first("ecrtm", settings.topics, recipe).save(workspace, "ecrtm")
 
 
 def _recipe(params: Params) -> dict[str, Any]:
@@ -61,3 +64,11 @@ def _recipe(params: Params) -> dict[str, Any]:
         exclude={"train_ecrtm": {"device"}},
         exclude_defaults=True,
     )
+
+
+STAGE = Stage(
+    run,
+    settings=("seed", "embed", "train_ecrtm"),
+    reads=(DOCUMENTS, *CORPUS, WORD_VECTORS, SENTENCE_VECTORS, baseline_of("train_ecrtm")),
+    writes=ECRTM_FILES,
+)

@@ -1,13 +1,17 @@
-"""The train_ica stage: signed, independent topics."""
+"""Signed, independent topics."""
 
+from topicmill.changes.baseline import ICA_FILES
+from topicmill.changes.matching import match_components
+from topicmill.changes.succession import Predecessor
 from topicmill.errors import InputError
 from topicmill.ica import ICATopics
-from topicmill.tracking.lineage import match_components
-from topicmill.tracking.succession import Predecessor, record_first, record_successor
+from topicmill.model.catalogue import Lineage
+from topicmill.pipeline.stage import Stage
+from topicmill.settings.params import Params
 from topicmill.workspace.atomic import replacing
-from topicmill.workspace.params import Params
-from topicmill.workspace.paths import Workspace
+from topicmill.workspace.paths import ICA_MODEL, Workspace, baseline_of
 from topicmill.workspace.reading import read_training_runs
+from topicmill.workspace.schemas import CORPUS
 
 
 def run(workspace: Workspace, params: Params) -> None:
@@ -24,8 +28,8 @@ def run(workspace: Workspace, params: Params) -> None:
         **settings.model_dump(exclude={"components"}),
     )
     if before := Predecessor.find(workspace, "train_ica", counts):
-        previous = ICATopics.load(before.baseline.models.ica)
-        if before.can_continue(before.lineage("ica")["settings"] == recipe):
+        previous = ICATopics.load(ICA_MODEL.path(before.baseline))
+        if before.can_continue(before.lineage("ica").settings == recipe):
             model = previous.reindex_terms(before.term_index)
     try:
         model.fit(counts)
@@ -36,8 +40,13 @@ def run(workspace: Workspace, params: Params) -> None:
         old, new = before.on_shared_terms(previous.components_, model.components_)
         matching, order, signs = match_components(old, new)
         model.reorder(order, signs)
-        record_successor(workspace, "ica", before, matching, recipe)
+        before.successor("ica", matching, recipe).save(workspace, "ica")
     else:
-        record_first(workspace, "ica", settings.components, recipe)
-    with replacing(workspace.models.ica) as path:
+        Lineage.first("ica", settings.components, recipe).save(workspace, "ica")
+    with replacing(ICA_MODEL.path(workspace)) as path:
         model.save(path)
+
+
+STAGE = Stage(
+    run, settings=("seed", "train_ica"), reads=(*CORPUS, baseline_of("train_ica")), writes=ICA_FILES
+)

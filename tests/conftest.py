@@ -47,6 +47,12 @@ def prefect_server(tmp_path_factory):
             server.terminate()
 
 
+@pytest.fixture
+def with_prefect(prefect_server, monkeypatch):
+    """Runs use the session's server, and so need not start one each."""
+    monkeypatch.setenv("PREFECT_API_URL", prefect_server)
+
+
 def _answers(url):
     try:
         with urlopen(url, timeout=5):

@@ -80,18 +80,19 @@ def call(*command, cwd=None, status=0, **changes):
 
 def run_in_process(root, stages=None):
     """Run stages without DVC or Prefect, for tests that are about neither."""
-    from topicmill.tasks.stage import STAGES, run_stage
+    from topicmill.pipeline.execute import run_by_name
+    from topicmill.pipeline.graph import STAGES
     from topicmill.workspace.paths import Workspace
 
     workspace = Workspace.open(root)
     for stage in stages or STAGES:
-        run_stage(workspace, stage)
+        run_by_name(workspace, stage, alone=not stages)
     return workspace
 
 
 def bare_workspace(root, source, settings=SMALL_RUN):
     """A workspace with settings alone, which is all that `run_in_process` needs."""
-    from topicmill.workspace.params import Params, override, render, with_source
+    from topicmill.settings.params import Params, override, render, with_source
 
     root.mkdir(parents=True, exist_ok=True)
     params = with_source(override(Params(), settings), str(source))

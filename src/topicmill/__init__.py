@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from topicmill.ecrtm import ECRTM
     from topicmill.ica import DcovICA, ICATopics
-    from topicmill.tasks.score import load
+    from topicmill.model.topic_model import TopicModel, load
 
 __version__ = "0.1.0"
-__all__ = ["ECRTM", "DcovICA", "ICATopics", "load"]
+__all__ = ["ECRTM", "DcovICA", "ICATopics", "TopicModel", "load"]
 
 # Imported on first use, so that `topicmill --help` does not wait for torch.
-_HOMES = {"ECRTM": "ecrtm", "DcovICA": "ica", "ICATopics": "ica", "load": "tasks.score"}
+_HOMES = {"ECRTM": "ecrtm", "DcovICA": "ica", "ICATopics": "ica"}
+_HOMES |= dict.fromkeys(["TopicModel", "load"], "model.topic_model")
 
 
 def __getattr__(name: str) -> Any:

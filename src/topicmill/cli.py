@@ -4,6 +4,7 @@ import argparse
 import io
 import json
 import os
+import signal
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -21,7 +22,7 @@ _QUIET_TOOLS = {
 
 
 def _init(args: argparse.Namespace) -> None:
-    from topicmill.workspace.create import create_workspace
+    from topicmill.pipeline.create import create_workspace
 
     workspace = create_workspace(Path(args.dir), args.source, args.set)
     print(f"Made a workspace in {workspace.root}. Its settings are in params.yaml.")
@@ -29,29 +30,27 @@ def _init(args: argparse.Namespace) -> None:
 
 
 def _preview(args: argparse.Namespace) -> None:
-    from topicmill.tasks.preview import describe, preview
-    from topicmill.workspace.params import Params, override, with_source
+    from topicmill.pipeline.preview import describe, preview
+    from topicmill.settings.params import Params, override, with_source
 
     result = preview(with_source(override(Params(), args.set), args.source), Path.cwd())
     print(json.dumps(result, indent=2, ensure_ascii=False) if args.json else describe(result))
 
 
 def _run(args: argparse.Namespace) -> None:
-    from topicmill.tasks.summary import summarise
-    from topicmill.workspace.prepare import check
+    from topicmill.flows.start import run
 
     workspace = Workspace.open(args.dir)
-    check(workspace)  # Before Prefect takes seconds to start.
+    run(workspace)
 
-    from topicmill.flows.run import run
+    from topicmill.report.summary import summarise
 
-    run(str(workspace.root))
     print(summarise(workspace))
 
 
 def _compare(args: argparse.Namespace) -> None:
-    from topicmill.workspace.params import override
-    from topicmill.workspace.prepare import check
+    from topicmill.pipeline.prepare import check
+    from topicmill.settings.params import override
 
     workspace = Workspace.open(args.dir)
     params = override(check(workspace), args.set)
@@ -67,23 +66,25 @@ def _compare(args: argparse.Namespace) -> None:
 
 
 def _score(args: argparse.Namespace) -> None:
-    from topicmill.tasks.score import score_source
+    from topicmill.model.scoring import score_source
 
     output = Path(args.output).expanduser()
-    print(score_source(Workspace.open(args.workspace), args.source, output, args.set))
+    print(score_source(args.workspace, args.source, output, args.set))
 
 
 def _refresh(args: argparse.Namespace) -> None:
-    # Settings are checked inside the flow, so that a fault reaches the history and the alerts.
+    from topicmill.flows.start import refresh
+
     workspace = Workspace.open(args.dir)
+    run = refresh(workspace, args.force, args.full)
 
-    from topicmill.flows.refresh import refresh
+    from topicmill.pipeline.record import summarise_refresh
 
-    print(refresh(str(workspace.root), args.force, args.full))
+    print(summarise_refresh(workspace, run))
 
 
 def _serve(args: argparse.Namespace) -> None:
-    from topicmill.workspace.prepare import check
+    from topicmill.pipeline.prepare import check
 
     workspace = Workspace.open(args.dir)
     check(workspace)
@@ -94,7 +95,7 @@ def _serve(args: argparse.Namespace) -> None:
 
 
 def _rollback(args: argparse.Namespace) -> None:
-    from topicmill.tasks.operations import roll_back
+    from topicmill.pipeline.record import roll_back
 
     release = roll_back(Workspace.open(args.dir), args.to)
     print(f"Release {release.name} is current.")
@@ -102,9 +103,9 @@ def _rollback(args: argparse.Namespace) -> None:
 
 
 def _stage(args: argparse.Namespace) -> None:
-    from topicmill.tasks.stage import run_stage
+    from topicmill.pipeline.execute import run_by_name
 
-    run_stage(Workspace.open("."), args.name)
+    run_by_name(Workspace.open("."), args.name, args.alone)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -153,7 +154,9 @@ def _parser() -> argparse.ArgumentParser:
 
     score = command(_score, "give new documents their topics", settable=True)
     score.add_argument("source", metavar="SOURCE", help="a file, folder or glob")
-    score.add_argument("--workspace", metavar="DIR", default=".", help="(default: here)")
+    score.add_argument(
+        "--workspace", metavar="DIR", default=".", help="or a release (default: here)"
+    )
     score.add_argument("--output", metavar="FILE", required=True, help=".parquet, .csv or .xlsx")
 
     refresh = command(
@@ -172,6 +175,7 @@ def _parser() -> argparse.ArgumentParser:
 
     stage = command(_stage, "run one stage here, stale or not; dvc.yaml calls this")
     stage.add_argument("name", metavar="NAME")
+    stage.add_argument("--alone", action="store_true", help="without survey, assign or measure")
     return parser
 
 
@@ -184,9 +188,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     # Arrow's allocator reserves 1 GB of addresses at a time, which a memory cap counts as used.
     os.environ.setdefault("MIMALLOC_ARENA_RESERVE", "64MiB")
 
-    from topicmill.console import show_logs
+    from topicmill.pipeline.console import show_logs
 
     show_logs()
+    if args.handler in (_run, _refresh, _compare, _serve):
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         args.handler(args)
     except TopicmillError as error:

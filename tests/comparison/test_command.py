@@ -1,9 +1,11 @@
 import polars as pl
 import pytest
 
-from benchmarks.refresh_support import new_workspace, refresh
+from benchmarks.refresh_support import new_workspace
 from tests.support import SMALL_RUN, as_options, call, planted_rows, write_csv
 from tests.tracking.support import ids_by_theme
+from topicmill.flows.start import refresh
+from topicmill.workspace.paths import REPORT
 
 
 @pytest.mark.integration
@@ -16,9 +18,9 @@ def test_compare_follows_the_release_and_leaves_the_pipeline_up_to_date(tmp_path
     output = call("topicmill", "compare", tmp_path, *chosen, PREFECT_API_URL=prefect_server)
 
     assert output.count("Continuing from release 000001") == 3
-    assert ids_by_theme(workspace.processed) == ids_by_theme(workspace.current_release)
+    assert ids_by_theme(workspace) == ids_by_theme(workspace.current_release)
     assert "8 of 8 runs to do" in output
     assert "Suggested for NMF: 4 topics." in output
     assert pl.read_parquet(workspace.comparison / "runs.parquet").height == 4
-    assert "<dt>Stability</dt>" in workspace.report.read_text(encoding="utf-8")
+    assert "<dt>Stability</dt>" in REPORT.path(workspace).read_text(encoding="utf-8")
     call("dvc", "status", "--quiet", cwd=tmp_path)

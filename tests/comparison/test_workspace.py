@@ -1,6 +1,7 @@
 """A comparison on a real workspace, without Prefect or DVC."""
 
 import shutil
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -8,12 +9,12 @@ import pytest
 
 from tests.support import SMALL_RUN, bare_workspace, planted_rows, run_in_process, write_csv
 from topicmill.cli import main
+from topicmill.comparison import store, tables
+from topicmill.comparison.plan import make_plan
+from topicmill.core.fingerprint import code_fingerprint, outline
 from topicmill.errors import InputError
-from topicmill.tasks import compare_trials
-from topicmill.tasks.compare import Comparison
-from topicmill.tasks.compare_plan import make_plan
-from topicmill.workspace import compare_tables as tables
-from topicmill.workspace.params import Params, load_params, override
+from topicmill.pipeline.compare import Comparison
+from topicmill.settings.params import Params, load_params, override
 from topicmill.workspace.paths import Workspace
 from topicmill.workspace.schemas import TOPICS, WORD_VECTORS
 
@@ -73,7 +74,7 @@ def test_the_tables_hold_every_run(compared):
 
 
 def test_stability_is_given_for_the_compared_model_and_no_other(workspace):
-    topics = TOPICS.read(workspace.processed)
+    topics = TOPICS.read(workspace)
     stable = tables.read_stability(workspace)
     assert list(stable) == topics["topic_id"].to_list()
     assert min(stable[i][0] for i in topics.filter(model="ecrtm")["topic_id"]) > 0.5
@@ -116,21 +117,20 @@ def test_a_changed_setting_redoes_just_the_runs_that_it_affects(workspace, setti
 
 
 def test_nothing_is_reused_after_the_data_changes(workspace):
-    vectors = WORD_VECTORS.read(workspace.models.root)
-    WORD_VECTORS.write(workspace.models.root, vectors.with_columns(pl.col("vector").reverse()))
+    vectors = WORD_VECTORS.read(workspace)
+    WORD_VECTORS.write(workspace, vectors.with_columns(pl.col("vector").reverse()))
     comparison = start(workspace)
     assert comparison.pending == comparison.plan.trials
 
 
-def test_nothing_is_reused_after_the_code_changes(workspace, tmp_path, monkeypatch):
-    package = shutil.copytree(workspace.links / "code", tmp_path / "package")
-    monkeypatch.setattr("topicmill.__file__", str(package / "__init__.py"))
-    monkeypatch.setattr(
-        compare_trials, "code_fingerprint", compare_trials.code_fingerprint.__wrapped__
-    )
+def test_nothing_is_reused_after_the_code_changes(workspace, monkeypatch):
+    def edited(path):
+        digest, *rest = outline(path)
+        return digest + "edited" * (path.name == "classical.py"), *rest
+
+    monkeypatch.setattr(store, "trial_fingerprint", store.trial_fingerprint.__wrapped__)
     assert not start(workspace).pending
-    with (package / "baselines" / "classical.py").open("a") as file:
-        file.write("CHANGED = True\n")
+    monkeypatch.setattr(store, "code_fingerprint", partial(code_fingerprint, read=edited))
     comparison = start(workspace)
     assert comparison.pending == comparison.plan.trials
 

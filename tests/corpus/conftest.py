@@ -1,10 +1,10 @@
 import polars as pl
 import pytest
 
-from topicmill.corpus.reader import SourceReader
-from topicmill.corpus.settings import IngestSettings
-from topicmill.tasks import ingest, preprocess
-from topicmill.workspace.params import Params, override
+from topicmill.settings.params import Params, override
+from topicmill.settings.sections import IngestSettings
+from topicmill.sources.reader import SourceReader
+from topicmill.tasks import ingest, preprocess, survey
 from topicmill.workspace.paths import Workspace
 
 
@@ -39,6 +39,7 @@ def stages(tmp_path):
     def run(source, *settings, name="workspace"):
         workspace = Workspace(tmp_path / name)
         params = override(Params(), [f"ingest.source={source}", *settings])
+        survey.run(workspace, params)
         ingest.run(workspace, params)
         preprocess.run(workspace, params)
         return workspace

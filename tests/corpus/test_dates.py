@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from topicmill.corpus.dates import DateReader
 from topicmill.errors import InputError
+from topicmill.sources.dates import DateReader
 
 
 def dated(*dates):

@@ -9,8 +9,8 @@ import xlsxwriter
 from scipy import sparse
 
 from tests.support import call
-from topicmill.corpus import limits
-from topicmill.corpus.settings import PreprocessSettings
+from topicmill.settings.sections import MOST_TERMS, PreprocessSettings
+from topicmill.sources import limits
 
 LONG = "word " * (limits.MOST_DOCUMENT_CHARACTERS // 5 + 1)
 
@@ -88,4 +88,4 @@ def test_a_long_document_in_a_folder_stops_the_run(put, read, monkeypatch):
 
 def test_the_vocabulary_has_a_limit():
     with pytest.raises(ValueError, match="200000"):
-        PreprocessSettings(max_terms=limits.MOST_TERMS + 1)
+        PreprocessSettings(max_terms=MOST_TERMS + 1)

@@ -10,10 +10,11 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 from tests.support import planted_rows, write_csv
-from topicmill.corpus import reader
-from topicmill.corpus.preprocessor import Preprocessor
-from topicmill.corpus.words import WordRules
 from topicmill.errors import InputError
+from topicmill.sources import reader
+from topicmill.text.preprocessor import Preprocessor
+from topicmill.text.words import WordRules
+from topicmill.workspace.paths import PREPROCESSOR
 from topicmill.workspace.reading import read_terms
 from topicmill.workspace.schemas import DOCUMENT_STATUS, DOCUMENTS, PASSAGES, VOCABULARY
 
@@ -24,14 +25,14 @@ def small_shards(monkeypatch):
 
 
 def outputs(workspace):
-    paths = [*workspace.interim.iterdir(), workspace.models.preprocessor]
+    paths = [*workspace.root.glob("data/interim/*.parquet"), PREPROCESSOR.path(workspace)]
     return {path.name: path.read_bytes() for path in paths}
 
 
 def test_every_row_gets_its_status(put, stages):
     rows = ["card fee,a", " ,a", "card fee,b", "the of,a", "cut", "card,a", "the of,a"]
     workspace = stages(put("a.csv", "\n".join(["text,label", *rows])), "preprocess.held_out=0")
-    status = DOCUMENT_STATUS.read(workspace.interim, ["status", "text_row", "words"])
+    status = DOCUMENT_STATUS.read(workspace, ["status", "text_row", "words"])
     assert status.rows() == [
         ("scored", 0, 2),
         ("empty", 1, 0),
@@ -41,8 +42,8 @@ def test_every_row_gets_its_status(put, stages):
         ("scored", 5, 1),
         ("no_known_terms", 3, 0),
     ]
-    assert PASSAGES.read(workspace.interim).rows() == [(0, 0, 8, [0, 1]), (5, 0, 4, [0])]
-    assert VOCABULARY.read(workspace.interim).rows() == [(0, "card", 2, 2), (1, "fee", 1, 1)]
+    assert PASSAGES.read(workspace).rows() == [(0, 0, 8, [0, 1]), (5, 0, 4, [0])]
+    assert VOCABULARY.read(workspace).rows() == [(0, "card", 2, 2), (1, "fee", 1, 1)]
 
 
 @pytest.mark.parametrize("text", [" ", "the of 12"])
@@ -55,14 +56,14 @@ def test_the_vocabulary_is_a_plain_count_of_the_training_split(tmp_path, stages)
     rows = planted_rows(100)
     source = write_csv(tmp_path / "a.csv", rows * 2)
     workspace = stages(source, "preprocess.min_documents=6", "preprocess.max_document_share=0.25")
-    held_out = DOCUMENT_STATUS.read(workspace.interim)["held_out"]
+    held_out = DOCUMENT_STATUS.read(workspace)["held_out"]
     assert held_out[:100].equals(held_out[100:])
     texts = [row["text"].split() for row, out in zip(rows, held_out, strict=False) if not out]
     count = Counter(word for text in texts for word in text)
     spread = Counter(word for text in texts for word in set(text))
     expected = [(w, count[w], spread[w]) for w in sorted(count) if 6 <= spread[w] <= len(texts) / 4]
     assert 0 < len(expected) < len(count)
-    assert VOCABULARY.read(workspace.interim).drop("term_id").rows() == expected
+    assert VOCABULARY.read(workspace).drop("term_id").rows() == expected
 
 
 def test_a_kept_word_enters_a_full_vocabulary(tmp_path, stages):
@@ -80,7 +81,7 @@ def test_the_split_follows_the_seed_and_survives_growth(tmp_path, stages, monkey
         workspace = stages(
             write_csv(tmp_path / "a.csv", rows), "ingest.id_column=id", f"seed={seed}"
         )
-        return set(DOCUMENT_STATUS.read(workspace.interim).filter("held_out")["doc_id"])
+        return set(DOCUMENT_STATUS.read(workspace).filter("held_out")["doc_id"])
 
     rows = planted_rows(600, length=10)
     first = held_out(rows[:500], seed=0)
@@ -126,7 +127,7 @@ def with_phrases(count):
 
 def test_phrases_are_found(tmp_path, stages):
     workspace = stages(write_csv(tmp_path / "a.csv", with_phrases(90)), "preprocess.phrases=true")
-    preprocessor = Preprocessor.load(workspace.models.preprocessor)
+    preprocessor = Preprocessor.load(PREPROCESSOR.path(workspace))
     spans = preprocessor.term_spans("A credit-card. Credit, card")
     found = [(start, end, preprocessor.vocabulary[term]) for start, end, term in spans]
     assert found == [(2, 13, "credit card"), (15, 21, "credit"), (23, 27, "card")]
@@ -135,10 +136,10 @@ def test_phrases_are_found(tmp_path, stages):
 def test_the_saved_preprocessor_repeats_the_pipeline(tmp_path, stages):
     settings = "preprocess.phrases=true", "preprocess.passage_words=15", "preprocess.max_terms=60"
     workspace = stages(write_csv(tmp_path / "a.csv", with_phrases(90)), *settings)
-    texts = DOCUMENTS.read(workspace.interim)["text"].to_list()
-    again = Preprocessor.load(workspace.models.preprocessor).passages(texts)
-    assert_frame_equal(again.table, PASSAGES.read(workspace.interim))
-    status = DOCUMENT_STATUS.read(workspace.interim)
+    texts = DOCUMENTS.read(workspace)["text"].to_list()
+    again = Preprocessor.load(PREPROCESSOR.path(workspace)).passages(texts)
+    assert_frame_equal(again.table, PASSAGES.read(workspace))
+    status = DOCUMENT_STATUS.read(workspace)
     assert status["unknown_words"].sum() > 0
     assert again.words.tolist() == status["words"].to_list()
     assert again.unknown_words.tolist() == status["unknown_words"].to_list()
@@ -203,4 +204,4 @@ def test_a_dask_cluster_gives_the_same_tables(tmp_path, stages):
         address = f"compute.scheduler={cluster.scheduler_address}"
         remote = stages(tmp_path / "in", "preprocess.phrases=true", address, name="remote")
     assert outputs(remote) == outputs(local)
-    assert pl.read_parquet(DOCUMENTS.path(remote.interim)).height == 150
+    assert pl.read_parquet(DOCUMENTS.path(remote)).height == 150

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from topicmill.cli import main
-from topicmill.tasks import preview as task
-from topicmill.workspace.params import Params, override
+from topicmill.pipeline import preview as task
+from topicmill.settings.params import Params, override
 
 
 def preview(source, *settings):
@@ -37,7 +37,7 @@ def test_warnings(put):
 
 
 def test_a_large_source_is_counted_whole_and_tokenised_in_part(put, monkeypatch):
-    monkeypatch.setattr("topicmill.corpus.reader.BATCH_ROWS", 10)
+    monkeypatch.setattr("topicmill.sources.reader.BATCH_ROWS", 10)
     monkeypatch.setattr(task, "_TOKENISED_CHARACTERS", 50)
     result = preview(put("a.txt", "card \x1b[2J fee\n" * 25))
     assert (result["rows"], result["examined_rows"]) == (25, 10)

@@ -10,10 +10,11 @@ import pytest
 from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
 from scipy import sparse
 
-from topicmill.corpus import pages
-from topicmill.corpus.preprocessor import Preprocessor
-from topicmill.corpus.sources import source_files, source_root
 from topicmill.errors import InputError, PassingError
+from topicmill.sources import pages
+from topicmill.sources.listing import source_files, source_root
+from topicmill.text.preprocessor import Preprocessor
+from topicmill.workspace.paths import PREPROCESSOR
 from topicmill.workspace.reading import read_runs, read_terms
 from topicmill.workspace.schemas import DOCUMENT_STATUS
 
@@ -79,7 +80,7 @@ UNREADABLE = {
 def test_an_unreadable_file_gets_a_row_and_a_warning(put, stages, caplog, name):
     put("in/a.txt", "readable words")
     workspace = stages(put(f"in/{name}", UNREADABLE[name]).parent)
-    status = DOCUMENT_STATUS.read(workspace.interim, ["doc_id", "status"])
+    status = DOCUMENT_STATUS.read(workspace, ["doc_id", "status"])
     assert status.rows() == [("a.txt", "scored"), (name, "unreadable")]
     assert f"{name} is unreadable" in caplog.text
 
@@ -171,9 +172,9 @@ def test_count_matrices_keep_their_counts_vocabulary_and_split(matrices, stages)
     assert read_terms(workspace) == ["the", "US", "us", "c++", "covid-19", "unused"]
     counts = read_runs(workspace).counts().toarray()
     np.testing.assert_array_equal(counts, [[300, 1, 0, 2, 0, 0], [0, 0, 1, 0, 3, 0]])
-    status = DOCUMENT_STATUS.read(workspace.interim, ["status", "held_out"])
+    status = DOCUMENT_STATUS.read(workspace, ["status", "held_out"])
     assert status.rows() == [("scored", False), ("empty", False), ("scored", True)]
-    preprocessor = Preprocessor.load(workspace.models.preprocessor)
+    preprocessor = Preprocessor.load(PREPROCESSOR.path(workspace))
     assert not preprocessor.ordered
     assert preprocessor.term_spans("Unused, covid-19") == [(0, 6, 5), (8, 16, 4)]
 

@@ -6,12 +6,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from topicmill.corpus.checks import language_warning
-from topicmill.corpus.markup import hide_markup
-from topicmill.corpus.preprocessor import Preprocessor
-from topicmill.corpus.settings import PreprocessSettings
-from topicmill.corpus.words import WordRules
 from topicmill.errors import InputError
+from topicmill.settings.sections import PreprocessSettings
+from topicmill.text.checks import language_warning
+from topicmill.text.markup import hide_markup
+from topicmill.text.preprocessor import Preprocessor
+from topicmill.text.words import WordRules
 
 
 def rules(**settings):

@@ -1,9 +1,9 @@
 import numpy as np
 
 from tests.support import SMALL_RUN, bare_workspace, planted_rows, run_in_process, write_csv
-from topicmill.corpus import reader
 from topicmill.embeddings import cooccurrence
-from topicmill.tasks.cooccurrence import count_training_passages
+from topicmill.model.cooccurrence import count_training_passages
+from topicmill.sources import reader
 from topicmill.workspace.reading import read_training_runs
 from topicmill.workspace.schemas import PASSAGES
 
@@ -14,7 +14,7 @@ def test_counting_by_shard_equals_counting_the_training_split_at_once(tmp_path, 
     settings = [*SMALL_RUN[1:], "preprocess.held_out=0.5"]
     root = bare_workspace(tmp_path / "w", write_csv(tmp_path / "rows.csv", rows), settings)
     workspace = run_in_process(root, ["ingest", "preprocess"])
-    assert PASSAGES.count_shards(workspace.interim) > 10
+    assert PASSAGES.count_shards(workspace) > 10
     counts = read_training_runs(workspace).counts()
     at_once = cooccurrence.count_neighbours(counts)
 

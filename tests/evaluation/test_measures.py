@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from topicmill.core.tokens import TokenRuns
 from topicmill.evaluation.clustering import nmi, purity, strongest
 from topicmill.evaluation.coherence import count_windows, npmi
 from topicmill.evaluation.diversity import distinct_diversity, strict_diversity, top_terms
 from topicmill.evaluation.quality import label_metrics, shares
-from topicmill.tokens import TokenRuns
 
 N_TERMS = 8
 TOPICS = np.array([[0, 1, 2], [2, 5, 3], [7, 6, 0]])

@@ -16,6 +16,7 @@ from topicmill.ica._objective import dcov_objective
 from topicmill.ica._whitening import whiten
 from topicmill.ica.independence import rank_objective
 from topicmill.ica.profiles import Design, cross_validate
+from topicmill.workspace.paths import ICA_MODEL
 from topicmill.workspace.reading import read_terms, read_training_runs
 from topicmill.workspace.schemas import DISTRIBUTIONS
 
@@ -80,12 +81,12 @@ def test_manifestos_from_raw_text(shared, tmp_path):
     settings = ("preprocess.language=de", "preprocess.max_terms=2000", "train_ica.preset=paper")
     root = bare_workspace(tmp_path, shared / "data/manifestos_de", settings)
     workspace = run_in_process(root, ["ingest", "preprocess", "train_ica", "fit_distributions"])
-    paper, passages = ICATopics.load(workspace.models.ica), read_training_runs(workspace)
+    paper, passages = ICATopics.load(ICA_MODEL.path(workspace)), read_training_runs(workspace)
     np.testing.assert_allclose(np.cov(paper.components_), np.eye(12), atol=1e-10)
     documents = passages.whole_documents().counts()
     assert reconstruction_error(paper, documents.toarray().astype(float)) < 1e-10
     assert paper.transform(documents).any(axis=1).mean() > 0.5
-    fits = DISTRIBUTIONS.read(workspace.processed)
+    fits = DISTRIBUTIONS.read(workspace)
     best, normal = fits.filter("best"), fits.filter(family="normal")
     assert (best["bic"] < normal["bic"] - 500).all()
     assert best["tail_index"].median() < 2.5

@@ -21,12 +21,13 @@ from tests.support import (
     run_in_process,
     write_csv,
 )
-from topicmill import shards
-from topicmill.corpus import reader
+from topicmill.core import shards
 from topicmill.errors import InputError
-from topicmill.tasks.compare import Comparison
-from topicmill.tasks.stage import STAGES
-from topicmill.workspace.params import load_params
+from topicmill.pipeline.compare import Comparison
+from topicmill.pipeline.graph import STAGES
+from topicmill.settings.params import load_params
+from topicmill.sources import reader
+from topicmill.workspace.paths import METRICS
 from topicmill.workspace.schemas import PASSAGES
 
 pytestmark = pytest.mark.integration
@@ -77,7 +78,7 @@ def outputs(workspace):
     paths = [
         *workspace.root.glob("data/*/*.parquet"),
         *workspace.root.glob("models/*"),
-        workspace.metrics,
+        METRICS.path(workspace),
     ]
     return {path.name: path.read_bytes() for path in paths}
 
@@ -88,7 +89,7 @@ def test_a_cluster_gives_the_local_tables_though_a_worker_dies(cluster, tmp_path
     for part in range(6):
         write_csv(tmp_path / "source" / f"{part}.csv", planted_rows(100, seed=part))
     local = run_in_process(bare_workspace(tmp_path / "local", tmp_path / "source"), STAGES[:-1])
-    assert PASSAGES.count_shards(local.interim) >= 6
+    assert PASSAGES.count_shards(local) >= 6
 
     settings = [*SMALL_RUN, f"compute.scheduler={cluster.scheduler.address}"]
     root = bare_workspace(tmp_path / "shared", tmp_path / "source", settings)

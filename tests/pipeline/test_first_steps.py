@@ -3,8 +3,8 @@
 import pytest
 
 from tests.support import SMALL_RUN, bare_workspace, planted_rows, run_in_process, write_csv
-from topicmill.workspace.create import create_workspace
-from topicmill.workspace.params import load_params
+from topicmill.pipeline.create import create_workspace
+from topicmill.settings.params import load_params
 
 pytestmark = pytest.mark.integration
 

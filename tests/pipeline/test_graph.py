@@ -1,61 +1,101 @@
-"""dvc.yaml against the code that its stages really import."""
+"""The stages' declarations, and what follows from them."""
 
-import ast
+import shutil
 import sys
 from pathlib import Path
 
 import pytest
 from ruamel.yaml import YAML
 
-import topicmill
 from tests.support import call
-from topicmill.tasks.stage import STAGES
-from topicmill.workspace.params import Params, load_params
-from topicmill.workspace.paths import Workspace
-from topicmill.workspace.prepare import prepare, template
+from topicmill.core.fingerprint import outline
+from topicmill.pipeline.graph import STAGES, declared, diagram, dvc_entry, module_of
+from topicmill.pipeline.prepare import prepare, update_graph
+from topicmill.pipeline.stage import Stage
+from topicmill.settings.params import Params, load_params
+from topicmill.workspace.paths import METRICS, REPORT, Workspace
 
-PACKAGE = Path(topicmill.__file__).parent
-GRAPH = YAML(typ="safe").load(template("dvc.yaml"))["stages"]
-CODE = ".topicmill/links/code/"
-# These shape messages and check settings. An edit to them changes no table.
-NO_EFFECT = {"errors.py", "progress.py", "section.py", "workspace/params.py", "__init__.py"}
-
-
-def imported_files(name, seen):
-    if name in seen or name in NO_EFFECT:
-        return seen
-    seen.add(name)
-    for node in ast.walk(ast.parse((PACKAGE / name).read_text(encoding="utf-8"))):
-        if isinstance(node, ast.ImportFrom) and (node.module or "").startswith("topicmill"):
-            module = Path(*node.module.split(".")[1:])
-            for path in (module, *(module / alias.name for alias in node.names)):
-                for file in (f"{path}.py", str(path / "__init__.py")):
-                    if (PACKAGE / file).is_file():
-                        imported_files(file, seen)
-    return seen
+CHECKOUT = Path(__file__).parents[2]
+ENTRIES = {name: dvc_entry(name) for name in STAGES}
 
 
-def test_the_graph_has_the_eight_stages_with_constant_commands():
-    assert {name: stage["cmd"] for name, stage in GRAPH.items()} == {
-        name: f"topicmill stage {name}" for name in STAGES
-    }
+def test_the_committed_graph_and_diagram_follow_from_the_declarations():
+    assert YAML(typ="safe").load(CHECKOUT / "dvc.yaml")["stages"] == ENTRIES, "Run `make graph`."
+    assert f"```mermaid\n{diagram()}\n```" in (CHECKOUT / "docs/development.md").read_text()
 
 
-@pytest.mark.parametrize("stage", STAGES)
-def test_a_stage_depends_on_all_the_code_that_it_imports(stage):
-    listed = [dep.removeprefix(CODE) for dep in GRAPH[stage]["deps"] if dep.startswith(CODE)]
-    assert [dep for dep in listed if not (PACKAGE / dep).exists()] == []
-    files = imported_files(f"tasks/{stage}.py", set())
-    assert {name for name in files if not any(map(Path(name).is_relative_to, listed))} == set()
+def test_tasks_holds_the_stages_and_nothing_else():
+    assert {path.stem for path in CHECKOUT.glob("tasks/*.py")} == {"__init__", *STAGES}
 
 
-def test_an_older_workspace_gets_the_installed_graph_and_keeps_its_own_stage(tmp_path):
+def test_each_stage_comes_after_those_that_it_needs():
+    written = [file.place for name in STAGES for file in declared(name).writes]
+    for name in reversed(STAGES):
+        later = written[written.index(declared(name).writes[0].place) :]
+        assert not {file.place for file in declared(name).reads} & set(later)
+
+
+def test_a_stage_gets_only_what_it_declared(tmp_path):
+    def run(work):
+        Stage(work, settings=("seed",), writes=(REPORT,)).run(Workspace(tmp_path), Params())
+
+    run(lambda workspace, params: (REPORT.path(workspace), params.seed))
+    with pytest.raises(LookupError, match="must declare"):
+        run(lambda workspace, params: METRICS.path(workspace))
+    with pytest.raises(AttributeError):
+        run(lambda workspace, params: params.embed)
+
+
+def test_comments_docstrings_and_layout_leave_a_fingerprint_alone(tmp_path):
+    def digest(code):
+        (tmp_path / "module.py").write_text(code)
+        return outline(tmp_path / "module.py")
+
+    plain = digest("def f(x): return x + 1")
+    assert digest('"""A."""\n# B.\ndef f(x):\n    """C."""\n    return (x\n + 1)') == plain
+    assert digest("def f(x): return x + 2") != plain
+
+
+@pytest.mark.integration
+@pytest.mark.parametrize("stage", ["ingest", "train_ica", "report"])
+def test_a_fingerprint_covers_the_modules_that_python_really_loads(stage):
+    script = f"""
+import sys, {module_of(stage)}
+from pathlib import Path
+loaded = {{Path(m.__file__) for n, m in sys.modules.items() if n.startswith("topicmill.")}}
+from topicmill.core.fingerprint import code_fingerprint, outline
+code_fingerprint({module_of(stage)!r}, lambda path: loaded.discard(path) or outline(path))
+print(*(path for path in loaded if path.name != "__init__.py"))
+"""
+    assert call(sys.executable, "-c", script).strip() == ""
+
+
+@pytest.mark.integration
+def test_dvc_finds_each_stage_of_the_checkout_once(tmp_path):
+    for name in ("src", "tasks", "flows"):
+        shutil.copytree(CHECKOUT / name, tmp_path / name, symlinks=True)
+    for name in ("dvc.yaml", "params.yaml", ".dvcignore"):
+        shutil.copy(CHECKOUT / name, tmp_path)
+    call("dvc", "init", "--no-scm", cwd=tmp_path)
+    listed = call("dvc", "stage", "list", "--all", "--name-only", cwd=tmp_path)
+    assert listed.split() == list(STAGES)
+
+
+def test_an_older_workspace_gets_the_installed_graph_and_keeps_its_own_stages(tmp_path):
     (tmp_path / ".dvc").mkdir()
     (tmp_path / "params.yaml").write_text("seed: 5  # mine\n")
-    (tmp_path / "dvc.yaml").write_text("stages:\n  ingest: {cmd: old}\n  export: {cmd: mine}\n")
+    (tmp_path / "dvc.yaml").write_text(
+        "stages:\n  fetch: {cmd: a}\n  ingest: {cmd: old}\n  export:\n    cmd: b  # mine\n"
+    )
     prepare(Workspace(tmp_path))
+    assert update_graph(Workspace(tmp_path)) and not update_graph(Workspace(tmp_path))
     stages = YAML(typ="safe").load(tmp_path / "dvc.yaml")["stages"]
-    assert stages == GRAPH | {"export": {"cmd": "mine"}}
+    assert [*stages.items()] == [
+        ("fetch", {"cmd": "a"}),
+        *ENTRIES.items(),
+        ("export", {"cmd": "b"}),
+    ]
+    assert "cmd: b  # mine" in (tmp_path / "dvc.yaml").read_text()
     assert "seed: 5  # mine" in (tmp_path / "params.yaml").read_text()
     assert YAML(typ="safe").load(tmp_path / "params.yaml").keys() == Params.model_fields.keys()
     assert load_params(tmp_path / "params.yaml") == Params(seed=5)

@@ -12,10 +12,16 @@ from tests.support import call, write_csv
 
 pytestmark = pytest.mark.integration
 
-FLOW = (
-    "import polars; from pathlib import Path; from topicmill.flows.process import run_dvc;"
-    "run_dvc(Path(), ['repro'], lambda line: print(line, flush=True))"
-)
+FLOW = """
+import polars
+from pathlib import Path
+from topicmill.pipeline.worker import Worker, mortal_group
+from topicmill.workspace.paths import Workspace
+
+with mortal_group() as group, Worker(Workspace(Path.cwd()), group) as worker:
+    worker.call("open")
+    worker.call("reproduce", "slow", {}, on_line=lambda line: print(line, flush=True))
+"""
 
 
 def alive(process):
@@ -28,6 +34,7 @@ def alive(process):
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
 def test_stopping_the_flow_stops_dvc_and_its_stage(tmp_path, stop):
     call("dvc", "init", "--no-scm", cwd=tmp_path)
+    (tmp_path / "params.yaml").touch()
     (tmp_path / "dvc.yaml").write_text("stages: {slow: {cmd: 'echo started && sleep 120'}}")
     with subprocess.Popen(
         [sys.executable, "-c", FLOW],

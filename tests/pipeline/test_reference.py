@@ -4,7 +4,7 @@ import pytest
 
 from tests.support import SMALL_RUN, THEMES, bare_workspace, planted_rows, run_in_process, write_csv
 from topicmill.errors import InputError
-from topicmill.tasks.stage import STAGES
+from topicmill.workspace.paths import METRICS
 
 pytestmark = pytest.mark.integration
 
@@ -12,11 +12,11 @@ pytestmark = pytest.mark.integration
 def test_coherence_against_a_reference_corpus(tmp_path, caplog):
     source = write_csv(tmp_path / "corpus.csv", planted_rows(400))
     root = bare_workspace(tmp_path / "workspace", source)
-    run_in_process(root, STAGES[:-2])
+    run_in_process(root, ["ingest", "preprocess", "embed", "train_ecrtm", "train_ica"])
 
     def metrics(reference, *settings):
         bare_workspace(root, source, [*SMALL_RUN, f"evaluate.reference={reference}", *settings])
-        return json.loads(run_in_process(root, ["evaluate"]).metrics.read_text())["ecrtm"]
+        return json.loads(METRICS.path(run_in_process(root, ["evaluate"])).read_text())["ecrtm"]
 
     itself = metrics(source)
     assert itself["reference_c_v"] == pytest.approx(itself["c_v"])

@@ -5,7 +5,9 @@ import os
 import re
 import shutil
 import signal
+import sqlite3
 import subprocess
+from contextlib import closing
 from pathlib import Path
 from urllib.request import Request, urlopen
 
@@ -14,17 +16,19 @@ import pytest
 
 import topicmill
 from tests.support import SMALL_RUN, THEMES, as_options, call, environment, planted_rows, write_csv
-from topicmill.tasks.stage import STAGES
+from topicmill.pipeline.graph import STAGES
 
 pytestmark = pytest.mark.integration
 
+ALWAYS = {"survey", "take_baseline"}
+
 
 def stages_run(dvc_output):
-    return set(re.findall(r"Running stage '(\w+)'", dvc_output))
+    return set(re.findall(r"Running stage '(\w+)'", dvc_output)) - ALWAYS
 
 
 def stale(root):
-    return set(json.loads(call("dvc", "status", "--json", cwd=root)))
+    return set(json.loads(call("dvc", "status", "--json", cwd=root))) - ALWAYS
 
 
 def tables(root):
@@ -108,13 +112,24 @@ def test_dvc_has_nothing_to_do_after_a_run(root):
 def test_dvc_alone_gives_the_same_bytes_and_leaves_a_run_nothing(first_run, source, tmp_path):
     root = tmp_path / "second"
     call("topicmill", "init", root, "--source", source, *as_options(SMALL_RUN))
-    assert stages_run(call("dvc", "repro", cwd=root, PYTHONHASHSEED="2")) == set(STAGES)
+    assert stages_run(call("dvc", "repro", cwd=root, PYTHONHASHSEED="2")) == set(STAGES) - ALWAYS
     expected = tables(first_run[0])
     assert [name for name, content in tables(root).items() if content != expected[name]] == []
-    # With no server named, this also starts Prefect's embedded one.
     output = call("topicmill", "run", root, PREFECT_HOME=str(tmp_path / "prefect"))
     assert re.findall(r"(\w+): up to date", output) == list(STAGES)
-    output = press_ctrl_c("topicmill", "run", root, PREFECT_HOME=str(tmp_path / "prefect"))
+    assert not (tmp_path / "prefect").exists()
+
+
+def test_the_embedded_server_gets_the_stages_that_ended_before_it_began(root, tmp_path):
+    home = {"PREFECT_HOME": str(tmp_path / "prefect")}
+    (root / "topic_names.yaml").write_text("0: Mine\n")
+    call("topicmill", "run", root, **home)
+    with closing(sqlite3.connect(tmp_path / "prefect" / "prefect.db")) as database:
+        tasks = database.execute("select name, state_type from task_run").fetchall()
+        logs = database.execute("select * from log where message like 'done in%'").fetchall()
+    assert dict(tasks) == {"evaluate": "COMPLETED", "report": "COMPLETED"} and len(logs) == 2
+    (root / "topic_names.yaml").write_text("0: Yours\n")
+    output = press_ctrl_c("topicmill", "run", root, **home)
     assert output.splitlines()[-1] == "topicmill: interrupted"
     assert "Traceback" not in output
 
@@ -125,7 +140,14 @@ def test_an_experiment_on_ica_leaves_ecrtm_alone(root):
         f"GIT_{role}_{key}": "test" for role in ("AUTHOR", "COMMITTER") for key in ("NAME", "EMAIL")
     }
     output = call("dvc", "exp", "run", "-S", "train_ica.components=2", cwd=root, **who)
-    assert stages_run(output) == {"train_ica", "fit_distributions", "evaluate", "report"}
+    assert stages_run(output) == {
+        "train_ica",
+        "fit_distributions",
+        "assign",
+        "measure",
+        "evaluate",
+        "report",
+    }
     assert pl.read_parquet(root / "data/processed/topics.parquet").filter(model="ica").height == 2
 
 
@@ -143,25 +165,48 @@ def test_metrics_plots_and_a_second_clone(root, tmp_path):
     assert stale(tmp_path / "clone") == set()
 
 
-def test_editing_a_library_module_makes_only_its_stages_stale(root, tmp_path):
-    code = shutil.copytree(Path(topicmill.__file__).parent, tmp_path / "code")
-    link = root / ".topicmill/links/code"
-    link.unlink()
-    link.symlink_to(code)
-    assert stale(root) == set()
-    with (code / "ica/solver.py").open("a") as module:
-        module.write("# edited\n")
-    assert "train_ica" in stale(root)
-    assert not stale(root) & {"ingest", "preprocess", "embed", "train_ecrtm"}
+def test_a_comment_makes_nothing_stale_and_an_edit_only_its_stages(root, tmp_path):
+    code = shutil.copytree(Path(topicmill.__file__).parent, tmp_path / "site" / "topicmill")
+
+    def stale_after(line):
+        with (code / "ica/solver.py").open("a") as module:
+            module.write(line)
+        call("dvc", "repro", "survey", cwd=root, PYTHONPATH=str(code.parent))
+        return stale(root)
+
+    assert stale_after("# A comment.\n") == set()
+    assert stale_after("EDITED = 1\n") == {
+        "train_ica",
+        "fit_distributions",
+        "assign",
+        "measure",
+        "report",
+    }
+
+
+def test_a_stage_is_added_by_one_file_and_one_line(root, tmp_path, prefect_server):
+    code = shutil.copytree(Path(topicmill.__file__).parent, tmp_path / "site" / "topicmill")
+    guide = (Path(__file__).parents[2] / "docs/development.md").read_text()
+    [example] = re.findall(r"```python\n(# tasks/count_rows.py.*?)```", guide, re.DOTALL)
+    (code / "tasks/count_rows.py").write_text(example)
+    graph = code / "pipeline/graph.py"
+    graph.write_text(graph.read_text().replace('"report",', '"report", "count_rows",'))
+    output = call(
+        "topicmill", "run", root, PYTHONPATH=str(code.parent), PREFECT_API_URL=prefect_server
+    )
+    assert re.findall(r"(\w+): done", output) == ["count_rows"]
+    assert "topicmill stage count_rows" in (root / "dvc.yaml").read_text()
+    assert pl.read_parquet(root / "data/processed/row_counts.parquet")["rows"].sum() == 400
 
 
 def test_a_new_source_is_followed_without_topicmill_run(root, source, tmp_path):
     other = write_csv(tmp_path / "other.csv", planted_rows(10))
     params = root / "params.yaml"
     params.write_text(params.read_text().replace(str(source), str(other)))
-    call("dvc", "repro", "-s", "ingest", cwd=root)
+    call("dvc", "repro", "ingest", cwd=root)
     assert "ingest" not in stale(root)
     write_csv(other, planted_rows(11))
+    call("dvc", "repro", "survey", cwd=root)
     assert "ingest" in stale(root)
 
 

@@ -47,7 +47,10 @@ def test_the_wheel_runs_on_banking77(wheel, shared, tmp_path, prefect_server):
     command = [sys.executable, site / "bin/topicmill"]
     call(*command, "init", root, "--source", shared / "data/banking77/train.csv", **installed)
     call(*command, "run", root, **installed)
-    assert (root / ".topicmill/links/code").resolve() == site / "topicmill"
+    where = call(
+        sys.executable, "-c", "import topicmill.tasks as t; print(t.__file__)", **installed
+    )
+    assert where.startswith(str(site))
     assignments = pl.read_parquet(root / "data/processed/assignments.parquet")
     assert assignments.height == 10_003
     assert assignments["topic_id"].null_count() < 200

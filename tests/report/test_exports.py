@@ -7,7 +7,7 @@ import pytest
 
 from tests.report.awkward import FORMULA, MARKUP, RICH_TEXT
 from topicmill.errors import InputError
-from topicmill.report import exports
+from topicmill.workspace import exports
 from topicmill.workspace.tables import declare
 
 TABLE = declare("sample", text=pa.string(), number=pa.int64(), nullable=("number",))

@@ -5,7 +5,7 @@ import pytest
 from tests.report.awkward import MARKUP
 from tests.tracking.support import bare_workspace, publish, run_ending_in
 from topicmill.errors import GateRefusal
-from topicmill.tasks.operations import recorded
+from topicmill.pipeline.record import recorded
 
 pytestmark = pytest.mark.integration
 

@@ -5,6 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.report.awkward import FILE_NAME, MARKUP
+from topicmill.workspace.paths import REPORT
 from topicmill.workspace.schemas import ASSIGNMENTS, TOPICS
 
 pytestmark = pytest.mark.integration
@@ -13,7 +14,7 @@ PHONE = 375
 
 
 def topic_of(workspace, theme):
-    topics = TOPICS.read(workspace.processed).filter(model="ecrtm")
+    topics = TOPICS.read(workspace).filter(model="ecrtm")
     return topics.filter(pl.col("terms").list.first().str.starts_with(theme)).row(0, named=True)
 
 
@@ -27,7 +28,7 @@ def shown(page, view):
 
 
 def test_search_then_select_a_topic_and_go_back(finished, open_page):
-    page, song = open_page(finished.report), topic_of(finished, "song")
+    page, song = open_page(REPORT.path(finished)), topic_of(finished, "song")
     rows, search = page.locator("#ranking > li:visible"), page.get_by_role("searchbox")
     order = rows.all_text_contents()
     search.fill("zzz")
@@ -49,21 +50,21 @@ def test_search_then_select_a_topic_and_go_back(finished, open_page):
 
 
 def test_deep_links(finished, open_page):
-    page = open_page(finished.report, "#topic-2")
+    page = open_page(REPORT.path(finished), "#topic-2")
     expect(shown(page, "topic-2").get_by_role("heading", level=1)).to_be_in_viewport()
     expect(page.get_by_role("navigation")).to_be_in_viewport()
-    page.goto(f"{finished.report.as_uri()}#topic-999")
+    page.goto(f"{REPORT.path(finished).as_uri()}#topic-999")
     expect(shown(page, "overview")).to_contain_text(
         "That link leads to nothing", use_inner_text=True
     )
 
 
 def test_open_a_component(finished, open_page):
-    page = open_page(finished.report)
+    page = open_page(REPORT.path(finished))
     page.get_by_role("link", name="Components", exact=True).click()
     shown(page, "components").locator("a[href='#component-1001']").click()
     view = shown(page, "component-1001")
-    component = TOPICS.read(finished.processed).filter(topic_id=1001).row(0, named=True)
+    component = TOPICS.read(finished).filter(topic_id=1001).row(0, named=True)
     bars = view.locator(".chart").first.locator(".ytick").all_text_contents()
     assert {component["terms"][0], component["negative_terms"][0]} <= set(bars)
     histogram = view.get_by_role("img", name="Histogram")
@@ -72,7 +73,7 @@ def test_open_a_component(finished, open_page):
 
 
 def test_the_map_opens_a_topic_and_zooms(finished, open_page):
-    page = open_page(finished.report, "#map")
+    page = open_page(REPORT.path(finished), "#map")
     chart = shown(page, "map").locator(".chart")
     expect(chart.locator(".textpoint").first).to_be_attached()
     width = "chart => chart.layout.xaxis.range[1] - chart.layout.xaxis.range[0]"
@@ -81,12 +82,12 @@ def test_the_map_opens_a_topic_and_zooms(finished, open_page):
     assert chart.evaluate(width) < before
     page.get_by_role("button", name="Reset").press("Enter")
     chart.locator(".trace").last.locator(".point").first.click(force=True, delay=100)
-    largest = TOPICS.read(finished.processed).filter(model="ecrtm").top_k(1, by="share")
+    largest = TOPICS.read(finished).filter(model="ecrtm").top_k(1, by="share")
     shown(page, f"topic-{largest['topic_id'].item()}")
 
 
 def test_the_keyboard_alone_is_enough(finished, open_page):
-    page, farm = open_page(finished.report), topic_of(finished, "farm")
+    page, farm = open_page(REPORT.path(finished)), topic_of(finished, "farm")
     page.keyboard.type("/farm")
     page.keyboard.press("Enter")
     view = shown(page, f"topic-{farm['topic_id']}")
@@ -100,7 +101,7 @@ def test_the_keyboard_alone_is_enough(finished, open_page):
 
 
 def test_every_view_fits_a_phone_and_shows_markup_as_text(finished, open_page):
-    page = open_page(finished.report, width=PHONE)
+    page = open_page(REPORT.path(finished), width=PHONE)
     farm = f"topic-{topic_of(finished, 'farm')['topic_id']}"
     texts = {}
     for view in page.locator(".view").evaluate_all("views => views.map(view => view.id)"):
@@ -116,23 +117,23 @@ def test_every_view_fits_a_phone_and_shows_markup_as_text(finished, open_page):
 
 
 def test_ids_and_names_are_those_of_the_tables(finished, open_page):
-    page = open_page(finished.report)
+    page = open_page(REPORT.path(finished))
     labels = page.locator(".topic, h1:has(.id)").evaluate_all(
         "all => all.map(e => [+e.children[0].textContent, e.children[1].textContent])"
     )
-    in_table = set(TOPICS.read(finished.processed)["topic_id", "name"].rows())
+    in_table = set(TOPICS.read(finished)["topic_id", "name"].rows())
     assert set(map(tuple, labels)) == in_table
-    assigned = ASSIGNMENTS.read(finished.processed).drop_nulls()
+    assigned = ASSIGNMENTS.read(finished).drop_nulls()
     assert set(assigned["topic_id", "topic_name"].rows()) <= in_table
 
 
 def test_the_overview_tells_what_moved_and_what_became_of_the_rows(finished, open_page):
-    page = open_page(finished.report)
+    page = open_page(REPORT.path(finished))
     moved = page.locator("#movers ul .id").all_inner_texts()
     assert moved == [str(topic_of(finished, theme)["topic_id"]) for theme in ("song", "bank")]
     assert page.locator("#input td").all_inner_texts() == ["400", "1", "1", "1"]
 
 
 def test_without_scripts_all_the_text_is_there(finished, open_page):
-    page = open_page(finished.report, java_script_enabled=False)
+    page = open_page(REPORT.path(finished), java_script_enabled=False)
     assert page.locator(".view:visible").count() == 5 + 4 + 3

@@ -8,10 +8,11 @@ import pytest
 
 from tests.report.awkward import MARKUP
 from tests.support import bare_workspace, call, planted_rows, run_in_process, write_csv
+from topicmill.pipeline.prepare import template
 from topicmill.report import build
 from topicmill.report.quality import SECTIONS
-from topicmill.workspace.params import load_params, override, read_yaml
-from topicmill.workspace.prepare import template
+from topicmill.settings.params import load_params, override, read_yaml
+from topicmill.workspace.paths import REPORT
 
 pytestmark = pytest.mark.integration
 
@@ -24,10 +25,10 @@ def content(workspace, *settings):
 
 
 def test_another_process_in_another_folder_writes_the_same_bytes(finished, copied):
-    copied.report.unlink()
+    REPORT.path(copied).unlink()
     call("topicmill", "stage", "report", cwd=copied.root, PYTHONHASHSEED="7")
-    assert copied.report.read_bytes() == finished.report.read_bytes()
-    assert str(finished.root.parent) not in finished.report.read_text(encoding="utf-8")
+    assert REPORT.path(copied).read_bytes() == REPORT.path(finished).read_bytes()
+    assert str(finished.root.parent) not in REPORT.path(finished).read_text(encoding="utf-8")
 
 
 @pytest.fixture

@@ -13,9 +13,10 @@ import topicmill
 from tests.report.awkward import FILE_NAME, FORMULA
 from tests.support import as_options, bare_workspace, planted_rows, run_in_process, write_csv
 from topicmill.cli import main
-from topicmill.corpus import reader
 from topicmill.errors import InputError
-from topicmill.workspace.schemas import ASSIGNMENTS, DOCUMENT_TOPICS, DOCUMENTS, TOPICS
+from topicmill.sources import reader
+from topicmill.workspace import stored
+from topicmill.workspace.schemas import ASSIGNMENTS, DOCUMENT_TOPICS, DOCUMENTS, ECRTM_IDS, TOPICS
 
 pytestmark = pytest.mark.integration
 
@@ -33,16 +34,16 @@ def score(workspace, source, output, *settings):
 def test_the_training_source_gets_the_pipelines_own_assignments(finished, tmp_path, monkeypatch):
     monkeypatch.setattr(reader, "BATCH_ROWS", 100)
     assert score(finished, finished.root.parent / FILE_NAME, tmp_path / "assignments.parquet") == 0
-    expected = ASSIGNMENTS.read(finished.processed)
+    expected = ASSIGNMENTS.read(finished)
     assert expected["status"].n_unique() == 4
     assert_frame_equal(ASSIGNMENTS.read(tmp_path), expected, check_exact=True)
 
 
 def test_so_do_the_training_texts_from_python(finished, model):
-    documents = DOCUMENTS.read(finished.interim)
+    documents = DOCUMENTS.read(finished)
     texts, ids = documents["text"], documents["doc_id"]
-    assert_frame_equal(model.score(texts, ids), ASSIGNMENTS.read(finished.processed))
-    assert_frame_equal(model.weights(texts, ids), DOCUMENT_TOPICS.read(finished.processed))
+    assert_frame_equal(model.score(texts, ids), ASSIGNMENTS.read(finished))
+    assert_frame_equal(model.weights(texts, ids), DOCUMENT_TOPICS.read(finished))
 
 
 def test_long_documents_and_derived_ids_agree_too(tmp_path):
@@ -50,7 +51,7 @@ def test_long_documents_and_derived_ids_agree_too(tmp_path):
     settings = ("ingest.label_column=theme", "train_ecrtm.topics=4", "train_ica.components=2")
     workspace = run_in_process(bare_workspace(tmp_path / "workspace", source, settings))
     assert score(workspace, source, tmp_path / "assignments.parquet") == 0
-    assert_frame_equal(ASSIGNMENTS.read(tmp_path), ASSIGNMENTS.read(workspace.processed))
+    assert_frame_equal(ASSIGNMENTS.read(tmp_path), ASSIGNMENTS.read(workspace))
 
 
 def test_formulas_stay_text_in_exports(finished, tmp_path):
@@ -60,7 +61,7 @@ def test_formulas_stay_text_in_exports(finished, tmp_path):
         rows = list(csv.DictReader(file))
     assert rows[0]["doc_id"] == f"'{FORMULA}"
     assert {row["topic_name"] for row in rows if row["topic_id"] == "1"} == {f"'{FORMULA}"}
-    expected = ASSIGNMENTS.read(finished.processed)
+    expected = ASSIGNMENTS.read(finished)
     assert_frame_equal(pl.read_excel(tmp_path / "out.xlsx"), expected, check_dtypes=False)
 
 
@@ -69,7 +70,7 @@ def test_new_documents_need_no_label_date_or_group(finished, tmp_path, monkeypat
     write_csv(tmp_path / "new.csv", [{"id": "a", "body": "farmba farmbe quagmire"}])
     assert score(finished, "new.csv", "new.parquet", "ingest.text_column=body") == 0
     row = pl.read_parquet("new.parquet").row(0, named=True)
-    terms = TOPICS.read(finished.processed).filter(topic_id=row["topic_id"])["terms"].item()
+    terms = TOPICS.read(finished).filter(topic_id=row["topic_id"])["terms"].item()
     assert "farmba" in terms and row["unknown_words"] == 1
 
 
@@ -140,13 +141,13 @@ def test_an_explanation_names_each_topics_own_words(model):
 
 
 def test_the_current_release_wins_over_the_last_run(copied):
-    release = shutil.copytree(copied.processed, copied.releases / "000001")
-    shutil.copytree(copied.models.root, release / "models")
-    shutil.copy(copied.params, release)
-    TOPICS.write(release, TOPICS.read(release).with_columns(name=pl.lit("published")))
     assert topicmill.load(copied.root).release is None
+    release = shutil.copytree(copied.root / "data/processed", copied.releases / "000001")
+    shutil.copytree(copied.root / "models", release / "models")
+    stored.store(release / "manifest.json", {"release": "000001"})
+    TOPICS.write(release, TOPICS.read(release).with_columns(name=pl.lit("published")))
     copied.current_release.symlink_to("000001")
-    shutil.rmtree(copied.models.root)
+    shutil.rmtree(copied.root / "models")
     model = topicmill.load(copied.root)
     shutil.rmtree(release)
     assert (model.release, model.score(["bankba"])["topic_name"].item()) == ("000001", "published")
@@ -159,6 +160,27 @@ def test_an_unfinished_run_is_refused(copied):
     run_in_process(copied.root, ["preprocess"])
     with pytest.raises(InputError, match="did not finish"):
         topicmill.load(copied.root)
-    shutil.rmtree(copied.processed)
+    shutil.rmtree(copied.root / "data/processed")
     with pytest.raises(InputError, match="no model yet"):
         topicmill.load(copied.root)
+
+
+def test_a_saved_model_loads_and_scores_the_same(finished, tmp_path):
+    model, texts = topicmill.load(finished.root), DOCUMENTS.read(finished)["text"]
+    model.save(tmp_path / "saved")
+    again = topicmill.TopicModel.load(tmp_path / "saved")
+    assert_frame_equal(again.score(texts), model.score(texts))
+    assert_frame_equal(again.weights(texts), model.weights(texts))
+    with pytest.raises(InputError, match="not empty"):
+        model.save(tmp_path / "saved")
+
+
+def test_components_that_share_an_id_are_one_topic(copied):
+    texts = DOCUMENTS.read(copied)["text"]
+    apart = topicmill.load(copied.root).weights(texts).filter(model="ecrtm")
+    ECRTM_IDS.write(copied, {"topic_id": [0, 1, 0, 3]})
+    run_in_process(copied.root, ["evaluate"])
+    model = topicmill.load(copied.root)
+    assert model.topics.filter(model="ecrtm")["topic_id"].to_list() == [0, 1, 3]
+    expected = apart.filter(pl.col("topic_id").is_in([0, 2]))["weight"].sum()
+    assert model.weights(texts).filter(topic_id=0)["weight"].sum() == pytest.approx(expected)

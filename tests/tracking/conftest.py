@@ -2,22 +2,25 @@ import shutil
 
 import pytest
 
-from benchmarks.refresh_support import new_workspace, refresh
+from benchmarks.refresh_support import new_workspace
 from tests.support import SMALL_RUN, planted_rows, write_csv
 from tests.tracking.support import webhook
+from topicmill.flows.start import refresh
 from topicmill.workspace.paths import Workspace
 
 
 @pytest.fixture(scope="session")
-def first_release(tmp_path_factory):
+def first_release(tmp_path_factory, prefect_server):
     workspace = new_workspace(tmp_path_factory.mktemp("released"), SMALL_RUN)
     write_csv(workspace.root / "inbox" / "0.csv", planted_rows(400))
-    refresh(workspace)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PREFECT_API_URL", prefect_server)
+        refresh(workspace)
     return workspace
 
 
 @pytest.fixture
-def released(first_release, tmp_path):
+def released(first_release, with_prefect, tmp_path):
     """A workspace with one release. It is a copy, so every test also shows that one may move."""
     return Workspace(shutil.copytree(first_release.root, tmp_path / "weekly news", symlinks=True))
 

@@ -7,10 +7,12 @@ from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from types import SimpleNamespace
 
-from topicmill.tasks.operations import recorded
-from topicmill.tracking import releases, stored
-from topicmill.workspace.ids import MODELS
+from topicmill.model.catalogue import LINEAGES, MODELS
+from topicmill.pipeline.record import recorded
+from topicmill.releases import publishing
+from topicmill.workspace import stored
 from topicmill.workspace.paths import Workspace
+from topicmill.workspace.release import current_release
 from topicmill.workspace.schemas import TOPICS
 
 
@@ -21,10 +23,10 @@ def bare_workspace(root):
 
 
 def publish(workspace, highest_id=3, alert=None):
-    previous, name = releases.current(workspace), releases.next_name(workspace)
+    previous, name = current_release(workspace), publishing.next_name(workspace)
     for model in MODELS:
-        stored.store(workspace.models.lineage(model), {"highest_id": highest_id})
-    releases.discard_unfinished(workspace)
+        stored.store(LINEAGES[model].path(workspace), {"highest_id": highest_id})
+    publishing.remove_leftovers(workspace)
     folder = workspace.releases / ".unfinished"
     changes = {
         "since": "000001",
@@ -41,7 +43,7 @@ def publish(workspace, highest_id=3, alert=None):
         "measures": {"rows": 500, "unreadable": 0, "npmi": 0.3, "held_out_fit": None},
         "gate": [],
     }
-    return releases.publish(workspace, folder, manifest)
+    return publishing.publish(workspace, folder, manifest)
 
 
 def run_ending_in(workspace, ending):

@@ -5,10 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from topicmill.tracking.alerts import combine, lineage_alerts, theme_alerts, topic_alerts
-from topicmill.tracking.batches import Batch
-from topicmill.tracking.drift import Comparison
-from topicmill.workspace.tracking_settings import DriftSettings
+from topicmill.changes.alerts import combine, lineage_alerts, theme_alerts, topic_alerts
+from topicmill.changes.batches import Batch
+from topicmill.changes.drift import Shift
+from topicmill.settings.sections import DriftSettings
 
 TOPICS = {k: {"name": f"topic {k}", "terms": [f"word{k}"]} for k in range(10)}
 WORDS = np.array([f"word{k}" for k in range(200)])
@@ -43,12 +43,12 @@ def test_q_values_are_those_of_fishers_test_done_one_by_one(counts):
         for a, b in counts
     ]
     expected = stats.false_discovery_control(np.minimum(1, 2 * np.min(tails, axis=1)))
-    assert Comparison(*np.transpose(counts), 40, 25).q_values() == pytest.approx(expected)
+    assert Shift(*np.transpose(counts), 40, 25).q_values() == pytest.approx(expected)
 
 
 def test_the_interval_is_newcombes():
     # Example (a) of Newcombe 1998, method 10.
-    interval = Comparison(np.array([48]), np.array([56]), 80, 70).interval(0)
+    interval = Shift(np.array([48]), np.array([56]), 80, 70).interval(0)
     assert interval == pytest.approx((0.0524, 0.3339), abs=1e-4)
 
 

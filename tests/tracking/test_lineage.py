@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from topicmill.tracking.lineage import Event, match, match_components, topic_similarity
+from topicmill.changes.matching import Event, match, match_components, topic_similarity
 
 BLOCKS = np.kron(np.eye(8), np.ones(10))
 

@@ -11,10 +11,13 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from tests.tracking.support import bare_workspace, publish, run_ending_in
 from topicmill.errors import GateRefusal, InputError
-from topicmill.tasks.operations import recorded, roll_back
-from topicmill.tracking import releases, stored
-from topicmill.tracking.history import Run, read_history, record
-from topicmill.tracking.notify import URLS_VARIABLE
+from topicmill.operations.history import Run, read_history, record
+from topicmill.operations.notify import URLS_VARIABLE
+from topicmill.pipeline.record import recorded, roll_back
+from topicmill.releases import publishing
+from topicmill.workspace import stored
+from topicmill.workspace.paths import CHANGES
+from topicmill.workspace.release import current_release
 
 RULES = Path(__file__).parents[2] / "docs" / "prometheus-rules.yml"
 
@@ -50,10 +53,10 @@ def test_publication_stopped_at_any_step_leaves_a_whole_release(workspace, monke
         for name in ("fsync", "rename", "replace"):
             patch.setattr(os, name, failing(getattr(os, name)))
         publish(workspace, highest_id=7)
-    now = releases.current(workspace)
+    now = current_release(workspace)
     assert now.manifest["release"] == now.name and now.changes["alerts"] == []
     if (workspace.releases / "000002").exists():
-        assert releases.highest_ids(workspace)["ecrtm"] == 7
+        assert publishing.highest_ids(workspace)["ecrtm"] == 7
     assert publish(workspace).manifest["previous"] == now.name
 
 
@@ -70,11 +73,17 @@ def test_rollback_goes_back_along_the_line_and_to_any_kept_release(workspace):
     assert metrics(workspace)["release"] == 2
 
 
-def test_a_copy_that_turned_the_link_into_a_folder_still_works(workspace):
+@pytest.mark.parametrize("becomes", ["folder", "file", "nothing"])
+def test_a_copy_that_lost_the_link_still_knows_its_release(workspace, becomes):
     first = publish(workspace)
+    publish(workspace)
+    roll_back(workspace, None)
     workspace.current_release.unlink()
-    shutil.copytree(first.root, workspace.current_release)
-    assert releases.current(workspace).name == "000001"
+    if becomes == "folder":
+        shutil.copytree(first.root, workspace.current_release)
+    elif becomes == "file":
+        workspace.current_release.write_text("000001")
+    assert current_release(workspace).name == "000001"
     assert publish(workspace).manifest["previous"] == "000001"
     assert workspace.current_release.is_symlink()
 
@@ -99,10 +108,10 @@ def test_a_damaged_history_is_set_aside(workspace):
 
 
 def test_a_newer_format_is_refused(workspace):
-    workspace.changes.parent.mkdir(parents=True)
-    workspace.changes.write_text('{"format_version": 99}')
+    CHANGES.path(workspace).parent.mkdir(parents=True)
+    CHANGES.path(workspace).write_text('{"format_version": 99}')
     with pytest.raises(InputError, match="Upgrade"):
-        stored.load(workspace.changes)
+        stored.load(CHANGES.path(workspace))
 
 
 def test_an_alert_waits_for_its_receiver_and_arrives_once(workspace, receiver, monkeypatch, caplog):

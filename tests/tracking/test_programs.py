@@ -14,18 +14,20 @@ from benchmarks import refresh_faults as faults
 from benchmarks.refresh_support import new_workspace
 from tests.support import SMALL_RUN, THEMES, call, environment, free_port, planted_rows, write_csv
 from tests.tracking.support import ids_by_theme, webhook
-from topicmill.tasks.refresh import follow_release
-from topicmill.tasks.stage import STAGES
-from topicmill.tracking import releases
-from topicmill.tracking.baseline import TRAINED, Baseline
-from topicmill.tracking.graph import results_are_whole, stale_stages
-from topicmill.tracking.history import read_history
-from topicmill.tracking.notify import URLS_VARIABLE
-from topicmill.workspace.params import load_params, override, render
+from topicmill.changes.baseline import Baseline
+from topicmill.operations.history import read_history
+from topicmill.operations.notify import URLS_VARIABLE
+from topicmill.pipeline.graph import STAGES
+from topicmill.releases.standing import results_are_whole
+from topicmill.settings.params import load_params, override, render
 from topicmill.workspace.paths import Workspace
+from topicmill.workspace.release import current_release
 from topicmill.workspace.schemas import TOPICS
 
 pytestmark = pytest.mark.integration
+
+
+ALWAYS = {"survey": ["always changed"], "take_baseline": ["always changed"]}
 
 
 def find(server, kind, **filters):
@@ -38,7 +40,7 @@ def served(prefect_server, tmp_path_factory):
     workspace = new_workspace(tmp_path_factory.mktemp("served"), SMALL_RUN)
     faults.add_documents(workspace, 400)
     call("dvc", "repro", "evaluate", cwd=workspace.root)
-    named = ids_by_theme(workspace.processed)
+    named = ids_by_theme(workspace)
     workspace.topic_names.write_text(f"{named['farm']}: Farming\n")
     write_csv(workspace.root / "inbox" / "1.csv", planted_rows(200, THEMES[:2], seed=1))
 
@@ -105,7 +107,7 @@ def test_the_receiver_gets_the_alert_once_and_no_log_has_its_secret(served, pref
 
 def test_the_first_refresh_keeps_the_ids_of_a_plain_run(served):
     assert ids_by_theme(served.workspace.current_release) == served.named
-    assert releases.current(served.workspace).changes["since"] == "the last run"
+    assert current_release(served.workspace).changes["since"] == "the last run"
 
 
 def test_a_clone_pulls_the_baseline_and_is_up_to_date(released, tmp_path):
@@ -125,7 +127,7 @@ def test_a_clone_pulls_the_baseline_and_is_up_to_date(released, tmp_path):
     )
     call("git", "clone", released.root, tmp_path / "clone")
     call("dvc", "pull", cwd=tmp_path / "clone")
-    assert json.loads(call("dvc", "status", "--json", cwd=tmp_path / "clone")) == {}
+    assert json.loads(call("dvc", "status", "--json", cwd=tmp_path / "clone")) == ALWAYS
     assert results_are_whole(Workspace(tmp_path / "clone"))
 
 
@@ -144,7 +146,7 @@ def test_after_kills_two_refreshes_at_once_publish_one_release_that_can_be_repro
     assert read_history(released)["outcome"].to_list() == outcomes
 
     # The recipe of docs/refreshing.md, with nothing from the workspace but its source.
-    release, again = releases.current(released).root, tmp_path / "again"
+    release, again = current_release(released).root, tmp_path / "again"
     call("topicmill", "init", again)
     shutil.copytree(released.root / "inbox", again / "inbox")
     kept = [release / name for name in ("params.yaml", "topic_names.yaml", "baseline")]
@@ -158,9 +160,8 @@ def test_after_kills_two_refreshes_at_once_publish_one_release_that_can_be_repro
 def test_a_plain_run_after_a_release_starts_from_it_and_leaves_the_other_model_alone(released):
     params = override(load_params(released.params), ["train_ica.components=2"])
     released.params.write_text(render(params))
-    for stage in TRAINED:
-        follow_release(released, stage)
-    assert stale_stages(released, list(TRAINED)) == ["train_ica"]
+    output = call("topicmill", "run", released.root)
+    assert "train_ecrtm: up to date" in output and "train_ica: done" in output
     assert Baseline.find(released, "train_ica").since == "000001"
 
 

@@ -1,19 +1,24 @@
-"""Refreshes as users make them, with the real stages, inside this process."""
+"""Refreshes through the function that the command calls: Prefect, DVC and the forked stages."""
 
+import re
 import shutil
+from importlib.metadata import version
 
 import numpy as np
 import polars as pl
 import pytest
 
-from benchmarks.refresh_support import InProcess, refresh
-from tests.support import THEMES, planted_rows, write_csv
+import topicmill
+from tests.support import THEMES, call, planted_rows, write_csv
 from tests.tracking.support import ids_by_theme
-from topicmill import ECRTM, ICATopics
+from topicmill import ICATopics
 from topicmill.errors import GateRefusal, InputError, TopicmillError
-from topicmill.tracking import releases
-from topicmill.workspace.params import load_params, override, render
-from topicmill.workspace.schemas import TOPICS
+from topicmill.flows.start import refresh
+from topicmill.releases import publishing
+from topicmill.settings.params import load_params, override, render
+from topicmill.workspace.paths import CHANGES, Workspace
+from topicmill.workspace.release import current_release, kept_releases
+from topicmill.workspace.schemas import ASSIGNMENTS, TOPICS
 
 pytestmark = pytest.mark.integration
 
@@ -28,34 +33,39 @@ def change(workspace, *settings):
     workspace.params.write_text(render(override(load_params(workspace.params), settings)))
 
 
+def patch_stages(folder, monkeypatch, code):
+    """Have the process that forks the stages run this first."""
+    (folder / "sitecustomize.py").write_text(code)
+    monkeypatch.setenv("PYTHONPATH", str(folder), prepend=":")
+
+
 def names(workspace):
     return dict(TOPICS.read(workspace.current_release)["topic_id", "name"].rows())
 
 
 def changes(workspace):
-    return releases.current(workspace).changes
+    return current_release(workspace).changes
 
 
 def test_the_same_documents_in_another_file_and_order_train_nothing(released):
-    assert (refresh(released).outcome, refresh(released).stages) == ("unchanged", [])
+    assert (run := refresh(released)).outcome == "unchanged" and run.stages == []
     (released.root / "inbox" / "0.csv").unlink()
     write_csv(released.root / "inbox" / "export.csv", planted_rows(400)[::-1])
     run = refresh(released)
-    assert (run.outcome, run.stages) == ("unchanged", ["ingest"])
-    assert len(releases.kept(released)) == 1
+    assert (run.outcome, run.stages) == ("unchanged", ["survey", "ingest"])
+    assert len(kept_releases(released)) == 1
 
 
-def test_ids_and_names_last_through_added_changed_and_removed_documents(released, caplog):
+def test_ids_and_names_last_through_added_changed_and_removed_documents(released, capsys):
     before = ids_by_theme(released.current_release)
     released.topic_names.write_text(f"{before['ship']}: Shipping\n")
     rows = planted_rows(400)[7:]
     rows[0]["text"] += " shipba"
     write_csv(released.root / "inbox" / "0.csv", rows)
     add(released, 1)
-    with caplog.at_level("INFO", "topicmill"):
-        refresh(released)
+    refresh(released)
 
-    assert caplog.text.count("Continuing from release 000001") == 3
+    assert capsys.readouterr().err.count("Continuing from release 000001") == 3
     assert ids_by_theme(released.current_release) == before
     assert names(released)[before["ship"]] == "Shipping"
     assert changes(released)["alerts"] == []
@@ -71,7 +81,7 @@ def test_ids_and_names_last_through_added_changed_and_removed_documents(released
 
 
 def test_a_full_retraining_with_another_seed_keeps_ids_order_and_signs(released):
-    first = releases.current(released).root
+    first = current_release(released).root
     change(released, "seed=3")
     refresh(released, full=True)
     assert ids_by_theme(released.current_release) == ids_by_theme(first)
@@ -81,13 +91,21 @@ def test_a_full_retraining_with_another_seed_keeps_ids_order_and_signs(released)
     assert (np.diag(np.corrcoef(old.components_, new.components_), 3) > 0.5).all()
 
 
-def test_a_new_name_or_one_models_setting_leaves_the_rest_untrained(released, caplog):
+def test_a_new_name_or_one_models_setting_leaves_the_rest_untrained(released, capsys):
     released.topic_names.write_text("0: Mine\n77: Slip\n")
     assert refresh(released).stages == ["evaluate", "report"]
-    assert "names ids that no topic has: 77." in caplog.text
+    assert "names ids that no topic has: 77." in capsys.readouterr().err
     assert names(released)[0] == "Mine"
     change(released, "train_ica.components=2")
-    assert refresh(released).stages == ["train_ica", "fit_distributions", "evaluate", "report"]
+    assert refresh(released).stages == [
+        "take_baseline",
+        "train_ica",
+        "fit_distributions",
+        "assign",
+        "measure",
+        "evaluate",
+        "report",
+    ]
     assert changes(released)["lineage"]["ecrtm"] == {"kept": 4, "events": []}
 
 
@@ -102,7 +120,7 @@ def test_a_new_theme_is_reported_and_its_id_is_not_used_again_after_a_rollback(r
     assert alert["share_now"] == pytest.approx(0.2, abs=0.02)
     assert ["star" in example["text"] for example in alert["examples"]] == [True] * 3
 
-    assert releases.roll_back(released).name == "000001"
+    assert publishing.roll_back(released).name == "000001"
     shutil.rmtree(released.releases / "000002")
     change(released, "report.include_text=false")
     assert refresh(released).release == "000003"
@@ -156,7 +174,7 @@ def test_the_gate_refuses(released, spoil, limit):
     spoil(released)
     with pytest.raises(GateRefusal, match=f"gate.{limit}"):
         refresh(released)
-    assert [release.name for release in releases.kept(released)] == ["000001"]
+    assert [release.name for release in kept_releases(released)] == ["000001"]
 
 
 def test_a_setting_or_the_flag_overrides_the_gate(released):
@@ -166,27 +184,26 @@ def test_a_setting_or_the_flag_overrides_the_gate(released):
         refresh(released)
     run = refresh(released, force=True)
     assert (run.outcome, run.stages) == ("published", [])
-    failed = [c["name"] for c in releases.current(released).manifest["gate"] if not c["passed"]]
+    failed = [c["name"] for c in current_release(released).manifest["gate"] if not c["passed"]]
     assert failed == ["largest_topic"]
 
 
-def test_the_gate_refuses_a_model_that_diverged(released, monkeypatch):
-    def diverge(model, *args, **options):
-        model.word_embeddings_[0, 0] = model.components_[0, 0] = np.nan
-
-    monkeypatch.setattr(ECRTM, "fit", diverge)
+def test_the_gate_refuses_a_model_that_diverged(released, tmp_path, monkeypatch):
+    patch_stages(
+        tmp_path,
+        monkeypatch,
+        "from topicmill import ECRTM\n"
+        "ECRTM.fit = lambda model, *_, **__: model.word_embeddings_.fill(float('nan'))",
+    )
     add(released, 1)
     with pytest.raises(GateRefusal, match="non-finite"):
         refresh(released)
 
 
-def test_names_edited_during_a_refresh_stop_publication(released, monkeypatch):
-    def edit_first(runner, name, work):
-        released.topic_names.write_text("0: Second thoughts\n")
-        work()
-
+def test_names_edited_during_a_refresh_stop_publication(released):
     released.topic_names.write_text("0: Mine\n")
-    monkeypatch.setattr(InProcess, "step", edit_first)
+    with (released.root / "dvc.yaml").open("a") as graph:
+        graph.write("  edit:\n    cmd: printf '0\\072 Other' > topic_names.yaml\n")
     with pytest.raises(TopicmillError, match="changed during the refresh"):
         refresh(released)
     assert sorted(p.name for p in released.releases.iterdir()) == [
@@ -202,7 +219,6 @@ def test_files_that_dvc_left_half_written_are_mended(released):
     claims = released.root / ".dvc/tmp/rwlock"
     claims.parent.mkdir(exist_ok=True)
     claims.write_text('{"write": {"mod')
-    (released.baseline / "embed/release.dvc").write_text("outs:\n- md5: 12")
     assert refresh(released).outcome == "unchanged"
     assert not claims.exists()
 
@@ -212,11 +228,88 @@ def test_retention_keeps_the_releases_that_a_rollback_needs(released):
     for name in ("A", "B"):
         released.topic_names.write_text(f"0: {name}\n")
         refresh(released)
-    assert releases.roll_back(released).name == "000002"
+    assert publishing.roll_back(released).name == "000002"
     with pytest.raises(InputError, match="000001 is not kept"):
-        releases.roll_back(released)
+        publishing.roll_back(released)
     refresh(released)
-    assert [release.name for release in releases.kept(released)] == ["000002", "000004"]
+    assert [release.name for release in kept_releases(released)] == ["000002", "000004"]
     files = [path for path in released.current_release.rglob("*") if path.is_file()]
     assert files and not any(path.stat().st_mode & 0o222 for path in files)
     assert pl.read_parquet(released.current_release / "assignments.parquet").height == 400
+
+
+def test_plain_dvc_gives_the_ids_that_a_refresh_gives(released, tmp_path):
+    change(released, "train_ecrtm.topics=5", "seed=4")
+    add(released, 1, 250, themes=THEMES[:5])
+    twin = Workspace(shutil.copytree(released.root, tmp_path / "twin", symlinks=True))
+    call("dvc", "repro", "evaluate", cwd=twin.root)
+    refresh(released)
+    assert ids_by_theme(twin) == ids_by_theme(released.releases / "000001") | {"star": 4}
+    for file in (TOPICS, ASSIGNMENTS, CHANGES):
+        assert file.path(twin).read_bytes() == file.path(released.current_release).read_bytes()
+    ran = re.findall(r"Running stage '(\w+)'", call("dvc", "repro", cwd=released.root))
+    assert ran == ["survey", "take_baseline"]
+
+
+def test_links_and_a_dvcignore_in_the_source_hide_nothing(released, tmp_path):
+    inbox, elsewhere = released.root / "inbox", tmp_path / "elsewhere"
+    elsewhere.mkdir()
+    (inbox / "linked").symlink_to(elsewhere)
+    (inbox / "gone.csv").symlink_to(tmp_path / "gone.csv")
+    (inbox / ".dvcignore").write_text("*.csv\n")
+    assert (run := refresh(released)).documents == 401 and run.unreadable == 1
+    write_csv(elsewhere / "1.csv", planted_rows(50, seed=1))
+    assert refresh(released).documents == 451
+
+
+def test_a_file_that_arrives_or_grows_during_ingest_is_not_lost(released, tmp_path, monkeypatch):
+    late = write_csv(tmp_path / "late.csv", planted_rows(30, seed=2))
+    grown = write_csv(tmp_path / "grown.csv", planted_rows(140, seed=1))
+    add(released, 1)
+    # Once all is read: the first time a file grows, and the second time another arrives.
+    patch_stages(
+        tmp_path,
+        monkeypatch,
+        f"""
+import os
+from topicmill.sources.reader import SourceReader
+read = SourceReader.batches
+def batches(*arguments):
+    yield from read(*arguments)
+    for source, target in (({str(grown)!r}, "inbox/1.csv"), ({str(late)!r}, "inbox/2.csv")):
+        if os.path.exists(source):
+            return os.replace(source, target)
+SourceReader.batches = batches
+""",
+    )
+    assert refresh(released).documents == 540
+    assert refresh(released).documents == 570
+
+
+def test_a_workspace_works_after_it_was_zipped_and_unpacked(released, tmp_path):
+    shutil.unpack_archive(shutil.make_archive(tmp_path / "w", "zip", released.root), tmp_path / "w")
+    unpacked = Workspace(tmp_path / "w")
+    assert not any(path.is_symlink() for path in unpacked.root.rglob("*"))
+    assert topicmill.load(unpacked.root).release == "000001"
+    assert refresh(unpacked).outcome == "unchanged"
+    add(unpacked, 1)
+    assert refresh(unpacked).release == "000002"
+    assert ids_by_theme(unpacked.current_release) == ids_by_theme(released.current_release)
+
+
+def test_a_release_loads_wherever_it_is_copied_and_a_dangling_link_is_an_error(released, tmp_path):
+    copy = shutil.copytree(released.current_release, tmp_path / "any name")
+    texts = [row["text"] for row in planted_rows(8, seed=5)]
+    model, expected = topicmill.load(copy), topicmill.load(released.root).score(texts)
+    assert model.release == "000001" and model.score(texts).equals(expected)
+    source, output = released.root / "inbox", tmp_path / "assignments.parquet"
+    call("topicmill", "score", source, "--workspace", copy, "--output", output)
+    assert ASSIGNMENTS.read(tmp_path).equals(ASSIGNMENTS.read(copy))
+    shutil.rmtree(released.releases / "000001")
+    with pytest.raises(InputError, match="leads to no release"):
+        topicmill.load(released.root)
+
+
+def test_the_manifest_has_the_versions_that_change_the_terms(released):
+    versions = current_release(released).manifest["versions"]
+    assert all(versions[name] == version(name) for name in ("simplemma", "stopwordsiso", "regex"))

@@ -1,31 +1,25 @@
 import pytest
 
 from topicmill.errors import InputError, PassingError
-from topicmill.workspace.paths import Workspace
-from topicmill.workspace.records import StageRecord, write_record
+from topicmill.flows.server import Server
+from topicmill.pipeline.runner import Step
 
 pytestmark = pytest.mark.integration
 
 
-def test_a_passing_error_is_retried_and_bad_settings_are_not(prefect_server, tmp_path, monkeypatch):
-    from topicmill.flows import server, stages  # First, since it sets Prefect's defaults.
+def test_a_passing_error_is_retried_and_bad_settings_are_not(with_prefect):
+    from topicmill.flows.tasks import follow_in_a_new_flow
 
-    # isort: split
-    from prefect import flow
-    from prefect.settings import PREFECT_API_URL, temporary_settings
+    errors = [PassingError("Busy."), None, InputError("Wrong."), None]
 
-    workspace = Workspace(tmp_path)
-    statuses = [PassingError.exit_status, 0, InputError.exit_status, 0]
+    def work(log):
+        if error := errors.pop(0):
+            raise error
 
-    def run_dvc(*_):
-        status = statuses.pop(0)
-        write_record(workspace, "ingest", StageRecord(1, 1, status, "Fault." if status else None))
-        return status
-
-    monkeypatch.setattr(stages, "run_dvc", run_dvc)
-    ingest = flow(lambda: stages.reproduce_stage(workspace, "ingest"), name="ingest-alone")
-    with temporary_settings({PREFECT_API_URL: prefect_server}), server.prefect_session():
-        assert ingest().exit_status == 0
+    early = Step("ingest", work)
+    assert not early.run_early()
+    with Server() as server, server.session():
+        follow_in_a_new_flow("retries", {"root": ""}, [early])
         with pytest.raises(InputError):
-            ingest()
-    assert statuses == [0]
+            follow_in_a_new_flow("retries", {"root": ""}, [Step("ingest", work)])
+    assert errors == [None]

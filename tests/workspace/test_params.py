@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from ruamel.yaml import YAML
 
 from topicmill.errors import InputError
-from topicmill.workspace.params import Params, load_params, override, render, with_source
+from topicmill.settings.params import Params, load_params, override, render, with_source
 
 CHECKOUT = Path(__file__).parents[2]
 

@@ -5,12 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from topicmill.archive import read_archive, write_archive
+from topicmill.core.archive import read_archive, write_archive
 from topicmill.errors import InputError
-from topicmill.workspace.ids import fresh_ids
-from topicmill.workspace.names import automatic_name, read_names
+from topicmill.model.catalogue import fresh_ids
+from topicmill.model.names import automatic_name, read_names
+from topicmill.pipeline.prepare import check
 from topicmill.workspace.paths import Workspace
-from topicmill.workspace.prepare import check
 from topicmill.workspace.tables import declare
 
 PEOPLE = declare("people", id=pa.int32(), name=pa.string(), nullable=("name",))
@@ -20,7 +20,7 @@ def test_a_table_has_its_declared_schema_and_a_version(tmp_path):
     PEOPLE.write(tmp_path, {"name": ["a", None], "id": [1, 2]})
     stored = pq.read_schema(PEOPLE.path(tmp_path))
     assert stored.equals(PEOPLE.schema)
-    assert stored.metadata[b"topicmill.format_version"] == b"1"
+    assert stored.metadata[b"topicmill.format_version"] == b"2"
     assert PEOPLE.read(tmp_path).rows() == [(1, "a"), (2, None)]
 
 

@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.preprocessing import normalize
 from sklearn.utils.validation import check_is_fitted
 
-from topicmill.counts import as_counts
+from topicmill.core.counts import as_counts
 from topicmill.ecrtm.checks import check_capacity, word_vectors
 from topicmill.embeddings.glove import train_glove
 from topicmill.errors import InputError

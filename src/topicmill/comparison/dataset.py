@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from topicmill.archive import read_archive, write_archive
-from topicmill.tokens import TokenRuns
+from topicmill.core.archive import read_archive, write_archive
+from topicmill.core.tokens import TokenRuns
 
 _KIND = "comparison dataset"
 

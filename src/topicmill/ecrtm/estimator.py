@@ -13,8 +13,8 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from topicmill.archive import read_archive, write_archive
-from topicmill.counts import as_counts
+from topicmill.core.archive import read_archive, write_archive
+from topicmill.core.counts import as_counts
 from topicmill.ecrtm import checks
 from topicmill.ecrtm.backend import Corpus
 from topicmill.ecrtm.devices import choose_backend

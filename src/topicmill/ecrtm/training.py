@@ -8,12 +8,12 @@ from collections.abc import Iterator
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
+from topicmill.core.progress import track
 from topicmill.ecrtm.backend import ADAM_DECAYS, Array, Backend, Batch, Corpus, Draw, Weights
 from topicmill.ecrtm.objective import PARTS, loss_and_gradients, squared_distances
 from topicmill.ecrtm.recipe import Recipe
 from topicmill.ecrtm.transport import Sinkhorn
 from topicmill.errors import InputError
-from topicmill.progress import track
 
 logger = logging.getLogger(__name__)
 

@@ -12,7 +12,7 @@ from sklearn.preprocessing import normalize
 from topicmill.ecrtm.backend import Corpus, Weights
 from topicmill.ecrtm.fitted import Network
 from topicmill.ecrtm.recipe import Recipe
-from topicmill.ecrtm.themes import Theme, new_themes
+from topicmill.evaluation.themes import Theme, new_themes
 
 logger = logging.getLogger(__name__)
 

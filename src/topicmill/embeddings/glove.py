@@ -7,10 +7,10 @@ import numpy as np
 from scipy import linalg, sparse
 from sklearn.preprocessing import normalize
 
-from topicmill.counts import as_counts
+from topicmill.core.counts import as_counts
+from topicmill.core.progress import track
 from topicmill.embeddings.cooccurrence import Neighbours, count_neighbours
 from topicmill.errors import InputError
-from topicmill.progress import track
 
 _SPARE_DIMENSIONS = 14
 _LEARNING_RATE = 0.05

@@ -6,7 +6,7 @@ import numpy as np
 from numba import njit
 from scipy import sparse
 
-from topicmill.tokens import TokenRuns
+from topicmill.core.tokens import TokenRuns
 
 C_V_WINDOW = 110
 NPMI_TERMS = 10

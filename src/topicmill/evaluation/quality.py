@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from topicmill.core.tokens import TokenRuns
 from topicmill.evaluation.classification import MOST_CLASSES, classify
 from topicmill.evaluation.clustering import nmi, purity, strongest
 from topicmill.evaluation.coherence import C_V_WINDOW, NPMI_TERMS, WindowCounts, count_windows
 from topicmill.evaluation.diversity import distinct_diversity, strict_diversity
-from topicmill.tokens import TokenRuns
 
 logger = logging.getLogger(__name__)
 

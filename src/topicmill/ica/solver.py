@@ -14,11 +14,11 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from topicmill.core.progress import track
 from topicmill.errors import InputError
 from topicmill.ica._objective import dcov_objective
 from topicmill.ica._pit import SmoothRanks
 from topicmill.ica._whitening import require_rank, skew_signs
-from topicmill.progress import track
 
 logger = logging.getLogger(__name__)
 

@@ -11,8 +11,9 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from topicmill.archive import read_archive, write_archive
-from topicmill.counts import as_counts
+from topicmill.core.archive import read_archive, write_archive
+from topicmill.core.counts import as_counts
+from topicmill.core.progress import track
 from topicmill.errors import InputError
 from topicmill.ica import profiles
 from topicmill.ica._profilers import CrossValidatedProfiler, NoiseProfiler
@@ -27,7 +28,6 @@ from topicmill.ica.solver import (
     require_count,
     standard_order,
 )
-from topicmill.progress import track
 
 Counts: TypeAlias = sparse.sparray | sparse.spmatrix | np.ndarray
 

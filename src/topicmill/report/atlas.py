@@ -6,36 +6,38 @@ from threadpoolctl import threadpool_limits
 
 from topicmill.evaluation.diversity import top_terms
 from topicmill.report.page import INK, PALETTE, Figure
-from topicmill.report.run import Run
+from topicmill.report.results import Results
 
 _MOST_WORDS = 750
 _WORDS_PER_TOPIC = 30
 _STEPS = 400
 
 
-def embedding_map(run: Run) -> Figure:
-    n_topics = len(run.topics)
-    depth = min(max(_MOST_WORDS // n_topics, 1), _WORDS_PER_TOPIC, len(run.vocabulary))
+def embedding_map(results: Results) -> Figure:
+    n_topics = len(results.topics)
+    depth = min(max(_MOST_WORDS // n_topics, 1), _WORDS_PER_TOPIC, len(results.vocabulary))
     # A word that two topics list goes to the one that ranks it higher, and the best come first.
-    listed = top_terms(run.ecrtm.components_, depth).T.ravel()
+    listed = top_terms(results.model.ecrtm.components_, depth).T.ravel()
     firsts = np.sort(np.unique(listed, return_index=True)[1])
     words, owners = listed[firsts], firsts % n_topics
-    vectors = np.vstack([run.ecrtm.topic_embeddings_, run.ecrtm.word_embeddings_[words]])
+    vectors = np.vstack(
+        [results.model.ecrtm.topic_embeddings_, results.model.ecrtm.word_embeddings_[words]]
+    )
     # With as many neighbours as a cluster has words, t-SNE would shrink it to a point.
-    points = _flatten(vectors, max(len(words) / n_topics / 3, 2), run.params.seed)
+    points = _flatten(vectors, max(len(words) / n_topics / 3, 2), results.params.seed)
     colours = _colour_apart(points[:n_topics])
-    ids = np.array([topic["topic_id"] for topic in run.topics])
-    names = [f"{topic['topic_id']} {topic['name']}" for topic in run.topics]
-    shares = np.array([topic["share"] for topic in run.topics])
+    ids = np.array([topic["topic_id"] for topic in results.topics])
+    names = [f"{topic['topic_id']} {topic['name']}" for topic in results.topics]
+    shares = np.array([topic["share"] for topic in results.topics])
     word_dots = {
         "x": points[n_topics:, 0],
         "y": points[n_topics:, 1],
         "text": [
             "" if names[k].split(", ")[0] == f"{ids[k]} {word}" else word
-            for word, k in zip(run.vocabulary[words], owners, strict=True)
+            for word, k in zip(results.vocabulary[words], owners, strict=True)
         ],
         "hovertext": [
-            f"{run.vocabulary[w]} (topic {ids[k]})" for w, k in zip(words, owners, strict=True)
+            f"{results.vocabulary[w]} (topic {ids[k]})" for w, k in zip(words, owners, strict=True)
         ],
         "customdata": ids[owners],
         "name": "word",

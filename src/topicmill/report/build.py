@@ -1,50 +1,52 @@
 """Putting the report together."""
 
+from topicmill.comparison.tables import read_stability
 from topicmill.report import figures, overview, quality
 from topicmill.report.atlas import embedding_map
 from topicmill.report.components import correlate, describe_components
 from topicmill.report.documents import describe_profiles
 from topicmill.report.page import render_page
-from topicmill.report.run import Run
+from topicmill.report.results import Results
 from topicmill.report.tallies import tally_terms, tally_weights
 from topicmill.report.terms import keyness, search_index
 from topicmill.report.topics import MOST_CHARTED, describe_topics
-from topicmill.workspace.compare_tables import read_stability
-from topicmill.workspace.params import Params
+from topicmill.settings.params import Params
 from topicmill.workspace.paths import Workspace
 
 
 def build_report(workspace: Workspace, params: Params) -> str:
     """The page for the workspace's last run. The same inputs give the same bytes."""
-    run = Run(workspace, params)
-    tallies, key_terms = tally_weights(run), keyness(tally_terms(run))
-    scored = run.documents.filter(status="scored")["doc_row"].to_numpy()
+    results = Results(workspace, params)
+    tallies, key_terms = tally_weights(results), keyness(tally_terms(results))
+    scored = results.documents.filter(status="scored")["doc_row"].to_numpy()
     correlation = correlate(tallies.profiles, scored)
-    ids, names = ([c[key] for c in run.components] for key in ("topic_id", "name"))
-    topic_ids = [topic["topic_id"] for topic in run.topics]
+    ids, names = ([c[key] for c in results.components] for key in ("topic_id", "name"))
+    topic_ids = [topic["topic_id"] for topic in results.topics]
     # The whole vocabulary would give away the rare words of the documents.
-    words = search_index(key_terms, run.vocabulary, topic_ids) if params.report.include_text else []
+    words = (
+        search_index(key_terms, results.vocabulary, topic_ids) if params.report.include_text else []
+    )
     return render_page(
         "report.html",
         styles=("report.css",),
         scripts=("report.js",),
-        title=overview.title(run),
+        title=overview.title(results),
         params=params,
-        corpus=overview.describe_input(run),
-        changes=overview.changes(run),
-        movers=overview.movers(run, tallies.halves),
+        corpus=overview.describe_input(results),
+        changes=overview.changes(results),
+        movers=overview.movers(results, tallies.halves),
         periods=tallies.periods,
-        topics=describe_topics(run, tallies, key_terms),
-        by_id={topic["topic_id"]: topic for topic in run.topics + run.components},
+        topics=describe_topics(results, tallies, key_terms),
+        by_id={topic["topic_id"]: topic for topic in results.topics + results.components},
         stability=read_stability(workspace),
         most_charted=MOST_CHARTED,
         groups_shown=figures.GROUPS_SHOWN,
         words=words,
-        map=embedding_map(run),
-        components=describe_components(run, tallies, correlation),
+        map=embedding_map(results),
+        components=describe_components(results, tallies, correlation),
         correlations=figures.correlations(ids, names, correlation),
-        profiles=describe_profiles(run, tallies.profiles),
-        metrics=quality.describe_metrics(run),
-        curves=quality.training_curves(run),
-        settings=quality.describe_settings(run),
+        profiles=describe_profiles(results, tallies.profiles),
+        metrics=quality.describe_metrics(results),
+        curves=quality.training_curves(results),
+        settings=quality.describe_settings(results),
     )

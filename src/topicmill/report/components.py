@@ -9,7 +9,7 @@ from sklearn.utils import gen_batches
 from topicmill.distributions.families import distribution
 from topicmill.distributions.goodness import probability_plot
 from topicmill.report import figures
-from topicmill.report.run import Record, Run
+from topicmill.report.results import Record, Results
 from topicmill.report.tallies import Tallies
 from topicmill.report.topics import agreeing, agreement, links
 from topicmill.workspace.schemas import DISTRIBUTIONS
@@ -26,18 +26,20 @@ _FAMILIES = {
 }
 
 
-def describe_components(run: Run, tallies: Tallies, correlation: np.ndarray) -> list[Record]:
-    fits = DISTRIBUTIONS.read(run.workspace.processed)
-    agreements = agreement(run)
+def describe_components(
+    results: Results, tallies: Tallies, correlation: np.ndarray
+) -> list[Record]:
+    fits = DISTRIBUTIONS.read(results.workspace)
+    agreements = agreement(results)
     groupings = [(facet, facet.sums.signed()) for facet in tallies.groupings]
     described = []
-    for k, component in enumerate(run.components):
-        values, column = run.ica.components_[k], len(run.topics) + k
+    for k, component in enumerate(results.components):
+        values, column = results.model.ica.components_[k], len(results.topics) + k
         others = np.isfinite(correlation[k]) & (np.arange(len(correlation)) != k)
         view = {
-            "poles": _poles(run, component, values),
-            "agreeing": agreeing(run.topics, agreements[:, k]),
-            "correlated": links(run.components, correlation[k], others),
+            "poles": _poles(results, component, values),
+            "agreeing": agreeing(results.topics, agreements[:, k]),
+            "correlated": links(results.components, correlation[k], others),
             "by_group": [
                 (facet, figures.by_group(facet, weights.column(column), signed=True))
                 for facet, weights in groupings
@@ -61,11 +63,11 @@ def correlate(profiles: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return products / np.outer(scale, scale)
 
 
-def _poles(run: Run, component: Record, values: np.ndarray) -> Record:
+def _poles(results: Results, component: Record, values: np.ndarray) -> Record:
     high, low = (component[pole][:_TERMS_PER_POLE] for pole in ("terms", "negative_terms"))
     # In a tiny vocabulary the two lists overlap.
-    terms = sorted(dict.fromkeys(high + low), key=lambda term: -values[run.term_ids[term]])
-    heights = values[[run.term_ids[term] for term in terms]]
+    terms = sorted(dict.fromkeys(high + low), key=lambda term: -values[results.term_ids[term]])
+    heights = values[[results.term_ids[term] for term in terms]]
     return figures.signed_bars(terms, heights, "standard deviations")
 
 

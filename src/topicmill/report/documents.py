@@ -6,7 +6,7 @@ import polars as pl
 from topicmill.report import figures
 from topicmill.report.page import counted
 from topicmill.report.passages import describe_documents, quote, read_passages
-from topicmill.report.run import Record, Run
+from topicmill.report.results import Record, Results
 from topicmill.report.topics import links
 from topicmill.workspace.reading import as_runs
 from topicmill.workspace.schemas import PASSAGES
@@ -16,23 +16,23 @@ _FLAT_SHOWN = 8
 _TERMS_MARKED = 50
 
 
-def describe_profiles(run: Run, profiles: np.ndarray) -> Record:
+def describe_profiles(results: Results, profiles: np.ndarray) -> Record:
     flat = pl.Series(np.count_nonzero(profiles, axis=1) == 0)
     known = pl.col("words") - pl.col("unknown_words")
-    documents = run.documents.with_columns(flat=flat, known=known).drop_nulls("topic_id")
+    documents = results.documents.with_columns(flat=flat, known=known).drop_nulls("topic_id")
     originals = documents.filter(status="scored")
     longest_flat = originals.filter("flat").sort("known", descending=True, maintain_order=True)
     flat_rows = longest_flat["doc_row"].head(_FLAT_SHOWN).to_list()
-    rows = _exemplars(run, profiles, originals.filter(~pl.col("flat")))
+    rows = _exemplars(results, profiles, originals.filter(~pl.col("flat")))
     passages = (
-        PASSAGES.scan(run.workspace.interim)
+        PASSAGES.scan(results.workspace)
         .filter(pl.col("doc_row").is_in(rows + flat_rows))
         .collect(engine="streaming")
     )
-    views = _quote(run, passages, rows + flat_rows, profiles)
+    views = _quote(results, passages, rows + flat_rows, profiles)
     for view in views:
         view["length"] = counted(view["words"] - view["unknown_words"], "known word")
-    paths = [_path(run, passages.filter(doc_row=row), profiles[row]) for row in rows]
+    paths = [_path(results, passages.filter(doc_row=row), profiles[row]) for row in rows]
     return {
         "examples": [view | path for view, path in zip(views, paths, strict=False)],
         "flat": views[len(rows) :],
@@ -41,11 +41,11 @@ def describe_profiles(run: Run, profiles: np.ndarray) -> Record:
     }
 
 
-def _exemplars(run: Run, profiles: np.ndarray, candidates: pl.DataFrame) -> list[int]:
+def _exemplars(results: Results, profiles: np.ndarray, candidates: pl.DataFrame) -> list[int]:
     """For each of the largest components, its strongest document among the longer half."""
     rows = candidates.filter(pl.col("known") >= pl.col("known").median())["doc_row"].to_numpy()
     chosen: list[int] = []
-    largest = np.argsort([-component["share"] for component in run.components], kind="stable")
+    largest = np.argsort([-component["share"] for component in results.components], kind="stable")
     for k in largest[: min(_EXAMPLES, len(rows))]:
         best = np.abs(profiles[rows, k]).argmax()
         chosen.append(int(rows[best]))
@@ -53,29 +53,33 @@ def _exemplars(run: Run, profiles: np.ndarray, candidates: pl.DataFrame) -> list
     return chosen
 
 
-def _quote(run: Run, passages: pl.DataFrame, rows: list[int], profiles: np.ndarray) -> list[Record]:
+def _quote(
+    results: Results, passages: pl.DataFrame, rows: list[int], profiles: np.ndarray
+) -> list[Record]:
     """Each document's passage that has the most of the terms that its profile favours."""
-    if not (rows and run.params.report.include_text):
-        origins = describe_documents(run, rows)
+    if not (rows and results.params.report.include_text):
+        origins = describe_documents(results, rows)
         return [origins[row] | {"pieces": []} for row in rows]
     marked, telling = [], []
     for row in rows:
-        favour = profiles[row] @ run.ica.components_
+        favour = profiles[row] @ results.model.ica.components_
         terms = np.argsort(-favour, kind="stable")[:_TERMS_MARKED]
         marked.append(set(terms[favour[terms] > 0].tolist()))
         own = passages.filter(doc_row=row)
         hits = [len(marked[-1].intersection(tokens)) for tokens in own["tokens"].to_list()]
         telling.append(own[int(np.argmax(hits))])
-    quoted = quote(run, [[passage] for passage in read_passages(run, pl.concat(telling))], marked)
+    quoted = quote(
+        results, [[passage] for passage in read_passages(results, pl.concat(telling))], marked
+    )
     return [view for (view,) in quoted]
 
 
-def _path(run: Run, passages: pl.DataFrame, profile: np.ndarray) -> Record:
-    counts = as_runs(passages, len(run.vocabulary)).whole_documents().counts()
-    path = run.ica.profile_path(counts)
-    ids, names = ([c[key] for c in run.components] for key in ("topic_id", "name"))
+def _path(results: Results, passages: pl.DataFrame, profile: np.ndarray) -> Record:
+    counts = as_runs(passages, len(results.vocabulary)).whole_documents().counts()
+    path = results.model.ica.profile_path(counts)
+    ids, names = ([c[key] for c in results.components] for key in ("topic_id", "name"))
     return {
-        "profile": links(run.components, profile, profile != 0),
+        "profile": links(results.components, profile, profile != 0),
         "n_components": np.count_nonzero(profile),
         "n_validated": np.count_nonzero(path.profile),
         "path": figures.lasso_path(path, ids, names),

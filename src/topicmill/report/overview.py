@@ -8,7 +8,8 @@ import polars as pl
 
 from topicmill.report.facets import Facet
 from topicmill.report.passages import excerpt
-from topicmill.report.run import Record, Run
+from topicmill.report.results import Record, Results
+from topicmill.workspace.paths import CHANGES
 
 _MOVERS = 3
 # Two intervals at this level seldom part by chance, even among some hundred topics.
@@ -23,8 +24,8 @@ _STATUSES = {
 }
 
 
-def title(run: Run) -> str:
-    source, settings = run.params.ingest.source, run.params.report
+def title(results: Results) -> str:
+    source, settings = results.params.ingest.source, results.params.report
     if settings.title:
         return settings.title
     if not source:
@@ -33,8 +34,8 @@ def title(run: Run) -> str:
     return f"Topics in {fixed[-1]}" if fixed and settings.include_text else "Topics"
 
 
-def describe_input(run: Run) -> Record:
-    documents = run.documents
+def describe_input(results: Results) -> Record:
+    documents = results.documents
     tally = dict(documents["status"].value_counts().rows())
     scored = documents.drop_nulls("topic_id")
     return {
@@ -45,22 +46,22 @@ def describe_input(run: Run) -> Record:
         "first_date": scored["date"].min(),
         "last_date": scored["date"].max(),
         "only_years": scored.select((pl.col("date").dt.ordinal_day() == 1).all()).item(),
-        "terms": len(run.vocabulary),
+        "terms": len(results.vocabulary),
         "statuses": [(*words, tally[key]) for key, words in _STATUSES.items() if key in tally],
     }
 
 
-def movers(run: Run, halves: Facet | None) -> Record | None:
+def movers(results: Results, halves: Facet | None) -> Record | None:
     """The topics that most surely differ between the earlier and the later documents."""
     if not halves:
         return None
     shares = halves.sums.shares(_MOVER_LEVEL)
-    mean, low, high = (a[:, : len(run.topics)] for a in (shares.mean, shares.low, shares.high))
+    mean, low, high = (a[:, : len(results.topics)] for a in (shares.mean, shares.low, shares.high))
 
     def largest(gap: np.ndarray) -> list[Record]:
         order = np.argsort(-np.abs(mean[1] - mean[0]), kind="stable")
         return [
-            run.topics[k] | {"share_before": mean[0, k], "share_now": mean[1, k]}
+            results.topics[k] | {"share_before": mean[0, k], "share_now": mean[1, k]}
             for k in order[gap[order] > 0][:_MOVERS]
         ]
 
@@ -71,19 +72,19 @@ def movers(run: Run, halves: Facet | None) -> Record | None:
     }
 
 
-def changes(run: Run) -> Record | None:
+def changes(results: Results) -> Record | None:
     """The alerts since the last release, or None if there was none to compare with."""
-    content = json.loads(run.workspace.changes.read_bytes())
+    content = json.loads(CHANGES.path(results.workspace).read_bytes())
     if not content["since"]:
         return None
     for alert in content["alerts"]:
-        marked = {run.term_ids[term] for term in alert["terms"] if term in run.term_ids}
-        examples = alert["examples"] if run.params.report.include_text else []
+        marked = {results.term_ids[term] for term in alert["terms"] if term in results.term_ids}
+        examples = alert["examples"] if results.params.report.include_text else []
         alert["examples"] = [
             {
                 "source": example["doc_id"],
                 "pieces": excerpt(
-                    example["text"], run.preprocessor.term_spans(example["text"]), marked
+                    example["text"], results.model.preprocessor.term_spans(example["text"]), marked
                 ),
             }
             for example in examples[:_ALERT_EXAMPLES]

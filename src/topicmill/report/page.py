@@ -20,10 +20,10 @@ from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
 from topicmill import __version__
+from topicmill.core.formats import FORMAT_VERSION
 
 Figure = dict[str, Any]
 
-FORMAT_VERSION = 1
 
 # Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
 BLUE, ORANGE, GREEN, PINK, AMBER, SKY = PALETTE = (

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from topicmill.report.run import Record, Run
+from topicmill.report.results import Record, Results
 from topicmill.workspace.reading import passage_texts
 from topicmill.workspace.schemas import DOCUMENTS, PASSAGE_TOPICS
 
@@ -31,28 +31,30 @@ class Passage:
     terms: set[int]
 
 
-def topic_examples(run: Run, marked: list[set[int]]) -> list[list[Record]]:
+def topic_examples(results: Results, marked: list[set[int]]) -> list[list[Record]]:
     """For each topic, its strongest passages that also show its terms."""
-    wanted = min(run.params.report.examples, max(_MOST_EXAMPLES // len(marked), 1))
+    wanted = min(results.params.report.examples, max(_MOST_EXAMPLES // len(marked), 1))
     # A passage of three words can have a high weight and still show nothing.
     fullness = (pl.col("length") / pl.col("length").median()).clip(upper_bound=1)
     strongest = (
-        PASSAGE_TOPICS.read(run.workspace.interim)
+        PASSAGE_TOPICS.read(results.workspace)
         .sort(pl.col("weight") * fullness, descending=True, maintain_order=True)
         .filter(pl.int_range(pl.len()).over("topic_id") < wanted * _CANDIDATES_PER_EXAMPLE)
     )
     candidates: list[list[Passage]] = [[] for _ in marked]
-    places = run.places(strongest["topic_id"].to_numpy())
-    for place, passage in zip(places, read_passages(run, strongest), strict=True):
+    places = results.places(strongest["topic_id"].to_numpy())
+    for place, passage in zip(places, read_passages(results, strongest), strict=True):
         candidates[place].append(passage)
     chosen = [choose(*pair, wanted) for pair in zip(candidates, marked, strict=True)]
-    return quote(run, chosen, marked)
+    return quote(results, chosen, marked)
 
 
-def read_passages(run: Run, places: pl.DataFrame) -> list[Passage]:
-    texts = passage_texts(run.workspace, places)
+def read_passages(results: Results, places: pl.DataFrame) -> list[Passage]:
+    texts = passage_texts(results.workspace, places)
     terms: list[set[int]] = [set() for _ in texts]
-    for number, tokens in run.preprocessor.passages(texts).table["doc_row", "tokens"].iter_rows():
+    for number, tokens in (
+        results.model.preprocessor.passages(texts).table["doc_row", "tokens"].iter_rows()
+    ):
         terms[number].update(tokens)
     return list(map(Passage, places["doc_row"], texts, terms))
 
@@ -69,19 +71,23 @@ def choose(candidates: list[Passage], marked: set[int], wanted: int) -> list[Pas
     return chosen
 
 
-def quote(run: Run, passages: list[list[Passage]], marked: list[set[int]]) -> list[list[Record]]:
+def quote(
+    results: Results, passages: list[list[Passage]], marked: list[set[int]]
+) -> list[list[Record]]:
     """Each passage's excerpt, with where it comes from."""
-    origins = describe_documents(run, [p.doc_row for several in passages for p in several])
-    spans = _term_spans(run, [p.text for several in passages for p in several])
+    origins = describe_documents(results, [p.doc_row for several in passages for p in several])
+    spans = _term_spans(results, [p.text for several in passages for p in several])
     return [
         [origins[p.doc_row] | {"pieces": excerpt(p.text, spans[p.text], terms)} for p in several]
         for several, terms in zip(passages, marked, strict=True)
     ]
 
 
-def _term_spans(run: Run, texts: list[str]) -> dict[str, list[Span]]:
+def _term_spans(results: Results, texts: list[str]) -> dict[str, list[Span]]:
     """All in one call, whose fixed cost is many times that of a passage."""
-    found = np.array(run.preprocessor.term_spans(_BETWEEN.join(texts)), dtype=int).reshape(-1, 3)
+    found = np.array(
+        results.model.preprocessor.term_spans(_BETWEEN.join(texts)), dtype=int
+    ).reshape(-1, 3)
     spans, first = {}, 0
     for text in texts:
         own = found[(first <= found[:, 0]) & (found[:, 1] <= first + len(text))]
@@ -90,14 +96,14 @@ def _term_spans(run: Run, texts: list[str]) -> dict[str, list[Span]]:
     return spans
 
 
-def describe_documents(run: Run, doc_rows: list[int]) -> dict[int, Record]:
+def describe_documents(results: Results, doc_rows: list[int]) -> dict[int, Record]:
     """Each document's label, date and group and, if the report may hold text, its source."""
-    rows = run.documents.filter(pl.col("doc_row").is_in(doc_rows))
-    if run.params.report.include_text:
-        places = DOCUMENTS.read(run.workspace.interim, ["doc_id", "source_file", "source_row"])
+    rows = results.documents.filter(pl.col("doc_row").is_in(doc_rows))
+    if results.params.report.include_text:
+        places = DOCUMENTS.read(results.workspace, ["doc_id", "source_file", "source_row"])
         source = pl.col("doc_id")
         # A derived id is a hash, by which no reader could find the row.
-        if run.params.ingest.source and run.params.ingest.id_column is None:
+        if results.params.ingest.source and results.params.ingest.id_column is None:
             source = pl.format("{}, row {}", "source_file", "source_row").fill_null(source)
         rows = rows.hstack(places[rows["doc_row"]].select(source=source))
     return {row["doc_row"]: row for row in rows.iter_rows(named=True)}

@@ -5,7 +5,7 @@ from typing import Any
 
 from topicmill.report import figures
 from topicmill.report.page import Figure
-from topicmill.report.run import Record, Run
+from topicmill.report.results import Record, Results
 
 # Every setting that can change a result. dvc.yaml lists the same for this stage.
 SECTIONS = ("ingest", "preprocess", "embed", "train_ecrtm", "train_ica", "evaluate", "report")
@@ -69,8 +69,8 @@ _CURVES = {
 }
 
 
-def describe_metrics(run: Run) -> list[Record]:
-    ecrtm, ica = run.metrics["ecrtm"], run.metrics["ica"]
+def describe_metrics(results: Results) -> list[Record]:
+    ecrtm, ica = results.metrics["ecrtm"], results.metrics["ica"]
     present = [key for key in ecrtm | ica if key != "format_version"]
     rows = []
     for key in dict.fromkeys([*(key for key in _METRICS if key in present), *present]):
@@ -79,8 +79,8 @@ def describe_metrics(run: Run) -> list[Record]:
     return rows
 
 
-def training_curves(run: Run) -> list[tuple[str, Figure]]:
-    history = run.ecrtm.history_
+def training_curves(results: Results) -> list[tuple[str, Figure]]:
+    history = results.model.ecrtm.history_
     epochs = [int(epoch["epoch"]) for epoch in history]
     return [
         (name, figures.training_curve(epochs, [epoch[key] for epoch in history]))
@@ -89,11 +89,11 @@ def training_curves(run: Run) -> list[tuple[str, Figure]]:
     ]
 
 
-def describe_settings(run: Run) -> dict[str, list[tuple[str, str]]]:
-    values = run.params.model_dump()
+def describe_settings(results: Results) -> dict[str, list[tuple[str, str]]]:
+    values = results.params.model_dump()
     return {
         section: [
-            (key, _shown(f"{section}.{key}", value, run.params.report.include_text))
+            (key, _shown(f"{section}.{key}", value, results.params.report.include_text))
             for key, value in values[section].items()
             if value not in (None, [])
         ]

@@ -6,7 +6,7 @@ import polars as pl
 from topicmill.report import figures
 from topicmill.report.intervals import Estimate
 from topicmill.report.passages import topic_examples
-from topicmill.report.run import Record, Run
+from topicmill.report.results import Record, Results
 from topicmill.report.tallies import Tallies
 from topicmill.report.terms import distinctive_terms, kinship
 
@@ -18,32 +18,37 @@ _LEAST_SIMILARITY = 0.05
 MOST_CHARTED = 200
 
 
-def describe_topics(run: Run, tallies: Tallies, keyness: pl.DataFrame) -> list[Record]:
+def describe_topics(results: Results, tallies: Tallies, keyness: pl.DataFrame) -> list[Record]:
     """The largest first."""
-    n_topics = len(run.topics)
-    distinctive = [distinctive_terms(keyness, run.top_terms, k) for k in range(n_topics)]
-    marked = [{*top, *more["term"]} for top, more in zip(run.top_terms, distinctive, strict=True)]
-    examples = topic_examples(run, marked) if run.params.report.include_text else [[]] * n_topics
-    similarity = kinship(keyness, (n_topics, len(run.vocabulary)))
-    agreements = agreement(run)
+    n_topics = len(results.topics)
+    distinctive = [distinctive_terms(keyness, results.top_terms, k) for k in range(n_topics)]
+    marked = [
+        {*top, *more["term"]} for top, more in zip(results.top_terms, distinctive, strict=True)
+    ]
+    examples = (
+        topic_examples(results, marked) if results.params.report.include_text else [[]] * n_topics
+    )
+    similarity = kinship(keyness, (n_topics, len(results.vocabulary)))
+    agreements = agreement(results)
     periods = tallies.periods
     trend = periods.sums.shares() if periods else None
     groupings = [(facet, facet.sums.shares()) for facet in tallies.groupings]
 
     # Among long documents, a theme that fills many passages may still lead none of them.
-    passages = np.bincount(run.passage_topics, minlength=n_topics)
-    long_documents = passages.sum() > 2 * run.documents.height
+    passages = np.bincount(results.passage_topics, minlength=n_topics)
+    long_documents = passages.sum() > 2 * results.documents.height
 
     described = []
-    for rank, k in enumerate(sorted(range(n_topics), key=lambda k: -run.topics[k]["share"])):
-        view = run.topics[k] | {
+    for rank, k in enumerate(sorted(range(n_topics), key=lambda k: -results.topics[k]["share"])):
+        view = results.topics[k] | {
             "distinctive": [
-                (run.vocabulary[term], lift) for term, lift in distinctive[k]["term", "lift"].rows()
+                (results.vocabulary[term], lift)
+                for term, lift in distinctive[k]["term", "lift"].rows()
             ],
             "examples": examples[k],
             "passages": passages[k] if long_documents else None,
-            "related": links(run.topics, similarity[k], similarity[k] >= _LEAST_SIMILARITY),
-            "agreeing": agreeing(run.components, agreements[k]),
+            "related": links(results.topics, similarity[k], similarity[k] >= _LEAST_SIMILARITY),
+            "agreeing": agreeing(results.components, agreements[k]),
             "spark": None,
             "over_time": None,
             "by_group": [],
@@ -60,9 +65,9 @@ def describe_topics(run: Run, tallies: Tallies, keyness: pl.DataFrame) -> list[R
     return described
 
 
-def agreement(run: Run) -> np.ndarray:
+def agreement(results: Results) -> np.ndarray:
     """Topics × components: the mean value that a component gives to a topic's top terms."""
-    return run.ica.components_[:, run.top_terms].mean(axis=2).T
+    return results.model.ica.components_[:, results.top_terms].mean(axis=2).T
 
 
 def agreeing(others: list[Record], values: np.ndarray) -> list[tuple[Record, float]]:

@@ -1,1 +1,1 @@
-"""A workspace: its settings, its files, and the rules for writing them."""
+"""Where files lie, what they hold, and how they are written."""

@@ -1,36 +1,71 @@
-"""Where everything in a workspace lies. Tables name their own places, in `schemas`."""
+"""Where everything in a workspace lies. The tables are in `schemas`."""
 
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+from typing import Protocol
 
 from topicmill.errors import InputError
 
 
+class Folder(Protocol):
+    """A workspace, a release or a baseline: each keeps the same files in its own way."""
+
+    def locate(self, file: "File") -> Path: ...
+
+
 @dataclass(frozen=True)
-class ModelFolder:
-    """All that scoring and a warm start need: `models/`, or a copy of it."""
+class File:
+    """A file or folder, by its place in a workspace. `role` and `options` are for dvc.yaml."""
 
-    root: Path
-
-    @property
-    def preprocessor(self) -> Path:
-        return self.root / "preprocessor.json"
+    place: str
+    role: str = field(default="outs", kw_only=True)
+    options: Mapping[str, object] | None = field(default=None, kw_only=True, compare=False)
 
     @property
-    def ecrtm(self) -> Path:
-        return self.root / "ecrtm.npz"
+    def name(self) -> str:
+        return PurePosixPath(self.place).name
 
-    @property
-    def ica(self) -> Path:
-        return self.root / "ica.npz"
+    def path(self, folder: Folder | Path) -> Path:
+        """A plain path stands for the folder that holds the file."""
+        return folder / self.name if isinstance(folder, Path) else folder.locate(self)
 
-    def lineage(self, model: str) -> Path:
-        return self.root / f"{model}_lineage.json"
+
+PARAMS = File("params.yaml")
+GRAPH = File("dvc.yaml")
+LOCK = File("dvc.lock")
+TOPIC_NAMES = File("topic_names.yaml")
+
+PREPROCESSOR = File("models/preprocessor.json")
+SENTENCE_MODEL = File("models/sentence_model.json")
+ECRTM_MODEL = File("models/ecrtm.npz")
+ICA_MODEL = File("models/ica.npz")
+CHANGES = File("data/processed/changes.json")
+METRICS = File("reports/metrics.json", role="metrics")
+REPORT = File("reports/index.html")
+
+# Through these, stages depend on what lies outside the workspace.
+SURVEY = File("data/interim/survey")
+SOURCE_LISTING = File(f"{SURVEY.place}/source.json")
+VECTORS_LISTING = File(f"{SURVEY.place}/vectors.json")
+REFERENCE_LISTING = File(f"{SURVEY.place}/reference.json")
+STABILITY_LISTING = File(f"{SURVEY.place}/stability.json")
+
+
+def code_of(stage: str) -> File:
+    return File(f"{SURVEY.place}/{stage}.code")
+
+
+def baseline_of(stage: str) -> File:
+    return File(f"baseline/{stage}/release", options={"persist": True})
 
 
 @dataclass(frozen=True)
 class Workspace:
+    """A stage gets one that holds only the files that it `declared`."""
+
     root: Path
+    declared: frozenset[str] | None = None
 
     @classmethod
     def open(cls, folder: str | Path) -> "Workspace":
@@ -42,62 +77,26 @@ class Workspace:
             )
         return workspace
 
-    @property
-    def params(self) -> Path:
-        return self.root / "params.yaml"
+    def locate(self, file: File) -> Path:
+        if self.declared is not None and file.place not in self.declared:
+            raise LookupError(f"This stage uses {file.place}, and must declare it.")
+        return self.root / file.place
 
     @property
-    def graph(self) -> Path:
-        return self.root / "dvc.yaml"
+    def params(self) -> Path:
+        return self.locate(PARAMS)
 
     @property
     def topic_names(self) -> Path:
-        return self.root / "topic_names.yaml"
-
-    @property
-    def interim(self) -> Path:
-        return self.root / "data" / "interim"
-
-    @property
-    def processed(self) -> Path:
-        return self.root / "data" / "processed"
-
-    @property
-    def models(self) -> ModelFolder:
-        return ModelFolder(self.root / "models")
-
-    @property
-    def baseline(self) -> Path:
-        """What stages take over from a release, in a folder for each. At first they are empty."""
-        return self.root / "baseline"
-
-    @property
-    def changes(self) -> Path:
-        return self.processed / "changes.json"
+        return self.locate(TOPIC_NAMES)
 
     @property
     def operations(self) -> Path:
         return self.root / "operations"
 
     @property
-    def reports(self) -> Path:
-        return self.root / "reports"
-
-    @property
-    def metrics(self) -> Path:
-        return self.reports / "metrics.json"
-
-    @property
-    def plots(self) -> Path:
-        return self.reports / "plots"
-
-    @property
-    def report(self) -> Path:
-        return self.reports / "index.html"
-
-    @property
     def comparison(self) -> Path:
-        return self.reports / "compare"
+        return self.root / "reports" / "compare"
 
     @property
     def releases(self) -> Path:
@@ -106,11 +105,6 @@ class Workspace:
     @property
     def current_release(self) -> Path:
         return self.releases / "current"
-
-    @property
-    def links(self) -> Path:
-        """Links through which dvc.yaml depends on code and inputs that lie elsewhere."""
-        return self.root / ".topicmill" / "links"
 
     @property
     def cache(self) -> Path:

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from topicmill.tokens import TokenRuns
+from topicmill.core.tokens import TokenRuns
 from topicmill.workspace.paths import Workspace
 from topicmill.workspace.schemas import (
     DOCUMENT_STATUS,
@@ -15,7 +15,7 @@ from topicmill.workspace.schemas import (
 
 
 def read_terms(workspace: Workspace) -> list[str]:
-    return VOCABULARY.read(workspace.interim, ["term"])["term"].to_list()
+    return VOCABULARY.read(workspace, ["term"])["term"].to_list()
 
 
 def as_runs(passages: pl.DataFrame, n_terms: int) -> TokenRuns:
@@ -31,8 +31,8 @@ def read_runs(workspace: Workspace, keep: np.ndarray | None = None) -> TokenRuns
     n_terms = len(read_terms(workspace))
     doc_rows, lengths, tokens = [], [np.zeros(1, dtype=np.int64)], []
     first = 0
-    for shard in range(PASSAGES.count_shards(workspace.interim)):
-        frame = PASSAGES.read_shard(workspace.interim, shard, ["doc_row", "tokens"])
+    for shard in range(PASSAGES.count_shards(workspace)):
+        frame = PASSAGES.read_shard(workspace, shard, ["doc_row", "tokens"])
         runs = as_runs(frame, n_terms)
         if keep is not None:
             runs = runs.select(keep[first : first + frame.height])
@@ -46,8 +46,14 @@ def read_runs(workspace: Workspace, keep: np.ndarray | None = None) -> TokenRuns
 
 def training_mask(workspace: Workspace) -> np.ndarray:
     """Which passages the models may learn from: those of documents that are not held out."""
-    held_out = DOCUMENT_STATUS.read(workspace.interim, ["held_out"])["held_out"].to_numpy()
-    return ~held_out[PASSAGES.read(workspace.interim, ["doc_row"])["doc_row"].to_numpy()]
+    held_out = DOCUMENT_STATUS.read(workspace, ["held_out"])["held_out"].to_numpy()
+    return ~held_out[PASSAGES.read(workspace, ["doc_row"])["doc_row"].to_numpy()]
+
+
+def read_labels(workspace: Workspace) -> np.ndarray:
+    """A number for each document's label, or -1."""
+    codes = DOCUMENTS.read(workspace, ["label"])["label"].rank("dense")
+    return codes.cast(pl.Int64).fill_null(-1).to_numpy()
 
 
 def read_training_runs(workspace: Workspace) -> TokenRuns:
@@ -56,11 +62,11 @@ def read_training_runs(workspace: Workspace) -> TokenRuns:
 
 def read_sentence_vectors(workspace: Workspace, rows: np.ndarray) -> np.ndarray | None:
     """The vectors of the passages with these row numbers, or None if the workspace has none."""
-    with SENTENCE_VECTORS.open(workspace.interim) as file:
+    with SENTENCE_VECTORS.open(workspace) as file:
         if not file.metadata.num_rows or not len(rows):
             return None
     first, stop = int(rows.min()), int(rows.max()) + 1
-    vectors = SENTENCE_VECTORS.scan(workspace.interim).slice(first, stop - first).collect()
+    vectors = SENTENCE_VECTORS.scan(workspace).slice(first, stop - first).collect()
     return as_matrix(vectors["vector"].gather(rows - first))
 
 
@@ -73,7 +79,7 @@ def passage_texts(workspace: Workspace, passages: pl.DataFrame) -> list[str]:
     wanted = np.unique(passages["doc_row"].to_numpy())
     texts: dict[int, str] = {}
     first = 0
-    with DOCUMENTS.open(workspace.interim) as file:
+    with DOCUMENTS.open(workspace) as file:
         for shard in range(file.num_row_groups):
             stop = first + file.metadata.row_group(shard).num_rows
             rows = wanted[(first <= wanted) & (wanted < stop)]

@@ -4,10 +4,8 @@ import pyarrow as pa
 
 from topicmill.workspace.tables import declare
 
-# data/interim/
-
 DOCUMENTS = declare(
-    "documents",
+    "data/interim/documents",
     doc_id=pa.string(),
     text=pa.string(),
     label=pa.string(),
@@ -21,11 +19,15 @@ DOCUMENTS = declare(
 )
 
 VOCABULARY = declare(
-    "vocabulary", term_id=pa.int32(), term=pa.string(), count=pa.int64(), documents=pa.int64()
+    "data/interim/vocabulary",
+    term_id=pa.int32(),
+    term=pa.string(),
+    count=pa.int64(),
+    documents=pa.int64(),
 )
 
 DOCUMENT_STATUS = declare(
-    "document_status",
+    "data/interim/document_status",
     doc_id=pa.string(),
     status=pa.string(),
     held_out=pa.bool_(),
@@ -35,18 +37,21 @@ DOCUMENT_STATUS = declare(
 )
 
 PASSAGES = declare(
-    "passages",
+    "data/interim/passages",
     doc_row=pa.int64(),
     start=pa.int64(),
     end=pa.int64(),
     tokens=pa.list_(pa.int32()),
 )
 
+# What the models learn from.
+CORPUS = (VOCABULARY, DOCUMENT_STATUS, PASSAGES)
+
 # Row for row with PASSAGES, or empty when no sentence model is set.
-SENTENCE_VECTORS = declare("sentence_vectors", vector=pa.list_(pa.float32()))
+SENTENCE_VECTORS = declare("data/interim/sentence_vectors", vector=pa.list_(pa.float32()))
 
 PASSAGE_TOPICS = declare(
-    "passage_topics",
+    "data/interim/passage_topics",
     doc_row=pa.int64(),
     start=pa.int64(),
     end=pa.int64(),
@@ -55,20 +60,16 @@ PASSAGE_TOPICS = declare(
     weight=pa.float32(),
 )
 
-# models/
-
 WORD_VECTORS = declare(
-    "word_vectors", term=pa.string(), vector=pa.list_(pa.float32()), pretrained=pa.bool_()
+    "models/word_vectors", term=pa.string(), vector=pa.list_(pa.float32()), pretrained=pa.bool_()
 )
 
 # Row i of a model's `components_` is the topic in row i here.
-ECRTM_IDS = declare("ecrtm_ids", topic_id=pa.int64())
-ICA_IDS = declare("ica_ids", topic_id=pa.int64())
-
-# data/processed/
+ECRTM_IDS = declare("models/ecrtm_ids", topic_id=pa.int64())
+ICA_IDS = declare("models/ica_ids", topic_id=pa.int64())
 
 ASSIGNMENTS = declare(
-    "assignments",
+    "data/processed/assignments",
     doc_id=pa.string(),
     status=pa.string(),
     topic_id=pa.int64(),
@@ -79,7 +80,7 @@ ASSIGNMENTS = declare(
 )
 
 TOPICS = declare(
-    "topics",
+    "data/processed/topics",
     model=pa.string(),
     topic_id=pa.int64(),
     name=pa.string(),
@@ -91,8 +92,12 @@ TOPICS = declare(
     c_v=pa.float64(),
 )
 
+# The two tables above, before the topics have names.
+MAIN_TOPICS = ASSIGNMENTS.without("topic_name", "data/interim/main_topics")
+TOPIC_MEASURES = TOPICS.without("name", "data/interim/topic_measures")
+
 DOCUMENT_TOPICS = declare(
-    "document_topics",
+    "data/processed/document_topics",
     doc_id=pa.string(),
     model=pa.string(),
     topic_id=pa.int64(),
@@ -100,9 +105,12 @@ DOCUMENT_TOPICS = declare(
     doc_row=pa.int64(),
 )
 
+# In changes.json, by their rank.
+ALERT_KINDS = ("new", "rising", "falling", "split", "merged", "retired")
+
 # `batch` counts the refreshes that added documents. Only the latest documents have `terms`.
 ARRIVALS = declare(
-    "arrivals",
+    "data/processed/arrivals",
     doc_id=pa.string(),
     text_hash=pa.uint64(),
     batch=pa.int64(),
@@ -112,7 +120,7 @@ ARRIVALS = declare(
 )
 
 DISTRIBUTIONS = declare(
-    "distributions",
+    "data/processed/distributions",
     topic_id=pa.int64(),
     family=pa.string(),
     parameters=pa.string(),
@@ -126,4 +134,26 @@ DISTRIBUTIONS = declare(
     energy_statistic=pa.float64(),
     energy_p_value=pa.float64(),
     nullable=("tail_index", "energy_statistic", "energy_p_value"),
+)
+
+
+HISTORY = declare(
+    "operations/history",
+    started=pa.timestamp("us", "UTC"),
+    seconds=pa.float64(),
+    outcome=pa.string(),
+    reason=pa.string(),
+    release=pa.string(),
+    documents=pa.int64(),
+    unreadable=pa.int64(),
+    npmi=pa.float64(),
+    held_out_fit=pa.float64(),
+    diversity=pa.float64(),
+    alerts=pa.int64(),
+    stages=pa.list_(pa.string()),
+    stage_seconds=pa.list_(pa.float64()),
+    nullable=(
+        *("seconds", "reason", "release", "documents", "unreadable"),
+        *("npmi", "held_out_fit", "diversity", "alerts"),
+    ),
 )

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -10,33 +10,30 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from topicmill.archive import require_known_version
+from topicmill.core.formats import FORMAT_VERSION, require_known_version
 from topicmill.errors import InputError
 from topicmill.workspace.atomic import replacing
+from topicmill.workspace.paths import File, Folder
 
-FORMAT_VERSION = 1
 _VERSION_KEY = b"topicmill.format_version"
 
 Rows: TypeAlias = pl.DataFrame | pa.Table | Mapping[str, Any]
 
 
 @dataclass(frozen=True)
-class Table:
-    """A table's file name and columns. Each method takes the folder that holds the file."""
+class Table(File):
+    schema: pa.Schema = field(compare=False)
 
-    name: str
-    schema: pa.Schema
+    def without(self, column: str, place: str) -> "Table":
+        return Table(f"{place}.parquet", self.schema.remove(self.schema.get_field_index(column)))
 
-    def path(self, folder: Path) -> Path:
-        return folder / f"{self.name}.parquet"
-
-    def write(self, folder: Path, rows: Rows) -> None:
+    def write(self, folder: Folder | Path, rows: Rows) -> None:
         with self.writing(folder) as append:
             append(rows)
 
     @contextmanager
     def writing(
-        self, folder: Path, metadata: Mapping[bytes, str] | None = None
+        self, folder: Folder | Path, metadata: Mapping[bytes, str] | None = None
     ) -> Iterator[Callable[[Rows], None]]:
         """Give a function that appends rows as one shard: a Parquet row group."""
         stamped = self.schema.with_metadata({**(metadata or {}), _VERSION_KEY: str(FORMAT_VERSION)})
@@ -59,7 +56,7 @@ class Table:
             raise ValueError(f"{self.name} needs {self.schema.names}, not {table.column_names}")
         return table.select(self.schema.names).cast(self.schema).combine_chunks()
 
-    def open(self, folder: Path) -> pq.ParquetFile:
+    def open(self, folder: Folder | Path) -> pq.ParquetFile:
         path = self.path(folder)
         if not path.is_file():
             raise InputError(f"{path} is missing. Make it with `topicmill run`.")
@@ -70,28 +67,28 @@ class Table:
         version = (file.schema_arrow.metadata or {}).get(_VERSION_KEY)
         if version is None:
             raise InputError(f"{path} was not written by topicmill. Run `topicmill run` again.")
-        require_known_version(int(version), FORMAT_VERSION, path)
+        require_known_version(int(version), path)
         return file
 
-    def read(self, folder: Path, columns: list[str] | None = None) -> pl.DataFrame:
+    def read(self, folder: Folder | Path, columns: list[str] | None = None) -> pl.DataFrame:
         with self.open(folder) as file:
             return pl.DataFrame(file.read(columns))
 
-    def scan(self, folder: Path) -> pl.LazyFrame:
+    def scan(self, folder: Folder | Path) -> pl.LazyFrame:
         self.open(folder).close()
         return pl.scan_parquet(self.path(folder), glob=False, hive_partitioning=False)
 
-    def count_shards(self, folder: Path) -> int:
+    def count_shards(self, folder: Folder | Path) -> int:
         with self.open(folder) as file:
             return int(file.num_row_groups)
 
     def read_shard(
-        self, folder: Path, shard: int, columns: list[str] | None = None
+        self, folder: Folder | Path, shard: int, columns: list[str] | None = None
     ) -> pl.DataFrame:
         with self.open(folder) as file:
             return pl.DataFrame(file.read_row_group(shard, columns))
 
 
-def declare(name: str, /, nullable: tuple[str, ...] = (), **columns: pa.DataType) -> Table:
+def declare(place: str, /, nullable: tuple[str, ...] = (), **columns: pa.DataType) -> Table:
     fields = [pa.field(column, kind, column in nullable) for column, kind in columns.items()]
-    return Table(name, pa.schema(fields))
+    return Table(f"{place}.parquet", pa.schema(fields))

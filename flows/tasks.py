@@ -1,0 +1,55 @@
+"""One Prefect task for each step of a run."""
+
+import logging
+from collections.abc import Iterable
+from typing import Any
+
+from prefect import flow, get_run_logger, task
+from prefect.cache_policies import NO_CACHE
+from prefect.states import State
+
+from topicmill.errors import PassingError
+from topicmill.flows.announce import announce
+from topicmill.pipeline.console import is_warning
+from topicmill.pipeline.refresh import Refresh
+from topicmill.pipeline.runner import Step
+
+_SECONDS_BEFORE_RETRIES = [2.0, 10.0, 30.0]
+
+
+def follow(steps: Iterable[Step], refresh: Refresh | None = None) -> None:
+    """Inside a flow."""
+    try:
+        for step in steps:
+            _as_task(step)
+    finally:
+        if refresh:
+            announce(refresh)
+
+
+def follow_in_a_new_flow(
+    name: str, parameters: dict[str, Any], steps: Iterable[Step], refresh: Refresh | None = None
+) -> None:
+    flow(name=name)(lambda root, force=False, full=False: follow(steps, refresh))(**parameters)
+
+
+def _as_task(step: Step) -> None:
+    @task(
+        name=step.name,
+        task_run_name=step.name,
+        cache_policy=NO_CACHE,
+        retries=len(_SECONDS_BEFORE_RETRIES),
+        retry_delay_seconds=_SECONDS_BEFORE_RETRIES,
+        retry_condition_fn=_failed_in_passing,
+    )
+    def run() -> None:
+        log = get_run_logger().log
+        step.run(
+            lambda line: log(logging.WARNING if is_warning(line) else logging.INFO, "%s", line)
+        )
+
+    run()
+
+
+def _failed_in_passing(_task: Any, _task_run: Any, state: State) -> bool:
+    return isinstance(state.data, PassingError)

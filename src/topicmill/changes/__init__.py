@@ -1,0 +1,1 @@
+"""What differs from the last release: documents, topics' ids, shares and terms."""

@@ -1,0 +1,69 @@
+"""`baseline/`: what four stages take over from the current release.
+
+A stage cannot depend on its own last output, so that is copied here. Each stage has a folder of
+its own, so that retraining one model leaves the other's stages up to date.
+"""
+
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from topicmill.model.catalogue import IDS, LINEAGES, ModelName
+from topicmill.workspace import stored
+from topicmill.workspace.paths import ECRTM_MODEL, ICA_MODEL, File, Workspace, baseline_of
+from topicmill.workspace.release import Release
+from topicmill.workspace.schemas import ARRIVALS, TOPICS, WORD_VECTORS
+
+ECRTM_FILES = (ECRTM_MODEL, IDS["ecrtm"], LINEAGES["ecrtm"])
+ICA_FILES = (ICA_MODEL, IDS["ica"], LINEAGES["ica"])
+TRAINED = ("embed", "train_ecrtm", "train_ica")
+TAKEN_OVER: dict[str, tuple[File, ...]] = {
+    "embed": (WORD_VECTORS,),
+    "train_ecrtm": (*ECRTM_FILES, ARRIVALS),
+    "train_ica": ICA_FILES,
+    "evaluate": (ARRIVALS, TOPICS, *LINEAGES.values()),
+}
+_START = "start.json"
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """One stage's copy. `since` names its origin, and `warm` is false for a full retraining."""
+
+    root: Path
+    since: str
+    warm: bool
+    highest_ids: dict[ModelName, int]
+    terms: list[str]
+
+    @classmethod
+    def find(cls, folder: Workspace | Release, stage: str) -> "Baseline | None":
+        root = baseline_of(stage).path(folder)
+        return cls(root, **stored.load(root / _START)) if (root / _START).exists() else None
+
+    def fill(self, stage: str, origin: Release) -> None:
+        """Copy the stage's files from the origin. Cut short, this leaves no baseline at all."""
+        (self.root / _START).unlink(missing_ok=True)
+        shutil.rmtree(self.root)
+        self.root.mkdir()
+        for file in TAKEN_OVER[stage]:
+            shutil.copyfile(file.path(origin), file.path(self))
+        stored.store(self.root / _START, {k: v for k, v in vars(self).items() if k != "root"})
+
+    def locate(self, file: File) -> Path:
+        return self.root / file.name
+
+    def term_index(self, terms: list[str]) -> np.ndarray:
+        """Each term's column in the baseline's models, or -1 for a new term."""
+        columns = {term: column for column, term in enumerate(self.terms)}
+        return np.array([columns.get(term, -1) for term in terms])
+
+
+def release_terms(release: Release) -> list[str]:
+    return WORD_VECTORS.read(release, ["term"])["term"].to_list()
+
+
+def describe_origin(since: str) -> str:
+    return f"release {since}" if since.isdecimal() else since

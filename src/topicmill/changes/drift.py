@@ -1,0 +1,50 @@
+"""Tests of whether topics and terms are more or less common in one batch than in another."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import stats
+from statsmodels.stats.multitest import multipletests
+from statsmodels.stats.proportion import confint_proportions_2indep
+
+
+@dataclass(frozen=True)
+class Shift:
+    """How many of `n_before` and of `n_now` documents have each feature."""
+
+    before: np.ndarray
+    now: np.ndarray
+    n_before: int
+    n_now: int
+
+    @property
+    def change(self) -> np.ndarray:
+        return self.now / self.n_now - self.before / self.n_before
+
+    @property
+    def log_ratio(self) -> np.ndarray:
+        """Of the shares, with half a document added so that it is finite."""
+        return np.log((self.now + 0.5) / self.n_now * self.n_before / (self.before + 0.5))
+
+    def q_values(self) -> np.ndarray:
+        """Fisher's exact test, two-sided by doubling, adjusted after Benjamini and Hochberg."""
+        # A vocabulary has few distinct pairs of counts, and the tail sums are slow.
+        pairs, places = np.unique([self.before, self.now], axis=1, return_inverse=True)
+        before, now = pairs
+        chance = stats.hypergeom(self.n_before + self.n_now, before + now, self.n_now)
+        p_values = np.minimum(1, 2 * np.minimum(chance.cdf(now), chance.sf(now - 1)))
+        return multipletests(p_values[places.ravel()], method="fdr_bh")[1]
+
+    def interval(self, feature: int) -> tuple[float, float]:
+        """Newcombe's 95% interval for one feature's change in share."""
+        low, high = confint_proportions_2indep(
+            self.now[feature], self.n_now, self.before[feature], self.n_before, method="newcomb"
+        )
+        return float(low), float(high)
+
+    def large(self, least_change: float, least_ratio: float, scale: float = 1.0) -> np.ndarray:
+        """Which changes are worth a word, also when all features grew by the factor `scale`."""
+        before, now = self.before / self.n_before, self.now / self.n_now
+        rose = now >= least_ratio * max(scale, 1) * before
+        fell = now * least_ratio <= min(scale, 1) * before
+        return (np.abs(self.change) >= least_change) & (rose | fell)

@@ -1,1 +1,0 @@
-"""Reading sources, and turning their text into counts."""

@@ -1,0 +1,1 @@
+"""The trained model as one object, and scoring with it."""

@@ -1,0 +1,199 @@
+"""A trained model as one object. The pipeline, `topicmill score` and `load` all use it."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from topicmill.core.tokens import TokenRuns
+from topicmill.ecrtm import ECRTM
+from topicmill.errors import InputError
+from topicmill.ica import ICATopics
+from topicmill.model import explanation
+from topicmill.model.catalogue import Catalogue, ModelName
+from topicmill.model.explanation import Explanation
+from topicmill.model.inputs import as_batches, mark_repeats
+from topicmill.model.sentence_model import SentenceModel
+from topicmill.model.weights import TopicWeights, with_names
+from topicmill.text.preprocessing import document_status
+from topicmill.text.preprocessor import Preprocessor
+from topicmill.workspace.atomic import replacing
+from topicmill.workspace.paths import ECRTM_MODEL, ICA_MODEL, PREPROCESSOR, Workspace
+from topicmill.workspace.reading import as_runs
+from topicmill.workspace.release import MANIFEST, Release, current_release
+from topicmill.workspace.schemas import ASSIGNMENTS, DOCUMENT_TOPICS, TOPICS, WORD_VECTORS
+
+Texts = Iterable[str | None]
+Ids = Iterable[object] | None
+
+
+class TopicModel:
+    """The preprocessor, the vectors, both estimators and the catalogue of their topics.
+
+    Make one with `load`. A stage wraps its workspace instead, and parts are read on first use.
+    """
+
+    def __init__(self, folder: Workspace | Release) -> None:
+        self._folder = folder
+
+    @classmethod
+    def load(cls, folder: str | Path = ".") -> "TopicModel":
+        """Read a release, a saved model, or a workspace's current release or else its last run."""
+        root = Path(folder).expanduser().resolve()
+        place: Workspace | Release = Release(root)
+        if not TOPICS.path(place).exists():
+            workspace = Workspace.open(root)
+            place = current_release(workspace) or workspace
+        if not TOPICS.path(place).exists():
+            raise InputError(f"{root} has no model yet. Train one with `topicmill run`.")
+        model = cls(place)
+        # All is read now, so that what a later refresh writes or deletes changes nothing.
+        for part in ("release", "word_vectors", "sentence_model"):
+            getattr(model, part)
+        model._require_one_run()
+        return model
+
+    def save(self, folder: str | Path) -> None:
+        """Write all that `load` needs, laid out as in a release."""
+        target = Release(Path(folder).expanduser())
+        if target.root.exists() and any(target.root.iterdir()):
+            raise InputError(f"{target.root} is not empty. Save the model in a new folder.")
+        parts = {PREPROCESSOR: self.preprocessor, ECRTM_MODEL: self.ecrtm, ICA_MODEL: self.ica}
+        for file, part in parts.items():
+            with replacing(file.path(target)) as path:
+                part.save(path)  # type: ignore[attr-defined]
+        WORD_VECTORS.write(target, self.word_vectors)
+        self.sentence_model.save(target)
+        self.catalogue.save(target)
+
+    @cached_property
+    def preprocessor(self) -> Preprocessor:
+        return Preprocessor.load(PREPROCESSOR.path(self._folder))
+
+    @cached_property
+    def word_vectors(self) -> pl.DataFrame:
+        return WORD_VECTORS.read(self._folder)
+
+    @cached_property
+    def sentence_model(self) -> SentenceModel:
+        return SentenceModel.load(self._folder)
+
+    @cached_property
+    def ecrtm(self) -> ECRTM:
+        return ECRTM.load(ECRTM_MODEL.path(self._folder))
+
+    @cached_property
+    def ica(self) -> ICATopics:
+        return ICATopics.load(ICA_MODEL.path(self._folder))
+
+    @cached_property
+    def catalogue(self) -> Catalogue:
+        return Catalogue(self._folder)
+
+    @cached_property
+    def release(self) -> str | None:
+        """The release's name, or None for a last run or a saved model."""
+        place = Release(self._folder.root)
+        return place.manifest["release"] if MANIFEST.path(place).exists() else None
+
+    @property
+    def topics(self) -> pl.DataFrame:
+        """The rows of topics.parquet."""
+        return self.catalogue.topics
+
+    @property
+    def components(self) -> dict[ModelName, np.ndarray]:
+        """Topics × terms."""
+        found = {"ecrtm": self.ecrtm.components_, "ica": self.ica.components_}
+        return {name: part.pool(found[name].T).T for name, part in self.catalogue.lineages.items()}
+
+    def score(self, texts: Texts, ids: Ids = None) -> pl.DataFrame:
+        """Each text's main topic, in the columns of assignments.parquet.
+
+        Without `ids`, a text's `doc_id` is its position from 0. None and NaN are empty texts.
+        """
+        parts = map(self.assign, mark_repeats(as_batches(texts, ids)))
+        return pl.concat(pl.DataFrame(ASSIGNMENTS.conform(part)) for part in parts)
+
+    def weights(self, texts: Texts, ids: Ids = None) -> pl.DataFrame:
+        """The mixtures and the signed profiles, in the columns of document_topics.parquet."""
+        parts, first_row = [pl.DataFrame(DOCUMENT_TOPICS.schema.empty_table())], 0
+        for documents in mark_repeats(as_batches(texts, ids)):
+            status, passages, vectors = self._prepare(documents)
+            weights, _ = self.weigh(passages, vectors)
+            rows = weights.document_topics(status, self.catalogue, first_row)
+            parts.append(pl.DataFrame(DOCUMENT_TOPICS.conform(rows)))
+            first_row += documents.height
+        return pl.concat(parts)
+
+    def explain(self, text: str) -> Explanation:
+        """One text's topics and ICA profile, each with the words behind it."""
+        status, passages, vectors = self._prepare(next(mark_repeats(as_batches([text], None))))
+        state, unknown_words = status["status", "unknown_words"].row(0)
+        if not len(passages):
+            return Explanation(state, [], [], unknown_words)
+        weights = self.weigh(passages, vectors)[0].by_model
+        mixture, profile, lineages = weights["ecrtm"][0], weights["ica"][0], self.catalogue.lineages
+        known = self.catalogue.names, self.preprocessor.vocabulary
+        support = lineages["ecrtm"].pool(explanation.topic_support(self.ecrtm, passages, vectors).T)
+        places = explanation.main_topics(mixture)
+        topics = explanation.reasons(
+            places, mixture, support.T, lineages["ecrtm"].topic_ids, *known
+        )
+        support = explanation.profile_support(self.components["ica"], profile, passages)
+        places = explanation.strongest_components(profile)
+        leanings = explanation.reasons(places, profile, support, lineages["ica"].topic_ids, *known)
+        return Explanation(state, topics, leanings, unknown_words)
+
+    def assign(self, documents: pl.DataFrame) -> pl.DataFrame:
+        """`score` for one batch that `mark_repeats` gave."""
+        status, passages, vectors = self._prepare(documents)
+        weights, _ = self.weigh(passages, vectors, profiles=False)
+        return with_names(weights.main_topics(status, self.catalogue), self.catalogue.names)
+
+    def weigh(
+        self, passages: TokenRuns, sentence_vectors: np.ndarray | None, profiles: bool = True
+    ) -> tuple[TopicWeights, np.ndarray]:
+        """The documents' weights, ICA's only with `profiles`, and the passages' mixtures."""
+        lineages, documents = self.catalogue.lineages, passages.whole_documents()
+        if not len(passages):
+            none = np.zeros((0, len(lineages["ecrtm"].topic_ids)), dtype=np.float32)
+            return TopicWeights(passages.doc_rows, {"ecrtm": none}), none
+        mixtures = lineages["ecrtm"].pool(self.ecrtm.transform(passages.counts(), sentence_vectors))
+        weights = TopicWeights(documents.doc_rows, {"ecrtm": passages.roll_up(mixtures)})
+        if profiles:
+            leanings = self.ica.transform(documents.counts()).astype(np.float32)
+            weights.by_model["ica"] = lineages["ica"].pool(leanings)
+        return weights, mixtures
+
+    def _prepare(self, batch: pl.DataFrame) -> tuple[pl.DataFrame, TokenRuns, np.ndarray | None]:
+        """The documents' statuses, their passages, and the passages' sentence vectors."""
+        texts = batch.select(pl.when(~pl.col("unreadable")).then("text")).to_series()
+        table, words, unknown_words = self.preprocessor.passages(texts)
+        status = batch.with_columns(words=words, unknown_words=unknown_words).select(
+            "doc_id", "unknown_words", document_status(), text_row=pl.int_range(pl.len())
+        )
+        vectors = None
+        if self.sentence_model.name and table.height:
+            whole, spans = texts.to_list(), table["doc_row", "start", "end"].iter_rows()
+            vectors = self.sentence_model.encode([whole[row][a:b] for row, a, b in spans])
+        return status, as_runs(table, len(self.preprocessor.vocabulary)), vectors
+
+    def _require_one_run(self) -> None:
+        """A run that stopped midway can leave a new vocabulary beside an old model."""
+        terms, listed = self.preprocessor.vocabulary, dict(self.topics["topic_id", "terms"].rows())
+        shapes = {"ecrtm": self.ecrtm.components_.shape, "ica": self.ica.components_.shape}
+        for name, lineage in self.catalogue.lineages.items():
+            if shapes[name] != (len(lineage.ids), len(terms)) or any(
+                terms[values.argmax()] not in listed.get(topic_id, ())
+                for topic_id, values in zip(lineage.topic_ids, self.components[name], strict=True)
+            ):
+                raise InputError(
+                    f"The last run in {self._folder.root} did not finish, so its models do not "
+                    "belong together. Finish it with `topicmill run`."
+                )
+
+
+load = TopicModel.load

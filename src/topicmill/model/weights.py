@@ -1,0 +1,72 @@
+"""Documents' weights for the topics, and the rows of the tables that follow from them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from topicmill.model.catalogue import Catalogue, ModelName
+
+
+@dataclass(frozen=True)
+class TopicWeights:
+    """Documents × topics for each model, for the documents in `doc_rows`, which rise."""
+
+    doc_rows: np.ndarray
+    by_model: dict[ModelName, np.ndarray]
+
+    @classmethod
+    def join(cls, shards: list["TopicWeights"]) -> "TopicWeights":
+        by_model = {
+            model: np.concatenate([shard.by_model[model] for shard in shards])
+            for model in shards[0].by_model
+        }
+        return cls(np.concatenate([shard.doc_rows for shard in shards]), by_model)
+
+    def find(self, text_rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Which of these documents have weights, and the rows of weights of those that do."""
+        found = np.isin(text_rows, self.doc_rows)
+        return found, np.searchsorted(self.doc_rows, text_rows[found])
+
+    def main_topics(self, status: pl.DataFrame, catalogue: Catalogue) -> pl.DataFrame:
+        """The rows of main_topics.parquet for rows of document_status.parquet."""
+        found, rows = self.find(status["text_row"].to_numpy())
+        mixtures = self.by_model["ecrtm"][rows]
+        main = pl.DataFrame(
+            {
+                "place": np.flatnonzero(found),
+                "topic_id": catalogue.lineages["ecrtm"].topic_ids[mixtures.argmax(axis=1)],
+                "weight": mixtures.max(axis=1),
+            }
+        )
+        return (
+            status.select("doc_id", "status", "unknown_words", place=pl.int_range(pl.len()))
+            .join(main, on="place", how="left", maintain_order="left")
+            .drop("place")
+        )
+
+    def document_topics(
+        self, status: pl.DataFrame, catalogue: Catalogue, first_row: int
+    ) -> pl.DataFrame:
+        """The rows of document_topics.parquet: every weight that is not zero."""
+        found, rows = self.find(status["text_row"].to_numpy())
+        ids = {model: catalogue.lineages[model].topic_ids for model in self.by_model}
+        values = np.hstack([weights[rows] for weights in self.by_model.values()])
+        documents, topics = np.nonzero(values)
+        places = np.flatnonzero(found)[documents]
+        return pl.DataFrame(
+            {
+                "doc_id": status["doc_id"].gather(places),
+                "model": pl.Series([model for model in ids for _ in ids[model]]).gather(topics),
+                "topic_id": np.concatenate(list(ids.values()))[topics],
+                "weight": values[documents, topics],
+                "doc_row": places + first_row,
+            }
+        )
+
+
+def with_names(main_topics: pl.DataFrame, names: Mapping[int, str]) -> pl.DataFrame:
+    """The rows of assignments.parquet."""
+    name = pl.col("topic_id").replace_strict(names, default=None, return_dtype=pl.String)
+    return main_topics.with_columns(topic_name=name)

@@ -1,0 +1,1 @@
+"""The history of refreshes, their status, and notifications."""

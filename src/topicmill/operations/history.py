@@ -1,0 +1,64 @@
+"""operations/history.parquet: one row for each refresh and rollback."""
+
+import logging
+from dataclasses import asdict, dataclass, field
+from datetime import UTC, datetime
+
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from topicmill.workspace.paths import Workspace
+from topicmill.workspace.schemas import HISTORY
+
+SUCCESSES = ("published", "unchanged")
+OUTCOMES = (*SUCCESSES, "refused", "failed", "cancelled", "interrupted", "running", "rolled_back")
+_MOST_RUNS = 10_000
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass
+class Run:
+    """`release` is the one that was current at the end. `stages` are those that had work to do."""
+
+    started: datetime = field(default_factory=lambda: datetime.now(UTC))
+    seconds: float | None = None
+    outcome: str = "running"
+    reason: str | None = None
+    release: str | None = None
+    documents: int | None = None
+    unreadable: int | None = None
+    npmi: float | None = None
+    held_out_fit: float | None = None
+    diversity: float | None = None
+    alerts: int | None = None
+    stages: list[str] = field(default_factory=list)
+    stage_seconds: list[float] = field(default_factory=list)
+
+
+def read_history(workspace: Workspace) -> pl.DataFrame:
+    """Oldest first."""
+    path = HISTORY.path(workspace)
+    try:
+        if path.exists():
+            pq.read_metadata(path)
+            return HISTORY.read(workspace)
+    except pa.ArrowInvalid:
+        logger.warning("%s is damaged. It is set aside, and a new one begins.", path)
+        path.replace(path.with_suffix(".damaged"))
+    return pl.DataFrame(HISTORY.schema.empty_table())
+
+
+def record(workspace: Workspace, run: Run) -> pl.DataFrame:
+    """Add or update a run. The caller holds the lock, so any other that was running is dead."""
+    others = read_history(workspace).filter(pl.col("started") != run.started)
+    others = others.with_columns(pl.col("outcome").replace("running", "interrupted"))
+    history = pl.concat([others, pl.DataFrame([asdict(run)], others.schema)]).tail(_MOST_RUNS)
+    HISTORY.write(workspace, history)
+    return history
+
+
+def last_run(history: pl.DataFrame, *outcomes: str) -> Run | None:
+    rows = history.filter(pl.col("outcome").is_in(outcomes))
+    return Run(**rows.row(-1, named=True)) if rows.height else None

@@ -1,0 +1,1 @@
+"""Declaring stages and running them."""

@@ -1,0 +1,86 @@
+"""`topicmill init`: a folder with settings, the graph, git and DVC."""
+
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from topicmill.errors import InputError, TopicmillError
+from topicmill.pipeline.listings import outside_inputs
+from topicmill.pipeline.prepare import template, update_graph
+from topicmill.settings.params import Params, override, render, with_source
+from topicmill.workspace.atomic import write_text
+from topicmill.workspace.paths import GRAPH, Workspace
+
+_FIRST_COMMIT = (
+    ".dvc",
+    ".dvcignore",
+    ".gitignore",
+    "dvc.yaml",
+    "params.yaml",
+    "topic_names.yaml",
+)
+
+
+def create_workspace(folder: Path, source: str | None, assignments: Sequence[str]) -> Workspace:
+    workspace = Workspace(folder.expanduser().resolve())
+    params = override(Params(), assignments)
+    params = _anchor_paths(with_source(params, source) if source else params, workspace)
+    outside_inputs(workspace, params)
+    if workspace.root.is_file():
+        raise InputError(f"{workspace.root} is a file. Name a folder for the workspace.")
+    for path in (workspace.params, GRAPH.path(workspace)):
+        if path.exists():
+            raise InputError(f"{path} exists already. Edit it, or name another folder.")
+
+    workspace.root.mkdir(parents=True, exist_ok=True)
+    _call(workspace, "git", "init", "--quiet")
+    if not (workspace.root / ".dvc").exists():
+        _call(workspace, sys.executable, "-m", "dvc", "init", "--quiet")
+    with (workspace.root / ".dvc" / "config").open("r+", encoding="utf-8") as config:
+        if not config.read():
+            config.write("[core]\n    analytics = false\n    check_update = false\n")
+    for name in ("gitignore", "dvcignore"):
+        with (workspace.root / f".{name}").open("a", encoding="utf-8") as rules:
+            rules.write(("\n" if rules.tell() else "") + template(name))
+    write_text(workspace.params, render(params))
+    write_text(workspace.topic_names, template("topic_names.yaml"))
+    update_graph(workspace)
+    _commit(workspace)
+    return workspace
+
+
+def _anchor_paths(params: Params, workspace: Workspace) -> Params:
+    """Paths are typed relative to the current folder, and stored relative to the workspace."""
+
+    def anchored(typed: str) -> str:
+        path = Path(typed).expanduser().resolve()
+        inside = path.is_relative_to(workspace.root)
+        return str(path.relative_to(workspace.root) if inside else path)
+
+    values = params.model_dump()
+    for section, key in (("ingest", "source"), ("evaluate", "reference")):
+        if values[section][key]:
+            values[section][key] = anchored(values[section][key])
+    if params.embed.source != "corpus" and Path(params.embed.source).expanduser().is_file():
+        values["embed"]["source"] = anchored(params.embed.source)
+    if params.embed.sentences and Path(params.embed.sentences).expanduser().is_dir():
+        values["embed"]["sentences"] = anchored(params.embed.sentences)
+    return Params.model_validate(values)
+
+
+def _commit(workspace: Workspace) -> None:
+    """`dvc exp` needs a commit, also on a machine where git knows no user."""
+    _call(workspace, "git", "add", "--", *_FIRST_COMMIT)
+    known = subprocess.run(
+        ["git", "var", "GIT_COMMITTER_IDENT"], cwd=workspace.root, capture_output=True
+    )
+    author = ["-c", "user.name=topicmill", "-c", "user.email="] if known.returncode else []
+    message = "Set up a topicmill workspace"
+    _call(workspace, "git", *author, "commit", "--quiet", "-m", message, "--", *_FIRST_COMMIT)
+
+
+def _call(workspace: Workspace, *command: str) -> None:
+    done = subprocess.run(command, cwd=workspace.root, capture_output=True, text=True)
+    if done.returncode:
+        raise TopicmillError(f"`{' '.join(command)}` failed: {done.stderr.strip()}")

@@ -1,0 +1,107 @@
+"""Bringing a workspace into step with its settings and the installed version before a run."""
+
+import re
+import shutil
+import sys
+from importlib.resources import files
+from io import StringIO
+from typing import Any
+
+from ruamel.yaml import YAML
+
+from topicmill.core.fingerprint import file_digest, value_digest
+from topicmill.core.formats import FORMAT_VERSION
+from topicmill.errors import InputError
+from topicmill.model.names import read_names
+from topicmill.pipeline.graph import STAGES, code_fingerprints, diagram, dvc_entry
+from topicmill.pipeline.listings import outside_inputs
+from topicmill.settings.params import Params, load_params, read_yaml, render
+from topicmill.workspace.atomic import write_text
+from topicmill.workspace.paths import GRAPH, Workspace
+
+_GRAPH_HEADER = "# topicmill writes its own stages here, and leaves any that you add alone.\n"
+_FORMAT_1_HEADER = re.compile(r"\A# The graph of the pipeline\..*\n(#.*\n){4}")
+_FORMAT_1_LINKS = ".topicmill/links"
+
+
+def template(name: str) -> str:
+    return (files("topicmill.pipeline") / "templates" / name).read_text(encoding="utf-8")
+
+
+def check(workspace: Workspace) -> Params:
+    """Read the settings and see that the inputs are there. This changes nothing."""
+    params = load_params(workspace.params)
+    outside_inputs(workspace, params)
+    read_names(workspace)  # Or a slip in it would show only after the training.
+    if not (workspace.root / ".dvc").is_dir():
+        raise InputError(
+            f"{workspace.root} has no .dvc folder. Make a workspace with `topicmill init DIR`."
+        )
+    return params
+
+
+def prepare(workspace: Workspace) -> Params:
+    check(workspace)
+    _update_params(workspace)
+    if not workspace.topic_names.exists():
+        write_text(workspace.topic_names, template("topic_names.yaml"))
+    return load_params(workspace.params)
+
+
+def update_graph(workspace: Workspace) -> bool:
+    """Put the declared stages in dvc.yaml, and say whether that changed it."""
+    path, note = GRAPH.path(workspace), workspace.cache / "graph"
+    code = code_fingerprints(workspace)
+    # Reading the declarations imports every stage, which a run with no work should be spared.
+    if (
+        path.exists()
+        and note.exists()
+        and note.read_text() == value_digest([code, file_digest(path)])
+    ):
+        return False
+    graph = (read_yaml(path, "rt") if path.exists() else None) or YAML().load("stages: {}")
+    entries, old = {name: dvc_entry(name) for name in STAGES}, graph.get("stages") or {}
+    if changed := any(old.get(name) != entry for name, entry in entries.items()):
+        first = next((place for place, name in enumerate(old) if name in entries), 0)
+        others = [(name, entry) for name, entry in old.items() if name not in entries]
+        graph["stages"] = dict([*others[:first], *entries.items(), *others[first:]])
+        text = _FORMAT_1_HEADER.sub("", _dump(graph)).removeprefix(_GRAPH_HEADER)
+        _remove_format_1(workspace, keep_links=_FORMAT_1_LINKS in text)
+        write_text(path, _GRAPH_HEADER + text)
+    write_text(note, value_digest([code, file_digest(path)]))
+    return changed
+
+
+def _remove_format_1(workspace: Workspace, keep_links: bool) -> None:
+    """It reached code and inputs through links, and tracked its baselines outside the graph."""
+    for path in workspace.root.glob("baseline/*/release.dvc"):
+        path.unlink()
+    if not keep_links:
+        shutil.rmtree(workspace.root / _FORMAT_1_LINKS, ignore_errors=True)
+
+
+def _update_params(workspace: Workspace) -> None:
+    """DVC refuses to run a stage whose section is absent, as a newer version's would be."""
+    values, defaults = read_yaml(workspace.params), Params().model_dump()
+    missing = [name for name in defaults if name not in values]
+    # The evaluate stage depends on this one key of another stage's section.
+    whole_report = "include_text" in (values.get("report") or {})
+    if missing or not whole_report or values["format_version"] != FORMAT_VERSION:
+        values, commented = read_yaml(workspace.params, "rt"), YAML().load(render(Params()))
+        values.update({name: commented[name] for name in (*missing, "format_version")})
+        values["report"] = values["report"] or {}
+        values["report"].setdefault("include_text", defaults["report"]["include_text"])
+        write_text(workspace.params, _dump(values))
+
+
+def _dump(values: Any) -> str:
+    yaml, text = YAML(), StringIO()
+    yaml.indent(mapping=2, sequence=4, offset=2)
+    yaml.width = sys.maxsize
+    yaml.dump(values, text)
+    return text.getvalue()
+
+
+if __name__ == "__main__":
+    update_graph(Workspace.open("."))
+    print(diagram())

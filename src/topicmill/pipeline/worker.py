@@ -1,0 +1,125 @@
+"""The process that runs DVC and the stages. Neither it nor they can outlive the run."""
+
+import json
+import logging
+import os
+import signal
+import subprocess
+import sys
+import sysconfig
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from queue import Empty, SimpleQueue
+from threading import Thread
+from typing import Any, Self
+
+from topicmill.errors import InputError, PassingError, TopicmillError
+from topicmill.pipeline.console import show_logs
+from topicmill.workspace.paths import Workspace
+
+# Leads the process group, and kills it when its input closes. The system closes that pipe even
+# if we die by SIGKILL, when no `finally` would run.
+_WATCHDOG = ("sh", "-c", "read line; kill -s KILL 0")
+# Parts a reply from the stages' output, which shares its pipe and so arrives in order.
+_REPLY = "\0topicmill\0"
+_ERRORS = {kind.exit_status: kind for kind in (InputError, PassingError, TopicmillError)}
+
+logger = logging.getLogger("topicmill")
+
+
+@contextmanager
+def mortal_group() -> Iterator[int]:
+    """A process group that is killed when the block ends or this process dies."""
+    with subprocess.Popen(_WATCHDOG, stdin=subprocess.PIPE, process_group=0) as watchdog:
+        yield watchdog.pid
+
+
+class Worker:
+    """Loads while its maker goes on, and touches nothing until the first `call`."""
+
+    def __init__(self, workspace: Workspace, group: int) -> None:
+        # A user's own stage must find this installation's `topicmill`, activated or not.
+        path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", os.defpath)])
+        self._group = group
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", __name__],
+            cwd=workspace.root,
+            env=os.environ | {"PATH": path, "SHELL": "/bin/sh", "PYTHONIOENCODING": "utf-8"},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            encoding="utf-8",
+            errors="replace",
+            process_group=group,
+        )
+        # Read in another thread: with Polars imported, Ctrl-C does not break a blocked read.
+        self._lines: SimpleQueue[str | None] = SimpleQueue()
+        Thread(target=self._read, daemon=True).start()
+
+    def call(
+        self, method: str, *arguments: Any, on_line: Callable[[str], None] = logger.info
+    ) -> Any:
+        """Call a method of the worker's `Repository`, and hand over its output line by line."""
+        with suppress(BrokenPipeError):
+            print(json.dumps([method, *arguments]), file=self._process.stdin, flush=True)
+        while True:
+            try:
+                line = self._lines.get(timeout=0.2)
+            except Empty:
+                if self._process.poll() is None:
+                    continue
+                line = None
+            if line is None:
+                raise TopicmillError("The process that runs the stages died.")
+            output, _, reply = line.rstrip().partition(_REPLY)
+            if output:
+                on_line(output)
+            if reply:
+                status, result = json.loads(reply)
+                if status:
+                    raise _ERRORS[status](result)
+                return result
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, _kind: object, error: BaseException | None, _trace: object) -> None:
+        if self._process.returncode is not None:
+            return
+        try:
+            if error is None:
+                self.call("record")
+            elif isinstance(error, Exception):
+                with suppress(TopicmillError):
+                    self.call("record")
+        finally:
+            os.killpg(self._group, signal.SIGKILL)
+            self._process.wait()
+
+    def _read(self) -> None:
+        for line in self._process.stdout or ():
+            self._lines.put(line)
+        self._lines.put(None)
+
+
+def _serve() -> None:
+    from dvc.exceptions import DvcException
+
+    from topicmill.pipeline.repository import Repository
+
+    show_logs()
+    logging.getLogger("dvc").setLevel(logging.ERROR)  # Its advice is for its own command line.
+    # A user's stage must not read our requests.
+    requests, repository = os.fdopen(os.dup(0)), Repository(Workspace(Path.cwd()))
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    for method, *arguments in map(json.loads, requests):
+        try:
+            reply = [0, getattr(repository, method)(*arguments)]
+        except (TopicmillError, DvcException, OSError, MemoryError) as error:
+            reply = [getattr(error, "exit_status", 1), str(error) or "The memory is full."]
+        print(_REPLY + json.dumps(reply), flush=True)
+
+
+if __name__ == "__main__":
+    _serve()

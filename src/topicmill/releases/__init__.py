@@ -1,0 +1,1 @@
+"""The gate, the manifest, publishing and rollback."""

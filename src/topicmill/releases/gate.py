@@ -1,0 +1,170 @@
+"""The checks that a model must pass to be published, each as early as it can be made."""
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from topicmill.changes.arrivals import unseen_passages
+from topicmill.core.archive import read_archive
+from topicmill.settings.sections import GateSettings
+from topicmill.workspace import schemas
+from topicmill.workspace.paths import ECRTM_MODEL, ICA_MODEL, METRICS, Workspace
+from topicmill.workspace.reading import read_runs, read_terms
+
+Measures = Mapping[str, Any]
+
+# Less evidence than this refuses nothing: one odd row must not stop a week's release.
+_LEAST_BAD_ROWS = 5
+_LEAST_NEW_WORDS = 50
+# A fit that is near zero has no meaningful fraction. In nats per token.
+_LEAST_FIT_FALL = 0.05
+
+
+@dataclass(frozen=True)
+class Check:
+    """`name` is its setting in the `gate` section, if it has one."""
+
+    name: str
+    passed: bool
+    finding: str
+
+    @property
+    def explained(self) -> str:
+        is_setting = self.name in GateSettings.model_fields
+        return f"{self.finding} The limit is gate.{self.name}." if is_setting else self.finding
+
+
+def measure_rows(workspace: Workspace) -> dict[str, int]:
+    blank = pl.col("text").str.contains(r"\S").not_()
+    return (
+        schemas.DOCUMENTS.scan(workspace)
+        .select(
+            rows=pl.len(),
+            unreadable=pl.col("problem").is_not_null().sum(),
+            without_text=(pl.col("problem").is_not_null() | blank).sum(),
+        )
+        .collect(engine="streaming")
+        .row(0, named=True)
+    )
+
+
+def check_rows(now: Measures, before: Measures, settings: GateSettings) -> Iterator[Check]:
+    has, had = (counts["rows"] - counts["without_text"] for counts in (now, before))
+    yield Check(
+        "document_loss",
+        1 - has / had <= settings.document_loss,
+        f"{has:,} documents have text, against {had:,} in the current release "
+        f"({has / had - 1:+.0%}).",
+    )
+    more = max(0, now["without_text"] - before["without_text"])
+    added = now["rows"] - before["rows"]
+    # A source that replaces its rows has few more of them, so then all rows are the base.
+    share = more / added if added >= more > 0 else now["without_text"] / now["rows"]
+    usual = before["without_text"] / before["rows"]
+    yield Check(
+        "unreadable_jump",
+        more < _LEAST_BAD_ROWS or share - usual <= settings.unreadable_jump,
+        f"{more:,} more rows are unreadable or blank"
+        + (f": {share:.0%} of those that came in, against {usual:.0%} before." if more else "."),
+    )
+
+
+def measure_words(workspace: Workspace) -> dict[str, float]:
+    """The share of words that this vocabulary can expect to know in more text of the same kind."""
+    documents = schemas.VOCABULARY.read(workspace, ["documents"])["documents"].to_numpy()
+    # A term at the threshold is known only thanks to the document at hand.
+    known = (documents > documents.min())[read_runs(workspace).tokens].sum()
+    return {"known_words": float(known / _distinct_words(workspace).sum())}
+
+
+def check_words(
+    workspace: Workspace,
+    unseen: np.ndarray,
+    old_terms: list[str],
+    before: Measures,
+    settings: GateSettings,
+) -> Iterator[Check]:
+    """Judge by the release's vocabulary, since enough noise works its way into a new one."""
+    words = _distinct_words(workspace)[unseen].sum()
+    if words < _LEAST_NEW_WORDS:
+        return
+    is_old = pl.Series(read_terms(workspace)).is_in(old_terms).to_numpy()
+    known = is_old[read_runs(workspace, unseen_passages(workspace, unseen)).tokens].sum() / words
+    yield Check(
+        "known_words_fall",
+        bool(known >= before["known_words"] * (1 - settings.known_words_fall)),
+        f"{1 - known:.0%} of the new documents' words are unknown words to the current release, "
+        f"against a usual {1 - before['known_words']:.0%}.",
+    )
+
+
+def check_finite(workspace: Workspace, stage: str) -> Iterator[Check]:
+    """For a training stage, before any later one trips over what it made."""
+    if stage == "embed":
+        arrays = [schemas.WORD_VECTORS.read(workspace)["vector"].explode().to_numpy()]
+    elif stage == "train_ecrtm":
+        arrays = list(read_archive(ECRTM_MODEL.path(workspace), "ECRTM")[1].values())
+    else:
+        arrays = list(read_archive(ICA_MODEL.path(workspace), "ICATopics")[1].values())
+    bad = sum(int((~np.isfinite(array)).sum()) for array in arrays if array.dtype.kind == "f")
+    yield Check("finite", not bad, f"The {stage} stage made {bad:,} non-finite values.")
+
+
+def measure_topics(workspace: Workspace) -> dict[str, Any]:
+    metrics = json.loads(METRICS.path(workspace).read_bytes())["ecrtm"]
+    terms = schemas.TOPICS.read(workspace).filter(model="ecrtm")["terms"]
+    most_distinct = min(len(terms.explode()), len(read_terms(workspace)))
+    main = schemas.PASSAGE_TOPICS.read(workspace, ["topic_id"])["topic_id"]
+    return {
+        "topics": len(terms),
+        "diversity": terms.explode().n_unique() / most_distinct,
+        "largest_topic": float(main.unique_counts().to_numpy().max() / len(main)),
+        "npmi": metrics["npmi"],
+        "held_out_fit": metrics.get("held_out_fit"),
+    }
+
+
+def check_collapse(now: Measures, settings: GateSettings) -> Iterator[Check]:
+    distinct = now["diversity"] >= settings.least_diversity
+    yield Check(
+        "least_diversity",
+        distinct,
+        f"{now['diversity']:.0%} of the topics' top terms are distinct"
+        + ("." if distinct else ": the topics have collapsed."),
+    )
+    spread = now["largest_topic"] <= settings.largest_topic
+    yield Check(
+        "largest_topic",
+        spread,
+        f"The largest topic takes {now['largest_topic']:.0%} of the passages"
+        + ("." if spread else ": the topics have collapsed."),
+    )
+
+
+def check_quality(now: Measures, before: Measures, settings: GateSettings) -> Iterator[Check]:
+    # Both measures move with the number of topics, whatever the model's worth.
+    if now["topics"] != before["topics"]:
+        return
+    yield Check(
+        "coherence_fall",
+        before["npmi"] - now["npmi"] <= settings.coherence_fall,
+        f"Coherence (NPMI) is {now['npmi']:.3f}, against {before['npmi']:.3f} in the current "
+        "release.",
+    )
+    fit, usual = now["held_out_fit"], before["held_out_fit"]
+    if fit is not None and usual is not None:
+        yield Check(
+            "fit_fall",
+            usual - fit <= max(settings.fit_fall * abs(usual), _LEAST_FIT_FALL),
+            f"Held-out fit is {fit:.3f} nats per word, against {usual:.3f} in the current release.",
+        )
+
+
+def _distinct_words(workspace: Workspace) -> np.ndarray:
+    """Each document's words, with none for a copy, as it has no passages of its own."""
+    status = schemas.DOCUMENT_STATUS.read(workspace, ["text_row", "words"])
+    return status["words"].to_numpy() * (status["text_row"].to_numpy() == np.arange(status.height))

@@ -1,0 +1,49 @@
+"""manifest.json: what a release was made from, and how it measured up."""
+
+import json
+import os
+import platform
+from dataclasses import asdict
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from topicmill import __version__
+from topicmill.core.fingerprint import file_digest
+from topicmill.releases.gate import Check
+from topicmill.settings.params import Params
+from topicmill.workspace.paths import SOURCE_LISTING, Workspace
+
+_LIBRARIES = (
+    *("dvc", "numba", "numpy", "polars", "pot", "pyarrow", "regex", "scikit-learn", "scipy"),
+    *("simplemma", "stopwordsiso", "torch"),
+)
+
+
+def describe_run(
+    workspace: Workspace, params: Params, folder: Path, checks: list[Check]
+) -> dict[str, Any]:
+    """The part of the manifest that is for people and audits. `folder` is the assembled release."""
+    files = sorted(path for path in folder.rglob("*") if path.is_file())
+    return {
+        "created": datetime.now(UTC).isoformat(timespec="seconds"),
+        "seed": params.seed,
+        "settings": params.model_dump(mode="json"),
+        "source_md5": _source_md5(workspace),
+        "versions": {"topicmill": __version__, "python": platform.python_version()}
+        | {name: version(name) for name in _LIBRARIES},
+        "machine": {
+            "platform": platform.platform(),
+            "cores": os.cpu_count(),
+            "threads": {k: v for k, v in sorted(os.environ.items()) if k.endswith("_THREADS")},
+        },
+        "gate": [asdict(check) for check in checks],
+        "sha256": {p.relative_to(folder).as_posix(): file_digest(p, "sha256") for p in files},
+    }
+
+
+def _source_md5(workspace: Workspace) -> str | None:
+    """A single file's own, or else that of the listing."""
+    path = SOURCE_LISTING.path(workspace)
+    return json.loads(path.read_bytes()).get(".") or file_digest(path)

@@ -1,0 +1,144 @@
+"""releases/: numbered folders that never change, and the link `current`, switched in one step."""
+
+import os
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from topicmill.errors import InputError
+from topicmill.model.catalogue import LINEAGES, MODELS, ModelName
+from topicmill.workspace import stored
+from topicmill.workspace.atomic import write_link
+from topicmill.workspace.paths import GRAPH, LOCK, METRICS, PARAMS, REPORT, TOPIC_NAMES, Workspace
+from topicmill.workspace.release import MANIFEST, Release, current_release, kept_releases
+
+_READ_ONLY = 0o444
+_UNFINISHED = ".unfinished"
+
+
+def highest_ids(workspace: Workspace) -> dict[ModelName, int]:
+    """The highest ids that were ever published, also in releases rolled back or deleted."""
+    ids: dict[ModelName, int] = _ledger(workspace)["highest_ids"]
+    return ids
+
+
+def copy_results(workspace: Workspace, folder: Path) -> None:
+    """Copy what the next refresh starts from: models, processed tables, baselines and the lock."""
+    shutil.rmtree(folder, ignore_errors=True)
+    _copy_tree(workspace.root / "data" / "processed", folder)
+    for name in ("models", "baseline"):
+        _copy_tree(workspace.root / name, folder / name)
+    shutil.copyfile(LOCK.path(workspace), LOCK.path(folder))
+
+
+def assemble(workspace: Workspace) -> Path:
+    """Copy the last run, and all that reproduces it, to a folder that no reader knows."""
+    folder = workspace.releases / _UNFINISHED
+    copy_results(workspace, folder)
+    for file in (REPORT, METRICS, PARAMS, TOPIC_NAMES, GRAPH):
+        shutil.copyfile(file.path(workspace), file.path(folder))
+    return folder
+
+
+def remove_leftovers(workspace: Workspace) -> None:
+    """Free the space that a run which was killed, or ran out of it, had begun to fill."""
+    shutil.rmtree(workspace.releases / _UNFINISHED, ignore_errors=True)
+    for folder in ("data/interim", "data/processed", "models", "reports", "operations", "releases"):
+        for path in workspace.root.glob(f"{folder}/.*.partial"):
+            path.unlink(missing_ok=True)
+
+
+def next_name(workspace: Workspace) -> str:
+    numbers = [
+        _ledger(workspace)["last_release"],
+        *(int(old.name) for old in kept_releases(workspace)),
+    ]
+    return f"{max(numbers) + 1:06d}"
+
+
+def publish(workspace: Workspace, folder: Path, manifest: Mapping[str, Any]) -> Release:
+    """Seal an assembled folder and make it current. Stopped at any point, this harms nothing."""
+    release = Release(workspace.releases / manifest["release"])
+    stored.store(MANIFEST.path(folder), manifest)
+    for path in folder.rglob("*"):
+        if path.is_file():
+            path.chmod(_READ_ONLY)
+        _flush(path)
+    _flush(folder)
+    # The ids are spent before anybody can see them.
+    spent = {
+        model: max(highest, stored.load(LINEAGES[model].path(workspace))["highest_id"])
+        for model, highest in highest_ids(workspace).items()
+    }
+    ledger = workspace.releases / "ledger.json"
+    stored.store(ledger, {"last_release": int(release.name), "highest_ids": spent})
+    _flush(ledger)
+    folder.rename(release.root)
+    make_current(workspace, release)
+    return release
+
+
+def roll_back(workspace: Workspace, to: int | None = None) -> Release:
+    """Make current the release with this number, or else the one that the current one replaced."""
+    releases = {int(release.name): release for release in kept_releases(workspace)}
+    if to is None:
+        now = current_release(workspace)
+        if now is None:
+            raise InputError("There is no release to roll back. `topicmill refresh` makes one.")
+        if now.manifest["previous"] is None:
+            raise InputError(f"Release {now.name} is the first: there is no earlier one.")
+        to = int(now.manifest["previous"])
+    if to not in releases:
+        names = ", ".join(release.name for release in releases.values()) or "none"
+        raise InputError(f"Release {to:06d} is not kept. Choose one with --to. Kept: {names}.")
+    make_current(workspace, releases[to])
+    return releases[to]
+
+
+def prune(workspace: Workspace, keep: int) -> None:
+    """Keep this many: the current release, those that it followed, and then the newest."""
+    releases = {release.name: release for release in reversed(kept_releases(workspace))}
+    line, release = [], current_release(workspace)
+    while release is not None:
+        line.append(release.name)
+        release = releases.get(release.manifest["previous"])
+    bin_folder = workspace.releases / ".deleted"
+    shutil.rmtree(bin_folder, ignore_errors=True)
+    for name in list(dict.fromkeys([*line, *releases]))[keep:]:
+        # Renamed first, so that no half-deleted release can be rolled back to.
+        releases[name].root.rename(bin_folder)
+        shutil.rmtree(bin_folder)
+
+
+def _ledger(workspace: Workspace) -> dict[str, Any]:
+    path = workspace.releases / "ledger.json"
+    if path.exists():
+        return stored.load(path)
+    return {"last_release": 0, "highest_ids": dict.fromkeys(MODELS, -1)}
+
+
+def make_current(workspace: Workspace, release: Release) -> None:
+    _flush(workspace.releases)
+    if workspace.current_release.is_dir() and not workspace.current_release.is_symlink():
+        shutil.rmtree(workspace.current_release)
+    write_link(workspace.current_release, release.name)
+    _flush(workspace.releases)
+
+
+def _copy_tree(source: Path, target: Path) -> None:
+    """Unlike `shutil.copytree`, this stops at the first error and raises it as it is."""
+    target.mkdir(parents=True, exist_ok=True)
+    for path in source.rglob("*"):
+        if path.is_file() and path.suffix != ".partial":
+            copy = target / path.relative_to(source)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(path, copy)
+
+
+def _flush(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

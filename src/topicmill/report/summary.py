@@ -1,0 +1,24 @@
+"""What a run prints at its end."""
+
+from topicmill.workspace.paths import REPORT, Workspace
+from topicmill.workspace.schemas import ASSIGNMENTS, TOPICS
+
+_TOPICS_SHOWN = 10
+_TERMS_SHOWN = 7
+
+
+def summarise(workspace: Workspace) -> str:
+    statuses = ASSIGNMENTS.read(workspace, ["status"])["status"]
+    tally = statuses.value_counts().sort("count", "status", descending=[True, False])
+    counted = ", ".join(f"{count:,} {status}" for status, count in tally.rows())
+    topics = TOPICS.read(workspace).filter(model="ecrtm")
+    largest = topics.sort("share", descending=True, maintain_order=True).head(_TOPICS_SHOWN)
+    lines = [
+        f"{len(statuses):,} documents: {counted}.",
+        f"The largest {largest.height} of {topics.height} topics:",
+        f"{'id':>5}  share",
+    ]
+    for topic_id, share, name, terms in largest.select("topic_id", "share", "name", "terms").rows():
+        others = [term for term in terms[:_TERMS_SHOWN] if term not in name.split(", ")]
+        lines.append(f"{topic_id:>5}  {share:>5.1%}  {name} ({', '.join(others)})")
+    return "\n".join([*lines, f"Report: {REPORT.path(workspace)}"])

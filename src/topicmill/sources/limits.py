@@ -1,0 +1,43 @@
+"""The most that the readers take. docs/sources.md lists these for users."""
+
+from topicmill.errors import InputError
+
+MEGABYTE = 2**20
+
+MOST_DOCUMENT_CHARACTERS = 10_000_000
+# A JSON file, unlike JSON Lines, is parsed in one piece. So are HTML, PDF and Word files.
+MOST_JSON_BYTES = 500 * MEGABYTE
+MOST_DOCUMENT_FILE_BYTES = 500 * MEGABYTE
+MOST_SHEET_CELLS = 40_000_000
+
+# Text packs about 3 to 1, and very repetitive exports 30 to 1.
+_ALWAYS_UNPACKED_BYTES = 256 * MEGABYTE
+_MOST_PACKING_RATIO = 100
+
+
+class PastLimit(InputError):
+    """Input that is too large. Unlike a damaged file, it stops the run."""
+
+
+def check_document_length(characters: int, where: str) -> None:
+    if characters > MOST_DOCUMENT_CHARACTERS:
+        raise PastLimit(
+            f"{where} is longer than the limit of {MOST_DOCUMENT_CHARACTERS:,} characters "
+            "for one document. Split it into smaller documents."
+        )
+
+
+def check_unpacked_size(unpacked: int, packed: int, name: str) -> None:
+    if unpacked > max(_ALWAYS_UNPACKED_BYTES, _MOST_PACKING_RATIO * packed):
+        raise PastLimit(
+            f"{name} is past the limit on decompressed size: it unpacks to more than "
+            f"{_ALWAYS_UNPACKED_BYTES // MEGABYTE} MB and to more than {_MOST_PACKING_RATIO} "
+            "times its own size. If it really holds documents, save them uncompressed, as CSV."
+        )
+
+
+def check_file_size(size: int, most: int, name: str, remedy: str) -> None:
+    if size > most:
+        raise PastLimit(
+            f"{name} is past the limit of {most // MEGABYTE} MB for a file of its kind. {remedy}"
+        )

@@ -1,0 +1,284 @@
+"""Fitting the preprocessing to a corpus that is read one shard at a time.
+
+The passes are: hash the texts, tokenise and count the distinct ones, find phrases if asked,
+and encode. Only a few numbers per document are ever held for the whole corpus.
+"""
+
+import hashlib
+import logging
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+
+from topicmill.core.progress import track
+from topicmill.core.shards import map_shards
+from topicmill.errors import PassingError
+from topicmill.settings.sections import PreprocessSettings
+from topicmill.text.given import GivenVocabulary
+from topicmill.text.identity import text_keys
+from topicmill.text.passages import Tokenised, concatenate, cut, offsets
+from topicmill.text.phrases import choose_phrases, count_pairs, join_phrases
+from topicmill.text.preprocessor import Passages, Preprocessor
+from topicmill.text.token_cache import KEY, TokenCache
+from topicmill.text.vocabulary import add_counts, choose_terms, count_terms
+from topicmill.text.words import WordRules
+
+logger = logging.getLogger(__name__)
+
+Result = TypeVar("Result")
+
+# Takes a shard's number and column names of documents.parquet. It must be picklable.
+ReadShard = Callable[[int, list[str]], pl.DataFrame]
+
+_MOST_THREADS = 4
+# After a full shuffle every old file holds a little of every shard. Reading them all for each
+# shard would take quadratic time, so the rest is tokenised again.
+_MOST_FILES_PER_SHARD = 8
+
+
+@dataclass(frozen=True)
+class _Shard:
+    """The texts that first appear in one shard."""
+
+    number: int
+    rows: np.ndarray
+    keys: np.ndarray
+    training: np.ndarray
+    # For each cache file: which of these texts it has, and where.
+    cached: dict[str, tuple[np.ndarray, np.ndarray]]
+
+
+class Preprocessing:
+    """Fits on creation. Then take all of `passages()`, and after that `status()`."""
+
+    def __init__(
+        self,
+        read: ReadShard,
+        shards: int,
+        settings: PreprocessSettings,
+        seed: int,
+        cache: Path,
+        given: GivenVocabulary | None = None,
+        scheduler: str | None = None,
+    ) -> None:
+        self._scheduler = scheduler
+        rules = WordRules.from_settings(settings)
+        if given:
+            rules = WordRules(rules.language, rules.stop_words, given_terms=given.terms)
+        passage_words = None if given else settings.passage_words
+        self._cache = TokenCache.under(cache, rules, passage_words)
+
+        frames = list(self._map(partial(_identify, read), range(shards), "Finding duplicates"))
+        self._first_rows = offsets(np.array([frame.height for frame in frames]))
+        self._documents = _link_and_split(pl.concat(frames), settings.held_out, seed)
+        self._shards = self._plan()
+        self._counts = np.zeros((self._documents.height, 2), dtype=np.int64)
+
+        self.tokenised = 0
+        tokenise = partial(_tokenise, read, self._cache, rules, passage_words)
+        counts = add_counts(self._tally(self._map(tokenise, self._shards, "Tokenising")))
+        self._cache.keep_only(self._cache.name_for(shard.keys) for shard in self._shards)
+        phrases: list[str] = []
+        if given:
+            terms = pl.DataFrame({"term": given.terms})
+            chosen = terms.join(counts, "term", "left", maintain_order="left").fill_null(0)
+        else:
+            chosen, phrases = self._choose(counts, settings, rules)
+        self.vocabulary = chosen.with_row_index("term_id")
+        ordered = given.ordered if given else True
+        terms_chosen = chosen["term"].to_list()
+        self.preprocessor = Preprocessor(rules, terms_chosen, passage_words, phrases, ordered)
+
+    def passages(self) -> Iterator[pl.DataFrame]:
+        """The rows of passages.parquet, shard by shard."""
+        encode = partial(_encode, self._cache, self.preprocessor)
+        for shard, encoded in zip(
+            self._shards, self._map(encode, self._shards, "Encoding"), strict=True
+        ):
+            rows = self._first_rows[shard.number] + shard.rows
+            self._counts[rows] = np.column_stack([encoded.words, encoded.unknown_words])
+            yield encoded.table.with_columns(doc_row=rows[encoded.table["doc_row"].to_numpy()])
+
+    def status(self) -> pl.DataFrame:
+        """The rows of document_status.parquet."""
+        words, unknown = self._counts[self._documents["text_row"].to_numpy()].T
+        documents = self._documents.with_columns(words=words, unknown_words=unknown)
+        columns = ["held_out", "text_row", "words", "unknown_words"]
+        return documents.select("doc_id", document_status(), *columns)
+
+    def _choose(
+        self, counts: pl.DataFrame, settings: PreprocessSettings, rules: WordRules
+    ) -> tuple[pl.DataFrame, list[str]]:
+        documents = sum(int(shard.training.sum()) for shard in self._shards)
+        chosen = choose_terms(counts, documents, settings, rules.kept_terms)
+        if not settings.phrases or chosen.is_empty():
+            return chosen, []
+        words = chosen.filter(~pl.col("term").str.contains(" ", literal=True))
+        pairs = self._map(partial(_pairs, self._cache, words["term"]), self._shards, "Phrases")
+        phrases = choose_phrases(sum(pairs), words, int(counts["count"].sum()))
+        # A phrase that misses the vocabulary would hide its two words, so it is not joined.
+        for _ in range(2):
+            recount = partial(_recount, self._cache, phrases)
+            counts = add_counts(self._map(recount, self._shards, "Counting phrases"))
+            chosen = choose_terms(counts, documents, settings, rules.kept_terms)
+            known, joined = set(chosen["term"]), phrases
+            if (phrases := [phrase for phrase in phrases if phrase in known]) == joined:
+                break
+        return chosen, phrases
+
+    def _plan(self) -> list[_Shard]:
+        distinct = self._documents.filter("first").select("row", "key", "held_out")
+        stored = [
+            pl.DataFrame({"key": _as_binary(keys)})
+            .with_row_index("place")
+            .with_columns(file=pl.lit(name))
+            for name, keys in self._cache.contents().items()
+        ]
+        found = None
+        if stored:
+            index = pl.concat(stored).unique("key", keep="first")
+            found = distinct.join(index, "key", "left", maintain_order="left")
+        bounds = np.searchsorted(distinct["row"].to_numpy(), self._first_rows)
+        shards = []
+        for number, (start, length) in enumerate(zip(bounds, np.diff(bounds), strict=False)):
+            part = distinct.slice(start, length)
+            cached = {}
+            if found is not None:
+                hits = found.slice(start, length).with_row_index("text").drop_nulls("file")
+                files = sorted(hits.partition_by("file"), key=len)[-_MOST_FILES_PER_SHARD:]
+                cached = {
+                    f["file"][0]: (f["text"].to_numpy(), f["place"].to_numpy()) for f in files
+                }
+            rows = part["row"].to_numpy() - self._first_rows[number]
+            keys = np.frombuffer(b"".join(part["key"].to_list()), KEY)
+            shards.append(_Shard(number, rows, keys, ~part["held_out"].to_numpy(), cached))
+        return shards
+
+    def _tally(self, results: Iterator[tuple[pl.DataFrame, int]]) -> Iterator[pl.DataFrame]:
+        for counts, tokenised in results:
+            self.tokenised += tokenised
+            yield counts
+        # The later passes need only the shard's own file.
+        self._shards = [replace(shard, cached={}) for shard in self._shards]
+
+    def _map(
+        self, function: Callable[[Any], Result], shards: Sequence[Any], label: str
+    ) -> Iterator[Result]:
+        threads = min(pa.cpu_count(), _MOST_THREADS, len(shards))
+        if self._scheduler or threads < 2:
+            return track(map_shards(function, shards, self._scheduler), label, len(shards))
+        return track(_in_threads(function, shards, threads), label, len(shards))
+
+
+def document_status() -> pl.Expr:
+    """From the columns `unreadable`, `empty`, `words`, `unknown_words` and `first`."""
+    return (
+        pl.when("unreadable").then(pl.lit("unreadable"))
+        .when("empty").then(pl.lit("empty"))
+        .when(pl.col("words") == pl.col("unknown_words")).then(pl.lit("no_known_terms"))
+        .when(~pl.col("first")).then(pl.lit("duplicate"))
+        .otherwise(pl.lit("scored"))
+        .alias("status")
+    )  # fmt: skip
+
+
+def _in_threads(
+    function: Callable[[Any], Result], shards: Sequence[Any], threads: int
+) -> Iterator[Result]:
+    """NumPy, Arrow and Polars do nearly all the work, and they release the interpreter's lock."""
+    with ThreadPoolExecutor(threads) as pool:
+        pending: deque[Future[Result]] = deque()
+        for shard in shards:
+            pending.append(pool.submit(function, shard))
+            if len(pending) > threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+
+
+def _as_binary(keys: np.ndarray) -> pl.Series:
+    return pl.Series(
+        pa.Array.from_buffers(pa.binary(16), len(keys), [None, pa.py_buffer(keys.tobytes())])
+    )
+
+
+def _identify(read: ReadShard, shard: int) -> pl.DataFrame:
+    frame = read(shard, ["doc_id", "text", "problem", "split"])
+    keys, unreadable = text_keys(frame["text"]), pl.col("problem").is_not_null()
+    return frame.select(
+        "doc_id", "split", key=keys, empty=pl.col("text") == "", unreadable=unreadable
+    )
+
+
+def _link_and_split(documents: pl.DataFrame, share: float, seed: int) -> pl.DataFrame:
+    """Add `text_row`, `first` (of the rows with this text) and `held_out`."""
+    row, has_text = pl.col("row"), ~pl.col("empty") & ~pl.col("unreadable")
+    documents = documents.with_columns(row=np.arange(documents.height))
+    documents = documents.with_columns(
+        text_row=pl.when(has_text).then(row.min().over("key", has_text)).otherwise(row)
+    ).with_columns(first=has_text & (pl.col("text_row") == row))
+    keys = np.frombuffer(b"".join(documents["key"].to_list()), "<u8")[::2]
+    drawn = pl.Series(_uniform(keys, seed) < share)
+    held_out = has_text & (pl.col("split") == "test").fill_null(drawn)
+    documents = documents.with_columns(held_out=held_out)
+    if documents.filter("first")["held_out"].all():
+        documents = documents.with_columns(held_out=False)
+    return documents
+
+
+def _uniform(keys: np.ndarray, seed: int) -> np.ndarray:
+    """A number in [0, 1) for each text's hash, drawn anew by each seed: multiply-shift hashing."""
+    multiplier = int.from_bytes(hashlib.sha256(str(seed).encode()).digest()[:8]) | 1
+    return (keys * np.uint64(multiplier) >> np.uint64(11)) / 2.0**53
+
+
+def _tokenise(
+    read: ReadShard, cache: TokenCache, rules: WordRules, passage_words: int | None, shard: _Shard
+) -> tuple[pl.DataFrame, int]:
+    """Store the shard's tokens. Returns its term counts, and how many texts were not cached."""
+    if (texts := cache.read(cache.name_for(shard.keys))) is not None:
+        return count_terms(texts, shard.training), 0
+    parts, order = [], []
+    missing = np.ones(len(shard.rows), dtype=bool)
+    for name, (wanted, places) in shard.cached.items():
+        if (stored := cache.read(name)) is not None:
+            parts.append(stored.take(places))
+            order.append(wanted)
+            missing[wanted] = False
+    texts = cut(
+        rules.find(read(shard.number, ["text"])["text"][shard.rows[missing]]), passage_words
+    )
+    if parts:
+        places = np.argsort(np.concatenate([*order, np.flatnonzero(missing)]))
+        texts = concatenate([*parts, texts]).take(places)
+    cache.write(shard.keys, texts)
+    return count_terms(texts, shard.training), int(missing.sum())
+
+
+def _stored(cache: TokenCache, shard: _Shard) -> Tokenised:
+    if (texts := cache.read(cache.name_for(shard.keys))) is None:
+        raise PassingError(
+            f"A file vanished from {cache.folder} during the run. Run again. On a cluster, "
+            "every worker must share the workspace's folder."
+        )
+    return texts
+
+
+def _pairs(cache: TokenCache, words: pl.Series, shard: _Shard) -> Any:
+    return count_pairs(_stored(cache, shard).take(np.flatnonzero(shard.training)), words)
+
+
+def _recount(cache: TokenCache, phrases: list[str], shard: _Shard) -> pl.DataFrame:
+    return count_terms(join_phrases(_stored(cache, shard), phrases)[0], shard.training)
+
+
+def _encode(cache: TokenCache, preprocessor: Preprocessor, shard: _Shard) -> Passages:
+    return preprocessor.encode(_stored(cache, shard))

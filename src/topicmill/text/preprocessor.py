@@ -1,0 +1,119 @@
+"""The fitted preprocessing, which turns any text into the token ids that the models know."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+
+from topicmill.core.formats import FORMAT_VERSION, require_known_version
+from topicmill.errors import InputError
+from topicmill.text.passages import Tokenised, cut, offsets, positions
+from topicmill.text.phrases import join_phrases
+from topicmill.text.words import WordRules
+
+
+class Passages(NamedTuple):
+    """`table` has the columns of passages.parquet, with `doc_row` counting the given texts.
+
+    A text with no known term has no row in it. `words` and `unknown_words` have one value per text.
+    """
+
+    table: pl.DataFrame
+    words: np.ndarray
+    unknown_words: np.ndarray
+
+
+@dataclass(frozen=True)
+class Preprocessor:
+    rules: WordRules
+    vocabulary: list[str]
+    # None: documents are not cut.
+    passage_words: int | None = 100
+    phrases: list[str] = field(default_factory=list)
+    # False if the documents came as counts, so that the order of their tokens means nothing.
+    ordered: bool = True
+
+    def passages(self, texts: Iterable[str | None]) -> Passages:
+        """Exactly the passages that the pipeline makes of these texts."""
+        return self.encode(cut(self.rules.find(_as_series(texts)), self.passage_words))
+
+    def words(self, texts: Iterable[str | None]) -> list[list[str]]:
+        """Each text's tokens after the filters, whether or not the vocabulary has them."""
+        tokenised = cut(self.rules.find(_as_series(texts)), self.passage_words)
+        joined, _ = join_phrases(tokenised, self.phrases)
+        tokens = joined.terms[joined.ids].to_list()
+        return [tokens[start:end] for start, end in pairwise(joined.word_offsets)]
+
+    def term_spans(self, text: str) -> list[tuple[int, int, int]]:
+        """The start, end and term id of each known term in the text."""
+        words = self.rules.find(_as_series([text]))
+        joined, absorbed = join_phrases(cut(words, self.passage_words), self.phrases)
+        starts = words.characters(words.starts[~absorbed])
+        ends = words.characters(words.ends[~np.roll(absorbed, -1)])
+        ids = positions(joined.terms, self._terms)[joined.ids]
+        spans = zip(starts.tolist(), ends.tolist(), ids.tolist(), strict=True)
+        return [span for span in spans if span[2] >= 0]
+
+    def encode(self, texts: Tokenised) -> Passages:
+        texts, _ = join_phrases(texts, self.phrases)
+        ids = positions(texts.terms, self._terms).take(texts.ids)
+        known, unknown = ids >= 0, np.flatnonzero(ids < 0)
+        bounds = offsets(texts.lengths)
+        tokens = pa.LargeListArray.from_arrays(
+            bounds - np.searchsorted(unknown, bounds), ids[known]
+        )
+        table = pl.DataFrame(
+            {
+                "doc_row": texts.text_of_passage,
+                "start": texts.starts,
+                "end": texts.ends,
+                "tokens": pl.Series(tokens),
+            }
+        )
+        return Passages(
+            table.filter(pl.col("tokens").list.len() > 0),
+            np.diff(texts.word_offsets),
+            np.diff(np.searchsorted(unknown, texts.word_offsets)),
+        )
+
+    @cached_property
+    def _terms(self) -> pl.Series:
+        return pl.Series(self.vocabulary, dtype=pl.String)
+
+    def save(self, path: str | Path) -> None:
+        content = {
+            "format_version": FORMAT_VERSION,
+            **_settings(self),
+            "rules": _settings(self.rules),
+        }
+        Path(path).write_text(json.dumps(content, ensure_ascii=False) + "\n", encoding="utf-8")
+
+    @classmethod
+    def load(cls, path: str | Path) -> "Preprocessor":
+        try:
+            content = json.loads(Path(path).read_text(encoding="utf-8"))
+            require_known_version(content.pop("format_version"), path)
+            return cls(WordRules(**content.pop("rules")), **content)
+        except InputError:
+            raise
+        except (FileNotFoundError, ValueError, KeyError, TypeError, AttributeError) as error:
+            raise InputError(f"{path} is missing or damaged. Run `topicmill run`.") from error
+
+
+def _settings(instance: Preprocessor | WordRules) -> dict[str, object]:
+    return {item.name: getattr(instance, item.name) for item in fields(instance)}
+
+
+def _as_series(texts: Iterable[str | None]) -> pl.Series:
+    if isinstance(texts, pl.Series | pa.Array | pa.ChunkedArray):
+        return pl.Series(texts).cast(pl.String)
+    # Half a surrogate pair has no UTF-8 form.
+    whole = [text and text.encode(errors="replace").decode() for text in texts]
+    return pl.Series(whole, dtype=pl.String)

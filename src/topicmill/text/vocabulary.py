@@ -1,0 +1,56 @@
+"""Counting terms, and choosing the ones that the models will know."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from topicmill.settings.sections import PreprocessSettings
+from topicmill.text.passages import Tokenised
+
+_SHARDS_PER_MERGE = 8
+
+
+def count_terms(texts: Tokenised, counted: np.ndarray) -> pl.DataFrame:
+    """Each term's count and number of documents, among the texts in the mask `counted`."""
+    ones = np.ones(len(texts.ids), dtype=np.int32)
+    shape = len(texts.passages), len(texts.terms)
+    # Transposing sorts the repeats together in linear time.
+    by_term = sparse.csr_array((ones, texts.ids, texts.word_offsets), shape)[counted].tocsc()
+    count = np.diff(by_term.indptr).astype(np.int64)
+    by_term.sum_duplicates()
+    documents = np.diff(by_term.indptr).astype(np.int64)
+    return pl.DataFrame({"term": texts.terms, "count": count, "documents": documents}).filter(
+        count > 0
+    )
+
+
+def add_counts(shards: Iterable[pl.DataFrame]) -> pl.DataFrame:
+    pending: list[pl.DataFrame] = []
+    for shard in shards:
+        pending.append(shard)
+        # Merging only when as much is waiting as is merged keeps the total work linear.
+        if len(pending) > _SHARDS_PER_MERGE and sum(map(len, pending)) > 2 * len(pending[0]):
+            pending = [pl.concat(pending).group_by("term").sum()]
+    return pl.concat(pending).group_by("term").sum()
+
+
+def least_documents(documents: int, words: int) -> int:
+    """In how many documents a term must be, if the user does not say."""
+    if documents < 10 or words < 3000:
+        return 1
+    return 2 if documents < 2000 else 3 if documents < 20_000 else 5
+
+
+def choose_terms(
+    counts: pl.DataFrame, documents: int, settings: PreprocessSettings, kept: list[str]
+) -> pl.DataFrame:
+    """The vocabulary's rows of `counts`, in the order of their terms."""
+    least = settings.min_documents or least_documents(documents, int(counts["count"].sum()))
+    in_range = pl.col("documents").is_between(least, settings.max_document_share * documents)
+    is_kept = pl.col("term").is_in(kept)
+    # Spread alone cannot rank the words of 38 books, and count alone favours one book's jargon.
+    weight = pl.col("count") * pl.col("documents")
+    ranked = counts.filter(is_kept | in_range).sort(~is_kept, -weight, "term")
+    return ranked.head(settings.max_terms).sort("term")

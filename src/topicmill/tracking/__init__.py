@@ -1,1 +1,0 @@
-"""What carries over from one release to the next: ids, changes, the gate and the record of runs."""

@@ -1,0 +1,161 @@
+"""Measure both models, and each of their topics."""
+
+import logging
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from topicmill.changes.baseline import ECRTM_FILES, ICA_FILES
+from topicmill.core.formats import FORMAT_VERSION
+from topicmill.core.progress import track
+from topicmill.core.shards import map_shards
+from topicmill.evaluation.clustering import strongest
+from topicmill.evaluation.diversity import top_terms
+from topicmill.evaluation.quality import (
+    Cooccurrence,
+    label_metrics,
+    shares,
+    topic_metrics,
+    unigram_score,
+)
+from topicmill.model.reference import count_reference
+from topicmill.model.topic_model import TopicModel
+from topicmill.model.weights import TopicWeights
+from topicmill.pipeline.stage import Stage
+from topicmill.settings.params import Params
+from topicmill.workspace import schemas, stored
+from topicmill.workspace.atomic import write_json
+from topicmill.workspace.paths import METRICS, PREPROCESSOR, REFERENCE_LISTING, File, Workspace
+from topicmill.workspace.reading import (
+    as_runs,
+    read_labels,
+    read_runs,
+    read_sentence_vectors,
+    read_terms,
+    training_mask,
+)
+
+_LEAST_FIT_WORDS, _MOST_FIT_PASSAGES = 500, 20_000
+_TRAINING_PLOT = File(
+    "reports/plots/training.json",
+    role="plots",
+    options={"x": "epoch", "y": "loss", "title": "ECRTM's training loss"},
+)
+_TOPICS_PLOT = File(
+    "reports/plots/topics.json",
+    role="plots",
+    options={"template": "scatter", "x": "share", "y": "npmi"}
+    | {"title": "Coherence and share of ECRTM's topics"},
+)
+
+Tops = dict[str, np.ndarray]
+
+logger = logging.getLogger(__name__)
+
+
+def run(workspace: Workspace, params: Params) -> None:
+    model, n_listed = TopicModel(workspace), params.evaluate.top_terms
+    vocabulary = np.array(model.preprocessor.vocabulary, dtype=object)
+    tops: Tops = {name: top_terms(values, n_listed) for name, values in model.components.items()}
+    if tops["ecrtm"].size > len(vocabulary):
+        logger.warning(
+            f"{len(tops['ecrtm'])} topics must repeat their top terms, since the vocabulary has "
+            f"only {len(vocabulary)}. Set train_ecrtm.topics to "
+            f"{max(len(vocabulary) // n_listed, 2)} or fewer."
+        )
+    reference = count_reference(workspace, params, model.preprocessor, tops)
+    counted = _count(workspace, params, tops, model.preprocessor.ordered)
+    status, weights = schemas.DOCUMENT_STATUS.read(workspace), _read_weights(workspace, model)
+    copies = np.bincount(weights.find(status["text_row"].to_numpy())[1])
+    labels, held_out = read_labels(workspace), status["held_out"].to_numpy()
+
+    topics, metrics = [], {}
+    for name, values in weights.by_model.items():
+        main, top = strongest(values), tops[name]
+        negative = top_terms(-model.components[name], top.shape[1] if name == "ica" else 0)
+        columns = {
+            "model": name,
+            "topic_id": model.catalogue.lineages[name].topic_ids,
+            "terms": vocabulary[top].tolist(),
+            "share": shares(values, copies),
+            "negative_terms": pl.Series(vocabulary[negative].tolist(), dtype=pl.List(pl.String)),
+            "documents": np.bincount(main + 1, copies, len(top) + 1)[1:].astype(np.int64),
+            "npmi": counted[name].by_passage.npmi(),
+            "c_v": counted[name].by_window.c_v(),
+        }
+        topics.append(pl.DataFrame(columns))
+        metrics[name] = scores = topic_metrics(top, counted[name], reference.get(name))
+        rows = weights.doc_rows
+        scores |= label_metrics(values, labels[rows], held_out[rows], params.seed)
+        scores["format_version"] = FORMAT_VERSION
+        logger.info("%s: NPMI %.3f, strict TD %.3f", name, scores["npmi"], scores["td_strict"])
+    flat = strongest(weights.by_model["ica"]) < 0
+    metrics["ica"]["flat_share"] = float(np.average(flat, weights=copies))
+    metrics["ecrtm"] |= _held_out_fit(workspace, model)
+
+    schemas.TOPIC_MEASURES.write(workspace, pl.concat(topics))
+    write_json(METRICS.path(workspace), metrics)
+    stored.store(_TRAINING_PLOT.path(workspace), {"training": model.ecrtm.history_})
+    points = topics[0].select("topic_id", "share", "npmi").to_dicts()
+    stored.store(_TOPICS_PLOT.path(workspace), {"topics": points})
+
+
+def _read_weights(workspace: Workspace, model: TopicModel) -> TopicWeights:
+    """Those of each distinct text, from document_topics.parquet."""
+    doc_rows = schemas.PASSAGES.read(workspace, ["doc_row"])["doc_row"].unique().sort().to_numpy()
+    ids = {name: lineage.topic_ids for name, lineage in model.catalogue.lineages.items()}
+    by_model = {name: np.zeros((len(doc_rows), len(ids[name])), np.float32) for name in ids}
+    for shard in range(schemas.DOCUMENT_TOPICS.count_shards(workspace)):
+        rows = schemas.DOCUMENT_TOPICS.read_shard(
+            workspace, shard, ["doc_row", "topic_id", "weight"]
+        )
+        places = np.searchsorted(doc_rows, rows["doc_row"].to_numpy()).clip(max=len(doc_rows) - 1)
+        distinct = doc_rows[places] == rows["doc_row"].to_numpy()
+        for name, values in by_model.items():
+            columns = rows["topic_id"].replace_strict(ids[name], range(len(ids[name])), default=-1)
+            own = distinct & (columns >= 0).to_numpy()
+            values[places[own], columns.to_numpy()[own]] = rows["weight"].to_numpy()[own]
+    return TopicWeights(doc_rows, by_model)
+
+
+def _count(
+    workspace: Workspace, params: Params, tops: Tops, ordered: bool
+) -> dict[str, Cooccurrence]:
+    n_shards, totals = schemas.PASSAGES.count_shards(workspace), dict[str, Cooccurrence]()
+    count = partial(_count_shard, workspace, tops, ordered)
+    for counted in track(
+        map_shards(count, range(n_shards), params.compute.scheduler), "shards", n_shards
+    ):
+        totals = {name: part + totals.get(name) for name, part in counted.items()}
+    return totals
+
+
+def _count_shard(
+    workspace: Workspace, tops: Tops, ordered: bool, shard: int
+) -> dict[str, Cooccurrence]:
+    runs = as_runs(schemas.PASSAGES.read_shard(workspace, shard), len(read_terms(workspace)))
+    return {name: Cooccurrence.count(top, runs, ordered) for name, top in tops.items()}
+
+
+def _held_out_fit(workspace: Workspace, model: TopicModel) -> dict[str, float]:
+    rows = np.flatnonzero(held_out := ~training_mask(workspace))
+    held_out[rows[_MOST_FIT_PASSAGES:]] = False
+    counts = read_runs(workspace, held_out).counts()
+    if counts.sum() < _LEAST_FIT_WORDS:
+        return {}
+    sentences = read_sentence_vectors(workspace, np.flatnonzero(held_out))
+    totals = schemas.VOCABULARY.read(workspace, ["count"])["count"].to_numpy()
+    score = model.ecrtm.score(counts, sentence_embeddings=sentences)
+    return {"held_out_fit": score - unigram_score(counts, totals)}
+
+
+STAGE = Stage(
+    run,
+    settings=("seed", "evaluate"),
+    reads=(
+        *(schemas.DOCUMENTS, *schemas.CORPUS, schemas.SENTENCE_VECTORS, schemas.DOCUMENT_TOPICS),
+        *(PREPROCESSOR, *ECRTM_FILES, *ICA_FILES, REFERENCE_LISTING),
+    ),
+    writes=(schemas.TOPIC_MEASURES, METRICS, _TRAINING_PLOT, _TOPICS_PLOT),
+)
