@@ -14,6 +14,17 @@ FORMAT_VERSION = 1
 _HEADER = "header.json"
 
 
+def plain(values: Mapping[str, Any]) -> dict[str, Any]:
+    """NumPy scalars and arrays as the Python values that JSON can hold."""
+    return {name: np.asarray(value).tolist() for name, value in values.items()}
+
+
+def plain_params(params: dict[str, Any]) -> dict[str, Any]:
+    """An estimator's settings for a header. A seed is kept, and a generator is not."""
+    seed = params["random_state"]
+    return plain(params | {"random_state": seed if isinstance(seed, int | np.integer) else None})
+
+
 def write_archive(
     path: str | Path, kind: str, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]
 ) -> None:

@@ -72,12 +72,12 @@ def test_trains_its_own_word_vectors_when_given_none():
 @pytest.mark.parametrize(
     ("attempt", "message"),
     [
-        (lambda: ETM(1).fit(COUNTS), "n_components must be"),
+        (lambda: ETM(0).fit(COUNTS), "n_components must be"),
         (lambda: LDA(3, epochs=0).fit(COUNTS), "epochs must be"),
         (lambda: NMF(40).fit(COUNTS), "at most 22"),
         (lambda: WLDA(3).fit(-COUNTS), "matrix of counts"),
         (lambda: WeTe(3).fit(COUNTS, word_embeddings=WORDS[1:]), "a row for each"),
-        (lambda: NMF(3).fit(COUNTS).transform(COUNTS[:, 1:]), "44 terms"),
+        (lambda: NMF(3).fit(COUNTS).transform(COUNTS[:, 1:]), "44 features"),
     ],
 )
 def test_refuses_bad_input(attempt, message):

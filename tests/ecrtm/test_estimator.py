@@ -172,7 +172,7 @@ def test_memory_is_flat_across_epochs(planted):
     ("settings", "arguments", "message"),
     [
         ({"n_components": 31}, {}, "at most 30 topics"),
-        ({"n_components": 1}, {}, "n_components must be a whole number from 2"),
+        ({"n_components": 0}, {}, "n_components must be a whole number from 1"),
         ({"preset": "best"}, {}, "default, paper"),
         ({"regularizer": "l2"}, {}, "ecr, dkm"),
         ({"device": "gpu"}, {}, "auto, cpu, cuda"),

@@ -1,10 +1,8 @@
 import doctest
-import warnings
 
 import numpy as np
 import pytest
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.estimator_checks import check_estimator
 
 from benchmarks.ica_recovery import SOURCES, amari_error, planted
 from topicmill import DcovICA
@@ -71,11 +69,6 @@ def test_features_in_different_units_are_not_a_low_rank():
 def test_bad_settings_are_named(name, signals):
     with pytest.raises(InputError, match=name):
         DcovICA(3).set_params(**{name: 0}).fit(signals)
-
-
-def test_follows_scikit_learn_conventions():
-    with warnings.catch_warnings(action="ignore"):
-        check_estimator(DcovICA(n_init=1, max_iter=3, random_state=0))
 
 
 @pytest.mark.parametrize("module", [solver, topics])

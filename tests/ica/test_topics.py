@@ -209,7 +209,7 @@ def test_memory_is_far_below_that_of_a_dense_matrix(model):
         (lambda model, X: ICATopics().fit(-X), "counts"),
         (lambda model, X: model.transform(X[:, 1:]), "reindex_terms"),
         (lambda model, X: model.profile_path(X), "one document"),
-        (lambda model, X: model.reindex_terms([0, TERMS]), "between -1 and 399"),
+        (lambda model, X: model.reindex_terms([0, TERMS]), "from -1 to 399"),
         (lambda model, X: model.reorder([0, 0, 1, 2], [1] * 4), "once"),
     ],
 )

@@ -1,21 +1,19 @@
 """The interface and the input checks that all baselines share."""
 
-import numbers
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import TransformerMixin
 from sklearn.preprocessing import normalize
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils import Tags
 
-from topicmill.counts import as_counts
+from topicmill.counts import CountsEstimator, as_counts, require_count
 from topicmill.ecrtm.checks import check_capacity, word_vectors
 from topicmill.embeddings.glove import train_glove
-from topicmill.errors import InputError
 
 
-class Baseline(BaseEstimator):
+class Baseline(CountsEstimator):
     """After `fit`, `components_` is topics × terms, and a topic's top terms are its largest values.
 
     Parameters
@@ -42,9 +40,9 @@ class Baseline(BaseEstimator):
 
         `word_embeddings` is terms × dimensions. Where the model needs them, None trains GloVe.
         """
-        _require_whole("n_components", self.n_components, 2)
+        require_count("n_components", self.n_components, 1)
         if self.epochs is not None:
-            _require_whole("epochs", self.epochs, 1)
+            require_count("epochs", self.epochs, 1)
         counts = as_counts(X)
         check_capacity(counts, self.n_components)
         counts = counts[np.diff(counts.indptr) > 0]
@@ -67,12 +65,7 @@ class MixtureBaseline(TransformerMixin, Baseline):
 
     def transform(self, X: Any) -> np.ndarray:
         """Documents × topics mixtures, whose rows sum to 1."""
-        check_is_fitted(self)
-        counts = as_counts(X)
-        if counts.shape[1] != self.n_features_in_:
-            raise InputError(
-                f"X has {counts.shape[1]} terms, and the model was fitted on {self.n_features_in_}."
-            )
+        counts = self._counts_of_known_terms(X)
         n_topics = len(self.components_)
         weights = np.zeros((counts.shape[0], n_topics), np.float32)
         if (filled := np.diff(counts.indptr) > 0).any():
@@ -80,14 +73,14 @@ class MixtureBaseline(TransformerMixin, Baseline):
         weights[~weights.any(axis=1)] = 1 / n_topics
         return weights
 
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float32"]
+        return tags
+
     def _weights(self, counts: sparse.csr_array) -> np.ndarray:
         raise NotImplementedError
 
 
 def library_seed(rng: np.random.Generator) -> int:
     return int(rng.integers(2**31))
-
-
-def _require_whole(name: str, value: Any, least: int) -> None:
-    if not isinstance(value, numbers.Integral) or int(value) < least:
-        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")

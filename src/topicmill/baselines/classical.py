@@ -14,6 +14,8 @@ from topicmill.baselines._base import Baseline, MixtureBaseline, library_seed
 
 _LDA_DOCUMENT_VISITS = 60_000
 _LDA_MOST_EPOCHS = 30
+# Just above 1/e, below which a fractional count's weight, 1 + log(count), would be negative.
+_NMF_LEAST_COUNT = 0.3679
 
 
 class LDA(MixtureBaseline):
@@ -54,14 +56,19 @@ class NMF(MixtureBaseline):
             random_state=library_seed(rng),
         )
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            self._model.fit(self._weighting.transform(counts))
+            self._model.fit(self._weigh(counts))
         self.components_, self.n_iter_ = self._model.components_, self._model.n_iter_
 
     def _weights(self, counts: sparse.csr_array) -> np.ndarray:
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            weights = self._model.transform(self._weighting.transform(counts))
+            weights = self._model.transform(self._weigh(counts))
         # How a topic's scale is split between the two factors is arbitrary.
         return weights * np.linalg.norm(self.components_, axis=1)
+
+    def _weigh(self, counts: sparse.csr_array) -> sparse.csr_array:
+        floored = counts.copy()
+        np.maximum(floored.data, _NMF_LEAST_COUNT, out=floored.data)
+        return self._weighting.transform(floored, copy=False)
 
 
 class WordClusters(Baseline):

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
+from topicmill.counts import require_choice
 from topicmill.ecrtm.fitted import Network
 from topicmill.ecrtm.recipe import PRESETS, REGULARIZERS
 from topicmill.errors import InputError
@@ -19,7 +20,7 @@ _TERMS_PER_TOPIC = 2
 _LARGEST_BATCH = 4096
 
 _WHOLE_RANGES = {
-    "n_components": (2, MOST_TOPICS),
+    "n_components": (1, MOST_TOPICS),
     "epochs": (1, 1_000_000),
     "batch_size": (2, _LARGEST_BATCH),
     "sinkhorn_max_iter": (1, 1_000_000),
@@ -36,9 +37,8 @@ OVERRIDES = tuple(name for name in _WHOLE_RANGES | _REAL_RANGES if name != "n_co
 
 
 def check_settings(params: dict[str, Any]) -> None:
-    for name, choices in (("preset", PRESETS), ("regularizer", REGULARIZERS)):
-        if params[name] not in choices:
-            raise InputError(f"{name} must be one of {', '.join(choices)}, not {params[name]!r}.")
+    require_choice("preset", params["preset"], PRESETS)
+    require_choice("regularizer", params["regularizer"], REGULARIZERS)
     if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", str(params["device"])):
         raise InputError(f"device must be auto, cpu, cuda or cuda:N, not {params['device']!r}.")
     for ranges, kind, noun in (
@@ -56,14 +56,15 @@ def check_settings(params: dict[str, Any]) -> None:
 
 
 def check_capacity(counts: sparse.csr_array, n_topics: int) -> None:
-    """A topic needs a document and two terms of its own."""
+    """A topic needs a document and two terms of its own, but any two terms bear two topics."""
     n_documents = np.count_nonzero(np.diff(counts.indptr))
     used = np.zeros(counts.shape[1], bool)
     used[counts.indices] = True
-    most = min(n_documents, used.sum() // _TERMS_PER_TOPIC)
+    most = min(n_documents, max(used.sum() // _TERMS_PER_TOPIC, 2))
     corpus = f"{n_documents} non-empty documents with {used.sum()} distinct terms"
-    if most < 2:
-        raise InputError(f"{corpus} are too few for a topic model. Add documents.")
+    if min(n_documents, used.sum()) < 2:
+        shape = f"n_samples={counts.shape[0]}, n_features={counts.shape[1]}"
+        raise InputError(f"{corpus} are too few for a topic model ({shape}). Add documents.")
     if n_topics > most:
         raise InputError(
             f"{corpus} can bear at most {most} topics, not {n_topics}. "
@@ -112,22 +113,7 @@ def row_mask(is_new: Any, counts: sparse.csr_array) -> np.ndarray | None:
     return mask
 
 
-def term_index(previous_index: Any, n_terms: int) -> np.ndarray:
-    index = np.asarray(previous_index)
-    if index.ndim != 1 or index.dtype.kind not in "iu" or ((index < -1) | (index >= n_terms)).any():
-        raise InputError(f"previous_index must hold whole numbers from -1 to {n_terms - 1}.")
-    if (index < 0).all():
-        raise InputError("The new vocabulary has no term of the old one. Fit a new model.")
-    return index
-
-
-def check_matches(network: Network, counts: sparse.csr_array, sentences: np.ndarray | None) -> None:
-    n_terms = len(network.weights["words"])
-    if counts.shape[1] != n_terms:
-        raise InputError(
-            f"X has {counts.shape[1]} features, but ECRTM is expecting {n_terms} features as "
-            "input. Count with the model's vocabulary, or call reindex_terms."
-        )
+def check_sentences(network: Network, sentences: np.ndarray | None) -> None:
     expected = len(network.weights.get("sentence_layer", ()))
     if expected != (0 if sentences is None else sentences.shape[1]):
         fitted = f"sentence_embeddings of {expected} dimensions" if expected else "counts alone"

@@ -3,18 +3,17 @@
 import copy
 import dataclasses
 import math
-import numbers
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from topicmill.archive import read_archive, write_archive
-from topicmill.counts import as_counts
+from topicmill.archive import plain, plain_params, read_archive, write_archive
+from topicmill.counts import CountsEstimator, as_counts, term_index
 from topicmill.ecrtm import checks
 from topicmill.ecrtm.backend import Corpus
 from topicmill.ecrtm.devices import choose_backend
@@ -27,7 +26,7 @@ from topicmill.embeddings.glove import train_glove
 from topicmill.errors import InputError
 
 
-class ECRTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+class ECRTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CountsEstimator):
     """A neural topic model whose topics are the centres of separate clusters of word vectors.
 
     Parameters
@@ -138,7 +137,10 @@ class ECRTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             vectors = checks.word_vectors(word_embeddings, counts)
             start, reseeded = initial_weights(corpus, vectors, len(sizes), recipe, rng), []
 
-        weights, self.history_ = train(backend, corpus, start, sizes, recipe, rng)
+        # A lone topic has all of every document and term, and its prior has no variance.
+        weights, self.history_ = (
+            train(backend, corpus, start, sizes, recipe, rng) if len(sizes) > 1 else (start, [])
+        )
         self.reseeded_topics_ = reseeded
         self._adopt(Network.calibrate(recipe, weights, corpus, idf, rng))
         return self
@@ -167,22 +169,19 @@ class ECRTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         `previous_index[j]` is the old column of new term j, or -1 for a term that is new.
         """
         check_is_fitted(self)
+        index = term_index(previous_index, self.n_features_in_)
+        if (index < 0).all():
+            raise InputError("The new vocabulary has no term of the old one. Fit a new model.")
         model = copy.deepcopy(self).set_params(warm_start=True)
-        model._adopt(
-            reindex(model._network, checks.term_index(previous_index, self.n_features_in_))
-        )
+        model._adopt(reindex(model._network, index))
         return model
 
     def save(self, path: str | Path) -> None:
         """Write the model to one file, without pickle."""
         check_is_fitted(self)
-        params = self.get_params() | {"device": str(self.device)}
-        if not isinstance(self.random_state, numbers.Integral):
-            params["random_state"] = None
-        recipe = dataclasses.asdict(self._network.recipe)
         header = {
-            "params": _plain(params),
-            "recipe": _plain(recipe),
+            "params": plain_params(self.get_params() | {"device": str(self.device)}),
+            "recipe": plain(dataclasses.asdict(self._network.recipe)),
             "history": self.history_,
             "reseeded": self.reseeded_topics_,
         }
@@ -205,14 +204,13 @@ class ECRTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = tags.input_tags.positive_only = True
         tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
 
     def _recipe(self, counts: sparse.csr_array, is_warm: bool) -> Recipe:
         n_documents = int(np.count_nonzero(np.diff(counts.indptr)))
         mean_length = float(counts.data.sum(dtype=np.float64)) / n_documents
-        given = _plain({name: getattr(self, name) for name in ("n_components", *checks.OVERRIDES)})
+        given = plain({name: getattr(self, name) for name in ("n_components", *checks.OVERRIDES)})
         n_topics, batch_size, epochs = map(given.pop, ("n_components", "batch_size", "epochs"))
         recipe = preset_recipe(self.preset, n_documents, mean_length, n_topics, batch_size)
         if is_warm:
@@ -232,13 +230,7 @@ class ECRTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     def _check_documents(
         self, X: Any, sentence_embeddings: Any
     ) -> tuple[sparse.csr_array, np.ndarray | None]:
-        check_is_fitted(self)
-        counts = as_counts(X)
+        counts = self._counts_of_known_terms(X)
         sentences = checks.sentence_vectors(sentence_embeddings, counts)
-        checks.check_matches(self._network, counts, sentences)
+        checks.check_sentences(self._network, sentences)
         return counts, sentences
-
-
-def _plain(values: dict[str, Any]) -> dict[str, Any]:
-    """NumPy scalars and arrays as the Python values that JSON can hold."""
-    return {name: np.asarray(value).tolist() for name, value in values.items()}

@@ -66,7 +66,7 @@ class Network:
         sample = mean + np.exp(log_variance / 2) * rng.standard_normal(mean.shape)
         theta = special.softmax(recipe.mean_scale * sample, axis=1)
         network.statistics["theta_mean"] = theta.mean(axis=0)
-        network.statistics["theta_covariance"] = np.cov(theta.T, bias=True)
+        network.statistics["theta_covariance"] = np.atleast_2d(np.cov(theta.T, bias=True))
         return network
 
     def mixtures(self, counts: sparse.csr_array, sentences: np.ndarray | None) -> np.ndarray:

@@ -15,7 +15,7 @@ _RANK_TOLERANCE = 1e-12
 def whiten(weighted: sparse.csr_array, n_components: int) -> tuple[np.ndarray, np.ndarray]:
     """Terms × components, uncorrelated and of unit sample variance, and their singular values."""
     axes, singular = principal_components(weighted, n_components)
-    require_rank(len(singular), n_components)
+    require_rank(len(singular), n_components, weighted.shape)
     # The polar factor mends the orthogonality that weak directions lose to rounding.
     white = linalg.polar(axes)[0]
     return white * skew_signs(white) * np.sqrt(len(white) - 1), singular
@@ -41,11 +41,12 @@ def principal_components(
     return axes / np.linalg.norm(axes, axis=0), np.sqrt(variances[real])
 
 
-def require_rank(rank: int, n_components: int) -> None:
+def require_rank(rank: int, n_components: int, shape: tuple[int, ...]) -> None:
     if rank == 0:
         raise InputError(
             "Nothing varies in this data once it is centred: its rank is 0, and it can bear no "
-            "components. Add documents or observations that differ from each other."
+            f"components (n_samples={shape[0]}, n_features={shape[1]}). "
+            "Add documents or observations that differ from each other."
         )
     if rank < n_components:
         raise InputError(

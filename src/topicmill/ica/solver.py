@@ -3,7 +3,7 @@
 import logging
 import warnings
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,7 +14,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from topicmill.errors import InputError
+from topicmill.counts import require_count
 from topicmill.ica._objective import dcov_objective
 from topicmill.ica._pit import SmoothRanks
 from topicmill.ica._whitening import require_rank, skew_signs
@@ -109,7 +109,8 @@ class DcovICA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         # Features in very different units must not pass for a low rank.
         lengths = np.linalg.norm(signals, axis=0)
         balanced = linalg.svdvals(centred / np.where(lengths > 0, lengths, 1))
-        require_rank(int(np.sum(balanced > max(1e-12, 10 * np.finfo(checked.dtype).eps))), count)
+        rank = int(np.sum(balanced > max(1e-12, 10 * np.finfo(checked.dtype).eps)))
+        require_rank(rank, count, signals.shape)
 
         _, singular, axes = linalg.svd(centred, full_matrices=False)
         deviations, axes = singular[:count] / np.sqrt(n - 1), axes[:count]
@@ -136,11 +137,6 @@ class DcovICA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         """Mix sources back into signals."""
         check_is_fitted(self)
         return check_array(X) @ self.mixing_.T + self.mean_
-
-
-def require_count(name: str, value: Any, least: int) -> None:
-    if not isinstance(value, int | np.integer) or value < least:
-        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
 
 
 def find_rotation(

@@ -7,12 +7,12 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import linalg, optimize, sparse
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin, clone
-from sklearn.utils import Tags, check_random_state
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin, clone
+from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from topicmill.archive import read_archive, write_archive
-from topicmill.counts import as_counts
+from topicmill.archive import plain_params, read_archive, write_archive
+from topicmill.counts import CountsEstimator, as_counts, require_choice, require_count, term_index
 from topicmill.errors import InputError
 from topicmill.ica import profiles
 from topicmill.ica._profilers import CrossValidatedProfiler, NoiseProfiler
@@ -24,7 +24,6 @@ from topicmill.ica.solver import (
     DcovICA,
     fastica_rotation,
     find_rotation,
-    require_count,
     standard_order,
 )
 from topicmill.progress import track
@@ -47,7 +46,7 @@ _PRESETS = {
 }
 
 
-class ICATopics(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+class ICATopics(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CountsEstimator):
     """Signed topics that are statistically independent over the terms, and sparse profiles.
 
     Terms are the observations and documents the variables. The weighted counts are centred both
@@ -98,11 +97,11 @@ class ICATopics(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
     def fit(self, X: Counts, y: None = None) -> Self:
         """Fit to X, documents × terms."""
         require_count("n_components", self.n_components, 1)
-        preset = _PRESETS[_choice("preset", self.preset, tuple(_PRESETS))]
-        weighting = _choice("weighting", self.weighting or preset.weighting, WEIGHTINGS)
-        solver = _choice("solver", self.solver or "dcov", _SOLVERS)
+        preset = _PRESETS[require_choice("preset", self.preset, tuple(_PRESETS))]
+        weighting = require_choice("weighting", self.weighting or preset.weighting, WEIGHTINGS)
+        solver = require_choice("solver", self.solver or "dcov", _SOLVERS)
         previous = getattr(self, "components_", None) if self.warm_start else None
-        counts = self._counts(X, reset=previous is None)
+        counts = as_counts(X) if previous is None else self._counts_of_known_terms(X)
 
         white, singular = whiten(weigh(counts, weighting, self.n_components), self.n_components)
         random = check_random_state(self.random_state)
@@ -127,8 +126,7 @@ class ICATopics(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
 
         A row of zeros is flat: no topic fits that document. Rows do not affect each other.
         """
-        check_is_fitted(self)
-        counts = self._counts(X, reset=False)
+        counts = self._counts_of_known_terms(X)
         result = np.zeros((counts.shape[0], len(self.components_)))
         profiler, size = self._profiler, self._profiler.rows_per_job
 
@@ -182,11 +180,7 @@ class ICATopics(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         `previous_index[j]` is the old column of new term j, or -1 for a term that is new.
         """
         check_is_fitted(self)
-        index = np.asarray(previous_index)
-        if index.ndim != 1 or index.dtype.kind not in "iu" or index.size == 0:
-            raise InputError("previous_index must hold one whole number for each new term.")
-        if index.min() < -1 or index.max() >= self.n_features_in_:
-            raise InputError(f"previous_index must lie between -1 and {self.n_features_in_ - 1}.")
+        index = term_index(previous_index, self.n_features_in_)
         copy = clone(self).set_params(warm_start=True)
         totals = np.where(index >= 0, self._term_totals[index], 0)
         # With no term in common there is nothing to start from.
@@ -197,12 +191,7 @@ class ICATopics(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
 
     def save(self, path: str | Path) -> None:
         check_is_fitted(self)
-        params = {
-            name: value.item() if isinstance(value, np.generic) else value
-            for name, value in self.get_params().items()
-        }
-        if isinstance(self.random_state, np.random.RandomState):
-            params["random_state"] = None
+        params = plain_params(self.get_params())
         header = {"params": params, "convergence": self.convergence_ and asdict(self.convergence_)}
         arrays = {
             "components": self.components_,
@@ -225,11 +214,6 @@ class ICATopics(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
             model._profiler.levels = arrays["noise_levels"]
         return model
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = tags.input_tags.positive_only = True
-        return tags
-
     def _adopt(self, components: np.ndarray, totals: np.ndarray) -> None:
         self.components_ = np.ascontiguousarray(components)
         self._n_features_out, self.n_features_in_ = components.shape
@@ -240,29 +224,12 @@ class ICATopics(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         else:
             self._profiler = NoiseProfiler(self.components_, totals)
 
-    def _counts(self, X: Counts, reset: bool) -> sparse.csr_array:
-        counts = as_counts(X)
-        if not reset and counts.shape[1] != self.n_features_in_:
-            raise InputError(
-                f"X has {counts.shape[1]} features, but ICATopics is expecting "
-                f"{self.n_features_in_} features as input. Count the same terms as in training, "
-                "or call reindex_terms first."
-            )
-        return counts
-
     def _document(self, x: Counts) -> sparse.csr_array:
-        check_is_fitted(self)
         given = x if sparse.issparse(x) else np.asarray(x)
-        counts = self._counts(given.reshape(1, -1) if given.ndim == 1 else given, reset=False)
+        counts = self._counts_of_known_terms(given.reshape(1, -1) if given.ndim == 1 else given)
         if counts.shape[0] != 1:
             raise InputError(f"This takes one document, and got {counts.shape[0]} rows.")
         return self._profiler.responses(counts)
-
-
-def _choice(name: str, value: str, known: tuple[str, ...]) -> str:
-    if value not in known:
-        raise InputError(f"{name} must be one of {', '.join(known)}, not {value!r}.")
-    return value
 
 
 def _nearest_rotation(
