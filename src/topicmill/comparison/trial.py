@@ -116,7 +116,7 @@ def _label_scores(model: Any, dataset: Dataset, seed: int) -> dict[str, float]:
     if n_classes > MOST_CLASSES:
         return scores
     test = test[:_SVM_DOCUMENTS]
-    return scores | classify(weights[train], labels[train], weights[test], labels[test])._asdict()
+    return scores | classify(weights[train], labels[train], weights[test], labels[test])
 
 
 def _document_weights(model: Any, dataset: Dataset) -> np.ndarray:

@@ -1,8 +1,8 @@
 """ECRTM as a scikit-learn estimator."""
 
 import copy
-import dataclasses
 import math
+from dataclasses import KW_ONLY, asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -26,6 +26,7 @@ from topicmill.embeddings.glove import train_glove
 from topicmill.errors import InputError
 
 
+@dataclass(eq=False, repr=False)
 class ECRTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CountsEstimator):
     """A neural topic model whose topics are the centres of separate clusters of word vectors.
 
@@ -60,42 +61,23 @@ class ECRTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CountsEstimator):
     (60, 3)
     """
 
-    def __init__(
-        self,
-        n_components: int = 50,
-        *,
-        preset: str = "default",
-        regularizer: str = "ecr",
-        cluster_sizes: Any = None,
-        device: str = "auto",
-        warm_start: bool = False,
-        epochs: int | None = None,
-        batch_size: int | None = None,
-        learning_rate: float | None = None,
-        ecr_weight: float | None = None,
-        temperature: float | None = None,
-        epsilon: float | None = None,
-        kl_weight: float | None = None,
-        dropout: float | None = None,
-        sinkhorn_max_iter: int | None = None,
-        random_state: Any = None,
-    ) -> None:
-        self.n_components = n_components
-        self.preset = preset
-        self.regularizer = regularizer
-        self.cluster_sizes = cluster_sizes
-        self.device = device
-        self.warm_start = warm_start
-        self.epochs = epochs
-        self.batch_size = batch_size
-        self.learning_rate = learning_rate
-        self.ecr_weight = ecr_weight
-        self.temperature = temperature
-        self.epsilon = epsilon
-        self.kl_weight = kl_weight
-        self.dropout = dropout
-        self.sinkhorn_max_iter = sinkhorn_max_iter
-        self.random_state = random_state
+    n_components: int = 50
+    _: KW_ONLY
+    preset: str = "default"
+    regularizer: str = "ecr"
+    cluster_sizes: Any = None
+    device: str = "auto"
+    warm_start: bool = False
+    epochs: int | None = None
+    batch_size: int | None = None
+    learning_rate: float | None = None
+    ecr_weight: float | None = None
+    temperature: float | None = None
+    epsilon: float | None = None
+    kl_weight: float | None = None
+    dropout: float | None = None
+    sinkhorn_max_iter: int | None = None
+    random_state: Any = None
 
     def fit(
         self,
@@ -181,7 +163,7 @@ class ECRTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CountsEstimator):
         check_is_fitted(self)
         header = {
             "params": plain_params(self.get_params() | {"device": str(self.device)}),
-            "recipe": plain(dataclasses.asdict(self._network.recipe)),
+            "recipe": plain(asdict(self._network.recipe)),
             "history": self.history_,
             "reseeded": self.reseeded_topics_,
         }
@@ -218,7 +200,7 @@ class ECRTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CountsEstimator):
         if epochs is not None:
             given["steps"] = epochs * math.ceil(n_documents / recipe.batch_size)
         given = {name: value for name, value in given.items() if value is not None}
-        return dataclasses.replace(recipe, regularizer=self.regularizer, **given)
+        return replace(recipe, regularizer=self.regularizer, **given)
 
     def _adopt(self, network: Network) -> None:
         self._network = network

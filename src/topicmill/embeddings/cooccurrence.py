@@ -56,7 +56,7 @@ class Incidence(NamedTuple):
 
     def totals(self) -> np.ndarray:
         """Each term's co-occurrence with all others. Shards add up."""
-        return _row_totals(self.term_starts, self.document_starts, self.documents)
+        return _row_totals(self)
 
 
 def count_neighbours(
@@ -87,7 +87,7 @@ def count_block(
     n_terms = len(totals)
     rows = np.zeros((len(block), n_terms), np.float32)
     for shard in shards:
-        _add_pairs(rows, block.start, *shard)
+        _add_pairs(rows, block.start, shard)
 
     def room(most: int) -> tuple[np.ndarray, np.ndarray]:
         shape = (len(block), min(most, n_terms))
@@ -107,9 +107,8 @@ def _as_matrix(columns: np.ndarray, values: np.ndarray, n_terms: int) -> sparse.
 
 
 @numba.njit(cache=True)
-def _row_totals(
-    term_starts: np.ndarray, document_starts: np.ndarray, documents: np.ndarray
-) -> np.ndarray:
+def _row_totals(shard: Incidence) -> np.ndarray:
+    term_starts, document_starts, documents, _ = shard
     totals = np.zeros(len(term_starts) - 1)
     for term in range(len(totals)):
         for document in documents[term_starts[term] : term_starts[term + 1]]:
@@ -119,14 +118,8 @@ def _row_totals(
 
 
 @numba.njit(cache=True)
-def _add_pairs(
-    rows: np.ndarray,
-    first_term: int,
-    term_starts: np.ndarray,
-    document_starts: np.ndarray,
-    documents: np.ndarray,
-    terms: np.ndarray,
-) -> None:
+def _add_pairs(rows: np.ndarray, first_term: int, shard: Incidence) -> None:
+    term_starts, document_starts, documents, terms = shard
     for term in range(first_term, first_term + len(rows)):
         row = rows[term - first_term]
         for document in documents[term_starts[term] : term_starts[term + 1]]:

@@ -63,15 +63,12 @@ def spectral_vectors(
     if start is not None:
         basis[:, :dimensions] = start
     for _ in range(passes):
-        basis = pmi @ _orthonormal(pmi.T @ (basis - basis.mean(axis=0)))
+        basis = pmi.T @ (basis - basis.mean(axis=0))
+        basis = pmi @ linalg.qr(basis, mode="economic", check_finite=False)[0]
     left, strengths, _ = linalg.svd(basis - basis.mean(axis=0), full_matrices=False)
     vectors = np.zeros((n_terms, dimensions), np.float32)
     vectors[:, : len(strengths)] = (left * np.sqrt(strengths))[:, :dimensions]
     return normalize(vectors)
-
-
-def _orthonormal(columns: np.ndarray) -> np.ndarray:
-    return linalg.qr(columns, mode="economic", check_finite=False)[0]
 
 
 def minimise_glove_loss(

@@ -1,7 +1,5 @@
 """How well documents' topic weights predict their labels, as in the ECRTM paper's section 4.4."""
 
-from typing import NamedTuple
-
 import numpy as np
 from sklearn.metrics import accuracy_score, f1_score
 from sklearn.svm import SVC
@@ -11,18 +9,13 @@ MOST_DOCUMENTS = 10_000
 MOST_CLASSES = 200
 
 
-class Classification(NamedTuple):
-    accuracy: float
-    macro_f1: float
-
-
 def classify(
     train: np.ndarray,
     train_labels: np.ndarray,
     test: np.ndarray,
     test_labels: np.ndarray,
     random_state: int = 0,
-) -> Classification:
+) -> dict[str, float]:
     """Fit an RBF SVM on one split and score it on the other, sampling a split that is large."""
     rng = np.random.default_rng(random_state)
     fitted = rng.permutation(len(train))[:MOST_DOCUMENTS]
@@ -32,7 +25,7 @@ def classify(
         predicted = SVC().fit(train[fitted], train_labels[fitted]).predict(test[scored])
     else:
         predicted = np.full(len(scored), train_labels[fitted[0]])
-    return Classification(
-        float(accuracy_score(truth, predicted)),
-        float(f1_score(truth, predicted, average="macro", zero_division=0)),
-    )
+    return {
+        "accuracy": float(accuracy_score(truth, predicted)),
+        "macro_f1": float(f1_score(truth, predicted, average="macro", zero_division=0)),
+    }

@@ -70,7 +70,7 @@ def label_metrics(
         logger.warning("No SVM scores: %d labels, and the limit is %d.", n_classes, MOST_CLASSES)
         return metrics
     scores = classify(weights[train], labels[train], weights[test], labels[test], random_state)
-    return metrics | scores._asdict()
+    return metrics | scores
 
 
 def unigram_score(counts: sparse.csr_array, term_totals: np.ndarray) -> float:

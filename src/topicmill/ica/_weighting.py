@@ -30,16 +30,13 @@ def weigh(counts: sparse.csr_array, weighting: str, n_components: int) -> sparse
     values *= (np.log((1 + counts.shape[0]) / (1 + holders)) + 1)[counts.indices]
     weighted = normalize(weighted, copy=False)
     if weighting == "balanced":
-        masses = _column_sums(weighted, weighted.data**2)
+        # np.bincount would first copy the indices to 64 bits, at the stage's peak of memory.
+        layout = weighted.indices, weighted.indptr
+        masses = sparse.csr_array((weighted.data**2, *layout), weighted.shape).sum(axis=0)
         weighted.data /= (masses**_BALANCE)[weighted.indices]
         weighted = normalize(weighted, copy=False)
         inplace_csr_row_scale(weighted, _influence_caps(weighted, 2 * n_components))
     return weighted
-
-
-def _column_sums(layout: sparse.csr_array, values: np.ndarray) -> np.ndarray:
-    """np.bincount would first copy the indices to 64 bits, at the stage's peak of memory."""
-    return sparse.csr_array((values, layout.indices, layout.indptr), layout.shape).sum(axis=0)
 
 
 def _influence_caps(weighted: sparse.csr_array, count: int) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import logging
 import warnings
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Self
 
 import numpy as np
@@ -44,6 +44,7 @@ class Convergence:
     share_of_pairs: float
 
 
+@dataclass(eq=False, repr=False)
 class DcovICA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """Unmix signals into the sources that depend least on each other.
 
@@ -76,26 +77,15 @@ class DcovICA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     True
     """
 
-    def __init__(
-        self,
-        n_components: int | None = None,
-        *,
-        pit: bool = False,
-        symmetric: bool = True,
-        n_init: int = 3,
-        block_size: int | None = 2048,
-        max_iter: int = 500,
-        tol: float = 1e-6,
-        random_state: int | np.random.RandomState | None = None,
-    ) -> None:
-        self.n_components = n_components
-        self.pit = pit
-        self.symmetric = symmetric
-        self.n_init = n_init
-        self.block_size = block_size
-        self.max_iter = max_iter
-        self.tol = tol
-        self.random_state = random_state
+    n_components: int | None = None
+    _: KW_ONLY
+    pit: bool = False
+    symmetric: bool = True
+    n_init: int = 3
+    block_size: int | None = 2048
+    max_iter: int = 500
+    tol: float = 1e-6
+    random_state: int | np.random.RandomState | None = None
 
     def fit(self, X: ArrayLike, y: None = None) -> Self:
         """Fit to X, observations × features."""
@@ -203,9 +193,8 @@ def fastica_rotation(
     white: np.ndarray, random: np.random.RandomState, start: np.ndarray | None = None
 ) -> np.ndarray:
     fastica = FastICA(whiten=False, w_init=None if start is None else start.T, random_state=random)
-    with warnings.catch_warnings():
-        # Near-Gaussian directions never settle, and any rotation of them is as good.
-        warnings.simplefilter("ignore", ConvergenceWarning)
+    # Near-Gaussian directions never settle, and any rotation of them is as good.
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         unmixing = fastica.fit(white).components_
     return linalg.polar(unmixing.T)[0]
 

@@ -1,6 +1,6 @@
 """Topics as independent components over the vocabulary."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import KW_ONLY, asdict, dataclass
 from pathlib import Path
 from typing import Any, Self, TypeAlias
 
@@ -32,20 +32,14 @@ Counts: TypeAlias = sparse.sparray | sparse.spmatrix | np.ndarray
 
 _SOLVERS = ("dcov", "fastica")
 _JOBS_PER_ROUND = 32
-
-
-@dataclass(frozen=True)
-class _Preset:
-    weighting: str
-    search: dict[str, Any]
-
-
-_PRESETS = {
-    "default": _Preset("balanced", {"pit": False, "n_init": 3, "block_size": 512, "tol": 1e-5}),
-    "paper": _Preset("counts", {"pit": True, "n_init": 4, "block_size": 2048}),
+# Each preset's weighting, and its settings for `DcovICA`.
+_PRESETS: dict[str, tuple[str, dict[str, Any]]] = {
+    "default": ("balanced", {"pit": False, "n_init": 3, "block_size": 512, "tol": 1e-5}),
+    "paper": ("counts", {"pit": True, "n_init": 4, "block_size": 2048}),
 }
 
 
+@dataclass(eq=False, repr=False)
 class ICATopics(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CountsEstimator):
     """Signed topics that are statistically independent over the terms, and sparse profiles.
 
@@ -77,28 +71,19 @@ class ICATopics(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CountsEstimat
     (120, 3)
     """
 
-    def __init__(
-        self,
-        n_components: int = 12,
-        preset: str = "default",
-        *,
-        weighting: str | None = None,
-        solver: str | None = None,
-        warm_start: bool = False,
-        random_state: int | np.random.RandomState | None = None,
-    ) -> None:
-        self.n_components = n_components
-        self.preset = preset
-        self.weighting = weighting
-        self.solver = solver
-        self.warm_start = warm_start
-        self.random_state = random_state
+    n_components: int = 12
+    preset: str = "default"
+    _: KW_ONLY
+    weighting: str | None = None
+    solver: str | None = None
+    warm_start: bool = False
+    random_state: int | np.random.RandomState | None = None
 
     def fit(self, X: Counts, y: None = None) -> Self:
         """Fit to X, documents × terms."""
         require_count("n_components", self.n_components, 1)
-        preset = _PRESETS[require_choice("preset", self.preset, tuple(_PRESETS))]
-        weighting = require_choice("weighting", self.weighting or preset.weighting, WEIGHTINGS)
+        usual_weighting, settings = _PRESETS[require_choice("preset", self.preset, tuple(_PRESETS))]
+        weighting = require_choice("weighting", self.weighting or usual_weighting, WEIGHTINGS)
         solver = require_choice("solver", self.solver or "dcov", _SOLVERS)
         previous = getattr(self, "components_", None) if self.warm_start else None
         counts = as_counts(X) if previous is None else self._counts_of_known_terms(X)
@@ -108,7 +93,7 @@ class ICATopics(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CountsEstimat
         start = None if previous is None else _nearest_rotation(white, previous, random)
         self.convergence_: Convergence | None = None
         if solver == "dcov":
-            search = DcovICA(**preset.search, random_state=random)
+            search = DcovICA(**settings, random_state=random)
             rotation, self.convergence_ = find_rotation(white, search, start)
         else:
             rotation = fastica_rotation(white, random, start)
