@@ -49,7 +49,7 @@ class Batch(NamedTuple):
 
 Step = Callable[[Batch, Array], Array]
 # Takes a step for each draw, and returns the mean of what the steps returned.
-Runner = Callable[[Iterable[Draw]], np.ndarray]
+Stepper = Callable[[Iterable[Draw]], np.ndarray]
 
 
 class Backend(Protocol):
@@ -74,5 +74,5 @@ class Backend(Protocol):
 
     def adam(self, weight: Array, gradient: Array, moments: Array, rate: Array) -> None: ...
 
-    def runner(self, step: Step, corpus: Corpus, state: list[Array]) -> Runner:
+    def runner(self, step: Step, corpus: Corpus, state: list[Array]) -> Stepper:
         """`state` is every array that a step changes, for a backend that must rehearse it."""

@@ -12,8 +12,8 @@ from topicmill.ecrtm.backend import (
     Batch,
     Corpus,
     Draw,
-    Runner,
     Step,
+    Stepper,
 )
 
 
@@ -68,7 +68,7 @@ class CpuBackend:
         mean, square = moments.reshape(2, -1)
         kernels.adam(weight.ravel(), gradient.ravel(), mean, square, np.float32(rate))
 
-    def runner(self, step: Step, corpus: Corpus, state: list[np.ndarray]) -> Runner:
+    def runner(self, step: Step, corpus: Corpus, state: list[np.ndarray]) -> Stepper:
         return lambda draws: np.mean([step(gather(corpus, d), d.rate) for d in draws], axis=0)
 
 

@@ -19,8 +19,8 @@ from topicmill.ecrtm.backend import (
     Batch,
     Corpus,
     Draw,
-    Runner,
     Step,
+    Stepper,
 )
 
 _STEPS_PER_UPLOAD = 64
@@ -68,7 +68,7 @@ class TorchBackend:
         square.lerp_(gradient * gradient, 1 - ADAM_DECAYS[1])
         weight.addcdiv_(mean * rate, square.sqrt().add_(ADAM_EPSILON), value=-1)
 
-    def runner(self, step: Step, corpus: Corpus, state: list[Tensor]) -> Runner:
+    def runner(self, step: Step, corpus: Corpus, state: list[Tensor]) -> Stepper:
         return _Runner(self, step, corpus, state)
 
 

@@ -2,8 +2,8 @@
 
 import logging
 import warnings
-from dataclasses import dataclass
-from typing import Any, Self
+from dataclasses import KW_ONLY, dataclass
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,8 +14,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from topicmill.core.counts import require_count
 from topicmill.core.progress import track
-from topicmill.errors import InputError
 from topicmill.ica._objective import dcov_objective
 from topicmill.ica._pit import SmoothRanks
 from topicmill.ica._whitening import require_rank, skew_signs
@@ -44,6 +44,7 @@ class Convergence:
     share_of_pairs: float
 
 
+@dataclass(eq=False, repr=False)
 class DcovICA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """Unmix signals into the sources that depend least on each other.
 
@@ -76,26 +77,15 @@ class DcovICA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     True
     """
 
-    def __init__(
-        self,
-        n_components: int | None = None,
-        *,
-        pit: bool = False,
-        symmetric: bool = True,
-        n_init: int = 3,
-        block_size: int | None = 2048,
-        max_iter: int = 500,
-        tol: float = 1e-6,
-        random_state: int | np.random.RandomState | None = None,
-    ) -> None:
-        self.n_components = n_components
-        self.pit = pit
-        self.symmetric = symmetric
-        self.n_init = n_init
-        self.block_size = block_size
-        self.max_iter = max_iter
-        self.tol = tol
-        self.random_state = random_state
+    n_components: int | None = None
+    _: KW_ONLY
+    pit: bool = False
+    symmetric: bool = True
+    n_init: int = 3
+    block_size: int | None = 2048
+    max_iter: int = 500
+    tol: float = 1e-6
+    random_state: int | np.random.RandomState | None = None
 
     def fit(self, X: ArrayLike, y: None = None) -> Self:
         """Fit to X, observations × features."""
@@ -109,7 +99,8 @@ class DcovICA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         # Features in very different units must not pass for a low rank.
         lengths = np.linalg.norm(signals, axis=0)
         balanced = linalg.svdvals(centred / np.where(lengths > 0, lengths, 1))
-        require_rank(int(np.sum(balanced > max(1e-12, 10 * np.finfo(checked.dtype).eps))), count)
+        rank = int(np.sum(balanced > max(1e-12, 10 * np.finfo(checked.dtype).eps)))
+        require_rank(rank, count, signals.shape)
 
         _, singular, axes = linalg.svd(centred, full_matrices=False)
         deviations, axes = singular[:count] / np.sqrt(n - 1), axes[:count]
@@ -136,11 +127,6 @@ class DcovICA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         """Mix sources back into signals."""
         check_is_fitted(self)
         return check_array(X) @ self.mixing_.T + self.mean_
-
-
-def require_count(name: str, value: Any, least: int) -> None:
-    if not isinstance(value, int | np.integer) or value < least:
-        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
 
 
 def find_rotation(
@@ -207,9 +193,8 @@ def fastica_rotation(
     white: np.ndarray, random: np.random.RandomState, start: np.ndarray | None = None
 ) -> np.ndarray:
     fastica = FastICA(whiten=False, w_init=None if start is None else start.T, random_state=random)
-    with warnings.catch_warnings():
-        # Near-Gaussian directions never settle, and any rotation of them is as good.
-        warnings.simplefilter("ignore", ConvergenceWarning)
+    # Near-Gaussian directions never settle, and any rotation of them is as good.
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         unmixing = fastica.fit(white).components_
     return linalg.polar(unmixing.T)[0]
 
