@@ -1,42 +1,142 @@
-"""Sentence vectors, which tell ECRTM's encoder more about a very short text than its counts do."""
+"""Sentence vectors, which say more about a very short text than its counts do."""
 
-from collections.abc import Sequence
+import hashlib
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
+from topicmill.embeddings.hub import fetch
 from topicmill.errors import InputError
+from topicmill.progress import track
 
 DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
+BATCH = 128
+# These families were trained with a prefix that their settings do not declare.
+_PREFIXES = {r"e5-(small|base|large)(?!.*instruct)": "query: ", r"nomic-embed-text": "clustering: "}
+
+_Network = Callable[[Sequence[str]], np.ndarray]
+
+
+@dataclass(frozen=True)
+class SentenceModel:
+    """A model on this machine's disk. Its weights are read when it first encodes.
+
+    `pinned` is `NAME@COMMIT`, or the folder as it was given. `revision` is that commit, or a
+    digest of the folder's files.
+    """
+
+    pinned: str
+    revision: str
+    prefix: str
+    folder: Path
+
+    def encode(self, texts: Sequence[str]) -> np.ndarray:
+        """Unit vectors in float32, texts × size. Each is the same whatever the other texts are."""
+        if not len(texts):
+            return self.encode([""])[:0]
+        network = _load(self.folder, self.revision, self.pinned)
+        starts = range(0, len(texts), BATCH)
+        batches = []
+        for start in track(starts, "sentence vectors", len(starts)):
+            # Half of a surrogate pair is a character to Python, but not to the tokenizer.
+            batch = [self.prefix + text for text in texts[start : start + BATCH]]
+            vectors = network([text.encode(errors="replace").decode() for text in batch])
+            lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
+            batches.append(vectors / np.maximum(lengths, 1e-12))
+        return np.concatenate(batches, dtype=np.float32)
+
+
+def open_model(
+    model: str = DEFAULT_MODEL, *, base: Path = Path(), prefix: str | None = None
+) -> SentenceModel:
+    """Find, and if need be download, `NAME`, `NAME@REVISION` or a folder under `base`.
+
+    `prefix` goes before every text. None picks the one that the model was trained with.
+    """
+    folder = base / Path(model).expanduser()
+    if folder.is_dir():
+        name = folder.parent.parent.name if folder.parent.name == "snapshots" else folder.name
+        pinned, revision = model, _digest(folder)
+    elif model.startswith((".", "/", "~")):
+        raise InputError(f"The sentence model's folder {folder} does not exist.")
+    else:
+        name, folder = _fetch(model)
+        pinned, revision = f"{name}@{folder.name}", folder.name
+    if prefix is None:
+        known = (text for family, text in _PREFIXES.items() if re.search(family, name, re.I))
+        prefix = next(known, "")
+    return SentenceModel(pinned, revision, prefix, folder)
 
 
 def embed_sentences(
-    texts: Sequence[str], model: str = DEFAULT_MODEL, *, base: Path = Path()
+    texts: Sequence[str],
+    model: str = DEFAULT_MODEL,
+    *,
+    base: Path = Path(),
+    prefix: str | None = None,
 ) -> np.ndarray:
-    """Unit vectors, texts × size. `model` is a Hugging Face name, or a folder under `base`."""
-    folder = base / Path(model).expanduser()
-    encoder = _load(str(folder) if folder.is_dir() else model)
-    vectors = encoder.encode(list(texts), normalize_embeddings=True, show_progress_bar=False)
-    return np.asarray(vectors, dtype=np.float32)
+    """Unit vectors, texts × size. The other arguments are those of `open_model`."""
+    return open_model(model, base=base, prefix=prefix).encode(list(texts))
+
+
+# Within one process a name means one commit.
+_fetch = lru_cache(maxsize=8)(fetch)
+
+
+def _digest(folder: Path) -> str:
+    digest = hashlib.sha256()
+    for path in sorted([*folder.glob("*"), *folder.glob("[0-9]*/*")]):
+        if path.is_file() and path.suffix in (".json", ".txt", ".model", ".safetensors", ".bin"):
+            status = path.stat()
+            digest.update(path.relative_to(folder).as_posix().encode())
+            digest.update(_file_digest(path.resolve(), status.st_size, status.st_ctime_ns))
+    return digest.hexdigest()[:40]
+
+
+@lru_cache(maxsize=64)
+def _file_digest(path: Path, *signs_of_change: int) -> bytes:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
 
 
 @lru_cache(maxsize=1)
-def _load(model: str) -> Any:
+def _load(folder: Path, revision: str, name: str) -> _Network:
+    from topicmill.embeddings.bert import Bert, Unsupported
+
+    try:
+        try:
+            return Bert(folder)
+        except Unsupported as reason:
+            return _load_with_extra(folder, name, reason)
+    except InputError:
+        raise
+    # For a damaged file, tokenizers and safetensors raise a bare Exception.
+    except Exception as error:
+        first_line = str(error).partition("\n")[0].rstrip(".")
+        raise InputError(
+            f"The sentence model {name} could not be loaded from {folder}: {first_line}. "
+            f"Replace its files, or set embed.sentences to a model such as {DEFAULT_MODEL}."
+        ) from error
+
+
+def _load_with_extra(folder: Path, name: str, reason: Exception) -> _Network:
     try:
         from sentence_transformers import SentenceTransformer
         from transformers.utils.logging import disable_progress_bar
     except ImportError as error:
         raise InputError(
-            "embed.sentences needs sentence-transformers. "
-            "Install topicmill with its `sentences` extra, or leave the setting empty."
+            f"The sentence model {name} needs sentence-transformers, since {reason}. Install "
+            f"topicmill with its `sentences` extra, or choose a model such as {DEFAULT_MODEL}."
         ) from error
     disable_progress_bar()
-    try:
-        return SentenceTransformer(model)
-    except (OSError, ValueError) as error:
-        raise InputError(
-            f"The sentence model {model} could not be loaded: {str(error).splitlines()[0]} "
-            f"Set embed.sentences to a folder, or to a Hugging Face model such as {DEFAULT_MODEL}."
-        ) from error
+    encoder = SentenceTransformer(str(folder))
+    # Padding to a batch's longest text would change the last digits.
+    return lambda texts: np.asarray(
+        encoder.encode(texts, batch_size=1, show_progress_bar=False), dtype=np.float32
+    )

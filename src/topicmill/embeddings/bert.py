@@ -1,0 +1,165 @@
+"""A sentence-transformers model of the BERT family, run by torch alone.
+
+A matrix product rounds differently as its shape changes. So the texts' tokens are laid end to end
+and cut into blocks of one shape, and a text's vector does not depend on the texts beside it.
+"""
+
+import json
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from safetensors import safe_open
+from tokenizers import Tokenizer
+from torch.nn import functional
+
+# A multiple of the tile sizes of BLAS libraries, so that no row falls to an edge case.
+_BLOCK = 192
+_POOLINGS = {
+    "mean": lambda tokens: tokens.mean(dim=0),
+    "cls": lambda tokens: tokens[0],
+    "max": lambda tokens: tokens.amax(dim=0),
+}
+
+
+class Unsupported(Exception):
+    """The model needs something that only sentence-transformers has."""
+
+
+def _settings(path: Path) -> Any:
+    return json.loads(path.read_text(encoding="utf-8")) if path.exists() else {}
+
+
+class Bert:
+    def __init__(self, folder: Path) -> None:
+        self._config = _settings(folder / "config.json")
+        self._pool = _POOLINGS[_pooling(folder)]
+        _check(folder, self._config)
+        self._tokenizer = _tokenizer(folder, self._config["max_position_embeddings"])
+        with safe_open(folder / "model.safetensors", "pt") as file:
+            names = file.keys()
+            self._weights = {name.removeprefix("bert."): file.get_tensor(name) for name in names}
+        if "embeddings.LayerNorm.weight" not in self._weights:
+            raise Unsupported("its weights have other names")
+        for name, weight in self._weights.items():
+            # Products are quicker with inputs × outputs. Word vectors stay mapped from the file.
+            if name.startswith("encoder") and weight.ndim == 2:
+                self._weights[name] = weight.float().T.contiguous()
+            elif "word_embeddings" not in name:
+                self._weights[name] = weight.float()
+        self._shares_blocks: dict[int, bool] = {}
+
+    def __call__(self, texts: Sequence[str]) -> np.ndarray:
+        """Pooled vectors, texts × size."""
+        runs = [self._tokenizer.encode(text.strip()).ids for text in texts]
+        with torch.inference_mode():
+            if self._rows_are_alike():
+                return self._forward(runs).numpy()
+            return torch.cat([self._forward([run]) for run in runs]).numpy()
+
+    def _rows_are_alike(self) -> bool:
+        """Whether this machine, with these threads, rounds alike everywhere in a block."""
+        threads = torch.get_num_threads()
+        if threads not in self._shares_blocks:
+            copies = self._forward([[1, 2, 3]] * (_BLOCK // 3), layers=1, pooled=False)
+            self._shares_blocks[threads] = torch.equal(copies[3:], copies[:-3])
+        return self._shares_blocks[threads]
+
+    def _forward(
+        self, runs: list[list[int]], layers: int | None = None, pooled: bool = True
+    ) -> torch.Tensor:
+        spans = list(pairwise(accumulate(map(len, runs), initial=0)))
+        padding = [0] * (-spans[-1][1] % _BLOCK)
+        tokens = torch.tensor([token for run in runs for token in run] + padding)
+        places = torch.tensor([place for run in runs for place in range(len(run))] + padding)
+        states = self._weights["embeddings.word_embeddings.weight"][tokens].float()
+        states += self._weights["embeddings.token_type_embeddings.weight"][0]
+        states += self._weights["embeddings.position_embeddings.weight"][places]
+        states = self._norm("embeddings", states)
+        for number in range(layers or self._config["num_hidden_layers"]):
+            layer = f"encoder.layer.{number}"
+            attended = self._attend(layer, states, spans)
+            for block, context in zip(states.split(_BLOCK), attended.split(_BLOCK), strict=True):
+                block.copy_(self._feed_forward(layer, block, context))
+        if not pooled:
+            return states
+        return torch.stack([self._pool(states[start:end]) for start, end in spans])
+
+    def _attend(
+        self, layer: str, states: torch.Tensor, spans: list[tuple[int, int]]
+    ) -> torch.Tensor:
+        heads = (1, len(states), self._config["num_attention_heads"], -1)
+        query, key, value = (
+            torch.cat([self._dense(name, block) for block in states.split(_BLOCK)])
+            .view(heads)
+            .transpose(1, 2)
+            for name in (f"{layer}.attention.self.{part}" for part in ("query", "key", "value"))
+        )
+        attended = torch.zeros_like(states)
+        by_head = attended.view(heads).transpose(1, 2)
+        for start, end in spans:
+            by_head[:, :, start:end] = functional.scaled_dot_product_attention(
+                query[:, :, start:end], key[:, :, start:end], value[:, :, start:end]
+            )
+        return attended
+
+    def _feed_forward(self, layer: str, block: torch.Tensor, context: torch.Tensor) -> torch.Tensor:
+        mixed = self._dense(f"{layer}.attention.output.dense", context)
+        block = self._norm(f"{layer}.attention.output", mixed + block)
+        wide = functional.gelu(self._dense(f"{layer}.intermediate.dense", block))
+        return self._norm(f"{layer}.output", self._dense(f"{layer}.output.dense", wide) + block)
+
+    def _dense(self, name: str, block: torch.Tensor) -> torch.Tensor:
+        return torch.addmm(self._weights[f"{name}.bias"], block, self._weights[f"{name}.weight"])
+
+    def _norm(self, name: str, states: torch.Tensor) -> torch.Tensor:
+        scale, shift = (self._weights[f"{name}.LayerNorm.{part}"] for part in ("weight", "bias"))
+        epsilon = self._config.get("layer_norm_eps", 1e-12)
+        return functional.layer_norm(states, scale.shape, scale, shift, epsilon)
+
+
+def _check(folder: Path, config: dict[str, Any]) -> None:
+    plain = {"model_type": "bert", "hidden_act": "gelu", "position_embedding_type": "absolute"}
+    for key, value in plain.items():
+        if config.get(key, value) != value:
+            raise Unsupported(f"its {key} is {config[key]}")
+    for file in ("config.json", "tokenizer.json", "model.safetensors"):
+        if not (folder / file).exists():
+            raise Unsupported(f"it has no {file}")
+    own = _settings(folder / "config_sentence_transformers.json")
+    if own.get("default_prompt_name") or own.get("truncate_dim") or config.get("is_decoder"):
+        raise Unsupported("it has a prompt or other settings of its own")
+
+
+def _pooling(folder: Path) -> str:
+    modules = _settings(folder / "modules.json")
+    steps = [module["type"].rpartition(".")[2] for module in modules]
+    if steps not in (["Transformer", "Pooling"], ["Transformer", "Pooling", "Normalize"]):
+        raise Unsupported(f"its steps are {', '.join(steps) or 'not listed in modules.json'}")
+    config = _settings(folder / modules[1]["path"] / "config.json")
+    # Older versions wrote a flag for each mode, such as pooling_mode_cls_token.
+    flags = [key for key, on in config.items() if key.startswith("pooling_mode_") and on]
+    modes = [flag.removeprefix("pooling_mode_").partition("_token")[0] for flag in flags]
+    mode = str(config.get("pooling_mode") or " and ".join(modes))
+    if mode not in _POOLINGS:
+        raise Unsupported(f"its pooling is {mode or 'not given'}")
+    return mode
+
+
+def _tokenizer(folder: Path, positions: int) -> Tokenizer:
+    own = _settings(folder / "sentence_bert_config.json")
+    given = _settings(folder / "tokenizer_config.json")
+    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+    lowers = getattr(tokenizer.normalizer, "lowercase", None)
+    overruled = lowers is not None and given.get("do_lower_case", lowers) != lowers
+    if overruled or (own.get("do_lower_case") and not lowers):
+        raise Unsupported("its settings overrule its tokenizer")
+    limit = own.get("max_seq_length") or given.get("model_max_length") or positions
+    tokenizer.no_padding()
+    tokenizer.enable_truncation(
+        int(min(limit, positions)), direction=given.get("truncation_side", "right")
+    )
+    return tokenizer
