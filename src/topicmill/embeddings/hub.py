@@ -19,6 +19,8 @@ _WEIGHTS = re.compile(r"(?:pytorch_)?model(?:-\d+-of-\d+)?\.(?:safetensors|bin)"
 
 def fetch(model: str) -> tuple[str, Path]:
     """The full name of `NAME` or `NAME@REVISION`, and its folder, which is named by its commit."""
+    from huggingface_hub import constants
+
     name, _, revision = model.partition("@")
     revision = revision or "main"
     # As in sentence-transformers, whose own models go by their short names.
@@ -31,19 +33,13 @@ def fetch(model: str) -> tuple[str, Path]:
     while True:
         try:
             return _download_first(names, revision)
-        except PassingError as error:
+        except (InputError, PassingError) as error:
             if kept:
-                logger.warning("The hub does not answer. Using %s@%s.", kept[0], kept[1].name)
+                logger.warning("The hub is not available. Using %s@%s.", kept[0], kept[1].name)
                 return kept
-            if not waits or isinstance(error.__cause__, _offline()):
+            if not waits or isinstance(error, InputError) or constants.HF_HUB_OFFLINE:
                 raise
             time.sleep(waits.pop(0))
-
-
-def _offline() -> type[Exception]:
-    from huggingface_hub.errors import OfflineModeIsEnabled
-
-    return OfflineModeIsEnabled
 
 
 def _downloaded(name: str, revision: str) -> Path | None:

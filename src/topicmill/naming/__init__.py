@@ -1,0 +1,1 @@
+"""Names for topics: phrases of their own texts, or the words of a language model."""

@@ -1,0 +1,142 @@
+"""Names made of up to three real phrases, whose sum lies nearest to what sets a topic apart.
+
+Phrases and topics are compared by their words and, given a sentence model, by their meaning too.
+"""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import chain, combinations, compress, count
+
+import numpy as np
+
+from topicmill.naming.candidates import Phrase, Phrasebook
+from topicmill.naming.spaces import Encode, MeaningSpace, WordSpace
+
+LONGEST_NAME = 60
+SEPARATOR = ", "
+
+# Candidates for all topics together: encoding them is most of the cost.
+_BUDGET = 2000
+# A name stays while it fits this well, as a share of the best name's fit.
+_KEEP = 0.75
+
+
+@dataclass(frozen=True)
+class TopicSample:
+    """A few hundred of a topic's texts, taken evenly from it, and its terms, best first.
+
+    `vectors` are those texts' sentence vectors. `previous` is the last name that this module gave.
+    """
+
+    texts: Sequence[str]
+    terms: Sequence[str]
+    vectors: np.ndarray | None = None
+    previous: str | None = None
+
+
+def name_topics(
+    topics: Sequence[TopicSample], stop_words: Collection[str] = (), encode: Encode | None = None
+) -> list[str]:
+    """A distinct name for each topic. `encode` is the model that gave the topics' vectors."""
+    if not topics:
+        return []
+    terms = [term for topic in topics for term in topic.terms]
+    book = Phrasebook([topic.texts for topic in topics], terms, stop_words)
+    words = WordSpace(book, [topic.terms for topic in topics])
+    size = min(max(_BUDGET // len(topics), 8), 40)
+    shortlists = [words.shortlist(number, size) for number in range(len(topics))]
+    spelt = book.spellings({*chain(*shortlists), *map(book.words, terms)})
+    phrases = [
+        [spelt[phrase] for phrase in shortlist] or _top_terms(topic, book, spelt)
+        for topic, shortlist in zip(topics, shortlists, strict=True)
+    ]
+    before = [topic.previous.split(SEPARATOR) if topic.previous else [] for topic in topics]
+    spaces: list[WordSpace | MeaningSpace] = [words]
+    vectors = [topic.vectors for topic in topics]
+    if encode and any(phrases) and any(each is not None for each in vectors):
+        spaces.append(MeaningSpace(vectors, list(chain(*phrases, *before)), encode))
+
+    def fit(number: int, parts: list[str], choices: np.ndarray) -> np.ndarray:
+        return np.mean([_cosines(*space.products(number, parts), choices) for space in spaces], 0)
+
+    options, kept = [], {}
+    for number, (parts, old) in enumerate(zip(phrases, before, strict=True)):
+        parts = [parts[index] for index in _best_first(fit(number, parts, np.eye(len(parts))))]
+        choices, ease = _readable(book, parts)
+        fits = fit(number, parts, choices)
+        order = _best_first(fits + ease)
+        options.append([SEPARATOR.join(compress(parts, row)) for row in choices[order[:50]]])
+        if old and all(words.has(number, part) for part in old):
+            old_fit = fit(number, old, np.ones((1, len(old))))[0]
+            if old_fit >= _KEEP * fits[order[:1]].sum():
+                kept[number] = (old_fit, SEPARATOR.join(old))
+    return _distinct(book, options, kept)
+
+
+def _best_first(scores: np.ndarray) -> np.ndarray:
+    return np.argsort(-scores.round(9), kind="stable")
+
+
+def _top_terms(topic: TopicSample, book: Phrasebook, spelt: dict[Phrase, str]) -> list[str]:
+    terms = (spelt.get(book.words(term), " ".join(term.split())) for term in topic.terms[:6])
+    return list(dict.fromkeys(term[:LONGEST_NAME] for term in terms if term))
+
+
+@cache
+def _choices(n_phrases: int) -> np.ndarray:
+    """Each row marks one, two or three phrases."""
+    sets = [each for size in (1, 2, 3) for each in combinations(range(n_phrases), size)]
+    marks = np.zeros((len(sets), n_phrases))
+    for row, each in zip(marks, sets, strict=True):
+        row[list(each)] = 1
+    return marks
+
+
+def _cosines(towards: np.ndarray, gram: np.ndarray, choices: np.ndarray) -> np.ndarray:
+    return choices @ towards / np.sqrt(np.maximum(((choices @ gram) * choices).sum(axis=1), 1e-9))
+
+
+def _readable(book: Phrasebook, phrases: list[str]) -> tuple[np.ndarray, np.ndarray]:
+    """The choices that are short and whose every phrase adds a word, and how well they read."""
+    choices = _choices(len(phrases))
+    words = [book.words(phrase) for phrase in phrases]
+    stems = [set(book.stems(each)) or {phrase} for each, phrase in zip(words, phrases, strict=True)]
+    every = sorted(set().union(*stems))
+    has = np.array([[stem in each for stem in every] for each in stems], dtype=float)
+    has = has.reshape(len(phrases), len(every))
+    uses = choices @ has
+    adds_nothing = (((uses == 1) @ has.T == 0) * choices).any(axis=1)
+    lengths = choices @ [len(phrase) + len(SEPARATOR) for phrase in phrases] - len(SEPARATOR)
+    fillers = np.array([sum(not book.stems([word]) for word in each) for each in words])
+    # In units of cosine: for more and longer phrases, and against stop words and repeats.
+    ease = choices @ (0.02 + 0.01 * (has.sum(axis=1) > 1) - 0.01 * fillers**2)
+    ease -= 0.04 * np.maximum(uses - 1, 0).sum(axis=1)
+    allowed = ~adds_nothing & (lengths <= LONGEST_NAME)
+    return choices[allowed], ease[allowed]
+
+
+def _distinct(
+    book: Phrasebook,
+    options: list[list[str]],
+    kept: dict[int, tuple[float, str]],
+) -> list[str]:
+    """Kept names come first. Every other topic takes its best name whose words are not taken."""
+    names: dict[int, str] = {}
+    taken: set[frozenset[str]] = set()
+
+    def take(number: int, name: str) -> None:
+        words = book.words(name)
+        key = frozenset([*(book.stems(words) or [name]), *filter(str.isdigit, name.split())])
+        if key not in taken:
+            taken.add(key)
+            names[number] = name
+
+    for number in sorted(kept, key=lambda number: -kept[number][0]):
+        take(number, kept[number][1])
+    for number, ranked in enumerate(options):
+        stem = ranked[0][: LONGEST_NAME - 5] if ranked else "Topic"
+        candidates = chain(ranked, (f"{stem} {n}" for n in count(2 if ranked else 1)))
+        while number not in names:
+            take(number, next(candidates))
+    return [names[number] for number in range(len(options))]
