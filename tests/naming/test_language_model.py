@@ -1,0 +1,123 @@
+import json
+import logging
+import time
+from http.server import BaseHTTPRequestHandler
+
+import pytest
+
+from tests.mock_server import serving
+from topicmill.naming.language_model import KEY_VARIABLE, Description, describe_topics
+from topicmill.naming.phrases import TopicSample
+
+KEY = "a-made-up-key"
+NAMES = [f"phrase {n}" for n in range(8)]
+TOPICS = [TopicSample([f"text {n}"], ["term"]) for n in range(8)]
+FALLEN_BACK = [Description(name) for name in NAMES]
+
+
+def completion(content):
+    return 200, json.dumps({"choices": [{"message": {"content": content}}]})
+
+
+def naming(name, summary="About cards."):
+    return completion(json.dumps({"name": name, "summary": summary}))
+
+
+@pytest.fixture
+def server(monkeypatch):
+    """`reply(n)` gives the status and body for request n."""
+    monkeypatch.setenv(KEY_VARIABLE, KEY)
+    asked = []
+
+    class Server(BaseHTTPRequestHandler):
+        requests = asked
+        reply = staticmethod(lambda n: naming(f"Name {n}"))
+
+        def do_POST(self):
+            request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            asked.append((self.path, self.headers["Authorization"], request))
+            if reply := Server.reply(len(asked) - 1):
+                self.send_response(reply[0])
+                self.end_headers()
+                self.wfile.write(reply[1].encode())
+
+    with serving(Server) as url:
+        Server.url = f"{url}/v1/"
+        yield Server
+
+
+def describe(server, answers=None, topics=TOPICS, **options):
+    answers = {} if answers is None else answers
+    return describe_topics(topics, NAMES, url=server.url, model="m", answers=answers, **options)
+
+
+def test_a_rerun_is_the_same_and_free_and_the_key_is_only_sent(server, caplog):
+    caplog.set_level(logging.DEBUG)
+    answers = {}
+    first = describe(server, answers)
+    assert first == [Description(f"Name {n}", "About cards.") for n in range(8)]
+    assert server.requests[0][:2] == ("/v1/chat/completions", f"Bearer {KEY}")
+    resampled = [TopicSample(["other texts"], ["term"])] * 8
+    assert describe(server, json.loads(json.dumps(answers)), resampled) == first
+    assert len(server.requests) == 8
+    assert KEY not in json.dumps(answers) + caplog.text
+
+
+@pytest.mark.parametrize(
+    ("reply", "requests"),
+    [
+        (lambda n: (401, f"Wrong key {KEY}"), 1),
+        (lambda n: (503, ""), 1),
+        (lambda n: (200, "<html>"), 1),
+        (lambda n: None, 1),
+        (lambda n: time.sleep(1), 1),
+        (lambda n: completion("Sure! {name"), 5),
+        (lambda n: completion(None), 5),
+        (lambda n: naming(" ** "), 5),
+        (lambda n: naming(f"Key {KEY}"), 5),
+    ],
+)
+def test_a_failure_falls_back_soon_with_one_warning(server, caplog, reply, requests):
+    server.reply, answers = reply, {}
+    assert describe(server, answers, timeout=0.5) == FALLEN_BACK
+    assert len(server.requests) == requests
+    assert [record.levelname for record in caplog.records] == ["WARNING"]
+    assert KEY not in json.dumps(answers) + caplog.text
+
+
+def test_stored_answers_outlive_the_server(server, caplog):
+    answers = {}
+    first = describe(server, answers)
+    del answers[next(iter(answers))]
+    with serving(BaseHTTPRequestHandler) as server.url:
+        pass
+    assert describe(server, answers) == [FALLEN_BACK[0], *first[1:]]
+    assert "1 of 8 topics" in caplog.text
+
+
+def test_names_stay_distinct(server):
+    server.reply = lambda n: naming(["Cards", "cards", "Phrase 7"][n % 3])
+    assert [each.name for each in describe(server)] == ["Cards", *NAMES[1:]]
+
+
+def test_a_server_that_refuses_the_options_is_asked_without_them(server):
+    server.reply = lambda n: completion(f'```json\n{{"name": "Name {n}"}}\n```') if n else (400, "")
+    assert describe(server)[0] == Description("Name 1", "")
+    assert list(server.requests[-1][2]) == ["model", "messages"]
+
+
+@pytest.mark.parametrize(
+    ("given", "shown"),
+    [
+        ("<b>Lost</b> **cards**\n\x1b[31m\u202e", "Lost cards"),
+        ("# [Fees](https://example.invalid) <!channel>", "Fees"),
+        ("=SUM(A1)", "SUM(A1)"),
+        ("Gebühren & C#", "Gebühren & C#"),
+        ("word " * 99, "word " * 10 + "word..."),
+    ],
+)
+def test_an_answer_is_plain_text(server, given, shown):
+    server.reply = lambda n: naming(given, given)
+    first = describe(server)[0]
+    assert first.name == shown
+    assert first.summary.startswith(shown.rstrip(".")) and len(first.summary) <= 200
