@@ -21,6 +21,10 @@ class Corpus(NamedTuple):
     counts: sparse.csr_array
     features: np.ndarray  # the encoder's input, for each stored count
     sentences: np.ndarray | None
+    guide: np.ndarray | None = None  # the topic that training holds each document to, or -1
+
+    def sentences_of(self, rows: np.ndarray | slice) -> np.ndarray | None:
+        return None if self.sentences is None else self.sentences[rows]
 
     def feature_matrix(self) -> sparse.csr_array:
         counts = self.counts
@@ -45,6 +49,7 @@ class Batch(NamedTuple):
     features: Array
     sentences: Array | None
     noise: Array
+    guide: Array | None = None  # documents × topics: true at a document's guide, if it has one
 
 
 Step = Callable[[Batch, Array], Array]

@@ -76,7 +76,7 @@ CPU = CpuBackend()
 
 
 def gather(corpus: Corpus, draw: Draw) -> Batch:
-    counts, features, sentences = corpus
+    counts, features, sentences, guide = corpus
     starts = counts.indptr[draw.documents]
     sizes = counts.indptr[draw.documents + 1] - starts
     rows = np.repeat(np.arange(len(sizes)), sizes)
@@ -88,4 +88,5 @@ def gather(corpus: Corpus, draw: Draw) -> Batch:
         SparseBatch(rows[kept], columns[kept], features[entries[kept]], shape),
         None if sentences is None else sentences[draw.documents],
         draw.noise,
+        None if guide is None else guide[draw.documents, None] == np.arange(draw.noise.shape[1]),
     )

@@ -86,6 +86,7 @@ class _Runner:
         self.indices, self.counts = backend.put(counts.indices), backend.put(counts.data)
         self.features = backend.put(corpus.features)
         self.sentences = None if corpus.sentences is None else backend.put(corpus.sentences)
+        self.guide = None if corpus.guide is None else backend.put(corpus.guide)
         self.replay: Callable[[], None] | None = None
 
     def __call__(self, draws: Iterable[Draw]) -> np.ndarray:
@@ -130,11 +131,13 @@ class _Runner:
         def dense(values: Tensor) -> Tensor:
             return values.new_zeros(n_cells).scatter_add_(0, cells, values).view(-1, self.n_terms)
 
+        topics = torch.arange(noise.shape[1], device=noise.device)
         return Batch(
             dense(self.counts[entries] * is_used),
             dense(self.features[entries] * kept),
             None if self.sentences is None else self.sentences[documents],
             noise,
+            None if self.guide is None else self.guide[documents][:, None] == topics,
         )
 
     def _prepare(self) -> Callable[[], None]:

@@ -17,6 +17,7 @@ from topicmill.archive import read_archive, write_archive
 from topicmill.counts import as_counts
 from topicmill.ecrtm import checks
 from topicmill.ecrtm.backend import Corpus
+from topicmill.ecrtm.confidence import Exemplars
 from topicmill.ecrtm.devices import choose_backend
 from topicmill.ecrtm.fitted import Network, encoder_features, inverse_document_frequency
 from topicmill.ecrtm.initial import initial_weights
@@ -127,7 +128,7 @@ class ECRTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             checks.check_continuation(self._network, self.n_components, self.preset)
             counts, sentences = self._check_documents(counts, sentence_embeddings)
             corpus = Corpus(counts, encoder_features(counts, idf).data, sentences)
-            start, reseeded = warm_weights(
+            start, guide, reseeded = warm_weights(
                 self._network, corpus, checks.row_mask(is_new, counts), rng
             )
         else:
@@ -136,17 +137,31 @@ class ECRTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             if word_embeddings is None:
                 word_embeddings = train_glove(counts, random_state=rng)
             vectors = checks.word_vectors(word_embeddings, counts)
-            start, reseeded = initial_weights(corpus, vectors, len(sizes), recipe, rng), []
+            start, guide = initial_weights(corpus, vectors, len(sizes), recipe, rng)
+            reseeded = []
 
+        corpus = corpus._replace(guide=guide)
         weights, self.history_ = train(backend, corpus, start, sizes, recipe, rng)
         self.reseeded_topics_ = reseeded
         self._adopt(Network.calibrate(recipe, weights, corpus, idf, rng))
+        self._exemplars: Exemplars | None = Exemplars.choose(self._network, corpus, rng)
         return self
 
     def transform(self, X: Any, sentence_embeddings: Any = None) -> np.ndarray:
         """Return documents × topics mixtures, whose rows sum to 1."""
         counts, sentences = self._check_documents(X, sentence_embeddings)
         return self._network.mixtures(counts, sentences)
+
+    def confidence(self, X: Any, sentence_embeddings: Any = None) -> np.ndarray:
+        """For each document, from 0 to 1, how well its main topic fits it.
+
+        A document is sure at `SURE_CONFIDENCE` or above. A model that was saved without
+        exemplars gives the main topic's weight.
+        """
+        counts, sentences = self._check_documents(X, sentence_embeddings)
+        if self._exemplars is None:
+            return self._network.mixtures(counts, sentences).max(axis=1)
+        return self._exemplars.confidence(self._network, counts, sentences)
 
     def fit_transform(self, X: Any, y: None = None, **fit_params: Any) -> np.ndarray:
         """`fit`, then `transform` of the same documents and sentence vectors."""
@@ -168,9 +183,9 @@ class ECRTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         """
         check_is_fitted(self)
         model = copy.deepcopy(self).set_params(warm_start=True)
-        model._adopt(
-            reindex(model._network, checks.term_index(previous_index, self.n_features_in_))
-        )
+        index = checks.term_index(previous_index, self.n_features_in_)
+        model._adopt(reindex(model._network, index))
+        model._exemplars = model._exemplars and model._exemplars.reindex(index)
         return model
 
     def save(self, path: str | Path) -> None:
@@ -188,6 +203,8 @@ class ECRTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         }
         arrays = {f"weights.{name}": a for name, a in self._network.weights.items()}
         arrays |= {f"statistics.{name}": a for name, a in self._network.statistics.items()}
+        if self._exemplars:
+            arrays |= {f"exemplars.{name}": a for name, a in self._exemplars.arrays().items()}
         write_archive(path, "ECRTM", header, arrays)
 
     @classmethod
@@ -197,8 +214,9 @@ class ECRTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         groups: dict[str, dict[str, np.ndarray]] = {"weights": {}, "statistics": {}}
         for key, array in arrays.items():
             group, name = key.split(".")
-            groups[group][name] = array
+            groups.setdefault(group, {})[name] = array
         model = cls(**header["params"])
+        model._exemplars = Exemplars(**groups.pop("exemplars")) if "exemplars" in groups else None
         model.history_, model.reseeded_topics_ = header["history"], header["reseeded"]
         model._adopt(Network(Recipe(**header["recipe"]), **groups))
         return model

@@ -15,7 +15,6 @@ from topicmill.ecrtm.recipe import Recipe
 from topicmill.ecrtm.transport import soft_assign
 
 _BLOCK = 1024
-_SHARPNESS = 7
 _FREQUENCY_POWER = 0.25
 _CALIBRATION_DOCUMENTS = 50_000
 
@@ -58,7 +57,7 @@ class Network:
         network = cls(recipe, weights, {} if idf is None else {"idf": idf})
         network.statistics["frequency"] = corpus.counts.sum(axis=0)
         rows = corpus.sample(_CALIBRATION_DOCUMENTS, rng)
-        sentences = None if corpus.sentences is None else corpus.sentences[rows]
+        sentences = corpus.sentences_of(rows)
         heads = np.vstack([block for _, block in network._heads(corpus.counts[rows], sentences)])
         network.statistics["head_mean"] = heads.mean(axis=0)
         network.statistics["head_scale"] = np.sqrt(heads.var(axis=0) + NORM_EPSILON)
@@ -71,10 +70,16 @@ class Network:
 
     def mixtures(self, counts: sparse.csr_array, sentences: np.ndarray | None) -> np.ndarray:
         theta = np.empty((counts.shape[0], len(self.weights["topics"])), np.float32)
-        for rows, heads in self._heads(counts, sentences):
-            mean = self._normalise(heads)[:, : theta.shape[1]]
-            theta[rows] = special.softmax(self.recipe.mean_scale * mean, axis=1)
+        for rows, block in self._mixtures(counts, sentences):
+            theta[rows] = block
         return theta
+
+    def main_topics(self, counts: sparse.csr_array, sentences: np.ndarray | None) -> np.ndarray:
+        """The argmax of `mixtures`, without holding them all."""
+        topics = np.empty(counts.shape[0], np.int64)
+        for rows, theta in self._mixtures(counts, sentences):
+            topics[rows] = theta.argmax(axis=1)
+        return topics
 
     def beta(self) -> np.ndarray:
         """Equation 4, topics × terms."""
@@ -89,7 +94,9 @@ class Network:
         """
         if self.recipe.preset == "paper":
             return self.beta()
-        shares = normalize(self.beta().astype(np.float64) ** _SHARPNESS, norm="l1", axis=0)
+        shares = self.beta().astype(np.float64) ** self.recipe.sharpness
+        shares /= shares.sum(axis=0)  # `normalize` takes the sums of a few hundred topics for zero
+        shares[shares < shares.max(axis=0)] *= self.recipe.borrowed_weight
         weighted = shares * self.statistics["frequency"] ** _FREQUENCY_POWER
         return normalize(weighted, norm="l1").astype(np.float32)
 
@@ -108,6 +115,13 @@ class Network:
             logits -= peaks[:, None]
             result[rows] -= lengths[rows] * (peaks + np.log(CPU.exp_in_place(logits).sum(axis=1)))
         return result
+
+    def _mixtures(
+        self, counts: sparse.csr_array, sentences: np.ndarray | None
+    ) -> Iterator[tuple[slice, np.ndarray]]:
+        for rows, heads in self._heads(counts, sentences):
+            mean = self._normalise(heads)[:, : len(self.weights["topics"])]
+            yield rows, special.softmax(self.recipe.mean_scale * mean, axis=1).astype(np.float32)
 
     def _heads(
         self, counts: sparse.csr_array, sentences: np.ndarray | None

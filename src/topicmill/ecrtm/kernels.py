@@ -71,3 +71,24 @@ def softmax_residuals(
         for entry in range(start, stop):
             row[columns[entry]] -= counts[entry]
     return loss
+
+
+@numba.njit(cache=True)
+def largest(values: np.ndarray, number: int) -> np.ndarray:
+    """The columns of each row's largest values, in falling order. The first of a tie leads."""
+    columns = np.zeros((len(values), number), np.int32)
+    best = np.empty(number, values.dtype)
+    for line in range(len(values)):
+        row, chosen = values[line], columns[line]
+        best[:] = -np.inf
+        least = best[number - 1]
+        for column in range(len(row)):
+            value = row[column]
+            if value > least:
+                place = number - 1
+                while place > 0 and best[place - 1] < value:
+                    best[place], chosen[place] = best[place - 1], chosen[place - 1]
+                    place -= 1
+                best[place], chosen[place] = value, column
+                least = best[number - 1]
+    return columns

@@ -11,7 +11,7 @@ from topicmill.ecrtm.recipe import Recipe
 from topicmill.ecrtm.transport import Sinkhorn, dkm_loss, ecr_loss, soft_assign
 
 NORM_EPSILON = 1e-5  # as in torch's batch normalisation
-PARTS = ("reconstruction", "kl", "regularizer", "sinkhorn_error")
+PARTS = ("reconstruction", "kl", "regularizer", "guide", "sinkhorn_error")
 
 
 class Encoding(NamedTuple):
@@ -90,6 +90,11 @@ def loss_and_gradients(
 
     d_sample = recipe.mean_scale * theta * (d_theta - (d_theta * theta).sum(axis=1)[:, None])
     d_mean = d_sample + kl_weight / prior * mean
+    guidance = xp.zeros_like(kl)
+    if batch.guide is not None:
+        guidance, d_scores = _cross_entropy(backend, recipe.mean_scale * mean, batch.guide)
+        guidance *= recipe.guide_weight
+        d_mean += recipe.guide_weight * recipe.mean_scale * d_scores
     d_log_variance = (d_sample * spread + kl_weight * (ratio - 1)) / 2
     d_shifted = xp.hstack([d_mean, d_log_variance])
     d_heads = d_shifted - d_shifted.mean(axis=0) - standard * (d_shifted * standard).mean(axis=0)
@@ -102,7 +107,19 @@ def loss_and_gradients(
     gradients["topics"] = 2 * (d_cost.sum(axis=1)[:, None] * topics - d_cost @ words)
     gradients["words"] = d_cost.T @ (-2 * topics)
     gradients["words"] += 2 * d_cost.sum(axis=0)[:, None] * words
-    return xp.stack([reconstruction, kl, recipe.ecr_weight * clustering, error]), gradients
+    parts = [reconstruction, kl, recipe.ecr_weight * clustering, guidance, error]
+    return xp.stack(parts), gradients
+
+
+def _cross_entropy(backend: Backend, scores: Array, guide: Array) -> tuple[Array, Array]:
+    """The mean of −log softmax(scores) at each document's guide, and its gradient.
+
+    The scores are overwritten.
+    """
+    xp, shares = backend.xp, soft_assign(backend, scores.T).T
+    target = xp.ones_like(shares) * guide
+    loss = -(xp.log(shares) * target).sum() / len(shares)
+    return loss, (shares * target.sum(axis=1)[:, None] - target) / len(shares)
 
 
 def _decode(

@@ -22,8 +22,13 @@ class Recipe:
     temperature: float = 0.2  # τ
     epsilon: float = 0.05  # ε
     kl_weight: float = 1.0
+    guide_weight: float = 0.0
     dropout: float = 0.0
     mean_scale: float = 1.0  # θ = softmax(mean_scale × r)
+    # How the default preset ranks terms: β's power, and the weight of a term outside the topic
+    # that it is nearest to. These values serve a saved recipe that lacks them.
+    sharpness: float = 7
+    borrowed_weight: float = 1.0
     sinkhorn_tolerance: float = 0.005
     sinkhorn_max_iter: int = 1000
 
@@ -52,6 +57,9 @@ def preset_recipe(
         ecr_weight=2 * mean_length,
         temperature=1.0,
         kl_weight=min(1.0, mean_length / 80),
+        guide_weight=5.0,
         dropout=min(0.5, mean_length / 40),
         mean_scale=1.5,
+        sharpness=5,
+        borrowed_weight=0.5,
     )

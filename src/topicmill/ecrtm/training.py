@@ -56,6 +56,8 @@ def train(
                 "Lower learning_rate, or raise epsilon or temperature."
             )
         parts = dict(zip(PARTS, means.tolist(), strict=True))
+        if corpus.guide is None:
+            del parts["guide"]
         history.append({"epoch": epoch + 1, "loss": float(means[:-1].sum()), **parts})
     _warn_if_unconverged(history[-1]["sinkhorn_error"], recipe)
     return {name: backend.get(array) for name, array in weights.items()}, history

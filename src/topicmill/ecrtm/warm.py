@@ -50,17 +50,25 @@ def reindex(network: Network, previous_index: np.ndarray) -> Network:
 
 def warm_weights(
     network: Network, corpus: Corpus, is_new: np.ndarray | None, rng: np.random.Generator
-) -> tuple[Weights, list[int]]:
-    """Return the weights to continue from, and the topics that were given to new themes."""
+) -> tuple[Weights, np.ndarray | None, list[int]]:
+    """Return the weights to continue from, the guide, and the topics given to new themes."""
     weights = {name: array.copy() for name, array in network.weights.items()}
     before, now = network.statistics["frequency"], corpus.counts.sum(axis=0)
     _place_unseen_terms(weights, corpus, np.flatnonzero((before == 0) & (now > 0)))
     if network.recipe.preset == "paper":
-        return weights, []
+        return weights, None, []
     # Training would need hundreds of steps to follow a term whose frequency has jumped.
     weights["term_shift"] += np.log((now + 0.5) / (before + 0.5))
     weights["term_shift"][before == 0] = np.log(now[before == 0] + 0.5)
-    return weights, [] if is_new is None else _reseed(network, weights, corpus, is_new, rng)
+    guide = network.main_topics(corpus.counts, corpus.sentences)
+    if is_new is None:
+        return weights, guide, []
+    reseeded = _reseed(network, weights, corpus, is_new, rng)
+    # The model's guess at a document that it has not seen is nothing to hold on to.
+    guide[is_new | np.isin(guide, list(reseeded))] = -1
+    for topic, theme in reseeded.items():
+        guide[theme.documents] = topic
+    return weights, guide, list(reseeded)
 
 
 def _place_unseen_terms(weights: Weights, corpus: Corpus, unseen: np.ndarray) -> None:
@@ -78,7 +86,7 @@ def _place_unseen_terms(weights: Weights, corpus: Corpus, unseen: np.ndarray) ->
 
 def _reseed(
     network: Network, weights: Weights, corpus: Corpus, is_new: np.ndarray, rng: np.random.Generator
-) -> list[int]:
+) -> dict[int, Theme]:
     n_topics, features = len(weights["topics"]), corpus.feature_matrix()
     is_covered = np.zeros(features.shape[1], bool)
     is_covered[np.argsort(-network.term_weights(), axis=1)[:, :_LEADING_TERMS]] = True
@@ -87,22 +95,21 @@ def _reseed(
     found = new_themes(features, is_new, is_covered, least_size)
     themes = list(itertools.islice(found, max(1, int(_MOST_RESEEDED * n_topics))))
     if not themes:
-        return []
+        return {}
 
     rows = corpus.sample(_SAMPLE, rng)
     sampled_share = len(rows) / (average_size * n_topics)
     rows = np.setdiff1d(rows, np.concatenate([theme.documents for theme in themes]))
-    sentences = None if corpus.sentences is None else corpus.sentences[rows]
-    fits = np.log(network.mixtures(corpus.counts[rows], sentences).clip(1e-30))
-    reseeded: list[int] = []
+    fits = np.log(network.mixtures(corpus.counts[rows], corpus.sentences_of(rows)).clip(1e-30))
+    reseeded: dict[int, Theme] = {}
     for theme in themes:
-        topic = _least_missed(fits, reseeded)
+        topic = _least_missed(fits, list(reseeded))
         displaced = np.count_nonzero(fits.argmax(axis=1) == topic) / sampled_share
         if len(theme.documents) < _LEAST_SHARE_OF_DISPLACED * displaced:
             continue
         fits[:, topic] = -100
         _give_topic(weights, topic, theme, features)
-        reseeded.append(topic)
+        reseeded[topic] = theme
         logger.info("Topic %d starts afresh on %d new documents.", topic, len(theme.documents))
     return reseeded
 

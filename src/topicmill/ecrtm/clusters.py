@@ -1,0 +1,95 @@
+"""Clusters of unit vectors that depend little on the seed."""
+
+import numpy as np
+from scipy import linalg, sparse
+from sklearn.preprocessing import normalize
+from sklearn.utils import gen_batches
+
+from topicmill.ecrtm import kernels
+
+_BLOCK = 256
+_MOST_NEIGHBOURS = 20
+_HOPS = 2
+_DIMENSIONS = 64
+# The consensus takes the eigenvectors of a square matrix with a row for each cluster of each run.
+_LEAST_RUNS, _MOST_RUNS, _POOLED_CLUSTERS = 2, 24, 1600
+_FINAL_RUNS = 5
+_ITERATIONS = 8
+_SEEDING_POINTS_PER_CLUSTER, _SEEDING_TRIALS = 30, 8
+
+
+def nearest(queries: np.ndarray, points: np.ndarray, number: int) -> np.ndarray:
+    """For each query, the rows of the points that have the largest products with it."""
+    blocks = gen_batches(len(queries), _BLOCK)
+    return np.vstack([kernels.largest(queries[rows] @ points.T, number) for rows in blocks])
+
+
+def membership(labels: np.ndarray, n_clusters: int) -> sparse.csr_array:
+    """Clusters × points."""
+    ones, everyone = np.ones(len(labels), np.float32), np.arange(len(labels))
+    return sparse.csr_array((ones, (labels, everyone)), (n_clusters, len(labels)))
+
+
+def leading_axes(points: np.ndarray, number: int) -> np.ndarray:
+    return np.linalg.eigh(points.T @ points)[1][:, -number:]
+
+
+def consensus_clusters(points: np.ndarray, n_clusters: int, rng: np.random.Generator) -> np.ndarray:
+    """Each point's cluster. Points that many runs of k-means put together stay together.
+
+    One run splits some themes and joins others, but each run does so to different ones.
+    """
+    smooth = _smoothed(points, n_clusters)
+    n_runs = np.clip(_POOLED_CLUSTERS // n_clusters, _LEAST_RUNS, _MOST_RUNS)
+    runs = [_kmeans(smooth, n_clusters, rng)[1] for _ in range(n_runs)]
+    members = sparse.vstack([membership(labels, n_clusters) for labels in runs], format="csr")
+    members = normalize(members)
+    overlaps = (members @ members.T).toarray()
+    strengths, vectors = linalg.eigh(overlaps, driver="evd")
+    vectors = vectors[:, -n_clusters:] / np.sqrt(strengths[-n_clusters:].clip(1e-3))
+    places = normalize(members.T @ vectors)
+    tries = (_kmeans(places, n_clusters, rng) for _ in range(_FINAL_RUNS))
+    return max(tries, key=lambda found: found[0])[1]
+
+
+def _smoothed(points: np.ndarray, n_clusters: int) -> np.ndarray:
+    """Averaging over neighbours moves the borders of clusters into the gaps between themes."""
+    if (number := min(_MOST_NEIGHBOURS, len(points) // (6 * n_clusters))) > 1:
+        columns = nearest(points, points, number).ravel()
+        starts = np.arange(len(points) + 1) * number
+        shape = (len(points), len(points))
+        graph = sparse.csr_array((np.ones(len(columns), np.float32), columns, starts), shape)
+        for _ in range(_HOPS):
+            points = graph @ points
+    return normalize(points @ leading_axes(points, max(_DIMENSIONS, n_clusters // 2)))
+
+
+def _kmeans(
+    points: np.ndarray, n_clusters: int, rng: np.random.Generator
+) -> tuple[float, np.ndarray]:
+    """Spherical k-means: the points' summed cosines with their centres, and their clusters.
+
+    scikit-learn's KMeans is not used because it adds up its threads' sums in a racing order.
+    """
+    centres = _spread_out(points, n_clusters, rng)
+    for _ in range(_ITERATIONS):
+        labels = (points @ centres.T).argmax(axis=1)
+        # A cluster that has no members stays where it is.
+        sums = membership(labels, n_clusters) @ points + 1e-3 * centres
+        lengths = np.linalg.norm(sums, axis=1, keepdims=True)
+        centres = sums / lengths.clip(1e-12)
+    return float(lengths.sum()), labels
+
+
+def _spread_out(points: np.ndarray, number: int, rng: np.random.Generator) -> np.ndarray:
+    """Greedy k-means++ on a sample."""
+    points = points[rng.permutation(len(points))[: _SEEDING_POINTS_PER_CLUSTER * number]]
+    chosen, gaps = [0], np.maximum(1 - points @ points[0], 0)
+    for _ in range(number - 1):
+        totals = np.cumsum(gaps)
+        trials = np.searchsorted(totals[:-1], rng.random(_SEEDING_TRIALS) * totals[-1])
+        left = np.clip(1 - points[trials] @ points.T, 0, gaps)
+        best = left.sum(axis=1).argmin()
+        chosen.append(trials[best])
+        gaps = left[best]
+    return points[chosen]
