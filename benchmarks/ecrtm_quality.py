@@ -5,16 +5,14 @@ top 15 terms, and NPMI of the top 10, by training document.
 """
 
 import argparse
-import csv
 import dataclasses
 import warnings
 from collections.abc import Callable, Iterable
 
 import numpy as np
-from scipy import sparse
 from sklearn.decomposition import NMF
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
+from sklearn.feature_extraction.text import TfidfTransformer
 
 from benchmarks.corpora import PAPER_CORPORA, LabelledCounts, data_folder, paper_corpus
 from topicmill import ECRTM
@@ -85,19 +83,7 @@ def other_sizes() -> None:
         compare(f"{name} 2,000", sample, 50, (0,))
 
 
-def short_texts() -> None:
-    rows = []
-    for split in ("train", "test"):
-        with (data_folder() / f"data/banking77/{split}.csv").open(encoding="utf-8") as file:
-            rows += csv.DictReader(file)
-    texts, labels = [row["text"] for row in rows], np.array([row["category"] for row in rows])
-    vectorizer = CountVectorizer(stop_words="english", min_df=2, token_pattern="[a-z]{3,}")
-    counts = sparse.csr_array(vectorizer.fit_transform(texts))
-    banking = LabelledCounts(counts, labels, counts, labels, [])
-    compare("banking77", banking, 77, SEEDS)
-    sentences = (embed_sentences(texts),) * 2
-    show("banking77 with sentences", (ecrtm(banking, 77, seed, sentences) for seed in SEEDS))
-
+def with_sentences() -> None:
     folder, yahoo = data_folder() / "data/paper/yahoo", paper_corpus("yahoo")
     sentences = tuple(
         embed_sentences((folder / f"{split}_texts.txt").read_text(encoding="utf-8").splitlines())
@@ -119,7 +105,7 @@ def paper_preset() -> None:
 PARTS: dict[str, Callable[[], None]] = {
     "main": main_table,
     "sizes": other_sizes,
-    "short": short_texts,
+    "sentences": with_sentences,
     "paper": paper_preset,
 }
 

@@ -68,9 +68,7 @@ def count_as_the_pipeline(texts: pl.Series, seed: int, min_documents: int | None
         doc_id=pl.int_range(pl.len()), problem=nothing, split=nothing
     )
     with tempfile.TemporaryDirectory() as cache:
-        fitted = Preprocessing(
-            lambda _, columns: rows[columns], 1, settings, seed, Path(cache)
-        )
+        fitted = Preprocessing(lambda _, columns: rows[columns], 1, settings, seed, Path(cache))
         tokens = pl.concat(fitted.passages()).select("doc_row", "tokens").explode("tokens")
     status, terms = fitted.status(), fitted.vocabulary["term"].to_list()
     counts = sparse.csr_array(

@@ -51,7 +51,9 @@ def plain_loss(w, batch, sizes, recipe):
     elif recipe.regularizer != "none":
         entropy = -(beta * beta.log()).sum() * (recipe.regularizer == "dkm_entropy")
         clustering = ((cost * beta).sum() + entropy) / V
-    return reconstruction + recipe.kl_weight * kl + recipe.ecr_weight * clustering
+    guidance = -((recipe.mean_scale * mean).log_softmax(1) * batch.guide).sum(1).mean()
+    penalties = recipe.kl_weight * kl + recipe.ecr_weight * clustering
+    return reconstruction + penalties + recipe.guide_weight * guidance
 
 
 def random_problem(rng):
@@ -70,16 +72,18 @@ def random_problem(rng):
     weights = {name: rng.normal(0, 0.25, shape) for name, shape in shapes.items()}
     weights["head_gain"] = rng.uniform(0.5, 1.5, 2 * K)
     counts = sparse.csr_array(rng.poisson(0.6, (N, V)).astype(float))
-    corpus = Corpus(counts, rng.random(counts.nnz), rng.normal(size=(N, S)))
+    guide = np.arange(N) % (K + 1) - 1
+    corpus = Corpus(counts, rng.random(counts.nnz), rng.normal(size=(N, S)), guide)
     draw = Draw(np.arange(N), np.ones(counts.nnz, bool), rng.normal(size=(N, K)), 0.0)
     dense = counts.toarray(), corpus.feature_matrix().toarray(), corpus.sentences, draw.noise
-    return weights, gather(corpus, draw), Batch(*map(torch.tensor, dense))
+    targets = np.eye(K + 1, K, dtype=bool)[guide]
+    return weights, gather(corpus, draw), Batch(*map(torch.tensor, (*dense, targets)))
 
 
 @pytest.mark.parametrize("on_torch", [False, True], ids=["numpy", "torch"])
 @pytest.mark.parametrize("regularizer", REGULARIZERS)
 def test_loss_and_every_gradient_match_the_papers_equations(regularizer, on_torch):
-    changes = {"temperature": 0.4, "kl_weight": 0.3, "mean_scale": 1.5}
+    changes = {"temperature": 0.4, "kl_weight": 0.3, "mean_scale": 1.5, "guide_weight": 0.7}
     weights, sparse_batch, dense_batch = random_problem(np.random.default_rng(0))
     sizes = np.array([0.1, 0.2, 0.3, 0.4])
     recipe = Recipe(1, N, regularizer=regularizer, **changes, **CONVERGED)

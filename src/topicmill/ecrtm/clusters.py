@@ -8,7 +8,7 @@ from sklearn.utils import gen_batches
 from topicmill.ecrtm import kernels
 
 _BLOCK = 256
-_MOST_NEIGHBOURS = 20
+_MOST_NEIGHBOURS = 30
 _HOPS = 2
 _DIMENSIONS = 64
 # The consensus takes the eigenvectors of a square matrix with a row for each cluster of each run.
@@ -54,7 +54,7 @@ def consensus_clusters(points: np.ndarray, n_clusters: int, rng: np.random.Gener
 
 def _smoothed(points: np.ndarray, n_clusters: int) -> np.ndarray:
     """Averaging over neighbours moves the borders of clusters into the gaps between themes."""
-    if (number := min(_MOST_NEIGHBOURS, len(points) // (6 * n_clusters))) > 1:
+    if (number := min(_MOST_NEIGHBOURS, len(points) // (5 * n_clusters))) > 1:
         columns = nearest(points, points, number).ravel()
         starts = np.arange(len(points) + 1) * number
         shape = (len(points), len(points))

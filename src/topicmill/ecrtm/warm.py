@@ -64,8 +64,9 @@ def warm_weights(
     if is_new is None:
         return weights, guide, []
     reseeded = _reseed(network, weights, corpus, is_new, rng)
-    # The model's guess at a document that it has not seen is nothing to hold on to.
-    guide[is_new | np.isin(guide, list(reseeded))] = -1
+    if reseeded:
+        # A new theme may have more new documents than were found, so these are free to move.
+        guide[is_new | np.isin(guide, list(reseeded))] = -1
     for topic, theme in reseeded.items():
         guide[theme.documents] = topic
     return weights, guide, list(reseeded)
