@@ -13,6 +13,7 @@ _HOPS = 2
 _DIMENSIONS = 64
 # The consensus takes the eigenvectors of a square matrix with a row for each cluster of each run.
 _LEAST_RUNS, _MOST_RUNS, _POOLED_CLUSTERS = 2, 24, 1600
+_AXES_PER_CLUSTER = 1.5
 _FINAL_RUNS = 5
 _ITERATIONS = 8
 _SEEDING_POINTS_PER_CLUSTER, _SEEDING_TRIALS = 30, 8
@@ -43,11 +44,10 @@ def consensus_clusters(points: np.ndarray, n_clusters: int, rng: np.random.Gener
     n_runs = np.clip(_POOLED_CLUSTERS // n_clusters, _LEAST_RUNS, _MOST_RUNS)
     runs = [_kmeans(smooth, n_clusters, rng)[1] for _ in range(n_runs)]
     members = sparse.vstack([membership(labels, n_clusters) for labels in runs], format="csr")
-    members = normalize(members)
-    overlaps = (members @ members.T).toarray()
-    strengths, vectors = linalg.eigh(overlaps, driver="evd")
-    vectors = vectors[:, -n_clusters:] / np.sqrt(strengths[-n_clusters:].clip(1e-3))
-    places = normalize(members.T @ vectors)
+    # Rows of unit length would let a small, tight group count as much as a large one.
+    members = sparse.diags_array(members.sum(axis=1).clip(1) ** -0.25) @ members
+    vectors = linalg.eigh((members @ members.T).toarray(), driver="evd")[1]
+    places = normalize(members.T @ vectors[:, -round(_AXES_PER_CLUSTER * n_clusters) :])
     tries = (_kmeans(places, n_clusters, rng) for _ in range(_FINAL_RUNS))
     return max(tries, key=lambda found: found[0])[1]
 
