@@ -43,6 +43,6 @@ def test_the_start_survives_cold_and_warm_fits_on_counts_that_disagree(
     model = ECRTM(5, epochs=100, random_state=0)
     main = model.fit_transform(counts, sentence_embeddings=sentences).argmax(axis=1)
     assert adjusted_rand_score(labels, main) > 0.95
-    warm = model.reindex_terms(np.arange(60))
+    warm = model.reindex_terms(np.arange(60)).set_params(epochs=None)
     after = warm.fit_transform(counts, sentence_embeddings=sentences, is_new=np.arange(600) >= 550)
     assert (after.argmax(axis=1) == main).mean() > 0.97
