@@ -133,6 +133,7 @@ stages:
       - data/interim/passages.parquet
       - data/interim/sentence_vectors.parquet
       - data/processed/document_topics.parquet
+      - data/interim/main_topics.parquet
       - models/preprocessor.json
       - models/ecrtm.npz
       - models/ecrtm_ids.parquet

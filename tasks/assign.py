@@ -54,12 +54,8 @@ def _weigh_shard(workspace: Workspace, place: tuple[int, int]) -> tuple[TopicWei
     passages = PASSAGES.read_shard(workspace, shard)
     runs = as_runs(passages, model.ecrtm.n_features_in_)
     sentence_vectors = read_sentence_vectors(workspace, first_row + np.arange(len(runs)))
-    weights, mixtures = model.weigh(runs, sentence_vectors)
-    return weights, passages.select("doc_row", "start", "end").with_columns(
-        length=runs.lengths,
-        topic_id=model.catalogue.lineages["ecrtm"].topic_ids[mixtures.argmax(axis=1)],
-        weight=mixtures.max(axis=1),
-    )
+    weights, main_topics = model.weigh(runs, sentence_vectors)
+    return weights, passages.drop("tokens").with_columns(*main_topics, length=runs.lengths)
 
 
 STAGE = Stage(

@@ -69,6 +69,8 @@ def run(workspace: Workspace, params: Params) -> None:
     status, weights = schemas.DOCUMENT_STATUS.read(workspace), _read_weights(workspace, model)
     copies = np.bincount(weights.find(status["text_row"].to_numpy())[1])
     labels, held_out = read_labels(workspace), status["held_out"].to_numpy()
+    sure = schemas.MAIN_TOPICS.read(workspace, ["topic_id", "sure"]).filter("sure")["topic_id"]
+    n_sure = dict(sure.value_counts().rows())
 
     topics, metrics = [], {}
     for name, values in weights.by_model.items():
@@ -84,7 +86,9 @@ def run(workspace: Workspace, params: Params) -> None:
             "npmi": counted[name].by_passage.npmi(),
             "c_v": counted[name].by_window.c_v(),
         }
-        topics.append(pl.DataFrame(columns))
+        of_topic = pl.col("topic_id").replace_strict(n_sure, default=0, return_dtype=pl.Int64)
+        sure_documents = pl.when(pl.col("model") == "ecrtm").then(of_topic)
+        topics.append(pl.DataFrame(columns).with_columns(sure_documents=sure_documents))
         metrics[name] = scores = topic_metrics(top, counted[name], reference.get(name))
         rows = weights.doc_rows
         scores |= label_metrics(values, labels[rows], held_out[rows], params.seed)
@@ -155,7 +159,7 @@ STAGE = Stage(
     settings=("seed", "evaluate"),
     reads=(
         *(schemas.DOCUMENTS, *schemas.CORPUS, schemas.SENTENCE_VECTORS, schemas.DOCUMENT_TOPICS),
-        *(PREPROCESSOR, *ECRTM_FILES, *ICA_FILES, REFERENCE_LISTING),
+        *(schemas.MAIN_TOPICS, PREPROCESSOR, *ECRTM_FILES, *ICA_FILES, REFERENCE_LISTING),
     ),
     writes=(schemas.TOPIC_MEASURES, METRICS, _TRAINING_PLOT, _TOPICS_PLOT),
 )

@@ -16,7 +16,7 @@ from topicmill.model.catalogue import Catalogue, ModelName
 from topicmill.model.explanation import Explanation
 from topicmill.model.inputs import as_batches, mark_repeats
 from topicmill.model.sentence_model import SentenceModel
-from topicmill.model.weights import TopicWeights, with_names
+from topicmill.model.weights import TopicWeights, best_guesses, with_names
 from topicmill.text.preprocessing import document_status
 from topicmill.text.preprocessor import Preprocessor
 from topicmill.workspace.atomic import replacing
@@ -155,18 +155,20 @@ class TopicModel:
 
     def weigh(
         self, passages: TokenRuns, sentence_vectors: np.ndarray | None, profiles: bool = True
-    ) -> tuple[TopicWeights, np.ndarray]:
-        """The documents' weights, ICA's only with `profiles`, and the passages' mixtures."""
-        lineages, documents = self.catalogue.lineages, passages.whole_documents()
+    ) -> tuple[TopicWeights, pl.DataFrame]:
+        """The documents' weights, ICA's only with `profiles`, and the passages' main topics."""
+        lineages = self.catalogue.lineages
         if not len(passages):
             none = np.zeros((0, len(lineages["ecrtm"].topic_ids)), dtype=np.float32)
-            return TopicWeights(passages.doc_rows, {"ecrtm": none}), none
-        mixtures = lineages["ecrtm"].pool(self.ecrtm.transform(passages.counts(), sentence_vectors))
-        weights = TopicWeights(documents.doc_rows, {"ecrtm": passages.roll_up(mixtures)})
+            return TopicWeights(passages.doc_rows, {"ecrtm": none}), pl.DataFrame()
+        counts = passages.counts()
+        mixtures = lineages["ecrtm"].pool(self.ecrtm.transform(counts, sentence_vectors))
+        confidence = self.ecrtm.confidence(counts, sentence_vectors)
+        weights = TopicWeights.of_passages(passages, mixtures, confidence)
         if profiles:
-            leanings = self.ica.transform(documents.counts()).astype(np.float32)
+            leanings = self.ica.transform(passages.whole_documents().counts()).astype(np.float32)
             weights.by_model["ica"] = lineages["ica"].pool(leanings)
-        return weights, mixtures
+        return weights, best_guesses(mixtures, confidence, self.catalogue)
 
     def _prepare(self, batch: pl.DataFrame) -> tuple[pl.DataFrame, TokenRuns, np.ndarray | None]:
         """The documents' statuses, their passages, and the passages' sentence vectors."""

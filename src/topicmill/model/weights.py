@@ -1,12 +1,16 @@
 """Documents' weights for the topics, and the rows of the tables that follow from them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
 
+from topicmill.core.tokens import TokenRuns
+from topicmill.ecrtm import SURE_CONFIDENCE
 from topicmill.model.catalogue import Catalogue, ModelName
+
+IS_SURE = pl.col("confidence") >= SURE_CONFIDENCE
 
 
 @dataclass(frozen=True)
@@ -15,6 +19,18 @@ class TopicWeights:
 
     doc_rows: np.ndarray
     by_model: dict[ModelName, np.ndarray]
+    confidence: np.ndarray = field(default_factory=lambda: np.zeros(0, np.float32))
+
+    @classmethod
+    def of_passages(
+        cls, passages: TokenRuns, mixtures: np.ndarray, confidence: np.ndarray
+    ) -> "TopicWeights":
+        """A document is as sure as its passages on its main topic, whatever else it is about."""
+        doc_rows, owners = np.unique(passages.doc_rows, return_inverse=True)
+        rolled = passages.roll_up(mixtures)
+        lengths = passages.lengths * (mixtures.argmax(axis=1) == rolled.argmax(axis=1)[owners])
+        mean = np.bincount(owners, lengths * confidence) / np.bincount(owners, lengths).clip(1)
+        return cls(doc_rows, {"ecrtm": rolled}, mean.astype(np.float32))
 
     @classmethod
     def join(cls, shards: list["TopicWeights"]) -> "TopicWeights":
@@ -22,7 +38,8 @@ class TopicWeights:
             model: np.concatenate([shard.by_model[model] for shard in shards])
             for model in shards[0].by_model
         }
-        return cls(np.concatenate([shard.doc_rows for shard in shards]), by_model)
+        confidence = np.concatenate([shard.confidence for shard in shards])
+        return cls(np.concatenate([shard.doc_rows for shard in shards]), by_model, confidence)
 
     def find(self, text_rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Which of these documents have weights, and the rows of weights of those that do."""
@@ -32,18 +49,17 @@ class TopicWeights:
     def main_topics(self, status: pl.DataFrame, catalogue: Catalogue) -> pl.DataFrame:
         """The rows of main_topics.parquet for rows of document_status.parquet."""
         found, rows = self.find(status["text_row"].to_numpy())
-        mixtures = self.by_model["ecrtm"][rows]
-        main = pl.DataFrame(
-            {
-                "place": np.flatnonzero(found),
-                "topic_id": catalogue.lineages["ecrtm"].topic_ids[mixtures.argmax(axis=1)],
-                "weight": mixtures.max(axis=1),
-            }
-        )
+        main = best_guesses(self.by_model["ecrtm"][rows], self.confidence[rows], catalogue)
         return (
             status.select("doc_id", "status", "unknown_words", place=pl.int_range(pl.len()))
-            .join(main, on="place", how="left", maintain_order="left")
+            .join(
+                main.with_columns(place=np.flatnonzero(found)),
+                on="place",
+                how="left",
+                maintain_order="left",
+            )
             .drop("place")
+            .with_columns(sure=IS_SURE.fill_null(False))
         )
 
     def document_topics(
@@ -64,6 +80,14 @@ class TopicWeights:
                 "doc_row": places + first_row,
             }
         )
+
+
+def best_guesses(
+    mixtures: np.ndarray, confidence: np.ndarray, catalogue: Catalogue
+) -> pl.DataFrame:
+    """The main topic of each document or passage, with its weight and confidence."""
+    ids = catalogue.lineages["ecrtm"].topic_ids[mixtures.argmax(axis=1)]
+    return pl.DataFrame({"topic_id": ids, "weight": mixtures.max(axis=1), "confidence": confidence})
 
 
 def with_names(main_topics: pl.DataFrame, names: Mapping[int, str]) -> pl.DataFrame:

@@ -84,5 +84,7 @@ def _xlsx(table: Table, batches: Iterable[pl.DataFrame], path: Path) -> None:
                     sheet.write_rich_string(row, column, value[0], plain, value[1:])
                 elif isinstance(value, str):
                     sheet.write_string(row, column, value)
+                elif isinstance(value, bool):
+                    sheet.write_boolean(row, column, value)
                 elif value is not None:
                     sheet.write_number(row, column, value)

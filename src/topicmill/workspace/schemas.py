@@ -58,6 +58,7 @@ PASSAGE_TOPICS = declare(
     length=pa.int64(),
     topic_id=pa.int64(),
     weight=pa.float32(),
+    confidence=pa.float32(),
 )
 
 WORD_VECTORS = declare(
@@ -76,7 +77,10 @@ ASSIGNMENTS = declare(
     weight=pa.float32(),
     topic_name=pa.string(),
     unknown_words=pa.int64(),
-    nullable=("topic_id", "weight", "topic_name"),
+    confidence=pa.float32(),
+    sure=pa.bool_(),
+    # `sure` is null only where it is read from an older release.
+    nullable=("topic_id", "weight", "topic_name", "confidence", "sure"),
 )
 
 TOPICS = declare(
@@ -90,6 +94,8 @@ TOPICS = declare(
     documents=pa.int64(),
     npmi=pa.float64(),
     c_v=pa.float64(),
+    sure_documents=pa.int64(),
+    nullable=("sure_documents",),
 )
 
 # The two tables above, before the topics have names.

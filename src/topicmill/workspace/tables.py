@@ -71,8 +71,13 @@ class Table(File):
         return file
 
     def read(self, folder: Folder | Path, columns: list[str] | None = None) -> pl.DataFrame:
+        """A nullable column that was declared after the file was written is all null."""
         with self.open(folder) as file:
-            return pl.DataFrame(file.read(columns))
+            rows, stored = file.read(columns), file.schema_arrow.names
+            for column in self.schema:
+                if column.nullable and column.name not in stored:
+                    rows = rows.append_column(column, pa.nulls(file.metadata.num_rows, column.type))
+        return pl.DataFrame(rows.select(columns or self.schema.names))
 
     def scan(self, folder: Folder | Path) -> pl.LazyFrame:
         self.open(folder).close()
