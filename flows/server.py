@@ -12,8 +12,10 @@ from threading import Thread
 from typing import Any
 
 from topicmill.errors import TopicmillError
-from topicmill.pipeline.worker import mortal_group
+from topicmill.pipeline.worker import collect_seldom, mortal_group
 
+# Loaded while the stages work and the server starts.
+_CLIENT = ("topicmill.flows.tasks", "prefect.flow_engine", "prefect.task_engine")
 _FLUSH_SECONDS = 30
 _SECONDS_TO_STOP = 15
 
@@ -21,10 +23,14 @@ _SECONDS_TO_STOP = 15
 class Server(ExitStack):
     """Starts when it is first asked about, and stops when its block ends."""
 
-    _process: subprocess.Popen[str] | None = None
+    def __init__(self, in_flow: bool = False) -> None:
+        """A flow that is running has its server already."""
+        super().__init__()
+        self.in_flow = in_flow
+        self._process: subprocess.Popen[str] | None = None
 
     def is_ready(self) -> bool:
-        if os.environ.get("PREFECT_API_URL"):
+        if self.in_flow or os.environ.get("PREFECT_API_URL"):
             return True
         if self._process is None:
             # In a group of its own, it outlives a Ctrl-C and can record the flow's end.
@@ -36,7 +42,7 @@ class Server(ExitStack):
                 process_group=self.enter_context(mortal_group()),
             )
             self.callback(stop, self._process)
-            Thread(target=import_module, args=["topicmill.flows.tasks"], daemon=True).start()
+            Thread(target=lambda: list(map(import_module, _CLIENT)), daemon=True).start()
         return bool(select.select([self._process.stdout or 0], [], [], 0)[0])
 
     @contextmanager
@@ -77,6 +83,7 @@ def stop(server: subprocess.Popen[Any]) -> None:
 
 def _serve() -> None:
     """Print the address to use. Reading Prefect's settings takes seconds, so that is done here."""
+    collect_seldom()
     from prefect.settings import get_current_settings
 
     settings = get_current_settings()
@@ -96,8 +103,9 @@ def _serve() -> None:
             for listener in self.servers[0].sockets if self.started else ():
                 print(f"http://127.0.0.1:{listener.getsockname()[1]}/api", flush=True)
 
-    app = create_app(ephemeral=True, final=True)
-    Embedded(uvicorn.Config(app, "127.0.0.1", 0, log_level="error", lifespan="on")).run()
+    # As Prefect sets them. Given as arguments, its services would build a second application.
+    os.environ.update(PREFECT__SERVER_EPHEMERAL="1", PREFECT__SERVER_FINAL="1")
+    Embedded(uvicorn.Config(create_app(), "127.0.0.1", 0, log_level="error", lifespan="on")).run()
 
 
 if __name__ == "__main__":

@@ -15,40 +15,42 @@ if TYPE_CHECKING:
 
 
 def run(workspace: Workspace, in_flow: bool = False) -> None:
-    with mortal_group() as group, locked(workspace), Worker(workspace, group) as worker:
+    with (
+        Server(in_flow) as server,
+        mortal_group() as group,
+        locked(workspace),
+        Worker(workspace, group) as worker,
+    ):
         from topicmill.pipeline.runner import Runner
 
         runner = Runner(workspace, worker)
-        _carry_out(runner.steps(runner.stages), in_flow, "run", root=str(workspace.root))
+        _carry_out(runner.steps(runner.stages), server, "run", root=str(workspace.root))
 
 
 def refresh(
     workspace: Workspace, force: bool = False, full: bool = False, in_flow: bool = False
 ) -> "Run":
-    with mortal_group() as group, Worker(workspace, group) as worker:
+    with Server(in_flow) as server, mortal_group() as group, Worker(workspace, group) as worker:
         from topicmill.pipeline.record import recorded
         from topicmill.pipeline.refresh import Refresh
 
         with recorded(workspace) as record, worker:
             job = Refresh(workspace, worker, record, force=force, full=full)
             given = {"root": str(workspace.root), "force": force, "full": full}
-            _carry_out(job.steps(), in_flow, "refresh", job, **given)
+            _carry_out(job.steps(server.is_ready), server, "refresh", job, **given)
     return record
 
 
-def _carry_out(steps: Iterator["Step"], in_flow: bool, name: str, *job: Any, **given: Any) -> None:
-    with Server() as server:
-        if not in_flow:
-            if not (begun := _run_until(server.is_ready, steps)):
-                return
-            steps = begun
+def _carry_out(steps: Iterator["Step"], server: Server, name: str, *job: Any, **given: Any) -> None:
+    if server.in_flow:
+        from topicmill.flows.tasks import follow
 
-        from topicmill.flows.tasks import follow, follow_in_a_new_flow
+        follow(steps, *job)
+    elif begun := _run_until(server.is_ready, steps):
+        from topicmill.flows.tasks import follow_in_a_new_flow
 
-        if in_flow:
-            return follow(steps, *job)
         with server.session():
-            follow_in_a_new_flow(f"topicmill-{name}", given, steps, *job)
+            follow_in_a_new_flow(f"topicmill-{name}", given, begun, *job)
 
 
 def _run_until(ready: Callable[[], bool], steps: Iterator["Step"]) -> Iterator["Step"] | None:

@@ -189,10 +189,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     os.environ.setdefault("MIMALLOC_ARENA_RESERVE", "64MiB")
 
     from topicmill.pipeline.console import show_logs
+    from topicmill.pipeline.worker import collect_seldom
 
     show_logs()
     if args.handler in (_run, _refresh, _compare, _serve):
         signal.signal(signal.SIGTERM, signal.default_int_handler)
+        collect_seldom()
     try:
         args.handler(args)
     except TopicmillError as error:

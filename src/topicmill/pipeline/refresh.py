@@ -2,7 +2,7 @@
 
 import logging
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -35,15 +35,18 @@ class Refresh:
         self._measures: dict[str, Any] = {}
         self._last_run = Release(workspace.state / "last_run")
 
-    def steps(self) -> Iterator[Step]:
+    def steps(self, on_change: Callable[[], object]) -> Iterator[Step]:
+        """`on_change` is called once it is known that there is something to publish."""
         runner = self._set_out()
         options = {"take_baseline": {"warm": not self._full, "last_run": str(self._last_run.root)}}
         for stage in runner.stages:
             yield from runner.steps([stage], **options.get(stage, {}))
             self.run.stages, self.run.stage_seconds = [*runner.seconds], [*runner.seconds.values()]
-            if stage == "ingest" and not self._take_in():
-                self.run.outcome = "unchanged"
-                return
+            if stage == "ingest":
+                if not self._take_in():
+                    self.run.outcome = "unchanged"
+                    return
+                on_change()
             self._judge(self._early_checks(stage))
         self._worker.call("record")
         yield Step("gate", lambda _: self._judge_topics())

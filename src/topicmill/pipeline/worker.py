@@ -1,5 +1,7 @@
 """The process that runs DVC and the stages. Neither it nor they can outlive the run."""
 
+import atexit
+import gc
 import json
 import logging
 import os
@@ -103,7 +105,14 @@ class Worker:
         self._lines.put(None)
 
 
+def collect_seldom() -> None:
+    """Imports make many objects and no garbage. Searching them takes a fifth of a start."""
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+
+
 def _serve() -> None:
+    collect_seldom()
     from dvc.exceptions import DvcException
 
     from topicmill.pipeline.repository import Repository
