@@ -12,7 +12,7 @@ from topicmill.flows.tasks import follow
 from topicmill.pipeline.compare import Comparison
 from topicmill.pipeline.console import stage_display
 from topicmill.pipeline.runner import Runner
-from topicmill.pipeline.worker import Worker, mortal_group
+from topicmill.pipeline.worker import Worker
 from topicmill.settings.sections import CompareSettings, ComputeSettings
 from topicmill.workspace.lock import locked
 from topicmill.workspace.paths import Workspace
@@ -24,7 +24,7 @@ def compare_flow(
 ) -> str:
     """`settings` and `compute` replace those sections of params.yaml for the trials."""
     workspace = Workspace.open(root)
-    with mortal_group() as group, locked(workspace), Worker(workspace, group) as worker:
+    with locked(workspace), Worker(workspace) as worker:
         runner = Runner(workspace, worker)
         params = runner.params
         chosen = {"compare": settings or params.compare, "compute": compute or params.compute}

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from topicmill.flows.server import Server
-from topicmill.pipeline.worker import Worker, mortal_group
+from topicmill.pipeline.worker import Worker
 from topicmill.workspace.lock import locked
 from topicmill.workspace.paths import Workspace
 
@@ -15,12 +15,7 @@ if TYPE_CHECKING:
 
 
 def run(workspace: Workspace, in_flow: bool = False) -> None:
-    with (
-        Server(in_flow) as server,
-        mortal_group() as group,
-        locked(workspace),
-        Worker(workspace, group) as worker,
-    ):
+    with Server(in_flow) as server, locked(workspace), Worker(workspace) as worker:
         from topicmill.pipeline.runner import Runner
 
         runner = Runner(workspace, worker)
@@ -30,7 +25,7 @@ def run(workspace: Workspace, in_flow: bool = False) -> None:
 def refresh(
     workspace: Workspace, force: bool = False, full: bool = False, in_flow: bool = False
 ) -> "Run":
-    with Server(in_flow) as server, mortal_group() as group, Worker(workspace, group) as worker:
+    with Server(in_flow) as server, Worker(workspace) as worker:
         from topicmill.pipeline.record import recorded
         from topicmill.pipeline.refresh import Refresh
 

@@ -15,10 +15,10 @@ pytestmark = pytest.mark.integration
 FLOW = """
 import polars
 from pathlib import Path
-from topicmill.pipeline.worker import Worker, mortal_group
+from topicmill.pipeline.worker import Worker
 from topicmill.workspace.paths import Workspace
 
-with mortal_group() as group, Worker(Workspace(Path.cwd()), group) as worker:
+with Worker(Workspace(Path.cwd())) as worker:
     worker.call("open")
     worker.call("reproduce", "slow", {}, on_line=lambda line: print(line, flush=True))
 """

@@ -7,14 +7,8 @@ from topicmill.embeddings.files import local_vector_file
 from topicmill.errors import InputError
 from topicmill.settings.params import Params
 from topicmill.sources.listing import source_root
-from topicmill.workspace.paths import (
-    REFERENCE_LISTING,
-    SOURCE_LISTING,
-    STABILITY_LISTING,
-    VECTORS_LISTING,
-    File,
-    Workspace,
-)
+from topicmill.workspace import paths
+from topicmill.workspace.paths import File, Workspace
 
 # Each file's MD5 by its path from the input's root, or None for a file that cannot be read.
 Listing = dict[str, str | None]
@@ -37,18 +31,18 @@ def outside_inputs(workspace: Workspace, params: Params) -> dict[File, Path | No
 
     reference = params.evaluate.reference
     return {
-        SOURCE_LISTING: find(params.ingest.source, "ingest.source"),
-        REFERENCE_LISTING: find(reference, "evaluate.reference") if reference else None,
-        VECTORS_LISTING: local_vector_file(params.embed.source, workspace.root),
-        STABILITY_LISTING: workspace.comparison / "stability.parquet",
+        paths.SOURCE_LISTING: find(params.ingest.source, "ingest.source"),
+        paths.REFERENCE_LISTING: find(reference, "evaluate.reference") if reference else None,
+        paths.VECTORS_LISTING: local_vector_file(params.embed.source, workspace.root),
+        paths.STABILITY_LISTING: workspace.comparison / "stability.parquet",
     }
 
 
-def list_files(root: Path, paths: Iterable[Path], digest: Callable[[Path], str]) -> Listing:
+def list_files(root: Path, files: Iterable[Path], digest: Callable[[Path], str]) -> Listing:
     def attempt(path: Path) -> str | None:
         try:
             return digest(path) if path.is_file() else None
         except OSError:
             return None
 
-    return {path.relative_to(root).as_posix(): attempt(path) for path in paths}
+    return {path.relative_to(root).as_posix(): attempt(path) for path in files}

@@ -5,12 +5,11 @@ import gc
 import json
 import logging
 import os
-import signal
 import subprocess
 import sys
 import sysconfig
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from threading import Thread
@@ -40,10 +39,10 @@ def mortal_group() -> Iterator[int]:
 class Worker:
     """Loads while its maker goes on, and touches nothing until the first `call`."""
 
-    def __init__(self, workspace: Workspace, group: int) -> None:
+    def __init__(self, workspace: Workspace) -> None:
         # A user's own stage must find this installation's `topicmill`, activated or not.
         path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", os.defpath)])
-        self._group = group
+        self._life = ExitStack()
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", __name__],
             cwd=workspace.root,
@@ -53,7 +52,7 @@ class Worker:
             stderr=subprocess.STDOUT,
             encoding="utf-8",
             errors="replace",
-            process_group=group,
+            process_group=self._life.enter_context(mortal_group()),
         )
         # Read in another thread: with Polars imported, Ctrl-C does not break a blocked read.
         self._lines: SimpleQueue[str | None] = SimpleQueue()
@@ -96,7 +95,7 @@ class Worker:
                 with suppress(TopicmillError):
                     self.call("record")
         finally:
-            os.killpg(self._group, signal.SIGKILL)
+            self._life.close()
             self._process.wait()
 
     def _read(self) -> None:

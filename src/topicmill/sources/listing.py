@@ -33,9 +33,7 @@ def source_files(source: str | None, base_folder: Path) -> list[Path]:
         matches = [root]
     files = {file for path in matches for file in (_walk(path) if path.is_dir() else [path])}
     if not files:
-        raise InputError(
-            f"The source {source} has no files. Point ingest.source at your documents."
-        )
+        raise InputError(f"The source {source} has no files. Put your documents there.")
     return sorted(files, key=lambda path: path.parts)
 
 
