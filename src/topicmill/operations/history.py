@@ -12,7 +12,7 @@ from topicmill.workspace.paths import Workspace
 from topicmill.workspace.schemas import HISTORY
 
 SUCCESSES = ("published", "unchanged")
-OUTCOMES = (*SUCCESSES, "refused", "failed", "cancelled", "interrupted", "running", "rolled_back")
+FAULTS = ("refused", "failed", "cancelled", "interrupted")
 _MOST_RUNS = 10_000
 
 logger = logging.getLogger(__name__)

@@ -7,10 +7,10 @@ from typing import Any
 import polars as pl
 from prometheus_client import CollectorRegistry, Gauge, generate_latest
 
-from topicmill.operations.history import SUCCESSES, Run, last_run
+from topicmill.operations.history import FAULTS, SUCCESSES, Run, last_run
 from topicmill.workspace.schemas import ALERT_KINDS
 
-ENDINGS = (*SUCCESSES, "refused", "failed", "cancelled", "interrupted")
+ENDINGS = (*SUCCESSES, *FAULTS)
 
 
 @dataclass(frozen=True)
@@ -75,11 +75,7 @@ def prometheus_text(status: Status) -> str:
         gauge("documents", "Rows in the current release.", measures["rows"])
         gauge("unreadable_rows", "Rows that could not be read.", measures["unreadable"])
         gauge("coherence_npmi", "Mean NPMI of ECRTM's topics.", measures["npmi"])
-        gauge(
-            "held_out_fit",
-            "Nats per word above a unigram model.",
-            measures["held_out_fit"],
-        )
+        gauge("held_out_fit", "Nats per word above a unigram model.", measures["held_out_fit"])
         counts = {kind: kinds.count(kind) for kind in ALERT_KINDS}
         gauge("topic_alerts", "Alerts in the current release's changes.json.", counts, "kind")
     return generate_latest(registry).decode()

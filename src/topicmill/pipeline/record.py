@@ -130,10 +130,7 @@ def _announce(workspace: Workspace, run: Run) -> None:
 
 def _write_all(workspace: Workspace, run: Run) -> None:
     status = _write_metrics(workspace, record(workspace, run))
-    page = render_operations(
-        **vars(status), last_refresh=status.last_refresh, last_success=status.last_success
-    )
-    write_text(workspace.operations / "index.html", page)
+    write_text(workspace.operations / "index.html", render_operations(status))
 
 
 def _write_metrics(workspace: Workspace, history: pl.DataFrame) -> Status:

@@ -5,7 +5,8 @@ from sklearn.manifold import TSNE
 from threadpoolctl import threadpool_limits
 
 from topicmill.evaluation.diversity import top_terms
-from topicmill.report.page import INK, PALETTE, Figure
+from topicmill.report.figures import labelled
+from topicmill.report.page import INK, PALETTE, Figure, figure
 from topicmill.report.results import Results
 
 _MOST_WORDS = 750
@@ -14,31 +15,26 @@ _STEPS = 400
 
 
 def embedding_map(results: Results) -> Figure:
-    n_topics = len(results.topics)
+    ecrtm, n_topics = results.model.ecrtm, len(results.topics)
     depth = min(max(_MOST_WORDS // n_topics, 1), _WORDS_PER_TOPIC, len(results.vocabulary))
     # A word that two topics list goes to the one that ranks it higher, and the best come first.
-    listed = top_terms(results.model.ecrtm.components_, depth).T.ravel()
+    listed = top_terms(ecrtm.components_, depth).T.ravel()
     firsts = np.sort(np.unique(listed, return_index=True)[1])
     words, owners = listed[firsts], firsts % n_topics
-    vectors = np.vstack(
-        [results.model.ecrtm.topic_embeddings_, results.model.ecrtm.word_embeddings_[words]]
-    )
+    vectors = np.vstack([ecrtm.topic_embeddings_, ecrtm.word_embeddings_[words]])
     # With as many neighbours as a cluster has words, t-SNE would shrink it to a point.
     points = _flatten(vectors, max(len(words) / n_topics / 3, 2), results.params.seed)
     colours = _colour_apart(points[:n_topics])
     ids = np.array([topic["topic_id"] for topic in results.topics])
-    names = [f"{topic['topic_id']} {topic['name']}" for topic in results.topics]
+    names = list(map(labelled, results.topics))
+    short_names = [name.split(", ")[0] for name in names]
+    terms = list(zip(results.vocabulary[words], owners, strict=True))
     shares = np.array([topic["share"] for topic in results.topics])
     word_dots = {
         "x": points[n_topics:, 0],
         "y": points[n_topics:, 1],
-        "text": [
-            "" if names[k].split(", ")[0] == f"{ids[k]} {word}" else word
-            for word, k in zip(results.vocabulary[words], owners, strict=True)
-        ],
-        "hovertext": [
-            f"{results.vocabulary[w]} (topic {ids[k]})" for w, k in zip(words, owners, strict=True)
-        ],
+        "text": ["" if short_names[k] == f"{ids[k]} {term}" else term for term, k in terms],
+        "hovertext": [f"{term} (topic {ids[k]})" for term, k in terms],
         "customdata": ids[owners],
         "name": "word",
         "textfont": {"size": 11},
@@ -48,7 +44,7 @@ def embedding_map(results: Results) -> Figure:
     topic_dots = {
         "x": points[order, 0],
         "y": points[order, 1],
-        "text": [names[k].split(", ")[0] for k in order],
+        "text": [short_names[k] for k in order],
         "hovertext": [names[k] for k in order],
         "customdata": ids[order],
         "name": "topic",
@@ -64,26 +60,23 @@ def embedding_map(results: Results) -> Figure:
     # report.js shows as many labels as there is room for.
     look = {"mode": "markers", "textposition": "top center", "hoverinfo": "text"}
     axis = {"visible": False, "fixedrange": False}
-    return {
-        "data": [word_dots | look, topic_dots | look],
-        "layout": {
-            "height": 720,
-            "showlegend": False,
-            "dragmode": "pan",
-            "margin": {"l": 0, "r": 0, "t": 0, "b": 0},
-            "xaxis": axis | {"range": [-0.09, 1.09]},
-            "yaxis": axis | {"range": [-0.03, 1.06]},
-        },
-    }
+    return figure(
+        [word_dots | look, topic_dots | look],
+        height=720,
+        showlegend=False,
+        dragmode="pan",
+        margin={"l": 0, "r": 0, "t": 0, "b": 0},
+        xaxis=axis | {"range": [-0.09, 1.09]},
+        yaxis=axis | {"range": [-0.03, 1.06]},
+    )
 
 
 def _flatten(vectors: np.ndarray, perplexity: float, seed: int) -> np.ndarray:
     """Points in the unit square."""
+    tsne = TSNE(perplexity=perplexity, max_iter=_STEPS, random_state=seed)
     # With more threads, t-SNE's sums race and the map differs from run to run.
     with threadpool_limits(1):
-        points = TSNE(perplexity=perplexity, max_iter=_STEPS, random_state=seed).fit_transform(
-            vectors
-        )
+        points = tsne.fit_transform(vectors)
     return (points - points.min(axis=0)) / np.maximum(np.ptp(points, axis=0), 1e-9)
 
 

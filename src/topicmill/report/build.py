@@ -1,5 +1,7 @@
 """Putting the report together."""
 
+import json
+
 from topicmill.comparison.tables import read_stability
 from topicmill.report import figures, overview, quality
 from topicmill.report.atlas import embedding_map
@@ -11,7 +13,7 @@ from topicmill.report.tallies import tally_terms, tally_weights
 from topicmill.report.terms import keyness, search_index
 from topicmill.report.topics import MOST_CHARTED, describe_topics
 from topicmill.settings.params import Params
-from topicmill.workspace.paths import Workspace
+from topicmill.workspace.paths import METRICS, Workspace
 
 
 def build_report(workspace: Workspace, params: Params) -> str:
@@ -20,7 +22,6 @@ def build_report(workspace: Workspace, params: Params) -> str:
     tallies, key_terms = tally_weights(results), keyness(tally_terms(results))
     scored = results.documents.filter(status="scored")["doc_row"].to_numpy()
     correlation = correlate(tallies.profiles, scored)
-    ids, names = ([c[key] for c in results.components] for key in ("topic_id", "name"))
     topic_ids = [topic["topic_id"] for topic in results.topics]
     # The whole vocabulary would give away the rare words of the documents.
     words = (
@@ -44,9 +45,9 @@ def build_report(workspace: Workspace, params: Params) -> str:
         words=words,
         map=embedding_map(results),
         components=describe_components(results, tallies, correlation),
-        correlations=figures.correlations(ids, names, correlation),
+        correlations=figures.correlations(results.components, correlation),
         profiles=describe_profiles(results, tallies.profiles),
-        metrics=quality.describe_metrics(results),
+        metrics=json.loads(METRICS.path(workspace).read_bytes()),
         curves=quality.training_curves(results),
         settings=quality.describe_settings(results),
     )

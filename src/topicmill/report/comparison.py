@@ -8,13 +8,10 @@ import numpy as np
 from topicmill.comparison.conclusions import Suggestion, Summary
 from topicmill.comparison.trial import Outcome
 from topicmill.evaluation.collapse import Geometry
-from topicmill.report.page import BLUE, GREY, ORANGE, PALETTE, Figure, render_page
+from topicmill.report import page
+from topicmill.report.page import BLUE, GREY, ORANGE, PALETTE, Figure, figure, titled, trace
 
-_NAMES = {
-    "wete": "WeTe",
-    "dkm_entropy": "DKM + entropy",
-    "no_ecr": "Without ECR",
-}
+_NAMES = {"wete": "WeTe", "dkm_entropy": "DKM + entropy", "no_ecr": "Without ECR"}
 _METRICS = {
     "c_v": "C_V",
     "npmi": "NPMI",
@@ -28,12 +25,8 @@ _METRICS = {
     "reference_npmi": "Reference NPMI",
     "reference_coverage": "Reference coverage",
 }
-_CHARTED = {"quality": "Quality"} | {
-    metric: _METRICS[metric]
-    for metric in ("c_v", "td_strict", "stability", "purity", "nmi", "accuracy", "macro_f1")
-}
+_CHARTED = ("c_v", "td_strict", "stability", "purity", "nmi", "accuracy", "macro_f1")
 _DASHES = ("solid", "dash", "dot")
-_SAMPLE_TOPICS, _SAMPLE_TERMS = 8, 8
 
 
 @dataclass(frozen=True)
@@ -77,7 +70,8 @@ def render_comparison(findings: Findings) -> str:
     best: dict[tuple[int, str], float] = {}
     for row in findings.summaries:
         best[row.topics, row.metric] = max(row.mean, best.get((row.topics, row.metric), row.mean))
-    return render_page(
+    charted = {"quality": "Quality"} | {m: _METRICS[m] for m in _CHARTED if m in findings.metrics}
+    return page.render_page(
         "comparison.html",
         styles=("comparison.css",),
         findings=findings,
@@ -87,17 +81,10 @@ def render_comparison(findings: Findings) -> str:
         seeds=max(row.seeds for row in findings.summaries),
         cells=cells,
         best=best,
-        charts={
-            name: _metric_chart(findings, metric)
-            for metric, name in _CHARTED.items()
-            if any(row.metric == metric for row in findings.summaries)
-        },
+        charts={name: _metric_chart(findings, metric) for metric, name in charted.items()},
         maps={model: (geometry, _map(geometry)) for model, geometry in geometries.items()},
         sizes=_cluster_sizes(geometries),
-        samples={
-            model: findings.terms[np.array(run.top_terms)[:_SAMPLE_TOPICS, :_SAMPLE_TERMS]].tolist()
-            for model, run in shown.items()
-        },
+        samples=shown,
     )
 
 
@@ -134,11 +121,8 @@ def _verdicts(findings: Findings) -> dict[str, dict[str, list[str]]]:
     """For each rival at the shown number of topics: the metrics on which the reference is ahead."""
     verdicts: dict[str, dict[str, list[str]]] = {}
     for row in findings.summaries:
-        if (
-            row.topics == findings.shown_topics
-            and row.metric in _METRICS
-            and row.p_holm is not None
-        ):
+        tested = row.metric in _METRICS and row.p_holm is not None
+        if tested and row.topics == findings.shown_topics:
             sides = verdicts.setdefault(row.model, {"ahead": [], "behind": [], "unclear": []})
             side = "behind" if (row.difference or 0) > 0 else "ahead"
             sides[side if row.significant else "unclear"].append(_METRICS[row.metric])
@@ -151,61 +135,38 @@ def _style(place: int) -> dict[str, str]:
 
 
 def _metric_chart(findings: Findings, metric: str) -> Figure:
-    traces = []
+    """Lines over the numbers of topics, or bars if there is only one number."""
+    traces, several = [], len(findings.counts) > 1
     for place, model in enumerate(findings.models):
         if rows := [r for r in findings.summaries if (r.model, r.metric) == (model, metric)]:
-            trace = {
-                "name": title(model),
-                "x": [row.topics for row in rows],
-                "y": [row.mean for row in rows],
-                "error_y": {"array": [row.sd or 0 for row in rows], "thickness": 1},
-            }
-            if len(findings.counts) > 1:
-                trace |= {"mode": "lines+markers", "line": _style(place)}
-            else:
-                colour = BLUE if model == findings.reference else GREY
-                trace |= {"type": "bar", "x": [title(model)], "marker": {"color": colour}}
-            traces.append(trace)
-    layout: dict[str, Any] = {"height": 280, "showlegend": len(findings.counts) > 1}
-    if len(findings.counts) > 1:
-        layout["xaxis"] = {"title": {"text": "topics"}, "type": "log", "tickvals": findings.counts}
-    return {"data": traces, "layout": layout}
+            x = [row.topics for row in rows] if several else [title(model)]
+            errors = {"array": [row.sd or 0 for row in rows], "thickness": 1}
+            line = {"mode": "lines+markers", "line": _style(place)}
+            colour = BLUE if model == findings.reference else GREY
+            bar = {"type": "bar", "marker": {"color": colour}}
+            means = trace(x, [row.mean for row in rows], error_y=errors)
+            traces.append({"name": title(model)} | means | (line if several else bar))
+    axes = {"xaxis": titled("topics", type="log", tickvals=findings.counts)} if several else {}
+    return figure(traces, height=280, showlegend=several, **axes)
 
 
 def _map(geometry: Geometry) -> Figure:
-    def points(name: str, pairs: list[list[float]], **marker: Any) -> dict[str, Any]:
-        x, y = np.transpose(pairs)
-        return {"name": name, "x": x, "y": y, "mode": "markers", "marker": marker}
+    def points(name: str, pairs: list[list[float]], **marker: Any) -> Figure:
+        return {"name": name} | trace(*np.transpose(pairs), mode="markers", marker=marker)
 
+    words = points("words", geometry["word_points"], size=3, color=GREY)
+    topics = points("topics", geometry["topic_points"], size=8, color=ORANGE, symbol="triangle-up")
     hidden = {"visible": False}
-    return {
-        "data": [
-            points("words", geometry["word_points"], size=3, color=GREY),
-            points("topics", geometry["topic_points"], size=8, color=ORANGE, symbol="triangle-up"),
-        ],
-        "layout": {"height": 280, "xaxis": hidden, "yaxis": hidden, "hovermode": False},
-    }
+    return figure([words, topics], height=280, xaxis=hidden, yaxis=hidden, hovermode=False)
 
 
 def _cluster_sizes(geometries: dict[str, Geometry]) -> Figure:
+    sizes = {title(m): sorted(g["cluster_sizes"], reverse=True) for m, g in geometries.items()}
     traces = [
-        {
-            "name": title(model),
-            "x0": 1,
-            "y": sorted(geometry["cluster_sizes"], reverse=True),
-            "mode": "lines",
-            "line": _style(place),
-        }
-        for place, (model, geometry) in enumerate(geometries.items())
+        {"name": name, "x0": 1, "y": y, "mode": "lines", "line": _style(place)}
+        for place, (name, y) in enumerate(sizes.items())
     ]
-    layout = {
-        "height": 320 + 12 * len(traces),  # On a phone, the legend has a line for each.
-        "showlegend": True,
-        "xaxis": {"title": {"text": "topics, largest cluster first"}, "showticklabels": False},
-        "yaxis": {
-            "title": {"text": "share of the words"},
-            "tickformat": ".1%",
-            "rangemode": "tozero",
-        },
-    }
-    return {"data": traces, "layout": layout}
+    height = 320 + 12 * len(traces)  # On a phone, the legend has a line for each.
+    x_axis = titled("topics, largest cluster first", showticklabels=False)
+    y_axis = titled("share of the words", tickformat=".1%", rangemode="tozero")
+    return figure(traces, height=height, showlegend=True, xaxis=x_axis, yaxis=y_axis)

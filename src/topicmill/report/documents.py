@@ -24,15 +24,12 @@ def describe_profiles(results: Results, profiles: np.ndarray) -> Record:
     longest_flat = originals.filter("flat").sort("known", descending=True, maintain_order=True)
     flat_rows = longest_flat["doc_row"].head(_FLAT_SHOWN).to_list()
     rows = _exemplars(results, profiles, originals.filter(~pl.col("flat")))
-    passages = (
-        PASSAGES.scan(results.workspace)
-        .filter(pl.col("doc_row").is_in(rows + flat_rows))
-        .collect(engine="streaming")
-    )
-    views = _quote(results, passages, rows + flat_rows, profiles)
+    passages = PASSAGES.scan(results.workspace).filter(pl.col("doc_row").is_in(rows + flat_rows))
+    shown = passages.collect(engine="streaming")
+    views = _quote(results, shown, rows + flat_rows, profiles)
     for view in views:
         view["length"] = counted(view["words"] - view["unknown_words"], "known word")
-    paths = [_path(results, passages.filter(doc_row=row), profiles[row]) for row in rows]
+    paths = [_path(results, shown.filter(doc_row=row), profiles[row]) for row in rows]
     return {
         "examples": [view | path for view, path in zip(views, paths, strict=False)],
         "flat": views[len(rows) :],
@@ -68,20 +65,17 @@ def _quote(
         own = passages.filter(doc_row=row)
         hits = [len(marked[-1].intersection(tokens)) for tokens in own["tokens"].to_list()]
         telling.append(own[int(np.argmax(hits))])
-    quoted = quote(
-        results, [[passage] for passage in read_passages(results, pl.concat(telling))], marked
-    )
-    return [view for (view,) in quoted]
+    alone = [[passage] for passage in read_passages(results, pl.concat(telling))]
+    return [view for (view,) in quote(results, alone, marked)]
 
 
 def _path(results: Results, passages: pl.DataFrame, profile: np.ndarray) -> Record:
     counts = as_runs(passages, len(results.vocabulary)).whole_documents().counts()
     path = results.model.ica.profile_path(counts)
-    ids, names = ([c[key] for c in results.components] for key in ("topic_id", "name"))
     return {
         "profile": links(results.components, profile, profile != 0),
         "n_components": np.count_nonzero(profile),
         "n_validated": np.count_nonzero(path.profile),
-        "path": figures.lasso_path(path, ids, names),
+        "path": figures.lasso_path(path, results.components),
         "validation": figures.cross_validation(path),
     }

@@ -7,9 +7,11 @@ import numpy as np
 from topicmill.distributions.families import Distribution
 from topicmill.distributions.goodness import ProbabilityPlot
 from topicmill.ica.profiles import ProfilePath
+from topicmill.report import page
 from topicmill.report.facets import Facet
 from topicmill.report.intervals import Estimate
-from topicmill.report.page import BLUE, GREY, INK, ORANGE, PALETTE, Figure, counted
+from topicmill.report.page import BLUE, GREY, INK, ORANGE, PALETTE, Figure, figure, titled, trace
+from topicmill.report.results import Record
 
 GROUPS_SHOWN = 16
 _BAND = "rgba(0,114,178,.15)"
@@ -22,27 +24,15 @@ def over_time(periods: Facet, share: Estimate) -> Figure:
     """Long periods stand on an axis of years, which is shorter to store and cleaner to read."""
     yearly = periods.unit in _YEARLY
     x = [start.year for start in periods.starts] if yearly else periods.starts
-    edge = {"x": x, "mode": "lines", "line": {"width": 0}, "hoverinfo": "skip"}
-    line = {
-        "x": x,
-        "y": share.mean,
-        "text": _bucket_notes(periods, share, range(len(x)), ".1%"),
-        "mode": "lines+markers",
-        "line": {"color": BLUE},
-        "marker": {"size": 5},
-        "hoverinfo": "text",
-    }
+    edge: Figure = {"x": x, "mode": "lines", "line": {"width": 0}, "hoverinfo": "skip"}
     band = {"y": share.high, "fill": "tonexty", "fillcolor": _BAND}
-    return {
-        "data": [edge | {"y": share.low}, edge | band, line],
-        "layout": {
-            "height": 250,
-            "showlegend": False,
-            "hovermode": "x",
-            "xaxis": {"showgrid": False} | ({"tickvals": x} if len(x) <= 6 else {}),
-            "yaxis": {"tickformat": ".1~%", "rangemode": "tozero"},
-        },
-    }
+    notes = _bucket_notes(periods, share, range(len(x)), ".1%")
+    look = {"mode": "lines+markers", "line": {"color": BLUE}, "marker": {"size": 5}}
+    line = trace(x, share.mean, text=notes, **look, hoverinfo="text")
+    x_axis = {"showgrid": False} | ({"tickvals": x} if len(x) <= 6 else {})
+    y_axis = {"tickformat": ".1~%", "rangemode": "tozero"}
+    traces = [edge | {"y": share.low}, edge | band, line]
+    return figure(traces, height=250, showlegend=False, hovermode="x", xaxis=x_axis, yaxis=y_axis)
 
 
 def by_group(groups: Facet, weight: Estimate, signed: bool) -> Figure:
@@ -73,7 +63,7 @@ def signed_bars(names: list[str], values: np.ndarray, title: str) -> Figure:
         "marker": {"color": _by_sign(values)},
         "hovertemplate": "%{hovertext}: %{x:.2f}<extra></extra>",
     }
-    return _rows(names, bars, _titled(title), 20)
+    return _rows(names, bars, titled(title), 20)
 
 
 def histogram(values: np.ndarray, fitted: Distribution, name: str) -> Figure:
@@ -82,53 +72,35 @@ def histogram(values: np.ndarray, fitted: Distribution, name: str) -> Figure:
     mean, deviation = values.mean(), values.std()
     near_mean = mean + deviation * np.linspace(-6, 6, 41)
     normal = np.exp(-(((near_mean - mean) / deviation) ** 2) / 2) / deviation / np.sqrt(2 * np.pi)
-    bars = {"type": "bar", "x": centres, "y": density, "marker": {"color": "#c3cbd4"}}
+    bars = {"type": "bar"} | trace(centres, density, marker={"color": "#c3cbd4"}, name="terms")
     # The fit's peak may be narrower than a bar, so it is averaged over each bar as the data are.
-    fit = {"x": centres, "y": np.diff(fitted.cdf(edges)) / width, "line": {"color": BLUE}}
-    bell = {"x": near_mean, "y": normal, "line": {"color": ORANGE, "dash": "dash"}}
+    fit = trace(centres, np.diff(fitted.cdf(edges)) / width, line={"color": BLUE}, name=name)
+    bell = trace(near_mean, normal, line={"color": ORANGE, "dash": "dash"}, name="normal")
     limits = np.log10([0.2 / (len(values) * width), 2 * density.max()])
-    return {
-        "data": [bars | {"name": "terms"}, fit | {"name": name}, bell | {"name": "normal"}],
-        "layout": {
-            "bargap": 0.1,
-            "xaxis": _titled("value of a term") | {"range": [edges[0] - width, edges[-1] + width]},
-            "yaxis": _titled("density") | {"type": "log", "range": limits, "dtick": 1},
-        },
-    }
+    x_axis = titled("value of a term", range=[edges[0] - width, edges[-1] + width])
+    y_axis = titled("density", type="log", range=limits, dtick=1)
+    return figure([bars, fit, bell], bargap=0.1, xaxis=x_axis, yaxis=y_axis)
 
 
 def probability(best: ProbabilityPlot, normal: ProbabilityPlot, name: str) -> Figure:
     """Heavy tails would squeeze all other points together, so both axes are asinh."""
 
     def points(plot: ProbabilityPlot, label: str, colour: str, symbol: str) -> Figure:
-        return {
-            "x": np.arcsinh(plot.expected),
-            "y": np.arcsinh(plot.observed),
-            "name": label,
-            "mode": "markers",
-            "marker": {"color": colour, "symbol": symbol, "size": 5},
-        }
+        x, y = np.arcsinh(plot.expected), np.arcsinh(plot.observed)
+        marker = {"color": colour, "symbol": symbol, "size": 5}
+        return trace(x, y, name=label, mode="markers", marker=marker)
 
     ends = np.arcsinh(best.observed[[0, -1]])
-    diagonal = {"x": ends, "y": ends, "mode": "lines", "line": {"color": GREY, "width": 1}}
+    diagonal = trace(ends, ends, mode="lines", line={"color": GREY, "width": 1}, showlegend=False)
     ticks = [-10_000, -1000, -100, -10, -3, -1, 0, 1, 3, 10, 100, 1000, 10_000]
     axis = {"tickvals": np.arcsinh(ticks), "ticktext": ticks, "zeroline": False}
-    return {
-        "data": [
-            diagonal | {"showlegend": False},
-            points(best, name, BLUE, "circle"),
-            points(normal, "normal", ORANGE, "diamond-open"),
-        ],
-        "layout": {
-            "hovermode": False,
-            "xaxis": axis | _titled("quantile that the fit expects"),
-            "yaxis": axis | _titled("observed"),
-        },
-    }
+    fits = [points(best, name, BLUE, "circle"), points(normal, "normal", ORANGE, "diamond-open")]
+    x_axis, y_axis = axis | titled("quantile that the fit expects"), axis | titled("observed")
+    return figure([diagonal, *fits], hovermode=False, xaxis=x_axis, yaxis=y_axis)
 
 
-def correlations(ids: list[int], names: list[str], matrix: np.ndarray) -> Figure:
-    labels = [f"{number} {name}" for number, name in zip(ids, names, strict=True)]
+def correlations(components: list[Record], matrix: np.ndarray) -> Figure:
+    ids, labels = [c["topic_id"] for c in components], list(map(labelled, components))
     off_diagonal = np.where(np.eye(len(ids), dtype=bool), np.nan, matrix.round(2))
     cells = {
         "type": "heatmap",
@@ -151,11 +123,10 @@ def correlations(ids: list[int], names: list[str], matrix: np.ndarray) -> Figure
         "ticktext": ids[every],
         "showgrid": False,
     }
-    layout = {"height": 400, "xaxis": axis, "yaxis": axis | {"autorange": "reversed"}}
-    return {"data": [cells], "layout": layout}
+    return figure([cells], height=400, xaxis=axis, yaxis=axis | {"autorange": "reversed"})
 
 
-def lasso_path(path: ProfilePath, ids: list[int], names: list[str]) -> Figure:
+def lasso_path(path: ProfilePath, components: list[Record]) -> Figure:
     """The strongest components have a colour and a dash of their own; the others are grey."""
     size = np.abs(path.coefficients)
     order = np.lexsort((-size.max(axis=0), -size[path.chosen]))
@@ -164,57 +135,43 @@ def lasso_path(path: ProfilePath, ids: list[int], names: list[str]) -> Figure:
     for rank, k in enumerate(order):
         named = rank < len(PALETTE)
         look = {"color": PALETTE[rank], "dash": dashes[rank]} if named else {"color": "#ccd2d9"}
-        lines.append(
-            {
-                "x": np.log(path.penalties),
-                "y": path.coefficients[:, k],
-                "name": str(ids[k]),
-                "text": f"{ids[k]} {names[k]}",
-                "mode": "lines",
-                "line": look,
-                "showlegend": named,
-                "legendrank": rank,
-                "hoverinfo": "text+y",
-            }
-        )
-    return {"data": lines[::-1], "layout": _along_path(path, "weight")}
+        x, y, component = np.log(path.penalties), path.coefficients[:, k], components[k]
+        line = trace(x, y, name=str(component["topic_id"]), text=labelled(component), mode="lines")
+        legend = {"showlegend": named, "legendrank": rank}
+        lines.append(line | {"line": look, **legend, "hoverinfo": "text+y"})
+    return _along_path(path, lines[::-1], titled("weight"))
 
 
 def cross_validation(path: ProfilePath) -> Figure:
-    kept = np.count_nonzero(path.coefficients, axis=1)
-    points = {
-        "x": np.log(path.penalties),
-        "y": path.mean_deviance,
-        "text": [counted(number, "component") for number in kept],
-        "error_y": {"array": path.standard_error, "color": "#b8c0ca", "width": 2, "thickness": 1},
-        "mode": "markers",
-        "marker": {"color": BLUE},
-        "hoverinfo": "text+y",
-    }
-    layout = _along_path(path, "held-out deviance")
+    kept = [page.counted(n, "component") for n in np.count_nonzero(path.coefficients, axis=1)]
+    errors = {"array": path.standard_error, "color": "#b8c0ca", "width": 2, "thickness": 1}
+    look = {"mode": "markers", "marker": {"color": BLUE}, "hoverinfo": "text+y"}
+    points = trace(np.log(path.penalties), path.mean_deviance, text=kept, error_y=errors, **look)
+    y_axis = titled("held-out deviance")
     # A path that overfits can run away by orders of magnitude.
     if np.nanmax(path.mean_deviance) > 10 * path.mean_deviance[0]:
-        layout["yaxis"]["type"] = "log"
-    return {"data": [points], "layout": layout}
+        y_axis["type"] = "log"
+    return _along_path(path, [points], y_axis)
 
 
 def training_curve(epochs: list[int], values: list[float]) -> Figure:
-    line = {"x": epochs, "y": values, "hovertemplate": "epoch %{x}: %{y}<extra></extra>"}
-    return {"data": [line], "layout": {"height": 190, "xaxis": _titled("epoch")}}
+    line = trace(epochs, values, hovertemplate="epoch %{x}: %{y}<extra></extra>")
+    return figure([line], height=190, xaxis=titled("epoch"))
 
 
-def _along_path(path: ProfilePath, title: str) -> Figure:
+def labelled(topic: Record) -> str:
+    return f"{topic['topic_id']} {topic['name']}"
+
+
+def _along_path(path: ProfilePath, traces: list[Figure], y_axis: Figure) -> Figure:
     chosen = np.log(path.chosen_penalty)
     rule = {"type": "line", "x0": chosen, "x1": chosen, "yref": "paper", "y0": 0, "y1": 1}
-    return {
-        "height": 270,
-        "shapes": [rule | {"line": {"color": INK, "dash": "dot", "width": 1}}],
-        "xaxis": _titled("log penalty, strict to loose") | {"autorange": "reversed"},
-        "yaxis": _titled(title),
-    }
+    rule["line"] = {"color": INK, "dash": "dot", "width": 1}
+    x_axis = titled("log penalty, strict to loose", autorange="reversed")
+    return figure(traces, height=270, shapes=[rule], xaxis=x_axis, yaxis=y_axis)
 
 
-def _rows(names: list[str], trace: Figure, x_axis: Figure, row_height: int) -> Figure:
+def _rows(names: list[str], marks: Figure, x_axis: Figure, row_height: int) -> Figure:
     """Rows stand at numbers, as plotly would take a name such as 2021 for one."""
     ticks = [n if len(n) <= _LONGEST_TICK else f"{n[: _LONGEST_TICK - 1]}…" for n in names]
     places = list(range(len(names)))
@@ -226,8 +183,8 @@ def _rows(names: list[str], trace: Figure, x_axis: Figure, row_height: int) -> F
         "zeroline": False,
         "showgrid": False,
     }
-    layout = {"height": 64 + row_height * len(names), "xaxis": x_axis, "yaxis": y_axis}
-    return {"data": [trace | {"y": places}], "layout": layout}
+    height = 64 + row_height * len(names)
+    return figure([marks | {"y": places}], height=height, xaxis=x_axis, yaxis=y_axis)
 
 
 def _bucket_notes(
@@ -244,7 +201,3 @@ def _bucket_notes(
 
 def _by_sign(values: np.ndarray) -> list[str]:
     return [ORANGE if value < 0 else BLUE for value in values]
-
-
-def _titled(title: str) -> Figure:
-    return {"title": {"text": title}}

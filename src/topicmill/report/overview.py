@@ -15,13 +15,6 @@ _MOVERS = 3
 # Two intervals at this level seldom part by chance, even among some hundred topics.
 _MOVER_LEVEL = 0.99
 _ALERT_EXAMPLES = 2
-_STATUSES = {
-    "scored": ("Scored", "Given topics."),
-    "duplicate": ("Duplicate", "Repeats an earlier text, and is not learned from twice."),
-    "empty": ("Empty", "Has no text."),
-    "no_known_terms": ("No known terms", "Has only stop words or very rare words."),
-    "unreadable": ("Unreadable", "The reason is in data/interim/documents.parquet."),
-}
 
 
 def title(results: Results) -> str:
@@ -36,7 +29,6 @@ def title(results: Results) -> str:
 
 def describe_input(results: Results) -> Record:
     documents = results.documents
-    tally = dict(documents["status"].value_counts().rows())
     scored = documents.drop_nulls("topic_id")
     return {
         "rows": documents.height,
@@ -47,7 +39,7 @@ def describe_input(results: Results) -> Record:
         "last_date": scored["date"].max(),
         "only_years": scored.select((pl.col("date").dt.ordinal_day() == 1).all()).item(),
         "terms": len(results.vocabulary),
-        "statuses": [(*words, tally[key]) for key, words in _STATUSES.items() if key in tally],
+        "statuses": dict(documents["status"].value_counts().rows()),
     }
 
 
@@ -77,17 +69,13 @@ def changes(results: Results) -> Record | None:
     content = json.loads(CHANGES.path(results.workspace).read_bytes())
     if not content["since"]:
         return None
+    term_spans = results.model.preprocessor.term_spans
     for alert in content["alerts"]:
         marked = {results.term_ids[term] for term in alert["terms"] if term in results.term_ids}
         examples = alert["examples"] if results.params.report.include_text else []
+        texts = [(e["doc_id"], e["text"]) for e in examples[:_ALERT_EXAMPLES] if e["text"]]
         alert["examples"] = [
-            {
-                "source": example["doc_id"],
-                "pieces": excerpt(
-                    example["text"], results.model.preprocessor.term_spans(example["text"]), marked
-                ),
-            }
-            for example in examples[:_ALERT_EXAMPLES]
-            if example["text"]
+            {"source": doc_id, "pieces": excerpt(text, term_spans(text), marked)}
+            for doc_id, text in texts
         ]
     return content

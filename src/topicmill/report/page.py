@@ -24,16 +24,9 @@ from topicmill.core.formats import FORMAT_VERSION
 
 Figure = dict[str, Any]
 
-
 # Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
-BLUE, ORANGE, GREEN, PINK, AMBER, SKY = PALETTE = (
-    "#0072b2",
-    "#d55e00",
-    "#009e73",
-    "#cc79a7",
-    "#e69f00",
-    "#56b4e9",
-)
+PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
+BLUE, ORANGE = PALETTE[:2]
 INK, GREY = "#1b2430", "#8a94a1"
 
 _SIGNIFICANT_DIGITS = 4
@@ -47,18 +40,27 @@ def render_page(
     """Fill a template. It, `styles` and `scripts` are files in templates/."""
     code = [get_plotlyjs(), *map(_asset, ("charts.js", *scripts))]
     digests = (base64.b64encode(hashlib.sha256(text.encode()).digest()).decode() for text in code)
-    return (
-        _environment()
-        .get_template(template)
-        .render(
-            page_styles=[Markup(_asset(name)) for name in ("base.css", *styles)],
-            page_scripts=[Markup(text) for text in code],
-            script_digests=list(digests),
-            version=__version__,
-            format_version=FORMAT_VERSION,
-            **context,
-        )
+    page = _environment().get_template(template)
+    return page.render(
+        page_styles=[Markup(_asset(name)) for name in ("base.css", *styles)],
+        page_scripts=[Markup(text) for text in code],
+        script_digests=list(digests),
+        version=__version__,
+        format_version=FORMAT_VERSION,
+        **context,
     )
+
+
+def figure(traces: list[Figure], **layout: Any) -> Figure:
+    return {"data": traces, "layout": layout}
+
+
+def trace(x: Any, y: Any, **look: Any) -> Figure:
+    return {"x": x, "y": y, **look}
+
+
+def titled(title: str, **axis: Any) -> Figure:
+    return {"title": {"text": title}, **axis}
 
 
 def for_plotly(value: Any) -> Any:

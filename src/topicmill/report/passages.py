@@ -52,9 +52,8 @@ def topic_examples(results: Results, marked: list[set[int]]) -> list[list[Record
 def read_passages(results: Results, places: pl.DataFrame) -> list[Passage]:
     texts = passage_texts(results.workspace, places)
     terms: list[set[int]] = [set() for _ in texts]
-    for number, tokens in (
-        results.model.preprocessor.passages(texts).table["doc_row", "tokens"].iter_rows()
-    ):
+    passages = results.model.preprocessor.passages(texts).table
+    for number, tokens in passages["doc_row", "tokens"].iter_rows():
         terms[number].update(tokens)
     return list(map(Passage, places["doc_row"], texts, terms))
 
@@ -85,9 +84,8 @@ def quote(
 
 def _term_spans(results: Results, texts: list[str]) -> dict[str, list[Span]]:
     """All in one call, whose fixed cost is many times that of a passage."""
-    found = np.array(
-        results.model.preprocessor.term_spans(_BETWEEN.join(texts)), dtype=int
-    ).reshape(-1, 3)
+    joined = results.model.preprocessor.term_spans(_BETWEEN.join(texts))
+    found = np.array(joined, dtype=int).reshape(-1, 3)
     spans, first = {}, 0
     for text in texts:
         own = found[(first <= found[:, 0]) & (found[:, 1] <= first + len(text))]

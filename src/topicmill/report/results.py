@@ -1,6 +1,5 @@
 """What a finished run left in a workspace, read once for all parts of the report."""
 
-import json
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -8,11 +7,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from topicmill.model.catalogue import ModelName
 from topicmill.model.topic_model import TopicModel
 from topicmill.settings.params import Params
 from topicmill.workspace import schemas
-from topicmill.workspace.paths import METRICS, Workspace
+from topicmill.workspace.paths import Workspace
 
 # A row of topics.parquet, or what a template is given about one thing.
 Record = dict[str, Any]
@@ -38,12 +36,12 @@ class Results:
     @cached_property
     def topics(self) -> list[Record]:
         """ECRTM's topics, in the order of its `components_`."""
-        return self._described("ecrtm")
+        return self.model.topics.filter(model="ecrtm").to_dicts()
 
     @cached_property
     def components(self) -> list[Record]:
         """ICA's topics, in the order of its `components_`."""
-        return self._described("ica")
+        return self.model.topics.filter(model="ica").to_dicts()
 
     @cached_property
     def top_terms(self) -> np.ndarray:
@@ -66,16 +64,9 @@ class Results:
         table = schemas.PASSAGE_TOPICS.read(self.workspace, ["topic_id"])
         return self.places(table["topic_id"].to_numpy())
 
-    @cached_property
-    def metrics(self) -> dict[str, Record]:
-        return json.loads(METRICS.path(self.workspace).read_bytes())
-
     def places(self, topic_ids: np.ndarray) -> np.ndarray:
         """Where these ids stand among the topics followed by the components."""
         ids = np.array([topic["topic_id"] for topic in self.topics + self.components])
         place_of_id = np.zeros(ids.max() + 1, dtype=np.int32)
         place_of_id[ids] = np.arange(len(ids))
         return place_of_id[topic_ids]
-
-    def _described(self, model: ModelName) -> list[Record]:
-        return self.model.topics.filter(model=model).to_dicts()

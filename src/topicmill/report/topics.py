@@ -40,11 +40,9 @@ def describe_topics(results: Results, tallies: Tallies, keyness: pl.DataFrame) -
 
     described = []
     for rank, k in enumerate(sorted(range(n_topics), key=lambda k: -results.topics[k]["share"])):
+        lifts = distinctive[k]["term", "lift"].rows()
         view = results.topics[k] | {
-            "distinctive": [
-                (results.vocabulary[term], lift)
-                for term, lift in distinctive[k]["term", "lift"].rows()
-            ],
+            "distinctive": [(results.vocabulary[term], lift) for term, lift in lifts],
             "examples": examples[k],
             "passages": passages[k] if long_documents else None,
             "related": links(results.topics, similarity[k], similarity[k] >= _LEAST_SIMILARITY),
