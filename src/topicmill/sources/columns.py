@@ -11,46 +11,17 @@ from topicmill.sources.files import Unreadable
 
 _ROLES = ("id", "label", "date", "group")
 _MOST_TITLE_ROWS = 20
-_TEXT_NAMES = frozenset(
-    [
-        "text",
-        "body",
-        "content",
-        "comment",
-        "message",
-        "review",
-        "description",
-        "abstract",
-        "headline",
-        "tweet",
-        "post",
-        "question",
-        "answer",
-        "response",
-        "feedback",
-        "document",
-        "narrative",
-        "transcript",
-        "summary",
-        "sentence",
-        "complaint",
-        "query",
-        "kommentar",
-        "beschreibung",
-        "inhalt",
-        "nachricht",
-        "texte",
-        "commentaire",
-        "texto",
-        "comentario",
-        "testo",
-        "текст",
-        "内容",
-        "文本",
-        "正文",
-        "本文",
-    ]
+_TEXT_NAMES_BY_LANGUAGE = (
+    "text body content comment message review description abstract headline tweet post question "
+    "answer response feedback document narrative transcript summary sentence complaint query",
+    "kommentar beschreibung inhalt nachricht",
+    "texte commentaire",
+    "texto comentario",
+    "testo",
+    "текст",
+    "内容 文本 正文 本文",
 )
+_TEXT_NAMES = frozenset(name for names in _TEXT_NAMES_BY_LANGUAGE for name in names.split())
 _WORD = re.compile(r"[\u3040-\u9fff]{2}|[^\W\d_]{2,}")
 # A row such as "Exported:, 2024-03-01", with its cells joined by bars.
 _STAMP = re.compile(r"[^|]+:\|\d[^|]*")
@@ -69,19 +40,18 @@ def plain_name(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).replace("\ufeff", "").casefold().split())
 
 
-def named_columns(settings: IngestSettings) -> list[str]:
-    text = (
-        settings.text_column if isinstance(settings.text_column, list) else [settings.text_column]
-    )
-    roles = [role for role in _ROLES if role not in settings.optional_roles]
-    wanted = [*text, *(getattr(settings, f"{role}_column") for role in roles)]
-    return [column for column in wanted if isinstance(column, str) and not column.isdecimal()]
+def named_columns(settings: IngestSettings) -> set[str]:
+    """The plain names that the settings ask for. A position is no name."""
+    text = settings.text_column
+    wanted = [*text] if isinstance(text, list) else [text]
+    wanted += [getattr(settings, f"{r}_column") for r in _ROLES if r not in settings.optional_roles]
+    return {plain_name(name) for name in wanted if isinstance(name, str) and not name.isdecimal()}
 
 
 def is_header(cells: list[str], settings: IngestSettings) -> bool:
     """Whether these cells are short, and one of them names a wanted or an obvious column."""
     names = {plain_name(cell) for cell in cells}
-    if names & {plain_name(name) for name in named_columns(settings)}:
+    if names & named_columns(settings):
         return True
     return len(names) > 1 and bool(names & _TEXT_NAMES) and not any(map(looks_like_data, names))
 
@@ -89,7 +59,7 @@ def is_header(cells: list[str], settings: IngestSettings) -> bool:
 def find_header(rows: Sequence[list[str]], settings: IngestSettings) -> int:
     """How many of the first rows are a title above the header."""
     top = [[plain_name(cell) for cell in row] for row in rows[:_MOST_TITLE_ROWS]]
-    if wanted := {plain_name(name) for name in named_columns(settings)}:
+    if wanted := named_columns(settings):
         for position, names in enumerate(top):
             if wanted <= set(names) and (position == 0 or _filled(names) >= _usual_fill(rows)):
                 return position
@@ -104,20 +74,18 @@ def find_header(rows: Sequence[list[str]], settings: IngestSettings) -> int:
     # A title can be as wide as the table, as "Exported on, 2024-03-01" is above two columns.
     is_title = bool(wide) and bool(re.search(r"[\d:]|\w \w", "|".join(top[wide[0]])))
     for position in wide[: 4 if is_title else 0]:
+        other_rows = [*rows[:position], *rows[position + 1 :]]
         for column, name in enumerate(top[position]):
             # A cell of data may say "comment" too, but then its column says so again.
-            others = [
-                row[column]
-                for row in (*rows[:position], *rows[position + 1 :])
-                if len(row) > column
-            ]
-            if (
-                name in _TEXT_NAMES
-                and name not in map(plain_name, others)
-                and _wordiness(others) >= 2
-            ):
+            others = _column(other_rows, column)
+            names_text = name in _TEXT_NAMES and name not in map(plain_name, others)
+            if names_text and _wordiness(others) >= 2:
                 return position
     return wide[0] if wide else 0
+
+
+def _column(rows: Sequence[list[str]], position: int) -> list[str]:
+    return [row[position] for row in rows if len(row) > position]
 
 
 def _filled(cells: Sequence[str]) -> int:
@@ -176,7 +144,7 @@ def _obvious_text(names: list[str], sample: Sequence[list[str]], taken: set[int]
     free = [position for position in range(len(names)) if position not in taken]
     if len(names) == 1 and free:
         return 0
-    words = {p: _wordiness([row[p] for row in sample if len(row) > p]) for p in free}
+    words = {p: _wordiness(_column(sample, p)) for p in free}
     parts = {
         p: _WORD.findall(plain_name(re.sub("(?<=[a-z])(?=[A-Z])", " ", names[p]))) for p in free
     }

@@ -10,28 +10,7 @@ from topicmill.sources import limits
 from topicmill.sources.files import SourceFile, Unreadable
 
 _UNSEEN_TAGS = frozenset({"script", "style", "template", "noscript", "svg", "nav"})
-_INLINE_TAGS = frozenset(
-    [
-        "a",
-        "abbr",
-        "b",
-        "cite",
-        "code",
-        "em",
-        "font",
-        "i",
-        "mark",
-        "q",
-        "s",
-        "small",
-        "span",
-        "strong",
-        "sub",
-        "sup",
-        "u",
-        "wbr",
-    ]
-)
+_INLINE_TAG = re.compile("a|abbr|b|cite|code|em|font|i|mark|q|s|small|span|strong|sub|sup|u|wbr")
 _FRONT_MATTER = re.compile(r"\A---\n(?:\w[^\n]*:[^\n]*\n(?:[ -][^\n]*\n)*){1,50}---\n")
 _WORD_XML = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 
@@ -58,13 +37,13 @@ class _VisibleText(HTMLParser):
     def handle_starttag(self, tag: str, attrs: object) -> None:
         if tag in _UNSEEN_TAGS:
             self._unseen = self._unseen or tag
-        elif tag not in _INLINE_TAGS:
+        elif not _INLINE_TAG.fullmatch(tag):
             self.pieces.append("\n")
 
     def handle_endtag(self, tag: str) -> None:
         if tag == self._unseen:
             self._unseen = None
-        elif tag not in _INLINE_TAGS:
+        elif not _INLINE_TAG.fullmatch(tag):
             self.pieces.append("\n")
 
     def handle_data(self, data: str) -> None:
@@ -81,9 +60,8 @@ def read_html(file: SourceFile) -> str:
             length += sum(map(len, parser.pieces[before:]))
             limits.check_document_length(length, file.name)
     parser.close()
-    return _paragraphs(
-        (" ".join(line.split()) for line in "".join(parser.pieces).split("\n")), file
-    )
+    lines = "".join(parser.pieces).split("\n")
+    return _paragraphs((" ".join(line.split()) for line in lines), file)
 
 
 def read_pdf(file: SourceFile) -> str:

@@ -35,10 +35,6 @@ class CountMatrices:
     Each row becomes a text of its terms, so that later stages need no second path.
     """
 
-    @staticmethod
-    def found_in(folder: Path) -> bool:
-        return (folder / "train_bow.npz").is_file()
-
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         lines = self._lines("vocab.txt")

@@ -51,7 +51,7 @@ class SourceReader:
         self._settings = settings
         self._root = source_root(settings.source, base_folder)
         paths = (paths or source_files(settings.source, base_folder)) if settings.source else []
-        is_counts = self._root / "train_bow.npz" in paths and CountMatrices.found_in(self._root)
+        is_counts = (counts := self._root / "train_bow.npz") in paths and counts.is_file()
         self._matrices = CountMatrices(self._root) if is_counts else None
         self.vocabulary = self._matrices.vocabulary if self._matrices else None
         self._unsaid = 0
@@ -124,11 +124,8 @@ class SourceReader:
 
     def _rows(self, scheduler: str | None, findings: Findings) -> Iterator[Row]:
         if not self._settings.source:
-            yield from sample_rows(self._root)
-        elif self._matrices:
-            yield from self._matrices.rows()
-        else:
-            yield from self._file_rows(scheduler, findings)
+            return sample_rows(self._root)
+        return self._matrices.rows() if self._matrices else self._file_rows(scheduler, findings)
 
     def _file_rows(self, scheduler: str | None, findings: Findings) -> Iterator[Row]:
         usual = self._usual_text_column()
@@ -143,9 +140,8 @@ class SourceReader:
                     self._merge(found, findings)
             else:
                 shards = list(_shards(files))
-                for rows, found in track(
-                    map_shards(read, shards, scheduler), "Reading", len(shards)
-                ):
+                results = map_shards(read, shards, scheduler)
+                for rows, found in track(results, "Reading", len(shards)):
                     self._merge(found, findings)
                     yield from rows
 

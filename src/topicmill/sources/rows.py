@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from mimetypes import guess_type
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -74,8 +75,6 @@ def kind_of(path: Path, settings: IngestSettings, alone: bool) -> str | None:
 
 
 def _is_media(name: str) -> bool:
-    from mimetypes import guess_type
-
     return (guess_type(name)[0] or "").startswith(("image/", "audio/", "video/", "font/"))
 
 
@@ -86,11 +85,8 @@ def read_rows(
     before = _stamp(file.path)
     from_path = _path_fields(file, settings, findings)
     try:
-        if file.kind in pages.READERS:
-            rows = _page(file)
-        else:
-            rows = _table(file, settings, usual_text, findings)
-        for row in rows:
+        is_page = file.kind in pages.READERS
+        for row in _page(file) if is_page else _table(file, settings, usual_text, findings):
             if from_path:
                 row = row._replace(**{k: getattr(row, k) or v for k, v in from_path.items()})
             yield _valid(row)

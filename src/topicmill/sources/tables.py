@@ -6,6 +6,7 @@ import zipfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice
+from statistics import multimode
 from typing import Any
 
 import pyarrow as pa
@@ -13,16 +14,8 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from topicmill.settings.sections import IngestSettings
-from topicmill.sources import limits
-from topicmill.sources.columns import (
-    Choice,
-    count_words,
-    find_header,
-    is_header,
-    looks_like_data,
-    named_columns,
-    plain_name,
-)
+from topicmill.sources import columns, limits
+from topicmill.sources.columns import Choice, count_words, named_columns, plain_name
 from topicmill.sources.delimited import Record, read_records
 from topicmill.sources.files import SourceFile, Unreadable
 
@@ -52,14 +45,12 @@ def open_lines(file: SourceFile, settings: IngestSettings) -> Table:
         if settings.separator or (settings.header is False and settings.text_column is not None):
             return open_delimited(file, settings)
         first_cells = re.split("[\t;|,]", next(file.lines(), "").replace('"', ""))
-        if is_header(first_cells, settings) or _starts_as_tsv(file):
+        if columns.is_header(first_cells, settings) or _starts_as_tsv(file):
             return open_delimited(file, settings)
     numbered = enumerate(file.lines(), start=1)
     records = (Record(number, [line]) for number, line in numbered if line != "\n")
-    note = (
-        "it is read as one document per line, with no columns" if named_columns(settings) else None
-    )
-    table = _grid(records, IngestSettings(header=False), note)
+    note = "it is read as one document per line, with no columns"
+    table = _grid(records, IngestSettings(header=False), note if named_columns(settings) else None)
     return replace(table, names=["line"], choice=Choice((0,), {}))
 
 
@@ -68,7 +59,7 @@ def _starts_as_tsv(file: SourceFile) -> bool:
     rows = [line.split("\t") for line in islice(file.lines(), 2)]
     if len(rows) < 2 or not 1 < len(rows[0]) == len(rows[1]):
         return False
-    return all(name.strip()[:1].isalpha() and not looks_like_data(name) for name in rows[0])
+    return all(name.strip()[:1].isalpha() and not columns.looks_like_data(name) for name in rows[0])
 
 
 def open_workbook(file: SourceFile, settings: IngestSettings) -> Table:
@@ -125,11 +116,10 @@ def _grid(records: Iterator[Record], settings: IngestSettings, note: str | None 
     if not head:
         return Table([], [], lambda positions: [])
     if settings.header is False:
-        widths = [len(record.cells) for record in head]
-        width = max(widths, key=lambda width: (widths.count(width), width))
+        width = max(multimode(len(record.cells) for record in head))
         names = [str(position + 1) for position in range(width)]
     else:
-        titles = find_header([record.cells for record in head], settings)
+        titles = columns.find_header([record.cells for record in head], settings)
         names, head = head[titles].cells, head[titles + 1 :]
         if titles and not note:
             note = f"{titles} row(s) above the header are taken for a title"
@@ -233,9 +223,8 @@ def open_json(file: SourceFile, settings: IngestSettings) -> Table:
     """JSON or JSON Lines, since exports give either one either extension."""
     with file.open_text() as stream:
         start = stream.read(limits.MEGABYTE).lstrip()
-    if file.kind == "jsonl" and not re.match(r"\[\s*[\n{]", start):
-        return _json_lines(file, settings)
-    if re.match(r"\{[^\n]*\}\s*\n\{", start):
+    as_named = file.kind == "jsonl" and not re.match(r"\[\s*[\n{]", start)
+    if as_named or re.match(r"\{[^\n]*\}\s*\n\{", start):
         return _json_lines(file, settings)
     limits.check_file_size(file.size(), limits.MOST_JSON_BYTES, file.name, "Save it as JSON Lines.")
     with file.open_text() as stream:
@@ -332,7 +321,7 @@ def _objects(values: Iterator[tuple[int, Any]], settings: IngestSettings) -> Tab
     flat = ((n, value if isinstance(value, Unreadable) else flatten(value)) for n, value in values)
     head = list(islice(flat, _SAMPLE_ROWS))
     # A key that the settings name may be absent from the first records.
-    wanted = {plain_name(name) for name in named_columns(settings)}
+    wanted = named_columns(settings)
     while len(head) < 50 * _SAMPLE_ROWS and wanted - spellings.keys() and (row := next(flat, None)):
         head.append(row)
     if head and not spellings:
