@@ -14,11 +14,7 @@ from topicmill.errors import InputError, TopicmillError
 from topicmill.workspace.paths import Workspace
 
 # Prefect and DVC read these when they are imported. The user's own values win.
-_QUIET_TOOLS = {
-    "DO_NOT_TRACK": "1",
-    "DVC_NO_ANALYTICS": "1",
-    "HF_HUB_DISABLE_TELEMETRY": "1",
-}
+_QUIET_TOOLS = ("DO_NOT_TRACK", "DVC_NO_ANALYTICS", "HF_HUB_DISABLE_TELEMETRY")
 
 
 def _init(args: argparse.Namespace) -> None:
@@ -183,8 +179,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     args = _parser().parse_args(argv)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # A scheduler's locale is often ASCII.
-    for name, value in _QUIET_TOOLS.items():
-        os.environ.setdefault(name, value)
+    for name in _QUIET_TOOLS:
+        os.environ.setdefault(name, "1")
     # Arrow's allocator reserves 1 GB of addresses at a time, which a memory cap counts as used.
     os.environ.setdefault("MIMALLOC_ARENA_RESERVE", "64MiB")
 
@@ -195,14 +191,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         args.handler(args)
-    except TopicmillError as error:
-        print(f"topicmill: error: {error}", file=sys.stderr)
-        return error.exit_status
     except BrokenPipeError:
         return 1
-    except OSError as error:
+    except (TopicmillError, OSError) as error:
         print(f"topicmill: error: {error}", file=sys.stderr)
-        return 1
+        return error.exit_status if isinstance(error, TopicmillError) else 1
     except KeyboardInterrupt:
         print("topicmill: interrupted", file=sys.stderr)
         return 1

@@ -66,25 +66,20 @@ def topic_alerts(
     before: Batch, now: Batch, topics: Mapping[int, dict[str, Any]], settings: DriftSettings
 ) -> tuple[list[Alert], list[dict[str, Any]]]:
     """Alerts on the share of documents whose main topic each topic is, and all those shares."""
+    if not (len(before) and len(now)):
+        return [], []
     ids = np.array(list(topics))
     shift = Shift(before.topic_counts(ids), now.topic_counts(ids), len(before), len(now))
     q_values = shift.q_values()
-    shares: list[dict[str, Any]] = [
-        {"topic_id": i} | measure(shift, q_values, k) for k, i in enumerate(topics)
-    ]
+    shares = [{"topic_id": i, **measure(shift, q_values, k)} for k, i in enumerate(topics)]
     alerts = []
     large = shift.large(settings.least_change, settings.least_ratio)
     for k in _discoveries(q_values, large, settings):
         share, topic = shares[k], topics[ids[k]]
+        kind, name = "rising" if shift.change[k] > 0 else "falling", topic["name"]
+        summary = f"Topic {ids[k]} ({name}) is the main topic of {_moved(share)}."
         alerts.append(
-            Alert(
-                kind="rising" if shift.change[k] > 0 else "falling",
-                name=topic["name"],
-                terms=topic["terms"],
-                basis="topic",
-                summary=f"Topic {ids[k]} ({topic['name']}) is the main topic of {_moved(share)}.",
-                **share,
-            )
+            Alert(kind, name=name, terms=topic["terms"], basis="topic", summary=summary, **share)
         )
     return alerts, shares
 
@@ -138,18 +133,13 @@ def combine(lineage: list[Alert], by_topic: list[Alert], by_terms: list[Alert]) 
             alert.kind, alert.related_ids = "new", birth.related_ids
             alert.summary = alert.summary.replace(") is the main", ") is new, and the main", 1)
         alerts.append(alert)
-    told = {
-        (term, alert.kind == "falling")
-        for alert in alerts
-        if alert.basis == "topic"
-        for term in alert.terms
-    }
+    on_topics = [alert for alert in alerts if alert.basis == "topic"]
+    told = {(term, alert.kind == "falling") for alert in on_topics for term in alert.terms}
     alerts += [alert for alert in by_terms if (alert.terms[0], alert.kind == "falling") not in told]
 
     def rank(alert: Alert) -> tuple[int, float]:
-        return ALERT_KINDS.index(alert.kind), -abs(
-            (alert.share_now or 0) - (alert.share_before or 0)
-        )
+        change = (alert.share_now or 0) - (alert.share_before or 0)
+        return ALERT_KINDS.index(alert.kind), -abs(change)
 
     return sorted(alerts, key=rank)
 

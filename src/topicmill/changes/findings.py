@@ -29,20 +29,16 @@ def write_changes(workspace: Workspace, params: Params) -> None:
         counts = batches.count_documents(arrivals, None) | {"compared_now": 0, "compared_before": 0}
         changes = {"since": None, "documents": counts, "alerts": [], "shares": [], "lineage": {}}
     else:
-        earlier = ARRIVALS.read(baseline)
-        arrivals = batches.later_arrivals(workspace, earlier)
-        changes = _compare(workspace, params, baseline, arrivals, earlier)
+        arrivals, changes = _compare(workspace, params, baseline)
     batches.write_arrivals(workspace, arrivals)
     stored.store(CHANGES.path(workspace), changes)
 
 
 def _compare(
-    workspace: Workspace,
-    params: Params,
-    baseline: Baseline,
-    arrivals: pl.DataFrame,
-    earlier: pl.DataFrame,
-) -> dict[str, Any]:
+    workspace: Workspace, params: Params, baseline: Baseline
+) -> tuple[pl.DataFrame, dict[str, Any]]:
+    earlier = ARRIVALS.read(baseline)
+    arrivals = batches.later_arrivals(workspace, earlier)
     old_topics, new_topics = TOPICS.read(baseline), TOPICS.read(workspace)
     living = _by_id(new_topics)
     topics = _by_id(old_topics) | living
@@ -58,22 +54,16 @@ def _compare(
 
     before = batches.previous_batch(workspace, arrivals, earlier)
     now = batches.new_batch(workspace, arrivals, earlier)
-    by_topic: list[Alert] = []
-    shares: list[dict[str, Any]] = []
-    if len(before) and len(now):
-        by_topic, shares = topic_alerts(before, now, living, params.drift)
-    alerts = combine(
-        list(lineage_alerts(lineage["ecrtm"]["events"], topics)),
-        by_topic,
-        list(theme_alerts(before, now, topics, params.drift)),
-    )
+    by_lineage = list(lineage_alerts(lineage["ecrtm"]["events"], topics))
+    by_topic, shares = topic_alerts(before, now, living, params.drift)
+    alerts = combine(by_lineage, by_topic, list(theme_alerts(before, now, topics, params.drift)))
     if params.report.include_text:
         for alert in alerts:
             batch = before if alert.kind == "falling" else now
             pool = arrivals if alert.basis == "lineage" else batch.documents
             alert.examples = _examples(workspace, alert, pool)
     compared = {"compared_now": len(now), "compared_before": len(before)}
-    return {
+    return arrivals, {
         "since": baseline.since,
         "documents": batches.count_documents(arrivals, earlier) | compared,
         "alerts": [asdict(alert) for alert in alerts],

@@ -41,9 +41,8 @@ class Plan:
 
 def make_plan(params: Params) -> Plan:
     settings, usual = params.compare, params.train_ecrtm.topics
-    counts = sorted(
-        set(settings.topics or (max(usual // 2, 2), usual, min(2 * usual, MOST_TOPICS)))
-    )
+    around_usual = (max(usual // 2, 2), usual, min(2 * usual, MOST_TOPICS))
+    counts = sorted(set(settings.topics or around_usual))
     shown = min(counts, key=lambda count: abs(count - usual))
     # The pipeline's own seed would bring back its topics exactly, and overstate their stability.
     seeds = range(params.seed + 1, params.seed + 1 + settings.seeds)

@@ -48,9 +48,8 @@ class TrialStore:
     ) -> Generator[Outcome | str, None, None]:
         """Each trial's outcome in order, or else the reason why the corpus does not allow it."""
         jobs = [(trial, self._path(trial)) for trial in trials]
-        yield from map_shards(
-            partial(_attempt, self._dataset, trial_fingerprint()), jobs, scheduler
-        )
+        attempt = partial(_attempt, self._dataset, trial_fingerprint())
+        yield from map_shards(attempt, jobs, scheduler)
 
     def outdated(self) -> list[Path]:
         """The folders that were made for other data or code."""

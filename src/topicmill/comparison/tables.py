@@ -12,21 +12,14 @@ METRICS = (
     *("reference_c_v", "reference_npmi", "reference_coverage"),
 )
 
-RUNS = declare(
-    "runs",
-    model=pa.string(),
-    topics=pa.int64(),
-    seed=pa.int64(),
-    epochs=pa.int64(),
-    **dict.fromkeys(METRICS, pa.float64()),
-    nullable=("epochs", *METRICS),
-)
+_RUN = {"model": pa.string(), "topics": pa.int64(), "seed": pa.int64()}
+_SCORES = {"epochs": pa.int64()} | dict.fromkeys(METRICS, pa.float64())
+
+RUNS = declare("runs", **_RUN, **_SCORES, nullable=tuple(_SCORES))
 
 RUN_TOPICS = declare(
     "run_topics",
-    model=pa.string(),
-    topics=pa.int64(),
-    seed=pa.int64(),
+    **_RUN,
     terms=pa.list_(pa.string()),
     cluster_size=pa.float64(),
     nullable=("cluster_size",),

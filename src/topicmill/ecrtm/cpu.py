@@ -5,16 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from topicmill.ecrtm import kernels
-from topicmill.ecrtm.backend import (
-    LAPLACIAN_RIDGE,
-    LEAST_EXPONENT,
-    Batch,
-    Corpus,
-    Draw,
-    Step,
-    Stepper,
-)
+from topicmill.ecrtm import backend, kernels
+from topicmill.ecrtm.backend import Batch, Corpus, Draw, Step, Stepper
 
 
 @dataclass(frozen=True)
@@ -48,7 +40,7 @@ class CpuBackend:
 
     def exp_in_place(self, array: np.ndarray) -> np.ndarray:
         if array.dtype != np.float32 or not array.flags.forc:
-            return np.exp(np.maximum(array, LEAST_EXPONENT, out=array), out=array)
+            return np.exp(np.maximum(array, backend.LEAST_EXPONENT, out=array), out=array)
         kernels.exp32(array.ravel(order="K"))
         return array
 
@@ -58,7 +50,7 @@ class CpuBackend:
 
     def solve_laplacian(self, links: np.ndarray, right: np.ndarray) -> np.ndarray:
         degrees = links.sum(axis=1, dtype=np.float64)
-        laplacian = np.diag(degrees + LAPLACIAN_RIDGE * degrees.mean()) - links
+        laplacian = np.diag(degrees + backend.LAPLACIAN_RIDGE * degrees.mean()) - links
         # Adding a constant to the matrix pins the solution's mean, which is otherwise free.
         return np.linalg.solve(laplacian + degrees.mean() / len(links), right).astype(right.dtype)
 

@@ -12,16 +12,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from topicmill.ecrtm.backend import (
-    ADAM_DECAYS,
-    ADAM_EPSILON,
-    LEAST_EXPONENT,
-    Batch,
-    Corpus,
-    Draw,
-    Step,
-    Stepper,
-)
+from topicmill.ecrtm import backend
+from topicmill.ecrtm.backend import Batch, Corpus, Draw, Step, Stepper
 
 _STEPS_PER_UPLOAD = 64
 _REHEARSALS = 3
@@ -43,7 +35,7 @@ class TorchBackend:
         return array.cpu().numpy()
 
     def exp_in_place(self, array: Tensor) -> Tensor:
-        return array.clamp_(min=LEAST_EXPONENT).exp_()
+        return array.clamp_(min=backend.LEAST_EXPONENT).exp_()
 
     def softmax_residuals(self, logits: Tensor, counts: Tensor) -> Tensor:
         log_probabilities = logits.log_softmax(dim=1)
@@ -64,9 +56,9 @@ class TorchBackend:
 
     def adam(self, weight: Tensor, gradient: Tensor, moments: Tensor, rate: Tensor) -> None:
         mean, square = moments[0], moments[1]
-        mean.lerp_(gradient, 1 - ADAM_DECAYS[0])
-        square.lerp_(gradient * gradient, 1 - ADAM_DECAYS[1])
-        weight.addcdiv_(mean * rate, square.sqrt().add_(ADAM_EPSILON), value=-1)
+        mean.lerp_(gradient, 1 - backend.ADAM_DECAYS[0])
+        square.lerp_(gradient * gradient, 1 - backend.ADAM_DECAYS[1])
+        weight.addcdiv_(mean * rate, square.sqrt().add_(backend.ADAM_EPSILON), value=-1)
 
     def runner(self, step: Step, corpus: Corpus, state: list[Tensor]) -> Stepper:
         return _Runner(self, step, corpus, state)
@@ -76,16 +68,16 @@ class _Runner:
     """Feeds draws to a step that reads them from, and adds its losses to, fixed buffers."""
 
     def __init__(
-        self, backend: TorchBackend, step: Step, corpus: Corpus, state: list[Tensor]
+        self, owner: TorchBackend, step: Step, corpus: Corpus, state: list[Tensor]
     ) -> None:
-        self.backend, self.step, self.state = backend, step, state
+        self.backend, self.step, self.state = owner, step, state
         counts = corpus.counts
         self.n_terms = counts.shape[1]
         self.longest_first = np.sort(np.diff(counts.indptr))[::-1]
-        self.indptr = backend.put(counts.indptr.astype(np.int64))
-        self.indices, self.counts = backend.put(counts.indices), backend.put(counts.data)
-        self.features = backend.put(corpus.features)
-        self.sentences = None if corpus.sentences is None else backend.put(corpus.sentences)
+        self.indptr = owner.put(counts.indptr.astype(np.int64))
+        self.indices, self.counts = owner.put(counts.indices), owner.put(counts.data)
+        self.features = owner.put(corpus.features)
+        self.sentences = None if corpus.sentences is None else owner.put(corpus.sentences)
         self.replay: Callable[[], None] | None = None
 
     def __call__(self, draws: Iterable[Draw]) -> np.ndarray:

@@ -3,8 +3,6 @@
 import hashlib
 import logging
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 from topicmill.workspace import stored
@@ -61,21 +59,15 @@ def _send(url: str, message: dict[str, Any]) -> str | None:
     """Return what went wrong, if anything did."""
     from apprise import Apprise, NotifyFormat
 
-    with _silenced():
+    # Apprise and the HTTP libraries under it log the addresses that they use.
+    level = logging.root.manager.disable
+    logging.disable(logging.CRITICAL)
+    try:
         receiver = Apprise()
         if not receiver.add(url):
             return "is not an Apprise URL, so nothing is sent to it"
         if not receiver.notify(**message, body_format=NotifyFormat.TEXT):
             return "did not take its message. The next refresh will try again"
-    return None
-
-
-@contextmanager
-def _silenced() -> Iterator[None]:
-    """Apprise and the HTTP libraries under it log the addresses that they use."""
-    level = logging.root.manager.disable
-    logging.disable(logging.CRITICAL)
-    try:
-        yield
+        return None
     finally:
         logging.disable(level)

@@ -40,16 +40,10 @@ class Check:
 
 def measure_rows(workspace: Workspace) -> dict[str, int]:
     blank = pl.col("text").str.contains(r"\S").not_()
-    return (
-        schemas.DOCUMENTS.scan(workspace)
-        .select(
-            rows=pl.len(),
-            unreadable=pl.col("problem").is_not_null().sum(),
-            without_text=(pl.col("problem").is_not_null() | blank).sum(),
-        )
-        .collect(engine="streaming")
-        .row(0, named=True)
-    )
+    bad = pl.col("problem").is_not_null()
+    counts = {"rows": pl.len(), "unreadable": bad.sum(), "without_text": (bad | blank).sum()}
+    scan = schemas.DOCUMENTS.scan(workspace).select(**counts)
+    return scan.collect(engine="streaming").row(0, named=True)
 
 
 def check_rows(now: Measures, before: Measures, settings: GateSettings) -> Iterator[Check]:
@@ -129,20 +123,13 @@ def measure_topics(workspace: Workspace) -> dict[str, Any]:
 
 
 def check_collapse(now: Measures, settings: GateSettings) -> Iterator[Check]:
-    distinct = now["diversity"] >= settings.least_diversity
-    yield Check(
-        "least_diversity",
-        distinct,
-        f"{now['diversity']:.0%} of the topics' top terms are distinct"
-        + ("." if distinct else ": the topics have collapsed."),
-    )
-    spread = now["largest_topic"] <= settings.largest_topic
-    yield Check(
-        "largest_topic",
-        spread,
-        f"The largest topic takes {now['largest_topic']:.0%} of the passages"
-        + ("." if spread else ": the topics have collapsed."),
-    )
+    def check(name: str, passed: bool, finding: str) -> Check:
+        return Check(name, passed, finding + ("." if passed else ": the topics have collapsed."))
+
+    finding = f"{now['diversity']:.0%} of the topics' top terms are distinct"
+    yield check("least_diversity", now["diversity"] >= settings.least_diversity, finding)
+    finding = f"The largest topic takes {now['largest_topic']:.0%} of the passages"
+    yield check("largest_topic", now["largest_topic"] <= settings.largest_topic, finding)
 
 
 def check_quality(now: Measures, before: Measures, settings: GateSettings) -> Iterator[Check]:

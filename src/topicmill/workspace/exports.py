@@ -36,18 +36,13 @@ def _parquet(table: Table, batches: Iterable[pl.DataFrame], path: Path) -> None:
 
 def _csv(table: Table, batches: Iterable[pl.DataFrame], path: Path) -> None:
     """CSV has no types, so text that a spreadsheet would run gets an apostrophe before it."""
+    text = pl.col(pl.String)
+    runs = text.str.contains(_FORMULA) & ~text.str.contains(_NUMBER)
+    defused = pl.when(runs).then("'" + text).otherwise(text).name.keep()
     with replacing(path) as partial, partial.open("wb") as file:
         for number, batch in enumerate(batches):
-            rows = pl.DataFrame(table.conform(batch))
-            texts = [name for name, kind in rows.schema.items() if kind == pl.String]
-            rows = rows.with_columns(map(_defused, texts))
+            rows = pl.DataFrame(table.conform(batch)).with_columns(defused)
             rows.write_csv(file, include_header=number == 0)
-
-
-def _defused(name: str) -> pl.Expr:
-    text = pl.col(name)
-    runs = text.str.contains(_FORMULA) & ~text.str.contains(_NUMBER)
-    return pl.when(runs).then("'" + text).otherwise(text).alias(name)
 
 
 def _xlsx(table: Table, batches: Iterable[pl.DataFrame], path: Path) -> None:

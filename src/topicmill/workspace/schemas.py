@@ -36,13 +36,10 @@ DOCUMENT_STATUS = declare(
     unknown_words=pa.int64(),
 )
 
-PASSAGES = declare(
-    "data/interim/passages",
-    doc_row=pa.int64(),
-    start=pa.int64(),
-    end=pa.int64(),
-    tokens=pa.list_(pa.int32()),
-)
+# Where a passage stands.
+_PLACE = {"doc_row": pa.int64(), "start": pa.int64(), "end": pa.int64()}
+
+PASSAGES = declare("data/interim/passages", **_PLACE, tokens=pa.list_(pa.int32()))
 
 # What the models learn from.
 CORPUS = (VOCABULARY, DOCUMENT_STATUS, PASSAGES)
@@ -52,9 +49,7 @@ SENTENCE_VECTORS = declare("data/interim/sentence_vectors", vector=pa.list_(pa.f
 
 PASSAGE_TOPICS = declare(
     "data/interim/passage_topics",
-    doc_row=pa.int64(),
-    start=pa.int64(),
-    end=pa.int64(),
+    **_PLACE,
     length=pa.int64(),
     topic_id=pa.int64(),
     weight=pa.float32(),
