@@ -50,7 +50,7 @@ class Lineage:
 
     def save(self, folder: Folder, model: ModelName) -> None:
         IDS[model].write(folder, {"topic_id": self.ids})
-        history = {name: value for name, value in vars(self).items() if name != "ids"}
+        history = {"highest_id": self.highest_id, "settings": self.settings, "events": self.events}
         stored.store(LINEAGES[model].path(folder), history)
 
     @cached_property
