@@ -19,6 +19,7 @@ stages:
     params:
       - seed
       - preprocess
+      - train_ecrtm.topics
     deps:
       - data/interim/documents.parquet
       - data/interim/survey/preprocess.code

@@ -26,7 +26,16 @@ def run(workspace: Workspace, params: Params) -> None:
         logger.warning("%s", warning)
 
     cache, scheduler = workspace.cache / "tokens", params.compute.scheduler
-    fitted = Preprocessing(read, shards, params.preprocess, params.seed, cache, given, scheduler)
+    fitted = Preprocessing(
+        read,
+        shards,
+        params.preprocess,
+        params.seed,
+        cache,
+        given,
+        scheduler,
+        params.train_ecrtm.topics,
+    )
     if fitted.vocabulary.is_empty():
         raise InputError(
             "The corpus is empty: no document has a word left after the filters. Look at it with "
@@ -52,7 +61,7 @@ def run(workspace: Workspace, params: Params) -> None:
 
 STAGE = Stage(
     run,
-    settings=("seed", "preprocess"),
+    settings=("seed", "preprocess", "train_ecrtm.topics"),
     reads=(DOCUMENTS,),
     writes=(*CORPUS, PREPROCESSOR),
 )

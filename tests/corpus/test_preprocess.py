@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
-from tests.support import planted_rows, write_csv
+from tests.support import planted_rows, theme_words, write_csv
 from topicmill.errors import InputError
 from topicmill.sources import reader
 from topicmill.text.preprocessor import Preprocessor
@@ -50,6 +50,23 @@ def test_every_row_gets_its_status(put, stages):
 def test_a_corpus_without_words_is_refused(put, stages, text):
     with pytest.raises(InputError, match="corpus is empty"):
         stages(put("a.csv", f"text,label\n{text},a\n"))
+
+
+@pytest.mark.parametrize(
+    ("setting", "terms"),
+    [
+        ("train_ecrtm.topics=7", 120),
+        ("train_ecrtm.topics=8", 150),
+        ("train_ecrtm.topics=100", 150),
+        ("preprocess.min_documents=3", 120),
+    ],
+)
+def test_rarer_terms_come_in_when_the_topics_need_them(tmp_path, stages, setting, terms):
+    rows = planted_rows(2000)
+    for row, word in zip(rows, theme_words("kiln") * 2 + theme_words("moth"), strict=False):
+        row["text"] += f" {word}"
+    workspace = stages(write_csv(tmp_path / "a.csv", rows), "preprocess.held_out=0", setting)
+    assert VOCABULARY.read(workspace).height == terms
 
 
 def test_the_vocabulary_is_a_plain_count_of_the_training_split(tmp_path, stages):

@@ -38,6 +38,7 @@ def preview(params: Params, base_folder: Path) -> dict[str, Any]:
             params.seed,
             Path(cache),
             reader.vocabulary,
+            topics=params.train_ecrtm.topics,
         )
         for _ in fitted.passages():
             pass

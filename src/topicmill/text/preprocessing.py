@@ -68,8 +68,9 @@ class Preprocessing:
         cache: Path,
         given: GivenVocabulary | None = None,
         scheduler: str | None = None,
+        topics: int = 0,
     ) -> None:
-        self._scheduler = scheduler
+        self._scheduler, self._topics = scheduler, topics
         rules = WordRules.from_settings(settings)
         if given:
             rules = WordRules(rules.language, rules.stop_words, given_terms=given.terms)
@@ -118,7 +119,7 @@ class Preprocessing:
         self, counts: pl.DataFrame, settings: PreprocessSettings, rules: WordRules
     ) -> tuple[pl.DataFrame, list[str]]:
         documents = sum(int(shard.training.sum()) for shard in self._shards)
-        chosen = choose_terms(counts, documents, settings, rules.kept_terms)
+        chosen = choose_terms(counts, documents, settings, rules.kept_terms, self._topics)
         if not settings.phrases or chosen.is_empty():
             return chosen, []
         words = chosen.filter(~pl.col("term").str.contains(" ", literal=True))
@@ -128,7 +129,7 @@ class Preprocessing:
         for _ in range(2):
             recount = partial(_recount, self._cache, phrases)
             counts = add_counts(self._map(recount, self._shards, "Counting phrases"))
-            chosen = choose_terms(counts, documents, settings, rules.kept_terms)
+            chosen = choose_terms(counts, documents, settings, rules.kept_terms, self._topics)
             known, joined = set(chosen["term"]), phrases
             if (phrases := [phrase for phrase in phrases if phrase in known]) == joined:
                 break

@@ -10,6 +10,8 @@ from topicmill.settings.sections import PreprocessSettings
 from topicmill.text.passages import Tokenised
 
 _SHARDS_PER_MERGE = 8
+# With fewer, the topics' lists of 15 top terms overlap.
+_TERMS_PER_TOPIC = 16
 
 
 def count_terms(texts: Tokenised, counted: np.ndarray) -> pl.DataFrame:
@@ -44,10 +46,13 @@ def least_documents(documents: int, words: int) -> int:
 
 
 def choose_terms(
-    counts: pl.DataFrame, documents: int, settings: PreprocessSettings, kept: list[str]
+    counts: pl.DataFrame, documents: int, settings: PreprocessSettings, kept: list[str], topics: int
 ) -> pl.DataFrame:
     """The vocabulary's rows of `counts`, in the order of their terms."""
     least = settings.min_documents or least_documents(documents, int(counts["count"].sum()))
+    wanted = 0 if settings.min_documents else min(_TERMS_PER_TOPIC * topics, settings.max_terms)
+    while least > 2 and (counts["documents"] >= least).sum() < wanted:
+        least -= 1
     in_range = pl.col("documents").is_between(least, settings.max_document_share * documents)
     is_kept = pl.col("term").is_in(kept)
     # Spread alone cannot rank the words of 38 books, and count alone favours one book's jargon.
