@@ -14,6 +14,7 @@ import pytest
 
 import topicmill
 from tests.support import call
+from topicmill.workspace.schemas import ARRIVALS, ASSIGNMENTS
 
 pytestmark = pytest.mark.integration
 
@@ -98,6 +99,13 @@ def test_the_old_workspace_scores_as_recorded(root, tmp_path):
     stored = pl.read_parquet(root / "releases" / "000002" / "assignments.parquet").tail(100)
     columns = ["doc_id", "topic_id", "topic_name", "weight", "unknown_words"]
     assert_rows(pl.read_parquet(output).to_dicts(), stored.select(columns).to_dicts())
+
+
+def test_old_tables_read_with_the_later_columns_null(root):
+    release = root / "releases" / "000002"
+    assert topicmill.load(root).topics["sure_documents"].is_null().all()
+    assert ARRIVALS.read(release).columns == ARRIVALS.schema.names
+    assert ASSIGNMENTS.read(release, ["sure"])["sure"].to_list() == [None] * 400
 
 
 def test_a_refresh_keeps_the_old_ids_and_names(root, prefect_server):

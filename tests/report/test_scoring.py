@@ -11,7 +11,15 @@ from polars.testing import assert_frame_equal
 
 import topicmill
 from tests.report.awkward import FILE_NAME, FORMULA
-from tests.support import as_options, bare_workspace, planted_rows, run_in_process, write_csv
+from tests.support import (
+    THEMES,
+    as_options,
+    bare_workspace,
+    planted_rows,
+    run_in_process,
+    theme_words,
+    write_csv,
+)
 from topicmill.cli import main
 from topicmill.errors import InputError
 from topicmill.sources import reader
@@ -61,8 +69,28 @@ def test_formulas_stay_text_in_exports(finished, tmp_path):
         rows = list(csv.DictReader(file))
     assert rows[0]["doc_id"] == f"'{FORMULA}"
     assert {row["topic_name"] for row in rows if row["topic_id"] == "1"} == {f"'{FORMULA}"}
-    expected = ASSIGNMENTS.read(finished)
-    assert_frame_equal(pl.read_excel(tmp_path / "out.xlsx"), expected, check_dtypes=False)
+    expected, sheet = ASSIGNMENTS.read(finished), pl.read_excel(tmp_path / "out.xlsx")
+    assert_frame_equal(sheet, expected, check_dtypes=False)
+    assert sheet["sure"].dtype == pl.Boolean and {row["sure"] for row in rows} == {"true", "false"}
+
+
+def test_a_text_between_topics_is_unsure_and_keeps_its_best_guess(model):
+    everything = " ".join(word for theme in THEMES[:4] for word in theme_words(theme))
+    found = model.score([planted_rows(1, seed=1)[0]["text"], everything, "quagmire"])
+    assert found["sure"].to_list() == [True, False, False]
+    assert found["topic_id"].is_null().equals(found["confidence"].is_null())
+    assert found["topic_id"].null_count() == 1
+
+
+def test_a_long_text_on_many_topics_is_sure(model):
+    found = model.score([" ".join(row["text"] for row in planted_rows(4, seed=1, length=400))])
+    assert found["sure"].item() and found["weight"].item() < 0.34
+
+
+def test_topics_count_their_sure_rows(finished):
+    sure = ASSIGNMENTS.read(finished).filter("sure")["topic_id"].value_counts()
+    counts = TOPICS.read(finished)["topic_id", "sure_documents"].drop_nulls()
+    assert dict(counts.rows()) == dict(sure.rows())
 
 
 def test_new_documents_need_no_label_date_or_group(finished, tmp_path, monkeypatch):

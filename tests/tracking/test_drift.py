@@ -14,14 +14,15 @@ TOPICS = {k: {"name": f"topic {k}", "terms": [f"word{k}"]} for k in range(10)}
 WORDS = np.array([f"word{k}" for k in range(200)])
 
 
-def batch(seed, size=1000, odds=(1,) * 10, length=6, theme=(), theme_share=0.0):
+def batch(seed, size=1000, odds=(1,) * 10, length=6, theme=(), theme_share=0.0, sure=True):
     random = np.random.default_rng(seed)
     terms = [sorted(set(row)) for row in random.choice(WORDS, (size, length)).tolist()]
     topic_ids = random.choice(10, size, p=np.divide(odds, sum(odds)))
     for row in range(int(size * theme_share)):
         terms[row] += theme[: 1 + row % len(theme)]
         topic_ids[row] = 7
-    return Batch(pl.DataFrame({"topic_id": topic_ids, "terms": terms}))
+    sure = sure | (np.arange(size) >= size * theme_share)
+    return Batch(pl.DataFrame({"topic_id": topic_ids, "terms": terms, "sure": sure}))
 
 
 def alerts(before, now, events=(), **changes):
@@ -79,6 +80,21 @@ def test_a_theme_too_small_to_move_a_topic_is_found_by_its_terms():
     assert [(alert.kind, alert.terms[0]) for alert in alerts(viral, plain)] == [
         ("falling", "virus")
     ]
+
+
+def test_unsure_documents_move_no_topic_but_their_theme_is_found():
+    def found(sure):
+        now = batch(1, theme=["virus"], theme_share=0.15, sure=sure)
+        return [(alert.basis, alert.kind) for alert in alerts(batch(0), now)]
+
+    assert found(sure=True) == [("terms", "new"), ("topic", "rising")]
+    assert found(sure=False) == [("terms", "new")]
+
+
+def test_a_share_counts_sure_documents_among_all():
+    before, now = batch(0), batch(1, theme=["virus"], theme_share=0.25, sure=False)
+    shares = topic_alerts(before, now, TOPICS, DriftSettings())[1]
+    assert sum(share["share_now"] for share in shares) == pytest.approx(0.75)
 
 
 def test_longer_documents_are_not_a_new_theme():

@@ -28,7 +28,8 @@ class Batch:
         return self.documents.height
 
     def topic_counts(self, ids: np.ndarray) -> np.ndarray:
-        counts = dict(self.documents["topic_id"].value_counts().rows())
+        """Of sure documents. Terms count in all, since a new theme fits no topic yet."""
+        counts = dict(self.documents.filter("sure")["topic_id"].value_counts().rows())
         return np.array([counts.get(topic_id, 0) for topic_id in ids.tolist()])
 
     @property
@@ -47,7 +48,7 @@ class Batch:
 def first_arrivals(workspace: Workspace) -> pl.DataFrame:
     """Every document with its text's hash and its main topic, as one batch."""
     return (
-        ASSIGNMENTS.read(workspace, ["doc_id", "topic_id"])
+        ASSIGNMENTS.read(workspace, ["doc_id", "topic_id", "sure"])
         .with_columns(text_hashes(workspace), batch=pl.lit(0, pl.Int64))
         .with_row_index("row")
     )
@@ -77,7 +78,9 @@ def previous_batch(workspace: Workspace, arrivals: pl.DataFrame, earlier: pl.Dat
     """Judged by today's model, as the new batch is. Removed documents keep what was stored."""
     latest = _latest(earlier)
     present = arrivals.join(latest, on="text_hash", how="semi")
-    gone = latest.join(arrivals, on="text_hash", how="anti").with_columns(row=None)
+    gone = latest.join(arrivals, on="text_hash", how="anti")
+    # An older release doubted no document.
+    gone = gone.with_columns(pl.col("sure").fill_null(True), row=None)
     fresh = _with_terms(workspace, _distinct(present))
     return Batch(pl.concat([fresh, gone.select(fresh.columns)], how="vertical_relaxed"))
 

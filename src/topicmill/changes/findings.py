@@ -10,6 +10,7 @@ from topicmill.changes.alerts import Alert, combine, lineage_alerts, theme_alert
 from topicmill.changes.baseline import Baseline
 from topicmill.model.catalogue import LINEAGES, MODELS, ModelName
 from topicmill.model.names import read_names
+from topicmill.model.weights import IS_SURE
 from topicmill.settings.params import Params
 from topicmill.workspace import stored
 from topicmill.workspace.paths import CHANGES, Workspace
@@ -95,7 +96,7 @@ def _examples(workspace: Workspace, alert: Alert, documents: pl.DataFrame) -> li
         passages = PASSAGES.scan(workspace).filter(lead)
         passages = passages.with_columns(weight=pl.sum_horizontal(lead, *others))
     else:
-        passages = PASSAGE_TOPICS.scan(workspace).filter(topic_id=alert.topic_id)
+        passages = PASSAGE_TOPICS.scan(workspace).filter(IS_SURE, topic_id=alert.topic_id)
     ids = documents.lazy().select("doc_id", doc_row=pl.col("row").cast(pl.Int64))
     best = (
         passages.select("doc_row", "start", "end", "weight")

@@ -122,7 +122,8 @@ ARRIVALS = declare(
     batch=pa.int64(),
     topic_id=pa.int64(),
     terms=pa.list_(pa.string()),
-    nullable=("topic_id", "terms"),
+    sure=pa.bool_(),
+    nullable=("topic_id", "terms", "sure"),
 )
 
 DISTRIBUTIONS = declare(
