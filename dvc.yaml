@@ -53,6 +53,7 @@ stages:
       - data/interim/vocabulary.parquet
       - data/interim/document_status.parquet
       - data/interim/passages.parquet
+      - models/preprocessor.json
       - data/interim/survey/vectors.json
       - baseline/embed/release
       - data/interim/survey/embed.code

@@ -34,8 +34,11 @@ ingest:
   format:
 
 preprocess:
-  # An ISO 639-1 code, which picks the stop words. none: no stop words.
+  # An ISO 639-1 code, which picks the stop words. none: no stop words. With a list, as [en, de],
+  # each row gets its own language's.
   language: en
+  # true: leave out quoted replies, signatures, footers, templates and placeholders.
+  drop_boilerplate: false
   # More words to leave out, as [acme, regards].
   stop_words: []
   # Words and phrases that no filter removes, as [ai, "c++", "credit card"].

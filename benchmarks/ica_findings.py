@@ -1,6 +1,7 @@
 """The ICA paper's findings, checked on a workspace that has been run.
 
 topicmill init DIR --source MANIFESTOS --set preprocess.language=de --set train_ica.preset=paper
+    --set preprocess.drop_boilerplate=false
 topicmill run DIR
 python -m benchmarks.ica_findings DIR
 """

@@ -88,7 +88,10 @@ def stage_costs(output: str) -> list[tuple[str, str, str]]:
 
 def measure(workspace: Workspace, *init_options: str) -> float:
     topicmill = Path(sys.executable).with_name("topicmill")
-    subprocess.run([topicmill, "init", workspace.root, *init_options], check=True)
+    # The checkout's settings, as in `make run`, whatever `init` would choose.
+    usual = ("embed.sentences=", "train_ecrtm.topics=50", "preprocess.drop_boilerplate=false")
+    options = [*(f"--set={setting}" for setting in usual), *init_options]
+    subprocess.run([topicmill, "init", workspace.root, *options], check=True)
     started = time.perf_counter()
     with (log := workspace.root.with_suffix(".log")).open("w") as file:
         megabytes = peak_of_all_processes([topicmill, "run", workspace.root], file)

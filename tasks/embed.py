@@ -15,7 +15,14 @@ from topicmill.model.cooccurrence import count_training_passages
 from topicmill.model.sentence_model import SentenceModel
 from topicmill.pipeline.stage import Stage
 from topicmill.settings.params import Params
-from topicmill.workspace.paths import SENTENCE_MODEL, VECTORS_LISTING, Workspace, baseline_of
+from topicmill.text.preprocessor import Preprocessor
+from topicmill.workspace.paths import (
+    PREPROCESSOR,
+    SENTENCE_MODEL,
+    VECTORS_LISTING,
+    Workspace,
+    baseline_of,
+)
 from topicmill.workspace.reading import as_matrix, passage_texts, read_terms
 from topicmill.workspace.schemas import CORPUS, DOCUMENTS, PASSAGES, SENTENCE_VECTORS, WORD_VECTORS
 
@@ -78,16 +85,17 @@ def _embed_passages(workspace: Workspace, model: SentenceModel) -> None:
     with SENTENCE_VECTORS.writing(workspace) as append:
         if not model.name:
             return
+        own_text = Preprocessor.load(PREPROCESSOR.path(workspace)).own_text
         n_shards = PASSAGES.count_shards(workspace)
         for shard in track(range(n_shards), "sentence vectors", n_shards):
             passages = PASSAGES.read_shard(workspace, shard, ["doc_row", "start", "end"])
-            texts = passage_texts(workspace, passages)
+            texts = own_text(passage_texts(workspace, passages))
             append(pl.DataFrame({"vector": model.encode(texts)}))
 
 
 STAGE = Stage(
     run,
     settings=("seed", "embed"),
-    reads=(DOCUMENTS, *CORPUS, VECTORS_LISTING, baseline_of("embed")),
+    reads=(DOCUMENTS, *CORPUS, PREPROCESSOR, VECTORS_LISTING, baseline_of("embed")),
     writes=(WORD_VECTORS, SENTENCE_VECTORS, SENTENCE_MODEL),
 )

@@ -3,12 +3,16 @@
 import logging
 from functools import partial
 
+import polars as pl
+
 from topicmill.errors import InputError
 from topicmill.pipeline.stage import Stage
 from topicmill.settings.params import Params
 from topicmill.text.checks import language_warning
 from topicmill.text.given import GivenVocabulary
+from topicmill.text.mix import describe_mix, language_mix
 from topicmill.text.preprocessing import Preprocessing
+from topicmill.text.preprocessor import Preprocessor
 from topicmill.workspace.atomic import replacing
 from topicmill.workspace.paths import PREPROCESSOR, Workspace
 from topicmill.workspace.schemas import CORPUS, DOCUMENT_STATUS, DOCUMENTS, PASSAGES, VOCABULARY
@@ -21,12 +25,11 @@ def run(workspace: Workspace, params: Params) -> None:
     with DOCUMENTS.open(workspace) as file:
         given = GivenVocabulary.from_metadata(file.schema_arrow.metadata)
         shards = file.num_row_groups
-    language = params.preprocess.language
-    if not given and (warning := language_warning(read(0, ["text"])["text"], language)):
-        logger.warning("%s", warning)
 
     cache, scheduler = workspace.cache / "tokens", params.compute.scheduler
     fitted = Preprocessing(read, shards, params.preprocess, params.seed, cache, given, scheduler)
+    if not given:
+        _describe(read(0, ["text"])["text"], fitted.preprocessor, params.preprocess.languages)
     if fitted.vocabulary.is_empty():
         raise InputError(
             "The corpus is empty: no document has a word left after the filters. Look at it with "
@@ -48,6 +51,16 @@ def run(workspace: Workspace, params: Params) -> None:
         ", ".join(f"{count:,} {name}" for name, count in counts),
         f"{fitted.tokenised:,}",
     )
+
+
+def _describe(texts: pl.Series, preprocessor: Preprocessor, languages: list[str]) -> None:
+    mix = language_mix(texts, preprocessor.boilerplate)
+    if warning := language_warning(mix, languages):
+        logger.warning("%s", warning)
+    elif len(languages) > 1 and mix:
+        logger.info("The texts are %s.", describe_mix(mix))
+    for line in preprocessor.boilerplate.describe() if preprocessor.boilerplate else []:
+        logger.info("Left out: %s.", line)
 
 
 STAGE = Stage(

@@ -17,6 +17,8 @@ SMALL_RUN = (
     "ingest.id_column=id",
     "ingest.text_column=text",
     "ingest.label_column=theme",
+    "preprocess.language=en",
+    "embed.sentences=",
     "train_ecrtm.topics=4",
     "train_ica.components=3",
 )

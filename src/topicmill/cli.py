@@ -24,7 +24,7 @@ _QUIET_TOOLS = {
 def _init(args: argparse.Namespace) -> None:
     from topicmill.pipeline.create import create_workspace
 
-    workspace = create_workspace(Path(args.dir), args.source, args.set)
+    workspace = create_workspace(Path(args.dir), args.source, args.set, print)
     print(f"Made a workspace in {workspace.root}. Its settings are in params.yaml.")
     print(f"Next: topicmill run {args.dir}")
 
@@ -33,7 +33,7 @@ def _preview(args: argparse.Namespace) -> None:
     from topicmill.pipeline.preview import describe, preview
     from topicmill.settings.params import Params, override, with_source
 
-    result = preview(with_source(override(Params(), args.set), args.source), Path.cwd())
+    result = preview(with_source(override(Params(), args.set), args.source), Path.cwd(), args.set)
     print(json.dumps(result, indent=2, ensure_ascii=False) if args.json else describe(result))
 
 

@@ -8,7 +8,8 @@ from topicmill.settings.params import Params, override
 
 
 def preview(source, *settings):
-    return task.preview(override(Params(), [f"ingest.source={source}", *settings]), source.parent)
+    params = override(Params(), [f"ingest.source={source}", *settings])
+    return task.preview(params, source.parent, settings)
 
 
 def test_the_json_shows_how_rows_are_read(put, capsys):
@@ -31,14 +32,15 @@ def test_the_json_shows_how_rows_are_read(put, capsys):
 def test_warnings(put):
     put("vectors.txt", "street 0.1 0.2\nampel 0.3 0.4\n")
     path = put("a.txt", "Die Ampel ist zu kurz\nEs ist dort zu laut\nWir sind für die Bahn\n")
-    shown = task.describe(preview(path, "embed.source=vectors.txt"))
+    settings = "embed.source=vectors.txt", "embed.sentences=", "preprocess.language=en"
+    shown = task.describe(preview(path, *settings))
     for warning in "very short", "preprocess.language to de", "Poor vector coverage":
         assert warning in shown
 
 
 def test_a_large_source_is_counted_whole_and_tokenised_in_part(put, monkeypatch):
     monkeypatch.setattr("topicmill.sources.reader.BATCH_ROWS", 10)
-    monkeypatch.setattr(task, "_TOKENISED_CHARACTERS", 50)
+    monkeypatch.setattr("topicmill.pipeline.sample._TOKENISED_CHARACTERS", 50)
     result = preview(put("a.txt", "card \x1b[2J fee\n" * 25))
     assert (result["rows"], result["examined_rows"]) == (25, 10)
     assert "of the first 10 rows" in task.describe(result)

@@ -10,6 +10,7 @@ from topicmill.errors import InputError
 from topicmill.settings.sections import PreprocessSettings
 from topicmill.text.checks import language_warning
 from topicmill.text.markup import hide_markup
+from topicmill.text.mix import language_mix
 from topicmill.text.preprocessor import Preprocessor
 from topicmill.text.words import WordRules
 
@@ -121,5 +122,5 @@ def test_hiding_markup_keeps_every_offset(pieces):
 )
 def test_a_wrong_language_is_noticed(text, language):
     texts = pl.Series([text] * 3)
-    assert language_warning(texts, language) is None
-    assert f"preprocess.language to {language}" in language_warning(texts, "ru")
+    assert language_warning(language_mix(texts), [language]) is None
+    assert f"preprocess.language to {language}" in language_warning(language_mix(texts), ["ru"])

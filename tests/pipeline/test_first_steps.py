@@ -13,8 +13,12 @@ pytestmark = pytest.mark.integration
 def test_a_sentence_models_folder_is_found_from_where_it_was_typed(tmp_path, monkeypatch, model):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "model").mkdir()
+    monkeypatch.setattr(
+        "topicmill.embeddings.sentences._fetch", lambda name: (name, tmp_path / "c0")
+    )
     workspace = create_workspace(tmp_path / "w", None, [f"embed.sentences={model}"])
-    assert load_params(workspace.params).embed.sentences == model.replace(".", str(tmp_path))
+    expected = str(tmp_path / "model") if model == "./model" else f"{model}@c0"
+    assert load_params(workspace.params).embed.sentences == expected
 
 
 def test_more_topics_than_the_vocabulary_can_tell_apart_get_a_warning(tmp_path, caplog):

@@ -45,7 +45,8 @@ def test_the_wheel_runs_on_banking77(wheel, shared, tmp_path, prefect_server):
     call(*python_module("pip", "install", "--no-deps", "--target", site, wheel))
     installed = {"PYTHONPATH": str(site), "PREFECT_API_URL": prefect_server}
     command = [sys.executable, site / "bin/topicmill"]
-    call(*command, "init", root, "--source", shared / "data/banking77/train.csv", **installed)
+    source = shared / "data/banking77/train.csv"
+    call(*command, "init", root, "--source", source, "--set", "embed.sentences=", **installed)
     call(*command, "run", root, **installed)
     where = call(
         sys.executable, "-c", "import topicmill.tasks as t; print(t.__file__)", **installed

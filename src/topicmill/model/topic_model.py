@@ -178,7 +178,8 @@ class TopicModel:
         vectors = None
         if self.sentence_model.name and table.height:
             whole, spans = texts.to_list(), table["doc_row", "start", "end"].iter_rows()
-            vectors = self.sentence_model.encode([whole[row][a:b] for row, a, b in spans])
+            own = self.preprocessor.own_text([whole[row][a:b] for row, a, b in spans])
+            vectors = self.sentence_model.encode(own)
         return status, as_runs(table, len(self.preprocessor.vocabulary)), vectors
 
     def _require_one_run(self) -> None:

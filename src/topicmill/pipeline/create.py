@@ -1,16 +1,20 @@
 """`topicmill init`: a folder with settings, the graph, git and DVC."""
 
+import logging
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from topicmill.errors import InputError, TopicmillError
+from topicmill.pipeline.choices import Chooser
 from topicmill.pipeline.listings import outside_inputs
 from topicmill.pipeline.prepare import template, update_graph
 from topicmill.settings.params import Params, override, render, with_source
 from topicmill.workspace.atomic import write_text
 from topicmill.workspace.paths import GRAPH, Workspace
+
+logger = logging.getLogger(__name__)
 
 _FIRST_COMMIT = (
     ".dvc",
@@ -22,7 +26,13 @@ _FIRST_COMMIT = (
 )
 
 
-def create_workspace(folder: Path, source: str | None, assignments: Sequence[str]) -> Workspace:
+def create_workspace(
+    folder: Path,
+    source: str | None,
+    assignments: Sequence[str],
+    say: Callable[[str], None] = logger.info,
+) -> Workspace:
+    """`say` gets a line for each setting that was fitted to the data."""
     workspace = Workspace(folder.expanduser().resolve())
     params = override(Params(), assignments)
     params = _anchor_paths(with_source(params, source) if source else params, workspace)
@@ -32,6 +42,14 @@ def create_workspace(folder: Path, source: str | None, assignments: Sequence[str
     for path in (workspace.params, GRAPH.path(workspace)):
         if path.exists():
             raise InputError(f"{path} exists already. Edit it, or name another folder.")
+
+    chooser = Chooser(params, assignments)
+    chooser.fit_source(workspace.root)
+    chooser.pin_sentence_model(workspace.root)
+    for warning in chooser.warnings:
+        logger.warning("%s", warning)
+    for choice in chooser.choices.values():
+        say(str(choice))
 
     workspace.root.mkdir(parents=True, exist_ok=True)
     _call(workspace, "git", "init", "--quiet")
@@ -43,7 +61,7 @@ def create_workspace(folder: Path, source: str | None, assignments: Sequence[str
     for name in ("gitignore", "dvcignore"):
         with (workspace.root / f".{name}").open("a", encoding="utf-8") as rules:
             rules.write(("\n" if rules.tell() else "") + template(name))
-    write_text(workspace.params, render(params))
+    write_text(workspace.params, render(chooser.params))
     write_text(workspace.topic_names, template("topic_names.yaml"))
     update_graph(workspace)
     _commit(workspace)

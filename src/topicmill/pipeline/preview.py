@@ -1,46 +1,32 @@
 """Show how a source is read and tokenised, without making a workspace."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from topicmill.core.formats import FORMAT_VERSION
+from topicmill.pipeline.choices import Choice, Chooser
+from topicmill.pipeline.sample import Sample
 from topicmill.settings.params import Params
 from topicmill.sources.reader import SourceReader
+from topicmill.text.boilerplate import Boilerplate, LeftOut
 from topicmill.text.checks import language_warning, length_warning
-from topicmill.text.preprocessing import Preprocessing
+from topicmill.text.mix import describe_mix
 
 _SHOWN = 20
 _SHOWN_TOKENS = 50
-# Every row is read and counted. Only this much text is tokenised, so that the answer is quick.
-_TOKENISED_CHARACTERS = 16_000_000
 _POOR_COVERAGE = 0.7
 
 
-def preview(params: Params, base_folder: Path) -> dict[str, Any]:
+def preview(params: Params, base_folder: Path, assignments: Sequence[str] = ()) -> dict[str, Any]:
+    """The source under the settings that `init` would choose, given these `--set` options."""
     reader = SourceReader(params.ingest, base_folder, quiet=True)
-    shards: list[pl.DataFrame] = []
-    rows = characters = 0
-    for batch in reader.batches():
-        rows += batch.num_rows
-        if characters < _TOKENISED_CHARACTERS:
-            shards.append(pl.DataFrame(batch))
-            characters += int(shards[-1]["text"].str.len_chars().sum())
-    sample = pl.concat(shards)
-    with TemporaryDirectory() as cache:
-        fitted = Preprocessing(
-            lambda shard, columns: shards[shard].select(columns),
-            len(shards),
-            params.preprocess,
-            params.seed,
-            Path(cache),
-            reader.vocabulary,
-        )
-        for _ in fitted.passages():
-            pass
+    read, chooser = Sample.read(reader, count_all=True), Chooser(params, assignments)
+    fitted, sample = chooser.fit(read), pl.concat(read.shards)
+    params, boilerplate = chooser.params, fitted.preprocessor.boilerplate or Boilerplate()
     status = fitted.status()
     first = sample.head(_SHOWN).with_columns(status=status["status"].head(_SHOWN))
     documents = first.with_columns(pl.col("date").cast(pl.String)).drop("split").to_dicts()
@@ -50,15 +36,15 @@ def preview(params: Params, base_folder: Path) -> dict[str, Any]:
     has_text = ~status["status"].is_in(["empty", "unreadable"])
     warnings = [
         *reader.findings.warnings,
-        not reader.vocabulary and language_warning(sample["text"], params.preprocess.language),
-        length_warning(status["words"].filter(has_text).to_numpy()),
-        fitted.vocabulary.is_empty() and "No word is left after the filters, so a run would stop.",
+        *chooser.warnings,
+        language_warning(chooser.mix, params.preprocess.languages),
+        not params.embed.sentences and length_warning(status["words"].filter(has_text).to_numpy()),
         _coverage_warning(fitted.preprocessor.vocabulary, params, base_folder),
     ]
     commonest = fitted.vocabulary.sort("count", descending=True, maintain_order=True)
     return {
         "format_version": FORMAT_VERSION,
-        "rows": rows,
+        "rows": read.rows,
         "columns": reader.findings.columns,
         "all_columns": reader.findings.all_columns,
         "documents": documents,
@@ -66,6 +52,10 @@ def preview(params: Params, base_folder: Path) -> dict[str, Any]:
         "statuses": dict(sorted(status["status"].value_counts().rows())),
         "terms": fitted.vocabulary.height,
         "common_terms": commonest["term"].head(_SHOWN).to_list(),
+        "languages": chooser.mix,
+        "left_out": [item._asdict() for item in boilerplate.left_out],
+        "left_out_among": boilerplate.examined,
+        "choices": [choice._asdict() for choice in chooser.choices.values()],
         "warnings": [warning for warning in warnings if warning],
     }
 
@@ -100,6 +90,12 @@ def describe(result: dict[str, Any]) -> str:
         f"Statuses: {statuses}{scope}",
         f"Terms:    {result['terms']:,}{scope}, such as {', '.join(result['common_terms'][:12])}",
     ]
+    if result["languages"]:
+        lines.append(f"Language: {describe_mix(result['languages'])}")
+    left_out = [LeftOut(**item) for item in result["left_out"]]
+    lines += [f"Left out: {s}" for s in Boilerplate(left_out, result["left_out_among"]).describe()]
+    if result["choices"]:
+        lines += ["", "init would choose:", *(f"  {Choice(**c)}" for c in result["choices"])]
     for document in result["documents"][:5]:
         facts = [f"{key} {document[key]}" for key in ("label", "date", "group") if document[key]]
         lines += [

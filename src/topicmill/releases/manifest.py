@@ -16,8 +16,8 @@ from topicmill.settings.params import Params
 from topicmill.workspace.paths import SOURCE_LISTING, Workspace
 
 _LIBRARIES = (
-    *("dvc", "numba", "numpy", "polars", "pot", "pyarrow", "regex", "scikit-learn", "scipy"),
-    *("simplemma", "stopwordsiso", "torch"),
+    *("dvc", "numba", "numpy", "polars", "pot", "py3langid", "pyarrow", "regex"),
+    *("scikit-learn", "scipy", "simplemma", "stopwordsiso", "torch"),
 )
 
 

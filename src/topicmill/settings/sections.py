@@ -113,8 +113,15 @@ class ScoringSettings(IngestSettings):
 
 
 class PreprocessSettings(Section):
-    language: str = Field(
-        "en", description="An ISO 639-1 code, which picks the stop words. none: no stop words."
+    language: str | list[str] = Field(
+        "en",
+        description="An ISO 639-1 code, which picks the stop words. none: no stop words. "
+        "With a list, as [en, de], each row gets its own language's.",
+    )
+    drop_boilerplate: bool = Field(
+        False,
+        description="true: leave out quoted replies, signatures, footers, templates and "
+        "placeholders.",
     )
     stop_words: list[str] = Field([], description="More words to leave out, as [acme, regards].")
     keep_words: list[str] = Field(
@@ -142,11 +149,18 @@ class PreprocessSettings(Section):
         0.1, ge=0, le=0.9, description="The share of documents kept from training, for evaluation."
     )
 
+    @property
+    def languages(self) -> list[str]:
+        return [self.language] if isinstance(self.language, str) else self.language
+
     @field_validator("language", mode="before")
     @classmethod
-    def _known_language(cls, value: Any) -> str:
+    def _known_language(cls, value: Any) -> str | list[str]:
+        names = value.split(",") if isinstance(value, str) else value
+        names = names if isinstance(names, list) and names else [names]
         # YAML 1.1 reads Norwegian's `no` as false.
-        return language_code("no" if value is False else str(value))
+        codes = list(dict.fromkeys(language_code("no" if n is False else str(n)) for n in names))
+        return codes if len(codes) > 1 else codes[0]
 
     @field_validator("stop_words", "keep_words", mode="before")
     @classmethod

@@ -9,11 +9,22 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
+import polars as pl
+
 from topicmill.errors import InputError
 from topicmill.settings.languages import NO_LANGUAGE
 
 _ELISION = r"^(?:[cdjlmnstv]|qu|jusqu|lorsqu|puisqu|un|quest|quell|[a-z]{1,2}ll)'"
 _CLITICS = {"fr": _ELISION, "it": _ELISION, "ca": _ELISION, "tr": "'.*"}
+
+# Without spaces there are no stop words to count, so characters vote. Only Japanese has kana.
+SCRIPTS: dict[str, Callable[[pl.Series], pl.Series]] = {
+    "zh": lambda texts: texts.str.count_matches(r"\p{Han}") / 2,
+    "ja": lambda texts: (
+        texts.str.count_matches(r"[\p{Hiragana}\p{Katakana}]") * 4
+        + texts.str.count_matches(r"\p{Han}") / 4
+    ),
+}
 
 # Takes a run of text and gives the start and end of each word in it.
 Segmenter = Callable[[str], list[tuple[int, int]]]

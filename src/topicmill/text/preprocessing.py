@@ -1,7 +1,7 @@
 """Fitting the preprocessing to a corpus that is read one shard at a time.
 
-The passes are: hash the texts, tokenise and count the distinct ones, find phrases if asked,
-and encode. Only a few numbers per document are ever held for the whole corpus.
+The passes are: hash the texts, find boilerplate if asked, tokenise and count the distinct texts,
+find phrases if asked, and encode. Only a few numbers per document are held for the whole corpus.
 """
 
 import hashlib
@@ -22,11 +22,13 @@ from topicmill.core.progress import track
 from topicmill.core.shards import map_shards
 from topicmill.errors import PassingError
 from topicmill.settings.sections import PreprocessSettings
+from topicmill.text.boilerplate import Boilerplate
 from topicmill.text.given import GivenVocabulary
 from topicmill.text.identity import text_keys
 from topicmill.text.passages import Tokenised, concatenate, cut, offsets
 from topicmill.text.phrases import choose_phrases, count_pairs, join_phrases
 from topicmill.text.preprocessor import Passages, Preprocessor
+from topicmill.text.repeats import find_boilerplate
 from topicmill.text.token_cache import KEY, TokenCache
 from topicmill.text.vocabulary import add_counts, choose_terms, count_terms
 from topicmill.text.words import WordRules
@@ -39,6 +41,9 @@ Result = TypeVar("Result")
 ReadShard = Callable[[int, list[str]], pl.DataFrame]
 
 _MOST_THREADS = 4
+# Boilerplate is sought in at most this much.
+_EXAMINED_TEXTS = 20_000
+_EXAMINED_BYTES = 32_000_000
 # After a full shuffle every old file holds a little of every shard. Reading them all for each
 # shard would take quadratic time, so the rest is tokenised again.
 _MOST_FILES_PER_SHARD = 8
@@ -74,16 +79,17 @@ class Preprocessing:
         if given:
             rules = WordRules(rules.language, rules.stop_words, given_terms=given.terms)
         passage_words = None if given else settings.passage_words
-        self._cache = TokenCache.under(cache, rules, passage_words)
 
         frames = list(self._map(partial(_identify, read), range(shards), "Finding duplicates"))
         self._first_rows = offsets(np.array([frame.height for frame in frames]))
         self._documents = _link_and_split(pl.concat(frames), settings.held_out, seed)
+        boilerplate = self._examine(read) if settings.drop_boilerplate and not given else None
+        self._cache = TokenCache.under(cache, rules, passage_words, boilerplate)
         self._shards = self._plan()
         self._counts = np.zeros((self._documents.height, 2), dtype=np.int64)
 
         self.tokenised = 0
-        tokenise = partial(_tokenise, read, self._cache, rules, passage_words)
+        tokenise = partial(_tokenise, read, self._cache, rules, passage_words, boilerplate)
         counts = add_counts(self._tally(self._map(tokenise, self._shards, "Tokenising")))
         self._cache.keep_only(self._cache.name_for(shard.keys) for shard in self._shards)
         phrases: list[str] = []
@@ -95,7 +101,9 @@ class Preprocessing:
         self.vocabulary = chosen.with_row_index("term_id")
         ordered = given.ordered if given else True
         terms_chosen = chosen["term"].to_list()
-        self.preprocessor = Preprocessor(rules, terms_chosen, passage_words, phrases, ordered)
+        self.preprocessor = Preprocessor(
+            rules, terms_chosen, passage_words, phrases, ordered, boilerplate
+        )
 
     def passages(self) -> Iterator[pl.DataFrame]:
         """The rows of passages.parquet, shard by shard."""
@@ -133,6 +141,17 @@ class Preprocessing:
             if (phrases := [phrase for phrase in phrases if phrase in known]) == joined:
                 break
         return chosen, phrases
+
+    def _examine(self, read: ReadShard) -> Boilerplate:
+        """Hashes draw the texts, so the rows' order does not matter, and a refresh changes few."""
+        distinct = self._documents.with_columns(copies=pl.len().over("text_row")).filter("first")
+        drawn = distinct.bottom_k(_EXAMINED_TEXTS, by="key").sort("key")
+        drawn = drawn.filter(pl.col("bytes").cum_sum() - pl.col("bytes") < _EXAMINED_BYTES)
+        rows, copies = drawn.sort("row")["row", "copies"]
+        parts = np.split(rows.to_numpy(), np.searchsorted(rows.to_numpy(), self._first_rows[1:-1]))
+        wanted = [(number, part - self._first_rows[number]) for number, part in enumerate(parts)]
+        texts = self._map(partial(_read_texts, read), wanted, "Finding boilerplate")
+        return find_boilerplate(pl.concat(texts), copies.to_numpy())
 
     def _plan(self) -> list[_Shard]:
         distinct = self._documents.filter("first").select("row", "key", "held_out")
@@ -213,9 +232,16 @@ def _as_binary(keys: np.ndarray) -> pl.Series:
 def _identify(read: ReadShard, shard: int) -> pl.DataFrame:
     frame = read(shard, ["doc_id", "text", "problem", "split"])
     keys, unreadable = text_keys(frame["text"]), pl.col("problem").is_not_null()
+    size = pl.col("text").str.len_bytes().cast(pl.Int64)
     return frame.select(
-        "doc_id", "split", key=keys, empty=pl.col("text") == "", unreadable=unreadable
+        "doc_id", "split", key=keys, bytes=size, empty=size == 0, unreadable=unreadable
     )
+
+
+def _read_texts(read: ReadShard, wanted: tuple[int, np.ndarray]) -> pl.Series:
+    # A gathered series would keep its whole shard in memory.
+    texts = read(wanted[0], ["text"])["text"][wanted[1]]
+    return pl.Series(texts.to_list(), dtype=pl.String)
 
 
 def _link_and_split(documents: pl.DataFrame, share: float, seed: int) -> pl.DataFrame:
@@ -241,7 +267,12 @@ def _uniform(keys: np.ndarray, seed: int) -> np.ndarray:
 
 
 def _tokenise(
-    read: ReadShard, cache: TokenCache, rules: WordRules, passage_words: int | None, shard: _Shard
+    read: ReadShard,
+    cache: TokenCache,
+    rules: WordRules,
+    passage_words: int | None,
+    boilerplate: Boilerplate | None,
+    shard: _Shard,
 ) -> tuple[pl.DataFrame, int]:
     """Store the shard's tokens. Returns its term counts, and how many texts were not cached."""
     if (texts := cache.read(cache.name_for(shard.keys))) is not None:
@@ -253,9 +284,8 @@ def _tokenise(
             parts.append(stored.take(places))
             order.append(wanted)
             missing[wanted] = False
-    texts = cut(
-        rules.find(read(shard.number, ["text"])["text"][shard.rows[missing]]), passage_words
-    )
+    new = read(shard.number, ["text"])["text"][shard.rows[missing]]
+    texts = cut(rules.find(boilerplate.blank(new) if boilerplate else new), passage_words)
     if parts:
         places = np.argsort(np.concatenate([*order, np.flatnonzero(missing)]))
         texts = concatenate([*parts, texts]).take(places)

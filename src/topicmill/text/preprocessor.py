@@ -14,9 +14,10 @@ import pyarrow as pa
 
 from topicmill.core.formats import FORMAT_VERSION, require_known_version
 from topicmill.errors import InputError
+from topicmill.text.boilerplate import Boilerplate, LeftOut
 from topicmill.text.passages import Tokenised, cut, offsets, positions
 from topicmill.text.phrases import join_phrases
-from topicmill.text.words import WordRules
+from topicmill.text.words import WordRules, Words
 
 
 class Passages(NamedTuple):
@@ -39,20 +40,28 @@ class Preprocessor:
     phrases: list[str] = field(default_factory=list)
     # False if the documents came as counts, so that the order of their tokens means nothing.
     ordered: bool = True
+    # None: nothing is left out.
+    boilerplate: Boilerplate | None = None
+
+    def own_text(self, texts: Iterable[str | None]) -> list[str]:
+        """Documents or passages without their boilerplate, for whatever reads sentences."""
+        if self.boilerplate is None:
+            return [text or "" for text in texts]
+        return self.boilerplate.remove(_as_series(texts))
 
     def passages(self, texts: Iterable[str | None]) -> Passages:
         """Exactly the passages that the pipeline makes of these texts."""
-        return self.encode(cut(self.rules.find(_as_series(texts)), self.passage_words))
+        return self.encode(cut(self._find(texts), self.passage_words))
 
     def words(self, texts: Iterable[str | None]) -> list[list[str]]:
         """Each text's tokens after the filters, whether or not the vocabulary has them."""
-        tokenised = cut(self.rules.find(_as_series(texts)), self.passage_words)
+        tokenised = cut(self._find(texts), self.passage_words)
         joined, _ = join_phrases(tokenised, self.phrases)
         tokens = joined.terms[joined.ids].to_list()
         return [tokens[start:end] for start, end in pairwise(joined.word_offsets)]
 
     def term_spans(self, text: str) -> list[tuple[int, int, int]]:
-        """The start, end and term id of each known term in the text."""
+        """The start, end and term id of each known term in the text, boilerplate or not."""
         words = self.rules.find(_as_series([text]))
         joined, absorbed = join_phrases(cut(words, self.passage_words), self.phrases)
         starts = words.characters(words.starts[~absorbed])
@@ -83,6 +92,10 @@ class Preprocessor:
             np.diff(np.searchsorted(unknown, texts.word_offsets)),
         )
 
+    def _find(self, texts: Iterable[str | None]) -> Words:
+        whole = _as_series(texts)
+        return self.rules.find(self.boilerplate.blank(whole) if self.boilerplate else whole)
+
     @cached_property
     def _terms(self) -> pl.Series:
         return pl.Series(self.vocabulary, dtype=pl.String)
@@ -92,6 +105,7 @@ class Preprocessor:
             "format_version": FORMAT_VERSION,
             **_settings(self),
             "rules": _settings(self.rules),
+            "boilerplate": self.boilerplate and _settings(self.boilerplate),
         }
         Path(path).write_text(json.dumps(content, ensure_ascii=False) + "\n", encoding="utf-8")
 
@@ -100,6 +114,9 @@ class Preprocessor:
         try:
             content = json.loads(Path(path).read_text(encoding="utf-8"))
             require_known_version(content.pop("format_version"), path)
+            if found := content.get("boilerplate"):
+                left_out = [LeftOut(*item) for item in found["left_out"]]
+                content["boilerplate"] = Boilerplate(left_out, found["examined"])
             return cls(WordRules(**content.pop("rules")), **content)
         except InputError:
             raise
@@ -107,7 +124,7 @@ class Preprocessor:
             raise InputError(f"{path} is missing or damaged. Run `topicmill run`.") from error
 
 
-def _settings(instance: Preprocessor | WordRules) -> dict[str, object]:
+def _settings(instance: Preprocessor | WordRules | Boilerplate) -> dict[str, object]:
     return {item.name: getattr(instance, item.name) for item in fields(instance)}
 
 

@@ -20,6 +20,7 @@ import polars as pl
 from topicmill.core.archive import read_archive, write_archive
 from topicmill.core.fingerprint import code_fingerprint, value_digest
 from topicmill.errors import InputError
+from topicmill.text.boilerplate import Boilerplate
 from topicmill.text.passages import Tokenised
 from topicmill.text.words import WordRules
 
@@ -35,9 +36,18 @@ class TokenCache:
     folder: Path
 
     @classmethod
-    def under(cls, parent: Path, rules: WordRules, passage_words: int | None) -> "TokenCache":
+    def under(
+        cls,
+        parent: Path,
+        rules: WordRules,
+        passage_words: int | None,
+        boilerplate: Boilerplate | None,
+    ) -> "TokenCache":
         """The cache for these rules and this code."""
-        recipe = [asdict(rules), passage_words, code_fingerprint(__name__)]
+        left_out = boilerplate and boilerplate.keys
+        # The languages' order breaks ties, and a digest sorts the keys of a mapping.
+        recipe = [asdict(rules), list(rules.mixed), passage_words, left_out]
+        recipe.append(code_fingerprint(__name__))
         for library in _LIBRARIES:
             with suppress(PackageNotFoundError):
                 recipe.append(version(library))

@@ -5,7 +5,7 @@ at ASCII spaces and punctuation. The Unicode rules then run once for each distin
 """
 
 import unicodedata
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -13,11 +13,13 @@ import polars as pl
 import pyarrow as pa
 import regex
 
+from topicmill.settings.languages import NO_LANGUAGE
 from topicmill.settings.sections import PreprocessSettings
 from topicmill.text import languages
 from topicmill.text.markup import hide_markup
 
 _LONGEST_WORD = 60
+_LANGUAGE_CHARACTERS = 1000
 _APOSTROPHES = "'’‘ʼ´"
 _INVISIBLE = "\u00ad\u200d\u2060\ufeff\ufe0e\ufe0f"
 # In a kept phrase, such as "c++", ASCII signs are moved up here, where they count as letters.
@@ -69,20 +71,32 @@ class WordRules:
     min_length: int | None = None
     # The terms of a count matrix. They are taken as they stand, wherever spaces surround them.
     given_terms: list[str] = field(default_factory=list)
+    # For a mix: each language's stop words, the main language first. `stop_words` has them all.
+    mixed: dict[str, list[str]] = field(default_factory=dict)
 
     @classmethod
     def from_settings(cls, settings: PreprocessSettings) -> "WordRules":
+        lists = {
+            code: sorted({*languages.stop_words(code), *settings.stop_words})
+            for code in settings.languages
+        }
         return cls(
-            settings.language,
-            sorted({*languages.stop_words(settings.language), *settings.stop_words}),
+            settings.languages[0],
+            sorted(set().union(*lists.values())),
             sorted(set(settings.keep_words)),
             settings.lemmas,
             settings.keep_codes,
             settings.min_length,
+            mixed=lists if len(lists) > 1 else {},
         )
 
     def find(self, texts: pl.Series) -> Words:
         texts = texts.fill_null("")
+        if self.mixed:
+            chosen = self.languages_of(texts)
+            rows = [np.flatnonzero(chosen == place) for place in range(len(self.mixed))]
+            parts = zip(self._by_language, rows, strict=True)
+            return _interleave([rules.find(texts[own]) for rules, own in parts], rows)
         if not self.given_terms:
             texts = self._protect_phrases(hide_markup(texts))
         data, text_offsets = _as_bytes(texts)
@@ -107,6 +121,28 @@ class WordRules:
             data,
             text_offsets,
         )
+
+    def languages_of(self, texts: pl.Series) -> np.ndarray:
+        """For each text, the place in `mixed` of the list that has most of its words.
+
+        The stored lists alone decide, so no library's update can change a model's tokens.
+        """
+        texts = texts.str.strip_chars().str.head(_LANGUAGE_CHARACTERS)
+        words = WordRules(NO_LANGUAGE, min_length=2).find(texts)
+        text = np.searchsorted(words.text_offsets, words.starts, "right") - 1
+        votes = []
+        for rules in self._by_language:
+            if script := languages.SCRIPTS.get(rules.language):
+                votes.append(script(texts).to_numpy())
+            else:
+                listed = words.terms.is_in(rules._stop_list).to_numpy()
+                votes.append(np.bincount(text, listed[words.ids], len(texts)))
+        return np.argmax(votes, axis=0)
+
+    @cached_property
+    def _by_language(self) -> list["WordRules"]:
+        lists = self.mixed.items()
+        return [replace(self, language=code, stop_words=own, mixed={}) for code, own in lists]
 
     def _split(self, chunks: pl.Series) -> pl.DataFrame:
         """The words in each chunk, with their byte offsets in it."""
@@ -231,6 +267,26 @@ def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     """`arange(start, start + length)` for each pair, joined."""
     before = np.cumsum(lengths) - lengths
     return np.repeat(starts - before, lengths) + np.arange(lengths.sum())
+
+
+def _interleave(parts: list[Words], rows: list[np.ndarray]) -> Words:
+    """The parts as one batch, in which the texts of each have these positions."""
+    order = np.argsort(np.concatenate(rows))
+    lengths = np.concatenate([np.diff(part.text_offsets) for part in parts])
+    text_offsets = np.concatenate([[0], np.cumsum(lengths[order])])
+    data = np.empty(text_offsets[-1], np.uint8)
+    terms = pl.concat([part.terms for part in parts]).unique(maintain_order=True)
+    places = {term: place for place, term in enumerate(terms)}
+    columns = []
+    for part, own in zip(parts, rows, strict=True):
+        data[ranges(text_offsets[own], np.diff(part.text_offsets))] = part.data
+        counts = np.diff(np.searchsorted(part.starts, part.text_offsets))
+        shift = (text_offsets[own] - part.text_offsets[:-1]).repeat(counts)
+        ids = np.array([places[term] for term in part.terms], np.int32)[part.ids]
+        columns.append((ids, part.starts + shift, part.ends + shift))
+    ids, starts, ends = map(np.concatenate, zip(*columns, strict=True))
+    order = np.argsort(starts, kind="stable")
+    return Words(terms, ids[order], starts[order], ends[order], data, text_offsets)
 
 
 def _as_bytes(texts: pl.Series) -> tuple[np.ndarray, np.ndarray]:

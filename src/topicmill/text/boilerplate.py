@@ -1,0 +1,152 @@
+"""Leaving out text that is not the writer's: what has a known form, and what was found to repeat.
+
+A text is blanked rather than cut, so offsets into it stay true.
+"""
+
+import re
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+import polars as pl
+import regex
+
+_WROTE = (
+    r"(?:On|Am|Le|El|Il|Em|Op) [^\n]{0,100}\d[^\n]{0,200}?(?:\n[^\n>]{0,100}?)?"
+    r"(?:wrote|a écrit|escribió|ha scritto|escreveu|(?:schrieb|schreef) [^\n]{1,200}) ?:[ \t]*$"
+)
+_ORIGINAL = (
+    r"-{2,20} ?(?i:original message|ursprüngliche nachricht|message d'origine|mensaje original)"
+    r"|(?:From|Von|De) ?: [^\n]{1,200}\n(?:Sent|Gesendet|Envoyé|Enviado)(?: el)? ?: "
+)
+# "> 5 days" is a number.
+_QUOTED_LINE = r">(?! ?[\d$€£=])[^\n]*"
+_SIGN_OFF = (
+    r"(?i:(?:with )?(?:(?:kind|best|warm|kindest) )?regards|best wishes|(?:yours )?sincerely"
+    r"|yours faithfully|(?:many )?thanks|thank you|cheers|cordialement|saludos|atentamente"
+    r"|(?:mit )?(?:freundliche|viele|beste|liebe)n? grü(?:ß|ss)en?|met vriendelijke groet)"
+)
+# Unlike a sentence, a name or an address does not have two plain words in a row.
+_NAME_LINE = r"(?![^\n]*(?<!\S)\p{Ll}+ \p{Ll}+\b)[\p{Lu}\d+][^\n]{0,80}(?<![?!])$"
+_PLACEHOLDER = (
+    r"[\[(<](?:deleted|removed|redacted|empty|blank|no text|no subject|media omitted)"
+    r"(?: by \w{1,20})?[\])>]|n/a|null|_no response_|no comments?|\[?(?:no (?:abstract|description"
+    r"|summary|text|comment) (?:is )?(?:available|provided|given)|abstract not available)\.?\]?"
+)
+_FORMS = regex.compile(
+    rf"^[ \t]{{0,8}}(?:(?P<quoted_reply>(?:{_ORIGINAL})(?s:.*)"
+    rf"|{_WROTE}(?:(?=\s*>)|(?s:.*))|{_QUOTED_LINE})"
+    rf"|(?P<signature>(?<=\n *){_SIGN_OFF}[,.!]? *$(?:\n?(?:\n{_NAME_LINE}){{1,5}})?"
+    r"|-- $(?:\n[^\n]{1,100}$){1,6}"
+    r"|(?:Sent from my|Get Outlook for|Von meinem) [\w -]{1,30}(?<=Phone|Pad|iOS|Android|phone"
+    r"|device|gesendet)\.?$)"
+    rf"|(?P<placeholder>(?i:{_PLACEHOLDER})\.?[ \t]*$))",
+    regex.MULTILINE,
+)
+_MAY_HAVE_FORM = rf"\n|^\s*(?:>|Sent from|Get Outlook|Von meinem|-|(?i:{_PLACEHOLDER}))"
+
+# A label that starts a line, or a sentence, with the space after it. Together they are the text.
+_UNIT = (
+    r"(?m)^[ \t]*\p{L}[^\n:.!?]{0,60}:(?:[ \t]+\n?|\n|\z)"
+    r"|[^\n]*?(?:[.!?][ \t]+\n?|[。！？]\n?|\n|\z)"
+)
+_BLANK_RUN = re.compile(r"[ \t]*\n\s*\n\s*| {2,}")
+
+
+class LeftOut(NamedTuple):
+    """One finding. `texts` counts the examined texts that have it.
+
+    `kind` is "quoted reply", "signature" or "placeholder" for a known form, whose `text` is empty.
+    It is "footer", "notice" or "template" for what repeats, and `text` is its usual spelling.
+    """
+
+    kind: str
+    text: str
+    texts: int
+
+
+@dataclass(frozen=True)
+class Boilerplate:
+    """`left_out` has the commonest finding first. `examined` texts were searched for them."""
+
+    left_out: list[LeftOut] = field(default_factory=list)
+    examined: int = 0
+
+    @cached_property
+    def keys(self) -> list[str]:
+        """All that decides what is blanked. The counts do not."""
+        repeats = pl.Series([item.text for item in self.left_out if item.text], dtype=pl.String)
+        return sorted(pl.select(unit_key(pl.lit(repeats))).to_series())
+
+    def blank(self, texts: pl.Series) -> pl.Series:
+        """The texts, with a space for each character that is not the writer's."""
+        texts = blank_forms(texts)[0]
+        if not self.keys:
+            return texts
+        telling = [max(re.split("[ 0:]", key), key=len) for key in self.keys]
+        rows = texts.str.to_lowercase().str.contains_any(telling).arg_true()
+        units = split_units(texts[rows])
+        unit = pl.col("unit")
+        suspects = units.select(unit.unique()).filter(
+            unit.str.to_lowercase().str.contains_any(telling)
+        )
+        found = suspects.filter(unit_key(unit).is_in(self.keys))["unit"]
+        if found.is_empty():
+            return texts
+        blanks = [" " * length for length in found.str.len_chars()]
+        units = units.with_columns(unit.replace(found, blanks))
+        joined = units.group_by("row", maintain_order=True).agg(unit.str.join(""))
+        return texts.clone().scatter(rows[joined["row"]], joined["unit"])
+
+    def remove(self, texts: pl.Series) -> list[str]:
+        """The texts without the blanks. One that has nothing to leave out stays as it is."""
+        texts = texts.fill_null("")
+        return [
+            text if text == own else _BLANK_RUN.sub(_close_up, own).strip()
+            for text, own in zip(texts.to_list(), self.blank(texts).to_list(), strict=True)
+        ]
+
+    def describe(self, most: int = 10) -> list[str]:
+        """A line for each of the commonest findings."""
+        lines = []
+        for kind, text, texts in self.left_out[:most]:
+            shown = "".join(c if c.isprintable() else " " for c in text)
+            quoted = f' "{shown[:70]}{"…" * (len(shown) > 70)}"' if text else ""
+            lines.append(f"{kind}{quoted}, in {texts:,} of {self.examined:,} texts examined")
+        if len(self.left_out) > most:
+            lines.append(f"and {len(self.left_out) - most:,} more")
+        return lines
+
+
+def blank_forms(texts: pl.Series) -> tuple[pl.Series, dict[str, int]]:
+    """Blank quoted replies, signatures and placeholders. Also counts the texts that have each."""
+    rows = texts.str.contains(_MAY_HAVE_FORM).arg_true()
+    having: dict[str, set[int]] = {}
+    blanked: list[str] = []
+
+    def hide(match: regex.Match[str]) -> str:
+        having.setdefault(str(match.lastgroup), set()).add(len(blanked))
+        return " " * len(match[0])
+
+    for text in texts[rows].to_list():
+        blanked.append(_FORMS.sub(hide, text))
+    counts = {kind.replace("_", " "): len(found) for kind, found in having.items()}
+    return (texts.clone().scatter(rows, blanked) if having else texts), counts
+
+
+def split_units(texts: pl.Series) -> pl.DataFrame:
+    """Each label and sentence as `unit`, in order, with its text's position as `row`."""
+    units = pl.DataFrame({"unit": texts.str.extract_all(_UNIT)}).with_row_index("row")
+    return units.filter(pl.col("unit").list.len() > 0).explode("unit")
+
+
+def unit_key(unit: pl.Expr) -> pl.Expr:
+    """What two copies share, whatever their case, punctuation, numbers and addresses."""
+    words = unit.str.to_lowercase().str.replace_all(r"\S*(?:@|://)\S*", " ")
+    words = words.str.replace_all(r"\d+", "0").str.replace_all(r"[^\p{L}\p{M}0]+", " ")
+    is_label = unit.str.strip_chars_end().str.ends_with(":")
+    return words.str.strip_chars() + pl.when(is_label).then(pl.lit(":")).otherwise(pl.lit(""))
+
+
+def _close_up(gap: re.Match[str]) -> str:
+    return "\n\n" if "\n" in gap[0] else " "
