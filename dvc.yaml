@@ -53,6 +53,7 @@ stages:
       - data/interim/vocabulary.parquet
       - data/interim/document_status.parquet
       - data/interim/passages.parquet
+      - models/preprocessor.json
       - data/interim/survey/vectors.json
       - baseline/embed/release
       - data/interim/survey/embed.code
@@ -156,6 +157,24 @@ stages:
           x: share
           y: npmi
           title: Coherence and share of ECRTM's topics
+  name_topics:
+    cmd: topicmill stage name_topics --alone
+    params:
+      - language_model
+      - report.include_text
+    deps:
+      - data/interim/documents.parquet
+      - models/preprocessor.json
+      - models/sentence_model.json
+      - data/interim/sentence_vectors.parquet
+      - data/interim/passage_topics.parquet
+      - data/interim/topic_measures.parquet
+      - baseline/evaluate/release
+      - data/interim/survey/name_topics.code
+    outs:
+      - data/processed/automatic_names.parquet
+      - baseline/name_topics/answers.json:
+          persist: true
   evaluate:
     cmd: topicmill stage evaluate --alone
     params:
@@ -170,6 +189,7 @@ stages:
       - data/interim/topic_measures.parquet
       - models/ecrtm_lineage.json
       - models/ica_lineage.json
+      - data/processed/automatic_names.parquet
       - topic_names.yaml
       - baseline/evaluate/release
       - data/interim/survey/evaluate.code

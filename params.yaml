@@ -69,8 +69,8 @@ embed:
   dimensions: 50
   # false: use pretrained vectors alone, without joining the corpus's own.
   join: true
-  # For very short texts: a sentence model for the encoder to read, such as
-  # sentence-transformers/all-MiniLM-L6-v2, or a folder. Needs the `sentences` extra.
+  # For short texts: a sentence model, such as sentence-transformers/all-MiniLM-L6-v2. NAME,
+  # NAME@REVISION or a folder.
   sentences:
 
 train_ecrtm:
@@ -106,6 +106,15 @@ evaluate:
   reference:
   # Its text column. Empty: the obvious one.
   reference_text_column:
+
+language_model:
+  # An OpenAI-compatible server for names and summaries, as http://localhost:8080/v1. It is sent
+  # some of your texts, and any key in TOPICMILL_LLM_KEY. Empty: names are phrases.
+  url:
+  # The model's name, as that server knows it.
+  model:
+  # Seconds to wait for each answer.
+  timeout: 60
 
 report:
   # The report's heading. Empty: the source's name.

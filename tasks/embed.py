@@ -6,18 +6,26 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
+from topicmill.changes.baseline import Baseline
 from topicmill.changes.succession import Predecessor
-from topicmill.core.progress import track
 from topicmill.embeddings.files import read_vectors
 from topicmill.embeddings.fill import fill_missing
 from topicmill.embeddings.glove import train_glove
+from topicmill.model.catalogue import LINEAGES
 from topicmill.model.cooccurrence import count_training_passages
-from topicmill.model.sentence_model import SentenceModel
+from topicmill.model.sentence_pin import SentencePin
+from topicmill.model.sentence_vectors import write_sentence_vectors
 from topicmill.pipeline.stage import Stage
 from topicmill.settings.params import Params
-from topicmill.workspace.paths import SENTENCE_MODEL, VECTORS_LISTING, Workspace, baseline_of
-from topicmill.workspace.reading import as_matrix, passage_texts, read_terms
-from topicmill.workspace.schemas import CORPUS, DOCUMENTS, PASSAGES, SENTENCE_VECTORS, WORD_VECTORS
+from topicmill.workspace.paths import (
+    PREPROCESSOR,
+    SENTENCE_MODEL,
+    VECTORS_LISTING,
+    Workspace,
+    baseline_of,
+)
+from topicmill.workspace.reading import as_matrix, read_terms
+from topicmill.workspace.schemas import CORPUS, DOCUMENTS, SENTENCE_VECTORS, WORD_VECTORS
 
 _POOR_COVERAGE = 0.5
 
@@ -25,8 +33,10 @@ logger = logging.getLogger(__name__)
 
 
 def run(workspace: Workspace, params: Params) -> None:
+    pin = _pin(workspace, params.embed.sentences)
+    pin.save(workspace)
     _embed_terms(workspace, params)
-    _embed_passages(workspace, SentenceModel(params.embed.sentences, workspace.root))
+    write_sentence_vectors(workspace, pin)
 
 
 def _embed_terms(workspace: Workspace, params: Params) -> None:
@@ -73,21 +83,24 @@ def _earlier_vectors(
     return np.where(before.shared[:, None], vectors[before.term_index], np.nan)
 
 
-def _embed_passages(workspace: Workspace, model: SentenceModel) -> None:
-    model.save(workspace)
-    with SENTENCE_VECTORS.writing(workspace) as append:
-        if not model.name:
-            return
-        n_shards = PASSAGES.count_shards(workspace)
-        for shard in track(range(n_shards), "sentence vectors", n_shards):
-            passages = PASSAGES.read_shard(workspace, shard, ["doc_row", "start", "end"])
-            texts = passage_texts(workspace, passages)
-            append(pl.DataFrame({"vector": model.encode(texts)}))
+def _pin(workspace: Workspace, name: str | None) -> SentencePin:
+    """The baseline's while the name is the same, so that a warm start gets the same input."""
+    if not name:
+        return SentencePin()
+    baseline = Baseline.find(workspace, "embed")
+    if baseline is None:
+        return SentencePin(name).settled(workspace.root, afresh=True)
+    # A baseline that format 1 filled does not say which model it had.
+    known = LINEAGES["ecrtm"].path(baseline).exists()
+    before = SentencePin.load(baseline) if known else SentencePin(name)
+    if before.name != name:
+        return SentencePin(name).settled(workspace.root, afresh=True)
+    return before.settled(workspace.root, afresh=not baseline.warm)
 
 
 STAGE = Stage(
     run,
     settings=("seed", "embed"),
-    reads=(DOCUMENTS, *CORPUS, VECTORS_LISTING, baseline_of("embed")),
+    reads=(DOCUMENTS, *CORPUS, PREPROCESSOR, VECTORS_LISTING, baseline_of("embed")),
     writes=(WORD_VECTORS, SENTENCE_VECTORS, SENTENCE_MODEL),
 )

@@ -1,4 +1,4 @@
-"""Name the topics, and find what changed since the baseline."""
+"""Give the topics their final names, and find what changed since the baseline."""
 
 import logging
 
@@ -14,6 +14,7 @@ from topicmill.workspace.paths import CHANGES, TOPIC_NAMES, Workspace, baseline_
 from topicmill.workspace.schemas import (
     ARRIVALS,
     ASSIGNMENTS,
+    AUTOMATIC_NAMES,
     DOCUMENTS,
     MAIN_TOPICS,
     PASSAGE_TOPICS,
@@ -28,9 +29,12 @@ logger = logging.getLogger(__name__)
 
 def run(workspace: Workspace, params: Params) -> None:
     topics, user_names = TOPIC_MEASURES.read(workspace), read_names(workspace)
-    names = {
-        i: user_names.get(i) or automatic_name(t) for i, t in topics["topic_id", "terms"].rows()
-    }
+    automatic = AUTOMATIC_NAMES.read(workspace)
+    given = dict(automatic["topic_id", "name"].rows()) | user_names
+    names = {i: given.get(i) or automatic_name(t) for i, t in topics["topic_id", "terms"].rows()}
+    topics = topics.join(
+        automatic["topic_id", "summary"], "topic_id", "left", maintain_order="left"
+    )
     if unused := sorted(user_names.keys() - names.keys()):
         logger.warning("topic_names.yaml names ids that no topic has: %s.", str(unused)[1:-1])
     TOPICS.write(workspace, topics.with_columns(name=pl.Series(names.values())))
@@ -45,7 +49,7 @@ STAGE = Stage(
     settings=("drift", "report.include_text"),
     reads=(
         *(DOCUMENTS, VOCABULARY, PASSAGES, PASSAGE_TOPICS, MAIN_TOPICS, TOPIC_MEASURES),
-        *(*LINEAGES.values(), TOPIC_NAMES, baseline_of("evaluate")),
+        *(*LINEAGES.values(), AUTOMATIC_NAMES, TOPIC_NAMES, baseline_of("evaluate")),
     ),
     writes=(TOPICS, ASSIGNMENTS, ARRIVALS, CHANGES),
 )

@@ -6,44 +6,13 @@ from http.server import BaseHTTPRequestHandler
 import pytest
 
 from tests.mock_server import serving
-from topicmill.naming.language_model import KEY_VARIABLE, Description, describe_topics
+from tests.naming.support import KEY, completion, naming
+from topicmill.naming.language_model import Description, describe_topics
 from topicmill.naming.phrases import TopicSample
 
-KEY = "a-made-up-key"
 NAMES = [f"phrase {n}" for n in range(8)]
 TOPICS = [TopicSample([f"text {n}"], ["term"]) for n in range(8)]
 FALLEN_BACK = [Description(name) for name in NAMES]
-
-
-def completion(content):
-    return 200, json.dumps({"choices": [{"message": {"content": content}}]})
-
-
-def naming(name, summary="About cards."):
-    return completion(json.dumps({"name": name, "summary": summary}))
-
-
-@pytest.fixture
-def server(monkeypatch):
-    """`reply(n)` gives the status and body for request n."""
-    monkeypatch.setenv(KEY_VARIABLE, KEY)
-    asked = []
-
-    class Server(BaseHTTPRequestHandler):
-        requests = asked
-        reply = staticmethod(lambda n: naming(f"Name {n}"))
-
-        def do_POST(self):
-            request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            asked.append((self.path, self.headers["Authorization"], request))
-            if reply := Server.reply(len(asked) - 1):
-                self.send_response(reply[0])
-                self.end_headers()
-                self.wfile.write(reply[1].encode())
-
-    with serving(Server) as url:
-        Server.url = f"{url}/v1/"
-        yield Server
 
 
 def describe(server, answers=None, topics=TOPICS, **options):

@@ -145,6 +145,7 @@ def test_an_experiment_on_ica_leaves_ecrtm_alone(root):
         "fit_distributions",
         "assign",
         "measure",
+        "name_topics",
         "evaluate",
         "report",
     }

@@ -103,6 +103,7 @@ def test_a_new_name_or_one_models_setting_leaves_the_rest_untrained(released, ca
         "fit_distributions",
         "assign",
         "measure",
+        "name_topics",
         "evaluate",
         "report",
     ]

@@ -1,4 +1,4 @@
-"""`baseline/`: what four stages take over from the current release.
+"""`baseline/`: what stages take over from the current release.
 
 A stage cannot depend on its own last output, so that is copied here. Each stage has a folder of
 its own, so that retraining one model leaves the other's stages up to date.
@@ -12,19 +12,29 @@ import numpy as np
 
 from topicmill.model.catalogue import IDS, LINEAGES, ModelName
 from topicmill.workspace import stored
-from topicmill.workspace.paths import ECRTM_MODEL, ICA_MODEL, File, Workspace, baseline_of
+from topicmill.workspace.paths import (
+    ANSWERS,
+    ECRTM_MODEL,
+    ICA_MODEL,
+    SENTENCE_MODEL,
+    File,
+    Workspace,
+    baseline_of,
+)
 from topicmill.workspace.release import Release
-from topicmill.workspace.schemas import ARRIVALS, TOPICS, WORD_VECTORS
+from topicmill.workspace.schemas import ARRIVALS, AUTOMATIC_NAMES, TOPICS, WORD_VECTORS
 
 ECRTM_FILES = (ECRTM_MODEL, IDS["ecrtm"], LINEAGES["ecrtm"])
 ICA_FILES = (ICA_MODEL, IDS["ica"], LINEAGES["ica"])
 TRAINED = ("embed", "train_ecrtm", "train_ica")
 TAKEN_OVER: dict[str, tuple[File, ...]] = {
-    "embed": (WORD_VECTORS,),
+    "embed": (WORD_VECTORS, SENTENCE_MODEL, LINEAGES["ecrtm"]),
     "train_ecrtm": (*ECRTM_FILES, ARRIVALS),
     "train_ica": ICA_FILES,
-    "evaluate": (ARRIVALS, TOPICS, *LINEAGES.values()),
+    # name_topics reads this one too.
+    "evaluate": (ARRIVALS, TOPICS, *LINEAGES.values(), AUTOMATIC_NAMES, ANSWERS),
 }
+_NOT_IN_FORMAT_1 = (SENTENCE_MODEL, AUTOMATIC_NAMES, ANSWERS)
 _START = "start.json"
 
 
@@ -49,7 +59,8 @@ class Baseline:
         shutil.rmtree(self.root)
         self.root.mkdir()
         for file in TAKEN_OVER[stage]:
-            shutil.copyfile(file.path(origin), file.path(self))
+            if file.path(origin).exists() or file not in _NOT_IN_FORMAT_1:
+                shutil.copyfile(file.path(origin), file.path(self))
         stored.store(self.root / _START, {k: v for k, v in vars(self).items() if k != "root"})
 
     def locate(self, file: File) -> Path:

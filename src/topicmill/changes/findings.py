@@ -9,7 +9,7 @@ from topicmill.changes import batches
 from topicmill.changes.alerts import Alert, combine, lineage_alerts, theme_alerts, topic_alerts
 from topicmill.changes.baseline import Baseline
 from topicmill.model.catalogue import LINEAGES, MODELS, ModelName
-from topicmill.model.names import read_names
+from topicmill.model.names import automatic_name, read_names
 from topicmill.settings.params import Params
 from topicmill.workspace import stored
 from topicmill.workspace.paths import CHANGES, Workspace
@@ -46,6 +46,10 @@ def _compare(
     old_topics, new_topics = TOPICS.read(baseline), TOPICS.read(workspace)
     living = _by_id(new_topics)
     topics = _by_id(old_topics) | living
+    if not params.report.include_text:
+        # An ended topic's name may be from a time when text could be shown.
+        for topic_id in topics.keys() - living.keys():
+            topics[topic_id]["name"] = automatic_name(topics[topic_id]["terms"])
     for topic_id, name in read_names(workspace).items():
         topics.get(topic_id, {})["name"] = name
     lineage: dict[ModelName, dict[str, Any]] = {}

@@ -1,4 +1,4 @@
-"""Topics' names: the user's from topic_names.yaml, or else their first terms."""
+"""Topics' names: the user's from topic_names.yaml, and those made of a topic's first terms."""
 
 from collections.abc import Sequence
 from os.path import commonprefix

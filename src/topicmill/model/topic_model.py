@@ -15,8 +15,9 @@ from topicmill.model import explanation
 from topicmill.model.catalogue import Catalogue, ModelName
 from topicmill.model.explanation import Explanation
 from topicmill.model.inputs import as_batches, mark_repeats
-from topicmill.model.sentence_model import SentenceModel
+from topicmill.model.sentence_pin import SentencePin
 from topicmill.model.weights import TopicWeights, with_names
+from topicmill.model.wording import wording
 from topicmill.text.preprocessing import document_status
 from topicmill.text.preprocessor import Preprocessor
 from topicmill.workspace.atomic import replacing
@@ -50,7 +51,7 @@ class TopicModel:
             raise InputError(f"{root} has no model yet. Train one with `topicmill run`.")
         model = cls(place)
         # All is read now, so that what a later refresh writes or deletes changes nothing.
-        for part in ("release", "word_vectors", "sentence_model"):
+        for part in ("release", "word_vectors", "sentence_pin"):
             getattr(model, part)
         model._require_one_run()
         return model
@@ -65,7 +66,7 @@ class TopicModel:
             with replacing(file.path(target)) as path:
                 part.save(path)  # type: ignore[attr-defined]
         WORD_VECTORS.write(target, self.word_vectors)
-        self.sentence_model.save(target)
+        self.sentence_pin.save(target)
         self.catalogue.save(target)
 
     @cached_property
@@ -77,8 +78,8 @@ class TopicModel:
         return WORD_VECTORS.read(self._folder)
 
     @cached_property
-    def sentence_model(self) -> SentenceModel:
-        return SentenceModel.load(self._folder)
+    def sentence_pin(self) -> SentencePin:
+        return SentencePin.load(self._folder)
 
     @cached_property
     def ecrtm(self) -> ECRTM:
@@ -176,9 +177,12 @@ class TopicModel:
             "doc_id", "unknown_words", document_status(), text_row=pl.int_range(pl.len())
         )
         vectors = None
-        if self.sentence_model.name and table.height:
-            whole, spans = texts.to_list(), table["doc_row", "start", "end"].iter_rows()
-            vectors = self.sentence_model.encode([whole[row][a:b] for row, a, b in spans])
+        if self.sentence_pin.name and table.height:
+            root = self._folder.root
+            model = self.sentence_pin.open(
+                root.parents[1] if root.parent.name == "releases" else root
+            )
+            vectors = model.encode(wording(self.preprocessor, dict(enumerate(texts)), table))
         return status, as_runs(table, len(self.preprocessor.vocabulary)), vectors
 
     def _require_one_run(self) -> None:

@@ -115,6 +115,11 @@ class Phrasebook:
         }
         return Counter({phrase: n for phrase, n in counts.items() if phrase not in fragments})
 
+    def count(self, topic: int, phrase: str) -> int:
+        """In how many of the topic's texts these words stand together."""
+        wanted = f" {' '.join(self.words(phrase))} "
+        return sum(any(wanted in f" {' '.join(c.words)} " for c in t) for t in self.texts[topic])
+
     def spellings(self, phrases: Collection[Phrase]) -> dict[Phrase, str]:
         """The commonest spelling of each phrase, where the writer was free to choose."""
         votes: dict[Phrase, Counter[Phrase]] = defaultdict(Counter)

@@ -90,7 +90,9 @@ def describe_topics(
     problem, stopped, bad_in_a_row = "", False, 0
     with _Server(url, model, timeout) as server:
         for topic, name in track(zip(topics, names, strict=True), "topic names", len(names)):
-            key = hashlib.sha256(json.dumps([model, _INSTRUCTION, name]).encode()).hexdigest()
+            # An answer that drew on examples must not serve where none may be shown.
+            asked = [model, _INSTRUCTION, name, bool(topic.texts)]
+            key = hashlib.sha256(json.dumps(asked).encode()).hexdigest()
             if key not in answers and not stopped:
                 try:
                     answer = _parse(server.ask(_question(topic, name)))

@@ -36,16 +36,22 @@ class TopicSample:
 
 
 def name_topics(
-    topics: Sequence[TopicSample], stop_words: Collection[str] = (), encode: Encode | None = None
+    topics: Sequence[TopicSample],
+    stop_words: Collection[str] = (),
+    encode: Encode | None = None,
+    least_texts: int = 0,
 ) -> list[str]:
-    """A distinct name for each topic. `encode` is the model that gave the topics' vectors."""
+    """A distinct name for each topic. `encode` is the model that gave the topics' vectors.
+
+    A name uses only the topic's terms, and phrases that `least_texts` of its texts have.
+    """
     if not topics:
         return []
     terms = [term for topic in topics for term in topic.terms]
     book = Phrasebook([topic.texts for topic in topics], terms, stop_words)
     words = WordSpace(book, [topic.terms for topic in topics])
     size = min(max(_BUDGET // len(topics), 8), 40)
-    shortlists = [words.shortlist(number, size) for number in range(len(topics))]
+    shortlists = [words.shortlist(number, size, least_texts) for number in range(len(topics))]
     spelt = book.spellings({*chain(*shortlists), *map(book.words, terms)})
     phrases = [
         [spelt[phrase] for phrase in shortlist] or _top_terms(topic, book, spelt)
@@ -67,7 +73,11 @@ def name_topics(
         fits = fit(number, parts, choices)
         order = _best_first(fits + ease)
         options.append([SEPARATOR.join(compress(parts, row)) for row in choices[order[:50]]])
-        if old and all(words.has(number, part) for part in old):
+        if old and all(
+            words.has(number, part)
+            and (part in parts or not least_texts or book.count(number, part) >= least_texts)
+            for part in old
+        ):
             old_fit = fit(number, old, np.ones((1, len(old))))[0]
             if old_fit >= _KEEP * fits[order[:1]].sum():
                 kept[number] = (old_fit, SEPARATOR.join(old))

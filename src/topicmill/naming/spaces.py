@@ -63,9 +63,10 @@ class WordSpace:
         target = self._mixes[topic] @ self._centres
         return vectors @ target[columns] / max(np.linalg.norm(target), 1e-9), vectors @ vectors.T
 
-    def shortlist(self, topic: int, size: int) -> list[Phrase]:
+    def shortlist(self, topic: int, size: int, least_texts: int) -> list[Phrase]:
         """Frequent and typical phrases that do not all say the same."""
         common = self._book.recurring(topic).most_common(150)
+        common = [(phrase, n) for phrase, n in common if n >= least_texts]
         if not common:
             return []
         phrases = [phrase for phrase, _ in common]

@@ -21,6 +21,7 @@ STAGES = (
     "fit_distributions",
     "assign",
     "measure",
+    "name_topics",
     "evaluate",
     "report",
 )

@@ -4,7 +4,7 @@ from topicmill.workspace.paths import REPORT, Workspace
 from topicmill.workspace.schemas import ASSIGNMENTS, TOPICS
 
 _TOPICS_SHOWN = 10
-_TERMS_SHOWN = 7
+_TERMS_SHOWN = 4
 
 
 def summarise(workspace: Workspace) -> str:
@@ -19,6 +19,8 @@ def summarise(workspace: Workspace) -> str:
         f"{'id':>5}  share",
     ]
     for topic_id, share, name, terms in largest.select("topic_id", "share", "name", "terms").rows():
-        others = [term for term in terms[:_TERMS_SHOWN] if term not in name.split(", ")]
-        lines.append(f"{topic_id:>5}  {share:>5.1%}  {name} ({', '.join(others)})")
+        said = name.lower().replace(",", " ").split()
+        others = [term for term in terms if term not in said][:_TERMS_SHOWN]
+        listed = f" ({', '.join(others)})" if others else ""
+        lines.append(f"{topic_id:>5}  {share:>5.1%}  {name}{listed}")
     return "\n".join([*lines, f"Report: {REPORT.path(workspace)}"])

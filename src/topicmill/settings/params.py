@@ -24,6 +24,7 @@ from topicmill.settings.sections import (
     GateSettings,
     IcaSettings,
     IngestSettings,
+    LanguageModelSettings,
     PreprocessSettings,
     RefreshSettings,
     ReportSettings,
@@ -40,6 +41,7 @@ class Params(Section):
     train_ecrtm: EcrtmSettings = Field(default_factory=EcrtmSettings)
     train_ica: IcaSettings = Field(default_factory=IcaSettings)
     evaluate: EvaluateSettings = Field(default_factory=EvaluateSettings)
+    language_model: LanguageModelSettings = Field(default_factory=LanguageModelSettings)
     report: ReportSettings = Field(default_factory=ReportSettings)
     compare: CompareSettings = Field(default_factory=CompareSettings)
     drift: DriftSettings = Field(default_factory=DriftSettings)
@@ -137,6 +139,8 @@ def _checked(values: Mapping[str, Any], origin: str) -> Params:
                 problems[key] = _unknown(key)
             elif problem["type"] == "model_type":
                 problems[key] = f"{key} is a section: put its keys under it, indented."
+            elif key == "language_model.url":  # Errors are logged and sent, so it is not quoted.
+                problems[key] = f"{key} is refused. {reason}."
             elif key in _known_keys():
                 problems.setdefault(key, f"{key} cannot be {problem['input']!r}. {reason}.")
             else:

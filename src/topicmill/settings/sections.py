@@ -3,7 +3,15 @@
 import re
 from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, field_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
 
 from topicmill.settings.languages import language_code
 
@@ -175,8 +183,8 @@ class EmbedSettings(Section):
     )
     sentences: str | None = Field(
         None,
-        description="For very short texts: a sentence model for the encoder to read, such as "
-        "sentence-transformers/all-MiniLM-L6-v2, or a folder. Needs the `sentences` extra.",
+        description="For short texts: a sentence model, such as "
+        "sentence-transformers/all-MiniLM-L6-v2. NAME, NAME@REVISION or a folder.",
     )
 
 
@@ -223,6 +231,35 @@ class EvaluateSettings(Section):
     reference_text_column: int | str | None = Field(
         None, description="Its text column. Empty: the obvious one."
     )
+
+
+class LanguageModelSettings(Section):
+    url: str | None = Field(
+        None,
+        description="An OpenAI-compatible server for names and summaries, as "
+        "http://localhost:8080/v1. It is sent some of your texts, and any key in "
+        "TOPICMILL_LLM_KEY. Empty: names are phrases.",
+    )
+    model: str | None = Field(None, description="The model's name, as that server knows it.")
+    timeout: float = Field(60, gt=0, description="Seconds to wait for each answer.")
+
+    @field_validator("url")
+    @classmethod
+    def _without_secrets(cls, value: str | None) -> str | None:
+        if value and re.search("[@?]", value):
+            raise ValueError(
+                "It may hold no password and no query, since settings are committed and "
+                "published. Put the key in the environment variable TOPICMILL_LLM_KEY"
+            )
+        if value and not re.fullmatch(r"https?://[^\s/]\S*", value):
+            raise ValueError("Write it as http://localhost:8080/v1")
+        return value or None
+
+    @model_validator(mode="after")
+    def _names_a_model(self) -> "LanguageModelSettings":
+        if self.url and not self.model:
+            raise ValueError("With a url, set language_model.model too")
+        return self
 
 
 class ReportSettings(Section):

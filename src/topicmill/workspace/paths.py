@@ -43,6 +43,8 @@ ICA_MODEL = File("models/ica.npz")
 CHANGES = File("data/processed/changes.json")
 METRICS = File("reports/metrics.json", role="metrics")
 REPORT = File("reports/index.html")
+# A language model's answers outlast a run, and a release needs them to be reproduced.
+ANSWERS = File("baseline/name_topics/answers.json", options={"persist": True})
 
 # Through these, stages depend on what lies outside the workspace.
 SURVEY = File("data/interim/survey")
@@ -110,6 +112,10 @@ class Workspace:
     def cache(self) -> Path:
         """Files that save time, never change a result, and may be deleted between runs."""
         return self.root / ".topicmill" / "cache"
+
+    @property
+    def vector_cache(self) -> Path:
+        return self.cache / "vectors"
 
     @property
     def state(self) -> Path:

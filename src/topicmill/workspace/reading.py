@@ -76,7 +76,13 @@ def as_matrix(vectors: pl.Series) -> np.ndarray:
 
 def passage_texts(workspace: Workspace, passages: pl.DataFrame) -> list[str]:
     """The text of each row of a frame with the `doc_row`, `start` and `end` of passages."""
-    wanted = np.unique(passages["doc_row"].to_numpy())
+    texts = document_texts(workspace, passages["doc_row"])
+    spans = passages.select("doc_row", "start", "end").iter_rows()
+    return [texts[row][start:end] for row, start, end in spans]
+
+
+def document_texts(workspace: Workspace, doc_rows: pl.Series) -> dict[int, str]:
+    wanted = np.unique(doc_rows.to_numpy())
     texts: dict[int, str] = {}
     first = 0
     with DOCUMENTS.open(workspace) as file:
@@ -87,5 +93,4 @@ def passage_texts(workspace: Workspace, passages: pl.DataFrame) -> list[str]:
                 column = file.read_row_group(shard, ["text"])["text"]
                 texts.update(zip(rows.tolist(), column.take(rows - first).to_pylist(), strict=True))
             first = stop
-    spans = passages.select("doc_row", "start", "end").iter_rows()
-    return [texts[row][start:end] for row, start, end in spans]
+    return texts

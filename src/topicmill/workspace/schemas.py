@@ -90,11 +90,23 @@ TOPICS = declare(
     documents=pa.int64(),
     npmi=pa.float64(),
     c_v=pa.float64(),
+    summary=pa.string(),
+    nullable=("summary",),
 )
 
 # The two tables above, before the topics have names.
 MAIN_TOPICS = ASSIGNMENTS.without("topic_name", "data/interim/main_topics")
-TOPIC_MEASURES = TOPICS.without("name", "data/interim/topic_measures")
+TOPIC_MEASURES = TOPICS.without("name", "").without("summary", "data/interim/topic_measures")
+
+# ECRTM's topics. `name` is a language model's, or else the same as `phrases`.
+AUTOMATIC_NAMES = declare(
+    "data/processed/automatic_names",
+    topic_id=pa.int64(),
+    phrases=pa.string(),
+    name=pa.string(),
+    summary=pa.string(),
+    nullable=("summary",),
+)
 
 DOCUMENT_TOPICS = declare(
     "data/processed/document_topics",

@@ -1,0 +1,86 @@
+"""The names that ECRTM's topics have until a user gives them others."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from topicmill.embeddings.vector_cache import VectorCache
+from topicmill.model.names import automatic_name
+from topicmill.model.samples import sample_passages, sample_vectors
+from topicmill.model.sentence_pin import SentencePin
+from topicmill.model.wording import read_wording
+from topicmill.naming.language_model import Description, describe_topics
+from topicmill.naming.phrases import TopicSample, name_topics
+from topicmill.settings.sections import LanguageModelSettings
+from topicmill.text.preprocessor import Preprocessor
+from topicmill.workspace import stored
+from topicmill.workspace.paths import ANSWERS, PREPROCESSOR, Folder, Workspace
+
+# Where the report may show no text, this many of a topic's documents must have a phrase.
+_LEAST_DOCUMENTS = 10
+
+
+def phrase_names(
+    workspace: Workspace,
+    terms: Mapping[int, list[str]],
+    previous: Mapping[int, str],
+    hashes: pl.Series,
+    include_text: bool,
+) -> tuple[list[str], list[TopicSample]]:
+    """A name for each topic in `terms`, and what a language model may be shown of it."""
+    preprocessor = Preprocessor.load(PREPROCESSOR.path(workspace))
+    bare = [TopicSample([], top, previous=previous.get(i)) for i, top in terms.items()]
+    if not preprocessor.ordered:
+        return [automatic_name(top) for top in terms.values()], bare
+
+    passages = sample_passages(workspace, hashes, len(terms), one_per_document=not include_text)
+    texts, pin = read_wording(workspace, preprocessor, passages), SentencePin.load(workspace)
+    vectors = sample_vectors(workspace, passages["row"].to_numpy()) if pin.name else None
+    samples = []
+    for topic_id, topic in zip(terms, bare, strict=True):
+        rows = np.flatnonzero(passages["topic_id"].to_numpy() == topic_id)
+        own = None if vectors is None else vectors[rows]
+        samples.append(replace(topic, texts=[texts[row] for row in rows], vectors=own))
+
+    def encode(phrases: Sequence[str]) -> np.ndarray:
+        cache = VectorCache(workspace.vector_cache / "phrases", pin.open(workspace.root))
+        cache.keep_only(phrases)
+        return cache.encode(phrases)
+
+    names = name_topics(
+        samples,
+        preprocessor.rules.stop_words,
+        encode if pin.name else None,
+        least_texts=0 if include_text else _LEAST_DOCUMENTS,
+    )
+    return names, samples if include_text else bare
+
+
+def describe(
+    workspace: Workspace,
+    settings: LanguageModelSettings,
+    names: list[str],
+    samples: list[TopicSample],
+    baseline: Folder | None,
+) -> list[Description]:
+    """Ask the language model, if there is one, about the topics that have no stored answer."""
+    answers: dict[str, str] = {}
+    for folder in (baseline, workspace):
+        if folder and ANSWERS.path(folder).exists():
+            answers |= stored.load(ANSWERS.path(folder))["answers"]
+    try:
+        if not settings.url:
+            return [Description(name) for name in names]
+        return describe_topics(
+            samples,
+            names,
+            url=settings.url,
+            model=settings.model or "",
+            answers=answers,
+            timeout=settings.timeout,
+        )
+    finally:
+        # Also after Ctrl-C, since answers may have cost money.
+        stored.store(ANSWERS.path(workspace), {"answers": dict(sorted(answers.items()))})

@@ -1,0 +1,51 @@
+"""A sample of each topic's passages, which changes little when documents are added or reordered."""
+
+import numpy as np
+import polars as pl
+
+from topicmill.workspace.paths import Workspace
+from topicmill.workspace.reading import as_matrix
+from topicmill.workspace.schemas import PASSAGE_TOPICS, SENTENCE_VECTORS
+
+_PER_TOPIC, _IN_ALL = 200, 50_000
+# The rest of a topic's passages fit it worst, and often belong to no topic at all.
+_KEPT_SHARE = 0.75
+_ODD = np.uint64(0x9E3779B97F4A7C15)
+
+
+def sample_passages(
+    workspace: Workspace, hashes: pl.Series, n_topics: int, one_per_document: bool
+) -> pl.DataFrame:
+    """Rows of passage_topics.parquet, each with its number as `row`, in the order of text hashes.
+
+    `hashes` has one for each document. One shard at a time is held, beside the sample.
+    """
+    size = round(min(_PER_TOPIC, _IN_ALL // n_topics) / _KEPT_SHARE)
+    fit = "confidence" if "confidence" in PASSAGE_TOPICS.schema.names else "weight"
+    parts: list[pl.DataFrame] = []
+    first = 0
+    for shard in range(PASSAGE_TOPICS.count_shards(workspace)):
+        rows = PASSAGE_TOPICS.read_shard(workspace, shard).with_row_index("row", first)
+        first += rows.height
+        starts = rows["start"].to_numpy().astype(np.uint64)
+        order = hashes.gather(rows["doc_row"]).to_numpy() + starts * _ODD
+        rows = pl.concat([*parts, rows.with_columns(order=order)]).sort("order", "row")
+        if one_per_document:
+            rows = rows.unique(["topic_id", "doc_row"], keep="first", maintain_order=True)
+        parts = [rows.filter(pl.int_range(pl.len()).over("topic_id") < size)]
+    return parts[0].filter(
+        (pl.col(fit).rank("ordinal", descending=True) <= (pl.len() * _KEPT_SHARE).ceil()).over(
+            "topic_id"
+        )
+    )
+
+
+def sample_vectors(workspace: Workspace, rows: np.ndarray) -> np.ndarray:
+    """The sentence vectors of passages that lie all over the table, read shard by shard."""
+    parts, first, ascending = [], 0, np.sort(rows).astype(np.int64)
+    for shard in range(SENTENCE_VECTORS.count_shards(workspace)):
+        vectors = SENTENCE_VECTORS.read_shard(workspace, shard)["vector"]
+        own = ascending[(first <= ascending) & (ascending < first + len(vectors))]
+        parts.append(as_matrix(vectors)[own - first])
+        first += len(vectors)
+    return np.concatenate(parts)[np.searchsorted(ascending, rows)]

@@ -1,0 +1,44 @@
+"""Name ECRTM's topics by phrases of their texts and, on request, by a language model."""
+
+from topicmill.changes.arrivals import text_hashes
+from topicmill.changes.baseline import Baseline
+from topicmill.model.automatic_names import describe, phrase_names
+from topicmill.pipeline.stage import Stage
+from topicmill.settings.params import Params
+from topicmill.workspace.paths import ANSWERS, PREPROCESSOR, SENTENCE_MODEL, Workspace, baseline_of
+from topicmill.workspace.schemas import (
+    AUTOMATIC_NAMES,
+    DOCUMENTS,
+    PASSAGE_TOPICS,
+    SENTENCE_VECTORS,
+    TOPIC_MEASURES,
+)
+
+
+def run(workspace: Workspace, params: Params) -> None:
+    terms = dict(TOPIC_MEASURES.read(workspace).filter(model="ecrtm")["topic_id", "terms"].rows())
+    baseline, previous = Baseline.find(workspace, "evaluate"), {}
+    if baseline and AUTOMATIC_NAMES.path(baseline).exists():
+        previous = dict(AUTOMATIC_NAMES.read(baseline, ["topic_id", "phrases"]).rows())
+    phrases, samples = phrase_names(
+        workspace, terms, previous, text_hashes(workspace), params.report.include_text
+    )
+    described = describe(workspace, params.language_model, phrases, samples, baseline)
+    columns = {
+        "topic_id": list(terms),
+        "phrases": phrases,
+        "name": [each.name for each in described],
+        "summary": [each.summary or None for each in described],
+    }
+    AUTOMATIC_NAMES.write(workspace, columns)
+
+
+STAGE = Stage(
+    run,
+    settings=("language_model", "report.include_text"),
+    reads=(
+        *(DOCUMENTS, PREPROCESSOR, SENTENCE_MODEL, SENTENCE_VECTORS),
+        *(PASSAGE_TOPICS, TOPIC_MEASURES, baseline_of("evaluate")),
+    ),
+    writes=(AUTOMATIC_NAMES, ANSWERS),
+)
