@@ -61,10 +61,9 @@ def test_the_sample_does_not_depend_on_shards_or_on_the_order_of_rows(tmp_path, 
         # Training does depend on the order, so each passage is given the same topic and fit.
         with PASSAGE_TOPICS.open(workspace) as file:
             shards = [pl.DataFrame(file.read_row_group(n)) for n in range(file.num_row_groups)]
-        fits = {"weight", "confidence"} & set(PASSAGE_TOPICS.schema.names)
         with PASSAGE_TOPICS.writing(workspace) as append:
             for shard in shards:
-                append(shard.with_columns(topic_id=0, **dict.fromkeys(fits, 1.0)))
+                append(shard.with_columns(topic_id=0, confidence=1.0))
         passages = samples.sample_passages(workspace, text_hashes(workspace), 1, False)
         return read_wording(workspace, Preprocessor.load(PREPROCESSOR.path(workspace)), passages)
 
@@ -89,9 +88,7 @@ def test_without_text_a_name_has_no_phrase_of_a_few_documents(tmp_path):
 
 def test_an_earlier_name_is_not_kept_if_too_few_texts_have_it():
     topics = [
-        TopicSample(
-            ["Jane Doe called"] * 1 + [f"Jane Doe, {n}" for n in range(3)], ["jane", "doe"]
-        ),
+        TopicSample([f"Jane Doe, {n}" for n in range(4)], ["jane", "doe"]),
         TopicSample([f"The exchange rate, {n}" for n in range(20)], ["rate", "exchange"]),
     ]
     before = name_topics(topics)

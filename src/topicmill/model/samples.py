@@ -21,7 +21,6 @@ def sample_passages(
     `hashes` has one for each document. One shard at a time is held, beside the sample.
     """
     size = round(min(_PER_TOPIC, _IN_ALL // n_topics) / _KEPT_SHARE)
-    fit = "confidence" if "confidence" in PASSAGE_TOPICS.schema.names else "weight"
     parts: list[pl.DataFrame] = []
     first = 0
     for shard in range(PASSAGE_TOPICS.count_shards(workspace)):
@@ -33,11 +32,8 @@ def sample_passages(
         if one_per_document:
             rows = rows.unique(["topic_id", "doc_row"], keep="first", maintain_order=True)
         parts = [rows.filter(pl.int_range(pl.len()).over("topic_id") < size)]
-    return parts[0].filter(
-        (pl.col(fit).rank("ordinal", descending=True) <= (pl.len() * _KEPT_SHARE).ceil()).over(
-            "topic_id"
-        )
-    )
+    rank = pl.col("confidence").rank("ordinal", descending=True)
+    return parts[0].filter((rank <= (pl.len() * _KEPT_SHARE).ceil()).over("topic_id"))
 
 
 def sample_vectors(workspace: Workspace, rows: np.ndarray) -> np.ndarray:

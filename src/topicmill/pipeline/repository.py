@@ -76,6 +76,8 @@ class Repository:
                     self._repo.stage_cache.restore(stage)
                     logger.info("restored from an earlier run")
                 except RunCacheNotFoundError:
+                    if any(out.persist for out in stage.outs) and not stage.always_changed:
+                        stage.save_deps()  # For any other stage, the run cache has just done so.
                     seconds = self._fork(stage, options)
                 if stage.always_changed and not any(stage.changed_entries()):
                     return None
