@@ -14,7 +14,7 @@ def wording(
 ) -> list[str]:
     """One text for each `doc_row`, `start` and `end`. `documents` has whole texts by `doc_row`."""
     spans = passages.select("doc_row", "start", "end").iter_rows()
-    return [documents[row][start:end] for row, start, end in spans]
+    return preprocessor.own_text([documents[row][start:end] for row, start, end in spans])
 
 
 def read_wording(
