@@ -74,7 +74,9 @@ def peer_topics(python: str, peer: str, workspace: Workspace, seed: int) -> np.n
     folder, params = workspace.root.parent, load_params(workspace.params)
     if not (vectors := folder / "vectors.npy").exists():
         texts = pl.read_csv(folder / "texts.csv")["text"].to_list()
-        encoder = VectorCache(workspace.cache / "sentences", open_model(params.embed.sentences))
+        encoder = VectorCache(
+            workspace.vector_cache / "passages", open_model(params.embed.sentences)
+        )
         np.save(vectors, encoder.encode(texts))
     if not (output := folder / f"{peer}-{seed}.npy").exists():
         script = Path(__file__).with_name("short_peers.py")

@@ -7,7 +7,15 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from tests.report.awkward import FILE_NAME, FORMULA, MARKUP, RICH_TEXT
-from tests.support import SMALL_RUN, bare_workspace, planted_rows, run_in_process, write_csv
+from tests.support import (
+    SMALL_RUN,
+    THEMES,
+    bare_workspace,
+    planted_rows,
+    run_in_process,
+    theme_words,
+    write_csv,
+)
 
 
 def awkward_rows():
@@ -21,6 +29,7 @@ def awkward_rows():
         row["theme"] = MARKUP if row["theme"] == "ship" else row["theme"]
     rows[0]["id"], rows[1]["id"], rows[2]["id"] = FORMULA, MARKUP, RICH_TEXT
     extra = {"copy": rows[4]["text"], "blank": " ", "foreign": "xylophone quagmire"}
+    extra["mixed"] = " ".join(word for theme in THEMES[:4] for word in theme_words(theme))
     return rows + [rows[4] | {"id": name, "text": text} for name, text in extra.items()]
 
 

@@ -82,7 +82,7 @@ def test_the_map_opens_a_topic_and_zooms(finished, open_page):
     assert chart.evaluate(width) < before
     page.get_by_role("button", name="Reset").press("Enter")
     chart.locator(".trace").last.locator(".point").first.click(force=True, delay=100)
-    largest = TOPICS.read(finished).filter(model="ecrtm").top_k(1, by="share")
+    largest = TOPICS.read(finished).filter(model="ecrtm").top_k(1, by="sure_documents")
     shown(page, f"topic-{largest['topic_id'].item()}")
 
 
@@ -131,9 +131,23 @@ def test_the_overview_tells_what_moved_and_what_became_of_the_rows(finished, ope
     page = open_page(REPORT.path(finished))
     moved = page.locator("#movers ul .id").all_inner_texts()
     assert moved == [str(topic_of(finished, theme)["topic_id"]) for theme in ("song", "bank")]
-    assert page.locator("#input td").all_inner_texts() == ["400", "1", "1", "1"]
+    assert page.locator("#input td").all_inner_texts() == ["401", "1", "1", "1"]
+
+
+def test_unsure_rows_are_counted_as_other_and_under_no_topic(finished, open_page):
+    page, rows = open_page(REPORT.path(finished)), ASSIGNMENTS.read(finished).drop_nulls()
+    counts = page.locator("#ranking > li").evaluate_all(
+        "all => all.map(e => [+e.dataset.id, +e.querySelector('.number').textContent])"
+    )
+    assert dict(counts) == dict(rows.filter("sure")["topic_id"].value_counts().rows())
+    unsure = rows.filter(~pl.col("sure"))["doc_id"].to_list()
+    assert page.locator("#other-row .number").first.inner_text() == str(len(unsure))
+    assert page.locator("#ranking .badge").all_inner_texts() == ["Tight"] * 4
+    page.locator("#other-row a").click()
+    assert "mixed" in unsure and "mixed" in shown(page, "other").inner_text()
+    assert page.locator("[id^=topic-] figcaption", has_text="mixed").count() == 0
 
 
 def test_without_scripts_all_the_text_is_there(finished, open_page):
     page = open_page(REPORT.path(finished), java_script_enabled=False)
-    assert page.locator(".view:visible").count() == 5 + 4 + 3
+    assert page.locator(".view:visible").count() == 6 + 4 + 3

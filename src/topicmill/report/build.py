@@ -7,6 +7,7 @@ from topicmill.report import figures, overview, quality
 from topicmill.report.atlas import embedding_map
 from topicmill.report.components import correlate, describe_components
 from topicmill.report.documents import describe_profiles
+from topicmill.report.other import describe_other
 from topicmill.report.page import render_page
 from topicmill.report.results import Results
 from topicmill.report.tallies import tally_terms, tally_weights
@@ -38,6 +39,7 @@ def build_report(workspace: Workspace, params: Params) -> str:
         movers=overview.movers(results, tallies.halves),
         periods=tallies.periods,
         topics=describe_topics(results, tallies, key_terms),
+        other=describe_other(results, tallies),
         by_id={topic["topic_id"]: topic for topic in results.topics + results.components},
         stability=read_stability(workspace),
         most_charted=MOST_CHARTED,

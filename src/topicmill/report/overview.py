@@ -33,6 +33,7 @@ def describe_input(results: Results) -> Record:
     return {
         "rows": documents.height,
         "with_topics": scored.height,
+        "long_documents": results.shares.long_documents,
         "held_out": documents.filter(status="scored")["held_out"].sum(),
         "undated": scored["date"].null_count(),
         "first_date": scored["date"].min(),

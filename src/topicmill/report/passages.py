@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from topicmill.model.weights import IS_SURE
+from topicmill.model.wording import read_wording
 from topicmill.report.results import Record, Results
-from topicmill.workspace.reading import passage_texts
 from topicmill.workspace.schemas import DOCUMENTS, PASSAGE_TOPICS
 
 EXCERPT_CHARACTERS = 360
@@ -32,13 +33,14 @@ class Passage:
 
 
 def topic_examples(results: Results, marked: list[set[int]]) -> list[list[Record]]:
-    """For each topic, its strongest passages that also show its terms."""
+    """For each topic, its surest passages that also show its terms."""
     wanted = min(results.params.report.examples, max(_MOST_EXAMPLES // len(marked), 1))
-    # A passage of three words can have a high weight and still show nothing.
+    # A passage of three words can be sure and still show nothing.
     fullness = (pl.col("length") / pl.col("length").median()).clip(upper_bound=1)
     strongest = (
         PASSAGE_TOPICS.read(results.workspace)
-        .sort(pl.col("weight") * fullness, descending=True, maintain_order=True)
+        .filter(IS_SURE)
+        .sort(pl.col("confidence") * fullness, descending=True, maintain_order=True)
         .filter(pl.int_range(pl.len()).over("topic_id") < wanted * _CANDIDATES_PER_EXAMPLE)
     )
     candidates: list[list[Passage]] = [[] for _ in marked]
@@ -50,7 +52,7 @@ def topic_examples(results: Results, marked: list[set[int]]) -> list[list[Record
 
 
 def read_passages(results: Results, places: pl.DataFrame) -> list[Passage]:
-    texts = passage_texts(results.workspace, places)
+    texts = read_wording(results.workspace, results.model.preprocessor, places)
     terms: list[set[int]] = [set() for _ in texts]
     passages = results.model.preprocessor.passages(texts).table
     for number, tokens in passages["doc_row", "tokens"].iter_rows():

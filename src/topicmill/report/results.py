@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from topicmill.model.topic_model import TopicModel
+from topicmill.report.shares import Shares
 from topicmill.settings.params import Params
 from topicmill.workspace import schemas
 from topicmill.workspace.paths import Workspace
@@ -34,9 +35,13 @@ class Results:
         return {term: number for number, term in enumerate(self.vocabulary)}
 
     @cached_property
+    def shares(self) -> Shares:
+        return Shares.read(self.workspace)
+
+    @cached_property
     def topics(self) -> list[Record]:
         """ECRTM's topics, in the order of its `components_`."""
-        return self.model.topics.filter(model="ecrtm").to_dicts()
+        return self.shares.topics.to_dicts()
 
     @cached_property
     def components(self) -> list[Record]:
@@ -55,8 +60,8 @@ class Results:
         status = schemas.DOCUMENT_STATUS.read(
             self.workspace, ["status", "held_out", "text_row", "words", "unknown_words"]
         )
-        topic_ids = schemas.ASSIGNMENTS.read(self.workspace, ["topic_id"])
-        return facets.hstack(status).hstack(topic_ids).with_row_index("doc_row")
+        main = schemas.ASSIGNMENTS.read(self.workspace, ["topic_id", "sure"])
+        return facets.hstack(status).hstack(main).with_row_index("doc_row")
 
     @cached_property
     def passage_topics(self) -> np.ndarray:

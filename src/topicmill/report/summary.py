@@ -1,7 +1,8 @@
 """What a run prints at its end."""
 
+from topicmill.report.shares import Shares
 from topicmill.workspace.paths import REPORT, Workspace
-from topicmill.workspace.schemas import ASSIGNMENTS, TOPICS
+from topicmill.workspace.schemas import ASSIGNMENTS
 
 _TOPICS_SHOWN = 10
 _TERMS_SHOWN = 4
@@ -11,10 +12,12 @@ def summarise(workspace: Workspace) -> str:
     statuses = ASSIGNMENTS.read(workspace, ["status"])["status"]
     tally = statuses.value_counts().sort("count", "status", descending=[True, False])
     counted = ", ".join(f"{count:,} {status}" for status, count in tally.rows())
-    topics = TOPICS.read(workspace).filter(model="ecrtm")
+    shares = Shares.read(workspace)
+    topics = shares.topics
     largest = topics.sort("share", descending=True, maintain_order=True).head(_TOPICS_SHOWN)
     lines = [
         f"{len(statuses):,} documents: {counted}.",
+        f"{shares.unsure:,} fit no topic well, and count as Other.",
         f"The largest {largest.height} of {topics.height} topics:",
         f"{'id':>5}  share",
     ]

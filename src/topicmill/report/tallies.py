@@ -13,7 +13,7 @@ from topicmill.workspace.schemas import DOCUMENT_TOPICS, PASSAGES
 
 @dataclass(frozen=True)
 class Tallies:
-    """A facet's sums have a column for each topic, and then one for each component."""
+    """A facet's sums have a column for each topic, one for each component, and one for Other."""
 
     periods: Facet | None
     halves: Facet | None
@@ -24,7 +24,7 @@ class Tallies:
 
 def tally_weights(results: Results) -> Tallies:
     documents, n_topics = results.documents, len(results.topics)
-    width = n_topics + len(results.components)
+    width = n_topics + len(results.components) + 1
     periods = by_period(documents, width)
     halves = by_half(documents, periods, width) if periods else None
     groupings = [f for name in ("group", "label") if (f := by_column(documents, name, width))]
@@ -37,7 +37,12 @@ def tally_weights(results: Results) -> Tallies:
         rows = entries["doc_row"].rle_id().to_numpy()
         weights = np.zeros((len(doc_rows), width))
         weights[rows, results.places(entries["topic_id"].to_numpy())] = entries["weight"].to_numpy()
-        profiles[doc_rows] = weights[:, n_topics:]
+        profiles[doc_rows] = weights[:, n_topics:-1]
+        if not results.shares.long_documents:
+            topic_ids, sure = documents["topic_id", "sure"][doc_rows]
+            columns = np.where(sure, results.places(topic_ids.to_numpy()), -1)
+            weights[:, :n_topics] = 0
+            weights[np.arange(len(weights)), columns] = 1
         for facet in filter(None, (periods, halves, *groupings)):
             facet.sums.add(doc_rows, weights)
     return Tallies(periods, halves, groupings, profiles)

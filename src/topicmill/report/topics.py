@@ -34,17 +34,12 @@ def describe_topics(results: Results, tallies: Tallies, keyness: pl.DataFrame) -
     trend = periods.sums.shares() if periods else None
     groupings = [(facet, facet.sums.shares()) for facet in tallies.groupings]
 
-    # Among long documents, a theme that fills many passages may still lead none of them.
-    passages = np.bincount(results.passage_topics, minlength=n_topics)
-    long_documents = passages.sum() > 2 * results.documents.height
-
     described = []
     for rank, k in enumerate(sorted(range(n_topics), key=lambda k: -results.topics[k]["share"])):
         lifts = distinctive[k]["term", "lift"].rows()
         view = results.topics[k] | {
             "distinctive": [(results.vocabulary[term], lift) for term, lift in lifts],
             "examples": examples[k],
-            "passages": passages[k] if long_documents else None,
             "related": links(results.topics, similarity[k], similarity[k] >= _LEAST_SIMILARITY),
             "agreeing": agreeing(results.components, agreements[k]),
             "spark": None,

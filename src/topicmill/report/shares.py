@@ -1,0 +1,48 @@
+"""The shares that readers are shown, in which unsure documents count as "Other"."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from topicmill.model.weights import IS_SURE
+from topicmill.workspace.paths import Workspace
+from topicmill.workspace.schemas import ASSIGNMENTS, PASSAGE_TOPICS, TOPICS
+
+# Shares of a topic's passages that are sure.
+_TIGHT, _LEFTOVER = 0.75, 1 / 3
+
+
+@dataclass(frozen=True)
+class Shares:
+    """`topics` has ECRTM's rows of topics.parquet, with `passages`, `sure_share` and `grade`.
+
+    A long document has many topics, so if most are long, `share` stays the mean weight.
+    """
+
+    topics: pl.DataFrame
+    placed: int
+    unsure: int
+    long_documents: bool
+
+    @classmethod
+    def read(cls, workspace: Workspace) -> "Shares":
+        rows = ASSIGNMENTS.read(workspace, ["topic_id", "sure"])
+        placed, sure_share = rows["topic_id"].count(), pl.col("sure_share")
+        passages = PASSAGE_TOPICS.read(workspace, ["topic_id", "confidence"])
+        tally = passages.group_by("topic_id").agg(passages=pl.len(), sure_share=IS_SURE.mean())
+        topics = (
+            TOPICS.read(workspace)
+            .filter(model="ecrtm")
+            .join(tally, "topic_id", "left", maintain_order="left")
+            .with_columns(pl.col("passages", "sure_share").fill_null(0))
+            .with_columns(
+                grade=pl.when(sure_share >= _TIGHT)
+                .then(pl.lit("tight"))
+                .when(sure_share >= _LEFTOVER)
+                .then(pl.lit("loose"))
+                .otherwise(pl.lit("leftover"))
+            )
+        )
+        if not (long_documents := passages.height > 2 * rows.height):
+            topics = topics.with_columns(share=pl.col("sure_documents") / placed)
+        return cls(topics, placed, placed - int(rows["sure"].sum()), long_documents)
