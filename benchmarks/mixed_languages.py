@@ -1,5 +1,6 @@
 """Whether topics follow the subject or the language, on invented English and German complaints."""
 
+# ruff: noqa: E501
 import tempfile
 from itertools import product
 from pathlib import Path

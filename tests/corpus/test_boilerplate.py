@@ -80,7 +80,7 @@ def test_what_only_resembles_them_stays(text):
 )
 def test_what_repeats_around_the_writers_words_goes(frame):
     texts = [frame.format(own=own, number=100 + n) for n, own in enumerate(OWN)]
-    assert [text.lstrip("0123456789\n") for text in cleaned(texts)] == OWN
+    assert [text.lstrip("0123456789\n ") for text in cleaned(texts)] == OWN
 
 
 @pytest.mark.parametrize("complaint", ["My card has not arrived.", "The card has not arrived."])

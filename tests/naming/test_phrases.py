@@ -36,7 +36,7 @@ def test_names_are_whole_phrases_in_their_usual_spelling():
             [],
             "Boeing 737",
         ),
-        ("en", ["<b>COVID-19</b> www.a.org/x", "<b>on COVID-19</b> www.a.org/x"], [], "COVID-19"),
+        ("en", ["COVID-19", "on COVID-19"], [], "COVID-19"),
         ("zh", ["今年高考作文很难", "高考作文的题目", "谈高考作文"], ["高考", "作文"], "高考作文"),
     ],
 )

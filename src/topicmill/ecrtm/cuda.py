@@ -70,7 +70,7 @@ class _Runner:
     def __init__(
         self, owner: TorchBackend, step: Step, corpus: Corpus, state: list[Tensor]
     ) -> None:
-        self.backend, self.step, self.state = owner, step, state
+        self.owner, self.step, self.state = owner, step, state
         counts = corpus.counts
         self.n_terms = counts.shape[1]
         self.longest_first = np.sort(np.diff(counts.indptr))[::-1]
@@ -82,7 +82,7 @@ class _Runner:
         self.replay: Callable[[], None] | None = None
 
     def __call__(self, draws: Iterable[Draw]) -> np.ndarray:
-        device, draws, n_steps = self.backend.device, iter(draws), 0
+        device, draws, n_steps = self.owner.device, iter(draws), 0
         with torch.cuda.device(device) if device.type == "cuda" else contextlib.nullcontext():
             while chunk := list(itertools.islice(draws, _STEPS_PER_UPLOAD)):
                 uploaded = self._upload(chunk)  # synchronises
@@ -94,7 +94,7 @@ class _Runner:
                         buffer.copy_(stacked[place])
                     self.replay()
                 n_steps += len(chunk)
-            means = self.backend.get(self.totals / n_steps)  # synchronises
+            means = self.owner.get(self.totals / n_steps)  # synchronises
             self.totals.zero_()
         return means
 
@@ -140,7 +140,7 @@ class _Runner:
         def take_step() -> None:
             self.totals += self.step(self._batch(), self.draw.rate)
 
-        replay = _capture(take_step) if self.backend.device.type == "cuda" else take_step
+        replay = _capture(take_step) if self.owner.device.type == "cuda" else take_step
         for array, saved in zip(self.state, before, strict=True):
             array.copy_(saved)
         self.totals.zero_()

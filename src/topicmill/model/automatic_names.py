@@ -14,6 +14,7 @@ from topicmill.model.wording import read_wording
 from topicmill.naming.language_model import Description, describe_topics
 from topicmill.naming.phrases import TopicSample, name_topics
 from topicmill.settings.sections import LanguageModelSettings
+from topicmill.text.markup import hide_markup
 from topicmill.text.preprocessor import Preprocessor
 from topicmill.workspace import stored
 from topicmill.workspace.paths import ANSWERS, PREPROCESSOR, Folder, Workspace
@@ -36,7 +37,8 @@ def phrase_names(
         return [automatic_name(top) for top in terms.values()], bare
 
     passages = sample_passages(workspace, hashes, len(terms), one_per_document=not include_text)
-    texts, pin = read_wording(workspace, preprocessor, passages), SentencePin.load(workspace)
+    wording = pl.Series(read_wording(workspace, preprocessor, passages), dtype=pl.String)
+    texts, pin = hide_markup(wording).to_list(), SentencePin.load(workspace)
     vectors = sample_vectors(workspace, passages["row"].to_numpy()) if pin.name else None
     samples = []
     for topic_id, topic in zip(terms, bare, strict=True):

@@ -7,10 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
 
-import polars as pl
 import regex
-
-from topicmill.text.markup import hide_markup
 
 _MOST_WORDS = 4
 _LONGEST_PHRASE = 36
@@ -171,8 +168,7 @@ class Phrasebook:
 
     def _read(self, sample: Sequence[str], budget: int) -> list[list[Clause]]:
         texts = []
-        whole = [text.encode(errors="replace").decode() for text in dict.fromkeys(sample)]
-        for text in hide_markup(pl.Series(whole, dtype=pl.String)):
+        for text in dict.fromkeys(sample):
             if budget > 0 and (clauses := self._split(text)):
                 texts.append(clauses)
                 budget -= sum(len(clause.words) for clause in clauses)

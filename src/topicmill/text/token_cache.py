@@ -46,7 +46,7 @@ class TokenCache:
         """The cache for these rules and this code."""
         left_out = boilerplate and boilerplate.keys
         # The languages' order breaks ties, and a digest sorts the keys of a mapping.
-        recipe = [asdict(rules), list(rules.mixed), passage_words, left_out]
+        recipe: list[object] = [asdict(rules), list(rules.mixed), passage_words, left_out]
         recipe.append(code_fingerprint(__name__))
         for library in _LIBRARIES:
             with suppress(PackageNotFoundError):
