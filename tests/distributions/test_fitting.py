@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from topicmill.distributions import _likelihood
+from tests.distributions import plain
+from topicmill.distributions import _densities, _likelihood
 from topicmill.distributions.families import MIXTURES, SINGLE, distribution, parameter_names
 from topicmill.distributions.fitting import fit_distributions
 from topicmill.errors import InputError
@@ -118,7 +119,7 @@ def test_fast_densities_and_scores_match_scipy(family, seed):
     parameters, x = arbitrary_parameters(family, seed), np.linspace(-9, 30, 50)
     sample = _likelihood.Sample(x, 0.0, 1.0)
     theta = sample.encode(family, parameters)
-    (log_density,), (slopes,) = _likelihood.scores(family, theta[None], x)
+    (log_density,), (slopes,) = plain.scores(family, theta[None], x)
     np.testing.assert_allclose(log_density, distribution(family, parameters).logpdf(x))
 
     nudges = 1e-6 * np.eye(len(theta))[:, :, None]
@@ -151,3 +152,15 @@ def test_unknown_families_and_parameters_are_named():
         distribution("gauss", {})
     with pytest.raises(InputError, match="loc, scale, df"):
         distribution("t", {"loc": 0, "scale": 1})
+
+
+@pytest.mark.parametrize("family", ["cauchy", "t", *MIXTURES])
+def test_the_kernel_equals_the_plain_scores(family):
+    random = np.random.default_rng(0)
+    x, counts = random.standard_t(2, 50), random.integers(0, 4, (6, 50))
+    theta = random.normal(size=(6, len(parameter_names(family))))
+    log_density, slopes = plain.scores(family, theta, x)
+    weighted = slopes * counts[:, None]
+    expected = (log_density * counts).sum(1), weighted.sum(2), weighted @ slopes.transpose(0, 2, 1)
+    for found, right in zip(_densities.measure(family, theta, x, counts), expected, strict=True):
+        np.testing.assert_allclose(found, right, rtol=1e-8, atol=1e-9)

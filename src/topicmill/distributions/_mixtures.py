@@ -5,7 +5,8 @@ from functools import cache
 import numpy as np
 from scipy import special
 
-from topicmill.distributions._likelihood import SCALE_FLOOR, maximise, scores
+from topicmill.distributions._densities import measure
+from topicmill.distributions._likelihood import SCALE_FLOOR, maximise
 from topicmill.distributions.families import LAWS
 
 _STARTING_SHAPES = {"t": 3.0, "gamma": 3.0, "lognormal": 0.7, "inverse_gaussian": 0.7}
@@ -30,10 +31,10 @@ def fit_mixture(
     if second in singles:
         alone.append(np.array([-np.inf, *_placed(first, 0.0, 2.0), *singles[second]]))
     points, counts = np.unique(values, return_counts=True)
-    best = rough[np.argmax([scores(family, theta[None], points)[0] @ counts for theta in rough])]
+    best = rough[measure(family, rough, points, counts)[0].argmax()]
     (theta,), (loglik,) = maximise(family, best[None], points, counts, steps=40, tol=1e-3)
     for part, lone in zip((first, second), alone, strict=False):
-        lone_loglik = scores(part, singles[part][None], points)[0][0] @ counts
+        (lone_loglik,) = measure(part, singles[part][None], points, counts)[0]
         if lone_loglik >= loglik:
             theta, loglik = lone, lone_loglik
     return theta

@@ -16,22 +16,21 @@ def fit_single_families(values: np.ndarray) -> dict[str, np.ndarray]:
     # fitter brings pandas and matplotlib with it, which a reader of stored fits does not need.
     from fitter import Fitter
 
-    names = {family: LAWS[family].scipy.name for family in SINGLE}
+    # SciPy's search for a t is slow, and the Cauchy's fit is as good a start.
+    names = {family: LAWS[family].scipy.name for family in SINGLE} | {"t": "cauchy"}
     # fitter changes the process's warning filters, and its own calls to pandas raise warnings.
     with warnings.catch_warnings(action="ignore"):
-        search = Fitter(values, distributions=[*names.values()], timeout=_TIMEOUT, verbose=False)
+        search = Fitter(
+            values, distributions=sorted({*names.values()}), timeout=_TIMEOUT, verbose=False
+        )
         search.fit(max_workers=1)
 
     points, counts = np.unique(values, return_counts=True)
     thetas = {}
     for family, name in names.items():
-        plain = (2.0, 0.0, 1.0) if family == "t" else (0.0, 1.0)
-        starts = np.array(
-            [
-                [loc, *np.log([max(scale, SCALE_FLOOR), *shape])]
-                for *shape, loc, scale in (search.fitted_param.get(name, plain), plain)
-            ]
-        )
+        places = search.fitted_param.get(name, (0.0, 1.0)), (0.0, 1.0)
+        df = [2.0] if family == "t" else []
+        starts = np.array([[loc, *np.log([max(scale, SCALE_FLOOR), *df])] for loc, scale in places])
         thetas[family] = np.clip(starts[0], *bounds(family))
         if family in ("cauchy", "t"):
             # These have no closed form. SciPy's simplex search knows nothing of the floor, and

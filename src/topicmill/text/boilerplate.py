@@ -13,7 +13,8 @@ import regex
 
 _WROTE = (
     r"(?:On|Am|Le|El|Il|Em|Op) [^\n]{0,100}\d[^\n]{0,200}?(?:\n(?!>)[^\n]{0,100}?)?"
-    r"(?:(?<! I )wrote|a écrit|escribió|ha scritto|escreveu|(?:schrieb|schreef) [^\n]{1,200}) ?:[ \t]*$"
+    r"(?:(?<! I )wrote|a écrit|escribió|ha scritto|escreveu"
+    r"|(?:schrieb|schreef) [^\n]{1,200}) ?:[ \t]*$"
 )
 _ORIGINAL = (
     r"-{2,20} ?(?i:original message|ursprüngliche nachricht|message d'origine|mensaje original)"
