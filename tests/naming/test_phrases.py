@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from topicmill.naming.phrases import LONGEST_NAME, TopicSample, name_topics
+from topicmill.naming.rivalry import best_together
 from topicmill.text.languages import stop_words
 
 ENGLISH = stop_words("en")
@@ -84,3 +85,9 @@ def test_any_topics_get_short_distinct_names_that_last(topics):
     assert all(0 < len(name) <= LONGEST_NAME and "\n" not in name for name in names)
     again = [replace(each, previous=name) for each, name in zip(topics, names, strict=True)]
     assert name_topics(again, ENGLISH) == names
+
+
+def test_a_name_that_would_draw_a_rivals_texts_gives_way():
+    cards, loans = np.eye(3)[[0] * 5], np.eye(3)[[1] * 5]
+    names = [np.array([[-1.0, 1, 0], [1, -1, 0]]), np.array([[-1.0, 1, 0.5]])]
+    assert best_together(names, [cards, loans]) == [1, 0]

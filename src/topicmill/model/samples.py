@@ -3,24 +3,23 @@
 import numpy as np
 import polars as pl
 
+from topicmill.model.weights import IS_SURE
 from topicmill.workspace.paths import Workspace
 from topicmill.workspace.reading import as_matrix
 from topicmill.workspace.schemas import PASSAGE_TOPICS, SENTENCE_VECTORS
 
-_PER_TOPIC, _IN_ALL = 200, 50_000
-# The rest of a topic's passages fit it worst, and often belong to no topic at all.
-_KEPT_SHARE = 0.75
+_PER_TOPIC, _IN_ALL = 250, 50_000
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
 def sample_passages(
     workspace: Workspace, hashes: pl.Series, n_topics: int, one_per_document: bool
 ) -> pl.DataFrame:
-    """Rows of passage_topics.parquet, each with its number as `row`, in the order of text hashes.
+    """Rows of passage_topics.parquet, each with its number as `row`, the sure ones first.
 
     `hashes` has one for each document. One shard at a time is held, beside the sample.
     """
-    size = round(min(_PER_TOPIC, _IN_ALL // n_topics) / _KEPT_SHARE)
+    size = min(_PER_TOPIC, _IN_ALL // n_topics)
     parts: list[pl.DataFrame] = []
     first = 0
     for shard in range(PASSAGE_TOPICS.count_shards(workspace)):
@@ -32,8 +31,7 @@ def sample_passages(
         if one_per_document:
             rows = rows.unique(["topic_id", "doc_row"], keep="first", maintain_order=True)
         parts = [rows.filter(pl.int_range(pl.len()).over("topic_id") < size)]
-    rank = pl.col("confidence").rank("ordinal", descending=True)
-    return parts[0].filter((rank <= (pl.len() * _KEPT_SHARE).ceil()).over("topic_id"))
+    return parts[0].sort(~IS_SURE, maintain_order=True)
 
 
 def sample_vectors(workspace: Workspace, rows: np.ndarray) -> np.ndarray:

@@ -11,6 +11,7 @@ from itertools import chain, combinations, compress, count
 import numpy as np
 
 from topicmill.naming.candidates import Phrase, Phrasebook
+from topicmill.naming.rivalry import best_together
 from topicmill.naming.spaces import Encode, MeaningSpace, WordSpace
 
 LONGEST_NAME = 60
@@ -20,6 +21,8 @@ SEPARATOR = ", "
 _BUDGET = 2000
 # A name stays while it fits this well, as a share of the best name's fit.
 _KEEP = 0.75
+# So many of each topic's best names are tried against the other topics', on so many texts in all.
+_CONTENDERS, _CONTESTED_TEXTS = 15, 12_000
 
 
 @dataclass(frozen=True)
@@ -81,7 +84,27 @@ def name_topics(
             old_fit = fit(number, old, np.ones((1, len(old))))[0]
             if old_fit >= _KEEP * fits[order[:1]].sum():
                 kept[number] = (old_fit, SEPARATOR.join(old))
+    if isinstance(meaning := spaces[-1], MeaningSpace):
+        contenders = [[kept[n][1]] if n in kept else own for n, own in enumerate(options)]
+        for number, name in _winners(meaning, contenders, vectors).items():
+            options[number].insert(0, name)
     return _distinct(book, options, kept)
+
+
+def _winners(
+    meaning: MeaningSpace, names: list[list[str]], vectors: list[np.ndarray | None]
+) -> dict[int, str]:
+    texts = {
+        number: own[: _CONTESTED_TEXTS // len(names)]
+        for number, own in enumerate(vectors)
+        if own is not None and len(own) and names[number]
+    }
+    sums = [
+        np.array([meaning.sum(name.split(SEPARATOR)) for name in names[number][:_CONTENDERS]])
+        for number in texts
+    ]
+    chosen = best_together(sums, list(texts.values())) if texts else []
+    return {number: names[number][place] for number, place in zip(texts, chosen, strict=True)}
 
 
 def _best_first(scores: np.ndarray) -> np.ndarray:
