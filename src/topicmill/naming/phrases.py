@@ -1,4 +1,4 @@
-"""Names made of up to three real phrases, whose sum lies nearest to what sets a topic apart.
+"""Names made of a few real phrases, whose sum lies nearest to what sets a topic apart.
 
 Phrases and topics are compared by their words and, given a sentence model, by their meaning too.
 """
@@ -87,8 +87,19 @@ def name_topics(
     if isinstance(meaning := spaces[-1], MeaningSpace):
         contenders = [[kept[n][1]] if n in kept else own for n, own in enumerate(options)]
         for number, name in _winners(meaning, contenders, vectors).items():
+            contenders[number] = _with_one_more(book, name, contenders[number])
+        for number, name in _winners(meaning, contenders, vectors).items():
             options[number].insert(0, name)
     return _distinct(book, options, kept)
+
+
+def _with_one_more(book: Phrasebook, name: str, others: list[str]) -> list[str]:
+    """The name, and then with each phrase of the other names that fits and repeats no word."""
+    said = set(book.stems(book.words(name)))
+    phrases = dict.fromkeys(phrase for other in others for phrase in other.split(SEPARATOR))
+    new = (p for p in phrases if p not in name and said.isdisjoint(book.stems(book.words(p))))
+    longer = (name + SEPARATOR + phrase for phrase in new)
+    return [name, *(each for each in longer if len(each) <= LONGEST_NAME)]
 
 
 def _winners(
