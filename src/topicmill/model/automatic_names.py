@@ -46,9 +46,12 @@ def phrase_names(
         own = None if vectors is None else vectors[rows]
         samples.append(replace(topic, texts=[texts[row] for row in rows], vectors=own))
 
+    folder, used = workspace.vector_cache / "phrases", set[str]()
+    cache = VectorCache(folder, pin.open(workspace.root)) if pin.name else None
+
     def encode(phrases: Sequence[str]) -> np.ndarray:
-        cache = VectorCache(workspace.vector_cache / "phrases", pin.open(workspace.root))
-        cache.keep_only(phrases)
+        assert cache
+        used.update(phrases)
         return cache.encode(phrases)
 
     names = name_topics(
@@ -57,6 +60,8 @@ def phrase_names(
         encode if pin.name else None,
         least_texts=0 if include_text else _LEAST_DOCUMENTS,
     )
+    if cache:
+        cache.keep_only(used)
     return names, samples if include_text else bare
 
 

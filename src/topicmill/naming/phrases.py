@@ -84,11 +84,11 @@ def name_topics(
             old_fit = fit(number, old, np.ones((1, len(old))))[0]
             if old_fit >= _KEEP * fits[order[:1]].sum():
                 kept[number] = (old_fit, SEPARATOR.join(old))
-    if isinstance(meaning := spaces[-1], MeaningSpace):
+    if encode and len(spaces) > 1:
         contenders = [[kept[n][1]] if n in kept else own for n, own in enumerate(options)]
-        for number, name in _winners(meaning, contenders, vectors).items():
+        for number, name in _winners(encode, contenders, vectors).items():
             contenders[number] = _with_one_more(book, name, contenders[number])
-        for number, name in _winners(meaning, contenders, vectors).items():
+        for number, name in _winners(encode, contenders, vectors).items():
             options[number].insert(0, name)
     return _distinct(book, options, kept)
 
@@ -103,18 +103,18 @@ def _with_one_more(book: Phrasebook, name: str, others: list[str]) -> list[str]:
 
 
 def _winners(
-    meaning: MeaningSpace, names: list[list[str]], vectors: list[np.ndarray | None]
+    encode: Encode, names: list[list[str]], vectors: list[np.ndarray | None]
 ) -> dict[int, str]:
     texts = {
         number: own[: _CONTESTED_TEXTS // len(names)]
         for number, own in enumerate(vectors)
         if own is not None and len(own) and names[number]
     }
-    sums = [
-        np.array([meaning.sum(name.split(SEPARATOR)) for name in names[number][:_CONTENDERS]])
-        for number in texts
-    ]
-    chosen = best_together(sums, list(texts.values())) if texts else []
+    if not texts:
+        return {}
+    tried = [names[number][:_CONTENDERS] for number in texts]
+    encoded, ends = encode(list(chain(*tried))), np.cumsum(list(map(len, tried)))
+    chosen = best_together(np.split(encoded - encoded.mean(axis=0), ends[:-1]), [*texts.values()])
     return {number: names[number][place] for number, place in zip(texts, chosen, strict=True)}
 
 

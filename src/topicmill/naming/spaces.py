@@ -99,9 +99,6 @@ class MeaningSpace:
         centres = normalize(centres)
         self._targets = normalize(_contrasts(centres @ centres.T) @ centres) * known[:, None]
 
-    def sum(self, phrases: list[str]) -> np.ndarray:
-        return self._vectors[[self._rows[p] for p in phrases if p in self._rows]].sum(axis=0)
-
     def products(self, topic: int, phrases: list[str]) -> tuple[np.ndarray, np.ndarray]:
         vectors = self._vectors[[self._rows[phrase] for phrase in phrases]]
         return vectors @ self._targets[topic], vectors @ vectors.T
