@@ -69,7 +69,11 @@ def test_meaning_decides_between_equally_common_words():
         topic(*texts, vectors=axes["omega"][None]),
         replace(PIN, vectors=axes["PIN"][None]),
     ]
-    names = name_topics(topics, ENGLISH, lambda texts: np.array([axes[text] for text in texts]))
+
+    def encode(texts):
+        return np.array([np.mean([axes[word] for word in text.split(", ")], 0) for text in texts])
+
+    names = name_topics(topics, ENGLISH, encode)
     assert names[0].startswith("omega")
     assert "omega" not in name_topics(topics, ENGLISH)[0]
 
