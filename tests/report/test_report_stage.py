@@ -8,11 +8,11 @@ import pytest
 
 from tests.report.awkward import MARKUP
 from tests.support import bare_workspace, call, planted_rows, run_in_process, write_csv
-from topicmill.pipeline.prepare import template
+from topicmill.pipeline.graph import dvc_entry
 from topicmill.report import build
 from topicmill.report.quality import SECTIONS
-from topicmill.settings.params import load_params, override, read_yaml
-from topicmill.workspace.paths import REPORT
+from topicmill.settings.params import load_params, override
+from topicmill.workspace.paths import CHANGES, REPORT
 
 pytestmark = pytest.mark.integration
 
@@ -58,7 +58,9 @@ def changed(copied):
         "since": "000003",
         "alerts": [alert, alert | gone | blank, alert | {"basis": "terms"}],
     }
-    copied.changes.write_text(json.dumps(json.loads(copied.changes.read_bytes()) | changes))
+    CHANGES.path(copied).write_text(
+        json.dumps(json.loads(CHANGES.path(copied).read_bytes()) | changes)
+    )
     return copied
 
 
@@ -106,8 +108,5 @@ def test_a_tiny_corpus_with_no_labels_groups_or_dates(tmp_path):
     assert not re.search(r"\b(nan|None)\b(?! is| singles|\.)|Share over time|Share by", page)
 
 
-def test_the_stage_is_stale_whenever_a_setting_that_it_shows_changes(tmp_path):
-    (tmp_path / "dvc.yaml").write_text(template("dvc.yaml"))
-    assert {"seed", *SECTIONS} <= set(
-        read_yaml(tmp_path / "dvc.yaml")["stages"]["report"]["params"]
-    )
+def test_the_stage_is_stale_whenever_a_setting_that_it_shows_changes():
+    assert {"seed", *SECTIONS} <= set(dvc_entry("report")["params"])

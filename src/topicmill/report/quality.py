@@ -7,7 +7,7 @@ from topicmill.report import figures
 from topicmill.report.page import Figure
 from topicmill.report.results import Results
 
-# Every setting that can change a result. dvc.yaml lists the same for this stage.
+# Every setting that can change a result. The stage declares the same.
 SECTIONS = ("ingest", "preprocess", "embed", "train_ecrtm", "train_ica", "evaluate", "report")
 _PATHS = ("ingest.source", "embed.source", "embed.sentences", "evaluate.reference")
 
