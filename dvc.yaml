@@ -14,6 +14,14 @@ stages:
       - data/interim/survey/ingest.code
     outs:
       - data/interim/documents.parquet
+  recall:
+    cmd: topicmill stage recall --alone
+    always_changed: true
+    deps:
+      - data/interim/documents.parquet
+    outs:
+      - baseline/recall/remembered.parquet:
+          persist: true
   preprocess:
     cmd: topicmill stage preprocess --alone
     params:
@@ -22,6 +30,7 @@ stages:
       - train_ecrtm.topics
     deps:
       - data/interim/documents.parquet
+      - baseline/recall/remembered.parquet
       - data/interim/survey/preprocess.code
     outs:
       - data/interim/vocabulary.parquet
@@ -54,6 +63,7 @@ stages:
       - data/interim/vocabulary.parquet
       - data/interim/document_status.parquet
       - data/interim/passages.parquet
+      - baseline/recall/remembered.parquet
       - models/preprocessor.json
       - data/interim/survey/vectors.json
       - baseline/embed/release
@@ -73,29 +83,36 @@ stages:
       - data/interim/vocabulary.parquet
       - data/interim/document_status.parquet
       - data/interim/passages.parquet
+      - baseline/recall/remembered.parquet
       - models/word_vectors.parquet
       - data/interim/sentence_vectors.parquet
+      - models/sentence_model.json
       - baseline/train_ecrtm/release
       - data/interim/survey/train_ecrtm.code
     outs:
       - models/ecrtm.npz
       - models/ecrtm_ids.parquet
       - models/ecrtm_lineage.json
+      - models/ecrtm_founders.parquet
+      - models/witnesses.parquet
   train_ica:
     cmd: topicmill stage train_ica --alone
     params:
       - seed
       - train_ica
     deps:
+      - data/interim/documents.parquet
       - data/interim/vocabulary.parquet
       - data/interim/document_status.parquet
       - data/interim/passages.parquet
+      - baseline/recall/remembered.parquet
       - baseline/train_ica/release
       - data/interim/survey/train_ica.code
     outs:
       - models/ica.npz
       - models/ica_ids.parquet
       - models/ica_lineage.json
+      - models/ica_founders.parquet
   fit_distributions:
     cmd: topicmill stage fit_distributions --alone
     params:
@@ -144,6 +161,7 @@ stages:
       - models/ica_ids.parquet
       - models/ica_lineage.json
       - data/interim/survey/reference.json
+      - baseline/recall/remembered.parquet
       - data/interim/survey/measure.code
     outs:
       - data/interim/topic_measures.parquet
@@ -194,6 +212,9 @@ stages:
       - data/processed/automatic_names.parquet
       - topic_names.yaml
       - baseline/evaluate/release
+      - models/preprocessor.json
+      - baseline/recall/remembered.parquet
+      - models/witnesses.parquet
       - data/interim/survey/evaluate.code
     outs:
       - data/processed/topics.parquet

@@ -172,6 +172,9 @@ gate:
 refresh:
   # Older releases are deleted.
   keep_releases: 10
+  # If the source holds only recent documents: for how many refreshes a sample of the older ones
+  # still shapes the topics.
+  remember: 12
   # Warn when no refresh has succeeded for this long.
   stale_after_hours: 192
 

@@ -25,7 +25,13 @@ from topicmill.workspace.paths import (
     baseline_of,
 )
 from topicmill.workspace.reading import as_matrix, read_terms
-from topicmill.workspace.schemas import CORPUS, DOCUMENTS, SENTENCE_VECTORS, WORD_VECTORS
+from topicmill.workspace.schemas import (
+    CORPUS,
+    DOCUMENTS,
+    REMEMBERED,
+    SENTENCE_VECTORS,
+    WORD_VECTORS,
+)
 
 _POOR_COVERAGE = 0.5
 
@@ -101,6 +107,6 @@ def _pin(workspace: Workspace, name: str | None) -> SentencePin:
 STAGE = Stage(
     run,
     settings=("seed", "embed"),
-    reads=(DOCUMENTS, *CORPUS, PREPROCESSOR, VECTORS_LISTING, baseline_of("embed")),
+    reads=(DOCUMENTS, *CORPUS, REMEMBERED, PREPROCESSOR, VECTORS_LISTING, baseline_of("embed")),
     writes=(WORD_VECTORS, SENTENCE_VECTORS, SENTENCE_MODEL),
 )

@@ -10,7 +10,7 @@ from topicmill.model.names import automatic_name, read_names
 from topicmill.model.weights import with_names
 from topicmill.pipeline.stage import Stage
 from topicmill.settings.params import Params
-from topicmill.workspace.paths import CHANGES, TOPIC_NAMES, Workspace, baseline_of
+from topicmill.workspace.paths import CHANGES, PREPROCESSOR, TOPIC_NAMES, Workspace, baseline_of
 from topicmill.workspace.schemas import (
     ARRIVALS,
     ASSIGNMENTS,
@@ -19,9 +19,11 @@ from topicmill.workspace.schemas import (
     MAIN_TOPICS,
     PASSAGE_TOPICS,
     PASSAGES,
+    REMEMBERED,
     TOPIC_MEASURES,
     TOPICS,
     VOCABULARY,
+    WITNESSES,
 )
 
 logger = logging.getLogger(__name__)
@@ -50,6 +52,7 @@ STAGE = Stage(
     reads=(
         *(DOCUMENTS, VOCABULARY, PASSAGES, PASSAGE_TOPICS, MAIN_TOPICS, TOPIC_MEASURES),
         *(*LINEAGES.values(), AUTOMATIC_NAMES, TOPIC_NAMES, baseline_of("evaluate")),
+        *(PREPROCESSOR, REMEMBERED, WITNESSES),
     ),
     writes=(TOPICS, ASSIGNMENTS, ARRIVALS, CHANGES),
 )

@@ -30,6 +30,7 @@ from topicmill.workspace.paths import METRICS, PREPROCESSOR, REFERENCE_LISTING, 
 from topicmill.workspace.reading import (
     as_runs,
     read_labels,
+    read_remembered_runs,
     read_runs,
     read_sentence_vectors,
     read_terms,
@@ -132,6 +133,10 @@ def _count(
         map_shards(count, range(n_shards), params.compute.scheduler), "shards", n_shards
     ):
         totals = {name: part + totals.get(name) for name, part in counted.items()}
+    # Topics last beyond a short window, and so are judged on more than it holds.
+    if len(remembered := read_remembered_runs(workspace)):
+        for name, top in tops.items():
+            totals[name] += Cooccurrence.count(top, remembered, ordered=False)
     return totals
 
 
@@ -160,6 +165,7 @@ STAGE = Stage(
     reads=(
         *(schemas.DOCUMENTS, *schemas.CORPUS, schemas.SENTENCE_VECTORS, schemas.DOCUMENT_TOPICS),
         *(schemas.MAIN_TOPICS, PREPROCESSOR, *ECRTM_FILES, *ICA_FILES, REFERENCE_LISTING),
+        schemas.REMEMBERED,
     ),
     writes=(schemas.TOPIC_MEASURES, METRICS, _TRAINING_PLOT, _TOPICS_PLOT),
 )

@@ -15,7 +15,15 @@ from topicmill.text.preprocessing import Preprocessing
 from topicmill.text.preprocessor import Preprocessor
 from topicmill.workspace.atomic import replacing
 from topicmill.workspace.paths import PREPROCESSOR, Workspace
-from topicmill.workspace.schemas import CORPUS, DOCUMENT_STATUS, DOCUMENTS, PASSAGES, VOCABULARY
+from topicmill.workspace.reading import read_remembered
+from topicmill.workspace.schemas import (
+    CORPUS,
+    DOCUMENT_STATUS,
+    DOCUMENTS,
+    PASSAGES,
+    REMEMBERED,
+    VOCABULARY,
+)
 
 logger = logging.getLogger(__name__)
 
@@ -28,7 +36,10 @@ def run(workspace: Workspace, params: Params) -> None:
 
     cache, scheduler = workspace.cache / "tokens", params.compute.scheduler
     settings, topics = params.preprocess, params.train_ecrtm.topics
-    fitted = Preprocessing(read, shards, settings, params.seed, cache, given, scheduler, topics)
+    remembered = read_remembered(workspace)["terms"]
+    fitted = Preprocessing(
+        read, shards, settings, params.seed, cache, given, scheduler, topics, remembered
+    )
     if not given:
         _describe(read(0, ["text"])["text"], fitted.preprocessor, params.preprocess.languages)
     if fitted.vocabulary.is_empty():
@@ -67,6 +78,6 @@ def _describe(texts: pl.Series, preprocessor: Preprocessor, languages: list[str]
 STAGE = Stage(
     run,
     settings=("seed", "preprocess", "train_ecrtm.topics"),
-    reads=(DOCUMENTS,),
+    reads=(DOCUMENTS, REMEMBERED),
     writes=(*CORPUS, PREPROCESSOR),
 )

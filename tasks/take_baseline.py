@@ -1,8 +1,6 @@
 """Start each model that must be trained again from the current release, so that ids last."""
 
-from pathlib import Path
-
-from topicmill.changes.baseline import TAKEN_OVER, TRAINED, Baseline, release_terms
+from topicmill.changes.baseline import TAKEN_OVER, TRAINED, Baseline, find_origin, release_terms
 from topicmill.core.fingerprint import file_digest
 from topicmill.pipeline.stage import Stage
 from topicmill.releases.publishing import highest_ids
@@ -10,7 +8,6 @@ from topicmill.releases.standing import to_retrain
 from topicmill.settings.params import Params
 from topicmill.workspace.memo import remembered
 from topicmill.workspace.paths import Workspace, baseline_of
-from topicmill.workspace.release import Release, current_release
 from topicmill.workspace.schemas import CORPUS
 
 
@@ -18,12 +15,9 @@ def run(workspace: Workspace, params: Params, warm: bool = True, last_run: str =
     """A refresh gives the options: `warm` is false for --full, and `last_run` a first origin."""
     for stage in TAKEN_OVER:
         baseline_of(stage).path(workspace).mkdir(parents=True, exist_ok=True)
-    release = current_release(workspace)
-    if not release and not (last_run and Path(last_run).exists()):
+    if not (found := find_origin(workspace, last_run)):
         return
-    origin, since = (
-        (release, release.name) if release else (Release(Path(last_run)), "the last run")
-    )
+    origin, since = found
     with remembered(workspace.cache / "results.json", file_digest) as digest:
         stages = to_retrain(workspace, origin, digest) if warm else list(TRAINED)
     spent, terms = highest_ids(workspace), release_terms(origin)

@@ -2,63 +2,57 @@
 
 from typing import Any
 
-import numpy as np
-
-from topicmill.changes.arrivals import text_hashes, unseen, unseen_passages
+from topicmill.changes.arrivals import text_hashes, unseen
 from topicmill.changes.baseline import ECRTM_FILES
-from topicmill.changes.matching import match, topic_similarity
+from topicmill.changes.passages import KnownPassages
 from topicmill.changes.succession import Predecessor
+from topicmill.changes.topic_ids import Reading, follow_topics
 from topicmill.ecrtm import ECRTM
 from topicmill.errors import InputError
-from topicmill.model.catalogue import Lineage
+from topicmill.model.catalogue import FOUNDERS
+from topicmill.model.sentence_pin import SentencePin
 from topicmill.pipeline.stage import Stage
 from topicmill.settings.params import Params
+from topicmill.workspace import schemas
 from topicmill.workspace.atomic import replacing
-from topicmill.workspace.paths import ECRTM_MODEL, Workspace, baseline_of
-from topicmill.workspace.reading import as_matrix, read_runs, read_sentence_vectors, training_mask
-from topicmill.workspace.schemas import CORPUS, DOCUMENTS, SENTENCE_VECTORS, WORD_VECTORS
+from topicmill.workspace.paths import ECRTM_MODEL, SENTENCE_MODEL, Workspace, baseline_of
+from topicmill.workspace.reading import as_matrix, training_mask
 
 
 def run(workspace: Workspace, params: Params) -> None:
     settings, recipe = params.train_ecrtm, _recipe(params)
-    training = training_mask(workspace)
-    counts = read_runs(workspace, training).counts()
+    reader = SentencePin.load(workspace).revision
+    passages = KnownPassages.read(workspace, text_hashes(workspace), reader)
+    training = passages.with_remembered(training_mask(workspace))
+    counts = passages.counts(training)
     model = ECRTM(
         n_components=settings.topics,
         random_state=params.seed,
         **settings.model_dump(exclude={"topics"}),
     )
-    is_new = None
+    previous = is_new = None
     if before := Predecessor.find(workspace, "train_ecrtm", counts):
         previous = ECRTM.load(ECRTM_MODEL.path(before.baseline))
-        if before.can_continue(before.lineage("ecrtm").settings == recipe):
-            model = previous.reindex_terms(before.term_index).set_params(device=settings.device)
-            new_documents = unseen(text_hashes(workspace), before.baseline)
-            is_new = unseen_passages(workspace, new_documents)[training]
+        if before.can_continue(_fixed(before.lineage("ecrtm").settings) == _fixed(recipe)):
+            model = previous.reindex_terms(before.term_index)
+            model.set_params(n_components=settings.topics, device=settings.device)
+            is_new = unseen(passages.table["text_hash"].gather(training), before.baseline)
+            is_new = is_new & (training < passages.in_source)
     try:
         model.fit(
             counts,
-            word_embeddings=as_matrix(WORD_VECTORS.read(workspace)["vector"]),
-            sentence_embeddings=read_sentence_vectors(workspace, np.flatnonzero(training)),
+            word_embeddings=as_matrix(schemas.WORD_VECTORS.read(workspace)["vector"]),
+            sentence_embeddings=passages.vectors(training),
             is_new=is_new,
         )
     except InputError as error:
         raise error.naming("n_components", "train_ecrtm.topics") from error
     with replacing(ECRTM_MODEL.path(workspace)) as path:
         model.save(path)
-
-    if before:
-        old, new = before.on_shared_terms(previous.components_, model.components_)
-        similarity = topic_similarity(old, new, before.term_totals[before.shared])
-        # A topic that was handed to a new theme keeps some old terms, but must not keep its name.
-        similarity[model.reseeded_topics_, model.reseeded_topics_] = 0
-        before.successor("ecrtm", match(similarity), recipe).save(workspace, "ecrtm")
-    else:
-        Lineage.first("ecrtm", settings.topics, recipe).save(workspace, "ecrtm")
+    follow_topics(Reading(model, passages), before, previous, recipe)
 
 
 def _recipe(params: Params) -> dict[str, Any]:
-    """The settings whose change a warm start would ignore, or could not follow."""
     return params.model_dump(
         include={"seed", "embed", "train_ecrtm"},
         exclude={"train_ecrtm": {"device"}},
@@ -66,9 +60,20 @@ def _recipe(params: Params) -> dict[str, Any]:
     )
 
 
+def _fixed(recipe: dict[str, Any]) -> dict[str, Any]:
+    """The settings whose change a warm start would ignore, or could not follow."""
+    own = dict(recipe.get("train_ecrtm", {}))
+    if own.get("preset") != "paper":
+        own.pop("topics", None)
+    return recipe | {"train_ecrtm": own}
+
+
 STAGE = Stage(
     run,
     settings=("seed", "embed", "train_ecrtm"),
-    reads=(DOCUMENTS, *CORPUS, WORD_VECTORS, SENTENCE_VECTORS, baseline_of("train_ecrtm")),
-    writes=ECRTM_FILES,
+    reads=(
+        *(schemas.DOCUMENTS, *schemas.CORPUS, schemas.REMEMBERED, schemas.WORD_VECTORS),
+        *(schemas.SENTENCE_VECTORS, SENTENCE_MODEL, baseline_of("train_ecrtm")),
+    ),
+    writes=(*ECRTM_FILES, FOUNDERS["ecrtm"], schemas.WITNESSES),
 )

@@ -1,17 +1,21 @@
 """Signed, independent topics."""
 
+from scipy import sparse
+
+from topicmill.changes.arrivals import text_hashes
 from topicmill.changes.baseline import ICA_FILES
-from topicmill.changes.matching import match_components
+from topicmill.changes.component_ids import follow_components
+from topicmill.changes.passages import KnownPassages
 from topicmill.changes.succession import Predecessor
 from topicmill.errors import InputError
 from topicmill.ica import ICATopics
-from topicmill.model.catalogue import Lineage
+from topicmill.model.catalogue import FOUNDERS
 from topicmill.pipeline.stage import Stage
 from topicmill.settings.params import Params
 from topicmill.workspace.atomic import replacing
 from topicmill.workspace.paths import ICA_MODEL, Workspace, baseline_of
 from topicmill.workspace.reading import read_training_runs
-from topicmill.workspace.schemas import CORPUS
+from topicmill.workspace.schemas import CORPUS, DOCUMENTS, REMEMBERED
 
 
 def run(workspace: Workspace, params: Params) -> None:
@@ -22,6 +26,9 @@ def run(workspace: Workspace, params: Params) -> None:
         runs = runs.whole_documents()
     counts = runs.counts()
     del runs  # Fitting is the pipeline's peak of memory.
+    passages, previous = KnownPassages.read(workspace, text_hashes(workspace)), None
+    if passages.remembered.height:
+        counts = sparse.vstack([counts, passages.remembered_counts], format="csr")
     model = ICATopics(
         n_components=settings.components,
         random_state=params.seed,
@@ -36,17 +43,14 @@ def run(workspace: Workspace, params: Params) -> None:
     except InputError as error:
         raise error.naming("n_components", "train_ica.components") from error
 
-    if before:
-        old, new = before.on_shared_terms(previous.components_, model.components_)
-        matching, order, signs = match_components(old, new)
-        model.reorder(order, signs)
-        before.successor("ica", matching, recipe).save(workspace, "ica")
-    else:
-        Lineage.first("ica", settings.components, recipe).save(workspace, "ica")
+    follow_components(model, passages, before, previous, recipe)
     with replacing(ICA_MODEL.path(workspace)) as path:
         model.save(path)
 
 
 STAGE = Stage(
-    run, settings=("seed", "train_ica"), reads=(*CORPUS, baseline_of("train_ica")), writes=ICA_FILES
+    run,
+    settings=("seed", "train_ica"),
+    reads=(DOCUMENTS, *CORPUS, REMEMBERED, baseline_of("train_ica")),
+    writes=(*ICA_FILES, FOUNDERS["ica"]),
 )

@@ -1,27 +1,26 @@
 """Alerts: the changes in lineage, in topics' shares and in terms that are worth a look."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Container, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from topicmill.changes.batches import Batch
+from topicmill.changes.calendar import Calendar
 from topicmill.changes.drift import Shift
-from topicmill.evaluation.themes import group_terms
 from topicmill.settings.sections import DriftSettings
-from topicmill.workspace.schemas import ALERT_KINDS
 
-# A theme that was this many times rarer before counts as new.
-_NEW_RATIO = 10
-_THEME_TERMS = 10
+# A topic with a calendar word among this many first terms moves with the calendar.
+_LEADING_TERMS = 3
 
 
 @dataclass
 class Alert:
+    """`size` ranks it: the share of the documents that it is about."""
+
     kind: str
-    topic_id: int
+    topic_id: int | None
     name: str
     terms: list[str]
     basis: str
@@ -32,25 +31,35 @@ class Alert:
     change_interval: tuple[float, float] | None = None
     q_value: float | None = None
     examples: list[dict[str, str]] = field(default_factory=list)
+    size: float = 0.0
 
 
 def lineage_alerts(
-    events: list[dict[str, Any]], topics: Mapping[int, dict[str, Any]]
+    events: list[dict[str, Any]], topics: Mapping[int, dict[str, Any]], named: Container[int] = ()
 ) -> Iterator[Alert]:
-    """`topics` has the name and terms of each topic, old or new."""
+    """`topics` has the name, terms and share of each topic, old or new. Users `named` some."""
+    ended = {event["topic_id"] for event in events if event["kind"] in ("merged", "retired")}
+    split = {event["topic_id"] for event in events if event["kind"] == "split"}
+    born = {event["topic_id"] for event in events if event["kind"] == "new"}
     for event in events:
         kind, topic_id, related = event["kind"], event["topic_id"], event["related_ids"]
-        if topic_id not in topics:
+        if topic_id not in topics or (kind == "retired" and topic_id in split):
             continue
-        name, others = topics[topic_id]["name"], " and ".join(map(str, related))
+        topic, others = topics[topic_id], " and ".join(map(str, related))
         predicate = {
             "new": f"is new, and draws on {others}" if related else "is new",
-            "split": f"split into {others}",
-            "merged": f"merged into {others}",
+            "split": f"split into {others}" + ", and is retired" * (topic_id in ended),
+            "merged": f"ends, and its documents go on in {others}"
+            if related and born.issuperset(related)
+            else f"merged into {others}",
             "retired": "is retired",
         }[kind]
-        summary = f"Topic {topic_id} ({name}) {predicate}."
-        yield Alert(kind, topic_id, name, topics[topic_id]["terms"], "lineage", summary, related)
+        summary = f"Topic {topic_id} ({topic['name']}) {predicate}."
+        if topic_id in named:
+            passed = "passes to no other topic" if topic_id in ended else f"stays with {topic_id}"
+            summary += f" Your name for it {passed}."
+        name, terms, size = topic["name"], topic["terms"], topic["share"]
+        yield Alert(kind, topic_id, name, terms, "lineage", summary, related, size=size)
 
 
 def measure(shift: Shift, q_values: np.ndarray, feature: int) -> dict[str, Any]:
@@ -59,7 +68,13 @@ def measure(shift: Shift, q_values: np.ndarray, feature: int) -> dict[str, Any]:
         "share_now": float(shift.now[feature] / shift.n_now),
         "change_interval": shift.interval(feature),
         "q_value": float(q_values[feature]),
+        "size": float(abs(shift.change[feature])),
     }
+
+
+def describe_move(share: Mapping[str, Any]) -> str:
+    way = "up" if share["share_now"] > share["share_before"] else "down"
+    return f"{share['share_now']:.1%} of the new documents, {way} from {share['share_before']:.1%}"
 
 
 def topic_alerts(
@@ -74,81 +89,42 @@ def topic_alerts(
     shares = [{"topic_id": i, **measure(shift, q_values, k)} for k, i in enumerate(topics)]
     alerts = []
     large = shift.large(settings.least_change, settings.least_ratio)
-    for k in _discoveries(q_values, large, settings):
+    # Topics and terms are two families of tests, and each gets half of the rate.
+    for k in np.flatnonzero(large & (q_values <= settings.false_discovery_rate / 2)):
         share, topic = shares[k], topics[ids[k]]
         kind, name = "rising" if shift.change[k] > 0 else "falling", topic["name"]
-        summary = f"Topic {ids[k]} ({name}) is the main topic of {_moved(share)}."
+        summary = f"Topic {ids[k]} ({name}) is the main topic of {describe_move(share)}."
         alerts.append(
             Alert(kind, name=name, terms=topic["terms"], basis="topic", summary=summary, **share)
         )
     return alerts, shares
 
 
-def theme_alerts(
-    before: Batch, now: Batch, topics: Mapping[int, dict[str, Any]], settings: DriftSettings
-) -> Iterator[Alert]:
-    """Alerts on terms, which show a theme well before it is large enough for a topic."""
-    if before.sample.is_empty() or now.sample.is_empty():
-        return
-    terms = pl.concat([batch.sample["terms"].explode() for batch in (before, now)]).unique().sort()
-    had, has = before.presence(terms), now.presence(terms)
-    shift = Shift(had.sum(axis=0), has.sum(axis=0), had.shape[0], has.shape[0])
-    q_values = shift.q_values()
-    # Longer documents hold more of every term.
-    growth = (has.nnz / has.shape[0]) / (had.nnz / had.shape[0])
-    # A theme's lesser terms need only be significant.
-    found = _discoveries(q_values, shift.large(0, settings.least_term_ratio, growth), settings)
-    for sign, batch, presence in ((1, now, has), (-1, before, had)):
-        moved = found[sign * shift.change[found] > 0]
-        moved = moved[np.argsort(-sign * shift.change[moved], kind="stable")]
-        for theme in group_terms(presence, moved):
-            lead, words = theme[0], terms.gather(theme[:_THEME_TERMS]).to_list()
-            if abs(shift.change[lead]) < settings.least_change:
-                continue
-            homes = batch.sample["topic_id"].to_numpy()[presence[:, [lead]].indices]
-            home = int(np.bincount(homes).argmax())
-            share = measure(shift, q_values, lead)
-            is_new = share["share_now"] >= _NEW_RATIO * share["share_before"]
-            company = f" (with {', '.join(words[1:4])})" if words[1:] else ""
-            yield Alert(
-                kind="new" if is_new else "rising" if sign > 0 else "falling",
-                topic_id=home,
-                name=", ".join(words[:3]),
-                terms=words,
-                basis="terms",
-                summary=f"The term “{words[0]}”{company} is in {_moved(share)}. "
-                f"Its nearest topic is {home} ({topics[home]['name']}).",
-                **share,
-            )
+def off_calendar(alerts: list[Alert], calendar: Calendar, named: Container[int]) -> list[Alert]:
+    """Without calendar words, nor topics that they lead, unless a user must hear of its id."""
+    return [
+        replace(alert, terms=[term for term in alert.terms if term not in calendar])
+        for alert in alerts
+        if not any(term in calendar for term in alert.terms[:_LEADING_TERMS])
+        or (alert.basis == "lineage" and alert.topic_id in named)
+    ]
 
 
-def combine(lineage: list[Alert], by_topic: list[Alert], by_terms: list[Alert]) -> list[Alert]:
-    """Say each thing once: a birth takes in its rise, and a topic the moves of its own terms."""
+def combine(lineage: list[Alert], by_topic: list[Alert], others: list[Alert]) -> list[Alert]:
+    """Say each thing once, the largest first, and what happened to documents before ids.
+
+    A birth takes in its rise, an old topic's event the births that come of it, and a topic the
+    moves of its own terms.
+    """
     births = {alert.topic_id: alert for alert in lineage if alert.kind == "new"}
-    alerts = list(lineage)
+    alerts = [alert for alert in lineage if alert.kind != "new"]
+    heirs = {topic_id for alert in alerts for topic_id in alert.related_ids}
     for alert in by_topic:
-        if alert.kind == "rising" and alert.topic_id in births:
-            birth = births[alert.topic_id]
-            alerts.remove(birth)
+        if alert.kind == "rising" and (birth := births.pop(alert.topic_id, None)):
             alert.kind, alert.related_ids = "new", birth.related_ids
             alert.summary = alert.summary.replace(") is the main", ") is new, and the main", 1)
         alerts.append(alert)
-    on_topics = [alert for alert in alerts if alert.basis == "topic"]
-    told = {(term, alert.kind == "falling") for alert in on_topics for term in alert.terms}
-    alerts += [alert for alert in by_terms if (alert.terms[0], alert.kind == "falling") not in told]
-
-    def rank(alert: Alert) -> tuple[int, float]:
-        change = (alert.share_now or 0) - (alert.share_before or 0)
-        return ALERT_KINDS.index(alert.kind), -abs(change)
-
-    return sorted(alerts, key=rank)
-
-
-def _discoveries(q_values: np.ndarray, large: np.ndarray, settings: DriftSettings) -> np.ndarray:
-    # Topics and terms are two families of tests, and each gets half of the rate.
-    return np.flatnonzero(large & (q_values <= settings.false_discovery_rate / 2))
-
-
-def _moved(share: Mapping[str, Any]) -> str:
-    way = "up" if share["share_now"] > share["share_before"] else "down"
-    return f"{share['share_now']:.1%} of the new documents, {way} from {share['share_before']:.1%}"
+    alerts += [birth for topic_id, birth in births.items() if topic_id not in heirs]
+    told = {(term, alert.kind == "falling") for alert in by_topic for term in alert.terms}
+    alerts += [a for a in others if not a.terms or (a.terms[0], a.kind == "falling") not in told]
+    return sorted(alerts, key=lambda alert: (alert.basis == "lineage", -alert.size))

@@ -10,10 +10,11 @@ from pathlib import Path
 
 import numpy as np
 
-from topicmill.model.catalogue import IDS, LINEAGES, ModelName
+from topicmill.model.catalogue import FOUNDERS, IDS, LINEAGES, ModelName
 from topicmill.workspace import stored
 from topicmill.workspace.paths import (
     ANSWERS,
+    CHANGES,
     ECRTM_MODEL,
     ICA_MODEL,
     SENTENCE_MODEL,
@@ -21,20 +22,20 @@ from topicmill.workspace.paths import (
     Workspace,
     baseline_of,
 )
-from topicmill.workspace.release import Release
-from topicmill.workspace.schemas import ARRIVALS, AUTOMATIC_NAMES, TOPICS, WORD_VECTORS
+from topicmill.workspace.release import Release, current_release
+from topicmill.workspace.schemas import ARRIVALS, AUTOMATIC_NAMES, TOPICS, WITNESSES, WORD_VECTORS
 
 ECRTM_FILES = (ECRTM_MODEL, IDS["ecrtm"], LINEAGES["ecrtm"])
 ICA_FILES = (ICA_MODEL, IDS["ica"], LINEAGES["ica"])
 TRAINED = ("embed", "train_ecrtm", "train_ica")
 TAKEN_OVER: dict[str, tuple[File, ...]] = {
     "embed": (WORD_VECTORS, SENTENCE_MODEL, LINEAGES["ecrtm"]),
-    "train_ecrtm": (*ECRTM_FILES, ARRIVALS),
-    "train_ica": ICA_FILES,
+    "train_ecrtm": (*ECRTM_FILES, ARRIVALS, WITNESSES, FOUNDERS["ecrtm"]),
+    "train_ica": (*ICA_FILES, FOUNDERS["ica"]),
     # name_topics reads this one too.
-    "evaluate": (ARRIVALS, TOPICS, *LINEAGES.values(), AUTOMATIC_NAMES, ANSWERS),
+    "evaluate": (ARRIVALS, TOPICS, *LINEAGES.values(), AUTOMATIC_NAMES, ANSWERS, CHANGES),
 }
-_NOT_IN_FORMAT_1 = (SENTENCE_MODEL, AUTOMATIC_NAMES, ANSWERS)
+_NOT_IN_FORMAT_1 = (SENTENCE_MODEL, AUTOMATIC_NAMES, ANSWERS, WITNESSES, *FOUNDERS.values())
 _START = "start.json"
 
 
@@ -70,6 +71,15 @@ class Baseline:
         """Each term's column in the baseline's models, or -1 for a new term."""
         columns = {term: column for column, term in enumerate(self.terms)}
         return np.array([columns.get(term, -1) for term in terms])
+
+
+def find_origin(workspace: Workspace, last_run: str) -> tuple[Release, str] | None:
+    """The current release or else the run that a first refresh kept in `last_run`, and its name."""
+    if release := current_release(workspace):
+        return release, release.name
+    if last_run and Path(last_run).exists():
+        return Release(Path(last_run)), "the last run"
+    return None
 
 
 def release_terms(release: Release) -> list[str]:

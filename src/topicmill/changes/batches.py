@@ -8,9 +8,10 @@ import pyarrow as pa
 from scipy import sparse
 
 from topicmill.changes.arrivals import text_hashes
+from topicmill.core.tokens import TokenRuns
 from topicmill.workspace.paths import Workspace
-from topicmill.workspace.reading import read_runs, read_terms
-from topicmill.workspace.schemas import ARRIVALS, ASSIGNMENTS, PASSAGES
+from topicmill.workspace.reading import read_remembered, read_runs, read_terms, terms_as_runs
+from topicmill.workspace.schemas import ARRIVALS, ASSIGNMENTS, PASSAGES, WITNESSES
 
 # Too small a batch shows nothing, so the comparison reaches back until it has this many.
 _LEAST_BEFORE = 100
@@ -45,6 +46,21 @@ class Batch:
         return sparse.csc_array((ones, (rows, columns)), shape=(len(lists), len(terms)))
 
 
+@dataclass(frozen=True)
+class History:
+    """In how many of a sample of all the earlier `documents` each term is."""
+
+    terms: pl.DataFrame
+    documents: int
+
+    @property
+    def mean_terms(self) -> float:
+        return int(self.terms["documents"].sum()) / self.documents
+
+    def counts(self, terms: pl.Series) -> np.ndarray:
+        return terms.replace_strict(*self.terms["term", "documents"], default=0).to_numpy()
+
+
 def first_arrivals(workspace: Workspace) -> pl.DataFrame:
     """Every document with its text's hash and its main topic, as one batch."""
     return (
@@ -75,14 +91,28 @@ def new_batch(workspace: Workspace, arrivals: pl.DataFrame, earlier: pl.DataFram
 
 
 def previous_batch(workspace: Workspace, arrivals: pl.DataFrame, earlier: pl.DataFrame) -> Batch:
-    """Judged by today's model, as the new batch is. Removed documents keep what was stored."""
+    """Judged by today's model, as the new batch is. Forgotten ones keep what was stored."""
     latest = _latest(earlier)
     present = arrivals.join(latest, on="text_hash", how="semi")
     gone = latest.join(arrivals, on="text_hash", how="anti")
     # An older release doubted no document.
     gone = gone.with_columns(pl.col("sure").fill_null(True), row=None)
+    # A topic that split today would seem to fall, were its old documents not judged again.
+    judged = WITNESSES.read(workspace, ["text_hash", "topic_id", "sure"]).drop_nulls()
+    gone = gone.update(judged.filter(pl.col("text_hash").is_unique()), on="text_hash")
     fresh = _with_terms(workspace, _distinct(present))
     return Batch(pl.concat([fresh, gone.select(fresh.columns)], how="vertical_relaxed"))
+
+
+def history(workspace: Workspace, arrivals: pl.DataFrame, earlier: pl.DataFrame) -> History:
+    """Of the source's earlier documents, and the remembered ones."""
+    old = _distinct(arrivals.filter(pl.col("batch") < next_batch(earlier)))
+    counts, terms = _sample(workspace, old).counts(), read_terms(workspace)
+    remembered = read_remembered(workspace).group_by("text_hash").agg(pl.col("terms").explode())
+    parts = counts, terms_as_runs(remembered["terms"], terms).counts()
+    documents = sum(np.bincount(part.indices, minlength=len(terms)) for part in parts)
+    rows = pl.DataFrame({"term": terms, "documents": documents})
+    return History(rows, sum(part.shape[0] for part in parts))
 
 
 def write_arrivals(workspace: Workspace, arrivals: pl.DataFrame) -> None:
@@ -115,10 +145,14 @@ def _latest(documents: pl.DataFrame) -> pl.DataFrame:
     return distinct.filter(pl.col("batch") >= newest[0]) if len(newest) else distinct
 
 
-def _with_terms(workspace: Workspace, documents: pl.DataFrame) -> pl.DataFrame:
+def _sample(workspace: Workspace, documents: pl.DataFrame) -> TokenRuns:
     doc_rows = PASSAGES.read(workspace, ["doc_row"])["doc_row"].to_numpy()
     wanted = np.isin(doc_rows, documents["row"].head(_TERM_SAMPLE).to_numpy())
-    sample = read_runs(workspace, wanted).whole_documents()
+    return read_runs(workspace, wanted).whole_documents()
+
+
+def _with_terms(workspace: Workspace, documents: pl.DataFrame) -> pl.DataFrame:
+    sample = _sample(workspace, documents)
     counts = sample.counts()
     words = pa.array(read_terms(workspace), pa.large_string()).take(counts.indices)
     lists = pa.LargeListArray.from_arrays(counts.indptr.astype(np.int64), words)

@@ -1,6 +1,7 @@
 """Tests of whether topics and terms are more or less common in one batch than in another."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import stats
@@ -27,13 +28,17 @@ class Shift:
         return np.log((self.now + 0.5) / self.n_now * self.n_before / (self.before + 0.5))
 
     def q_values(self) -> np.ndarray:
-        """Fisher's exact test, two-sided by doubling, adjusted after Benjamini and Hochberg."""
+        """Adjusted after Benjamini and Hochberg."""
+        return multipletests(self.p_values, method="fdr_bh")[1]
+
+    @cached_property
+    def p_values(self) -> np.ndarray:
+        """Fisher's exact test, two-sided by doubling."""
         # A vocabulary has few distinct pairs of counts, and the tail sums are slow.
         pairs, places = np.unique([self.before, self.now], axis=1, return_inverse=True)
         before, now = pairs
         chance = stats.hypergeom(self.n_before + self.n_now, before + now, self.n_now)
-        p_values = np.minimum(1, 2 * np.minimum(chance.cdf(now), chance.sf(now - 1)))
-        return multipletests(p_values[places.ravel()], method="fdr_bh")[1]
+        return np.minimum(1, 2 * np.minimum(chance.cdf(now), chance.sf(now - 1)))[places.ravel()]
 
     def interval(self, feature: int) -> tuple[float, float]:
         """Newcombe's 95% interval for one feature's change in share."""

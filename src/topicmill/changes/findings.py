@@ -5,20 +5,21 @@ from typing import Any
 
 import polars as pl
 
-from topicmill.changes import batches
-from topicmill.changes.alerts import Alert, combine, lineage_alerts, theme_alerts, topic_alerts
+from topicmill.changes import batches, rows
+from topicmill.changes.alerts import Alert, combine, lineage_alerts, off_calendar, topic_alerts
 from topicmill.changes.baseline import Baseline
+from topicmill.changes.calendar import Calendar
+from topicmill.changes.examples import alert_examples, row_example, trace_moves
+from topicmill.changes.stories import story_alerts
 from topicmill.model.catalogue import LINEAGES, MODELS, ModelName
 from topicmill.model.names import automatic_name, read_names
-from topicmill.model.weights import IS_SURE
 from topicmill.settings.params import Params
+from topicmill.text.preprocessor import Preprocessor
 from topicmill.workspace import stored
-from topicmill.workspace.paths import CHANGES, Workspace
-from topicmill.workspace.reading import passage_texts, read_terms
-from topicmill.workspace.schemas import ARRIVALS, PASSAGE_TOPICS, PASSAGES, TOPICS
+from topicmill.workspace.paths import CHANGES, PREPROCESSOR, Workspace
+from topicmill.workspace.schemas import ARRIVALS, ASSIGNMENTS, TOPICS
 
-_EXAMPLES = 3
-_EXAMPLE_CHARACTERS = 200
+Topics = dict[int, dict[str, Any]]
 
 
 def write_changes(workspace: Workspace, params: Params) -> None:
@@ -29,8 +30,10 @@ def write_changes(workspace: Workspace, params: Params) -> None:
         arrivals = batches.first_arrivals(workspace)
         counts = batches.count_documents(arrivals, None) | {"compared_now": 0, "compared_before": 0}
         changes = {"since": None, "documents": counts, "alerts": [], "shares": [], "lineage": {}}
+        changes["volumes"] = [_with_text(workspace, arrivals).height]
     else:
         arrivals, changes = _compare(workspace, params, baseline)
+    changes["self_check"] = stored.load(LINEAGES["ecrtm"].path(workspace))["self_check"]
     batches.write_arrivals(workspace, arrivals)
     stored.store(CHANGES.path(workspace), changes)
 
@@ -38,35 +41,34 @@ def write_changes(workspace: Workspace, params: Params) -> None:
 def _compare(
     workspace: Workspace, params: Params, baseline: Baseline
 ) -> tuple[pl.DataFrame, dict[str, Any]]:
-    earlier = ARRIVALS.read(baseline)
-    arrivals = batches.later_arrivals(workspace, earlier)
-    old_topics, new_topics = TOPICS.read(baseline), TOPICS.read(workspace)
-    living = _by_id(new_topics)
-    topics = _by_id(old_topics) | living
-    if not params.report.include_text:
-        # An ended topic's name may be from a time when text could be shown.
-        for topic_id in topics.keys() - living.keys():
-            topics[topic_id]["name"] = automatic_name(topics[topic_id]["terms"])
-    for topic_id, name in read_names(workspace).items():
-        topics.get(topic_id, {})["name"] = name
-    lineage: dict[ModelName, dict[str, Any]] = {}
-    for model in MODELS:
-        past = len(stored.load(LINEAGES[model].path(baseline))["events"])
-        lineage[model] = {
-            "kept": new_topics.filter(model=model).join(old_topics, "topic_id", "semi").height,
-            "events": stored.load(LINEAGES[model].path(workspace))["events"][past:],
-        }
+    earlier, include_text = ARRIVALS.read(baseline), params.report.include_text
+    arrivals, names = batches.later_arrivals(workspace, earlier), read_names(workspace)
+    topics, living = _topics(workspace, baseline, names, include_text)
+    lineage = _lineage(workspace, baseline)
+    events = lineage["ecrtm"]["events"]
+    for event in events:
+        event["name"] = topics.get(event["topic_id"], {}).get("name")
+    trace_moves(workspace, events, earlier, arrivals, include_text)
 
     before = batches.previous_batch(workspace, arrivals, earlier)
     now = batches.new_batch(workspace, arrivals, earlier)
-    by_lineage = list(lineage_alerts(lineage["ecrtm"]["events"], topics))
+    history = batches.history(workspace, arrivals, earlier)
+    rules = Preprocessor.load(PREPROCESSOR.path(workspace)).rules
+    calendar = Calendar.of([rules.language, *rules.mixed])
     by_topic, shares = topic_alerts(before, now, living, params.drift)
-    alerts = combine(by_lineage, by_topic, list(theme_alerts(before, now, topics, params.drift)))
-    if params.report.include_text:
-        for alert in alerts:
+    by_topic = off_calendar(by_topic, calendar, names)
+    by_terms = list(story_alerts(before, now, history, topics, params.drift, calendar))
+    by_lineage = off_calendar(list(lineage_alerts(events, topics, names)), calendar, names)
+    if len(now) and not (by_topic or by_terms):
+        # The new documents are like the old, so the model only tidied itself.
+        by_lineage = [alert for alert in by_lineage if alert.topic_id in names]
+    by_rows, volumes = _row_alerts(workspace, params, baseline, arrivals, earlier)
+    alerts = combine(by_lineage, by_topic, by_terms + by_rows)
+    for alert in alerts:
+        if include_text and alert.basis != "rows":
             batch = before if alert.kind == "falling" else now
             pool = arrivals if alert.basis == "lineage" else batch.documents
-            alert.examples = _examples(workspace, alert, pool)
+            alert.examples = alert_examples(workspace, alert, pool)
     compared = {"compared_now": len(now), "compared_before": len(before)}
     return arrivals, {
         "since": baseline.since,
@@ -74,41 +76,61 @@ def _compare(
         "alerts": [asdict(alert) for alert in alerts],
         "shares": shares,
         "lineage": lineage,
+        "volumes": volumes,
     }
 
 
-def _by_id(topics: pl.DataFrame) -> dict[int, dict[str, Any]]:
-    rows = topics.filter(model="ecrtm").select("topic_id", "name", "terms").to_dicts()
-    return {row["topic_id"]: row for row in rows}
+def _topics(
+    workspace: Workspace, baseline: Baseline, names: dict[int, str], include_text: bool
+) -> tuple[Topics, Topics]:
+    """ECRTM's topics of both releases, and the living ones alone."""
+
+    def by_id(table: pl.DataFrame) -> Topics:
+        found = table.filter(model="ecrtm").select("topic_id", "name", "terms", "share")
+        return {row["topic_id"]: row for row in found.to_dicts()}
+
+    living = by_id(TOPICS.read(workspace))
+    topics = by_id(TOPICS.read(baseline)) | living
+    if not include_text:
+        # An ended topic's name may be from a time when text could be shown.
+        for topic_id in topics.keys() - living.keys():
+            topics[topic_id]["name"] = automatic_name(topics[topic_id]["terms"])
+    for topic_id, name in names.items():
+        topics.get(topic_id, {})["name"] = name
+    return topics, living
 
 
-def _examples(workspace: Workspace, alert: Alert, documents: pl.DataFrame) -> list[dict[str, str]]:
-    """The passages that show the alert best, each from another of these documents."""
-    if alert.basis == "terms":
-        columns = {term: column for column, term in enumerate(read_terms(workspace))}
-        lead, *others = (pl.col("tokens").list.contains(columns.get(t, -1)) for t in alert.terms)
-        passages = PASSAGES.scan(workspace).filter(lead)
-        passages = passages.with_columns(weight=pl.sum_horizontal(lead, *others))
-    else:
-        passages = PASSAGE_TOPICS.scan(workspace).filter(IS_SURE, topic_id=alert.topic_id)
-    ids = documents.lazy().select("doc_id", doc_row=pl.col("row").cast(pl.Int64))
-    best = (
-        passages.select("doc_row", "start", "end", "weight")
-        .join(ids, on="doc_row")
-        .sort("weight", "doc_row", "start", descending=[True, False, False])
-        .unique("doc_row", keep="first", maintain_order=True)
-        .head(_EXAMPLES)
-        .collect(engine="streaming")
+def _lineage(workspace: Workspace, baseline: Baseline) -> dict[ModelName, dict[str, Any]]:
+    kept = TOPICS.read(workspace).join(TOPICS.read(baseline), "topic_id", "semi")
+    lineage: dict[ModelName, dict[str, Any]] = {}
+    for model in MODELS:
+        past, now = (stored.load(LINEAGES[model].path(f))["events"] for f in (baseline, workspace))
+        lineage[model] = {"kept": kept.filter(model=model).height, "events": now[len(past) :]}
+    return lineage
+
+
+def _row_alerts(
+    workspace: Workspace,
+    params: Params,
+    baseline: Baseline,
+    arrivals: pl.DataFrame,
+    earlier: pl.DataFrame,
+) -> tuple[list[Alert], list[int]]:
+    """The alerts, and the numbers of rows that the first and the latest refreshes took in."""
+    texts, alerts = rows.arrived(_with_text(workspace, arrivals), earlier), []
+    for alert, row in rows.bursts(texts, earlier.height, params.drift):
+        if params.report.include_text:
+            alert.examples = [row_example(workspace, arrivals, row)]
+        alerts.append(alert)
+    last = stored.load(CHANGES.path(baseline)) if CHANGES.path(baseline).exists() else {}
+    volumes, added = last.get("volumes", [earlier.height]), int(texts["added"].sum())
+    alerts += rows.volume_alerts(
+        volumes, added, replaces=2 * int(texts["before"].sum()) < earlier.height
     )
-    texts = (" ".join(text.split()) for text in passage_texts(workspace, best))
-    return [
-        {"doc_id": doc_id, "text": _excerpt(text, alert.terms[0])}
-        for doc_id, text in zip(best["doc_id"], texts, strict=True)
-    ]
+    later = [*volumes[1:], added] if added else volumes[1:]
+    return alerts, volumes[:1] + later[-rows.VOLUMES_KEPT :]
 
 
-def _excerpt(text: str, term: str) -> str:
-    last_start = len(text) - _EXAMPLE_CHARACTERS
-    start = max(0, min(text.lower().find(term) - _EXAMPLE_CHARACTERS // 2, last_start))
-    excerpt = text[start : start + _EXAMPLE_CHARACTERS]
-    return "…" * (start > 0) + excerpt + "…" * (start < last_start)
+def _with_text(workspace: Workspace, arrivals: pl.DataFrame) -> pl.DataFrame:
+    status = ASSIGNMENTS.read(workspace, ["status"])["status"]
+    return arrivals.filter(~status.is_in(["empty", "unreadable"]))

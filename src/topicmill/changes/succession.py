@@ -71,4 +71,5 @@ class Predecessor:
             {"since": self.baseline.since, **asdict(e)} for e in matching.events(old.ids, ids)
         ]
         logger.info("%d of %d ids are kept, and %d are new.", sum(~born), len(old.ids), sum(born))
-        return Lineage(ids, max(highest, int(ids.max())), settings, old.events + events)
+        highest = max(highest, int(ids.max()))
+        return Lineage(ids, highest, settings, old.events + events, old.self_check)

@@ -121,9 +121,9 @@ def check_sentences(network: Network, sentences: np.ndarray | None) -> None:
 
 
 def check_continuation(network: Network, n_topics: int, preset: str) -> None:
-    fitted = len(network.weights["topics"]), network.recipe.preset
-    if fitted != (n_topics, preset):
+    fitted, had = network.recipe.preset, len(network.weights["topics"])
+    if fitted != preset or (preset == "paper" and had != n_topics):
+        kept = f"{had} topics and its paper" if fitted == "paper" else fitted
         raise InputError(
-            f"A warm start must keep the model's {fitted[0]} topics and its {fitted[1]} preset. "
-            "Set warm_start=False to change them."
+            f"A warm start must keep the model's {kept} preset. Set warm_start=False for a change."
         )

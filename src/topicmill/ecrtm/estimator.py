@@ -3,6 +3,7 @@
 import copy
 import math
 from dataclasses import KW_ONLY, asdict, dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,11 +17,12 @@ from topicmill.core.archive import plain, plain_params, read_archive, write_arch
 from topicmill.core.counts import CountsEstimator, as_counts, term_index
 from topicmill.ecrtm import checks
 from topicmill.ecrtm.backend import Corpus
-from topicmill.ecrtm.confidence import Exemplars
+from topicmill.ecrtm.confidence import SURE_CONFIDENCE, Exemplars
 from topicmill.ecrtm.devices import choose_backend
 from topicmill.ecrtm.fitted import Network, encoder_features, inverse_document_frequency
 from topicmill.ecrtm.initial import initial_weights
 from topicmill.ecrtm.recipe import Recipe, preset_recipe
+from topicmill.ecrtm.relearning import Plan, Previous, SelfCheck, make_plan
 from topicmill.ecrtm.training import train
 from topicmill.ecrtm.warm import reindex, warm_recipe, warm_weights
 from topicmill.embeddings.glove import train_glove
@@ -52,7 +54,9 @@ class ECRTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CountsEstimator):
     topic_embeddings_ : topics × dimensions.
     history_ : for each epoch, a dict of "epoch", "loss", the parts of the loss, and
         "sinkhorn_error".
-    reseeded_topics_ : the topics that the last warm fit took for new themes.
+    reseeded_topics_ : the topics that the last warm fit gave to a new theme or to part of a split.
+    self_check_ : if the last fit compared its start with a fresh one, the `gap` and whether it
+        `acted`; else None.
 
     Examples
     --------
@@ -91,9 +95,9 @@ class ECRTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CountsEstimator):
         """Learn topics from a documents × terms matrix of counts. Empty documents are ignored.
 
         `word_embeddings` is terms × dimensions; None trains GloVe on X. A warm start keeps its
-        own. `sentence_embeddings`, documents × dimensions, join the encoder's input, and
-        `transform` then needs them too. `is_new` marks the rows that a warm-started model has
-        not seen, among which it looks for new themes.
+        own unless it relearns. `sentence_embeddings`, documents × dimensions, join the encoder's
+        input, and `transform` then needs them too. `is_new` marks the rows that a warm-started
+        model has not seen. It looks for new themes among them, and checks itself as they add up.
         """
         checks.check_settings(self.get_params())
         backend = choose_backend(str(self.device))
@@ -102,31 +106,43 @@ class ECRTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CountsEstimator):
         sizes = checks.cluster_shares(self.cluster_sizes, self.n_components)
         rng = np.random.default_rng(self.random_state)
         is_warm = self.warm_start and hasattr(self, "_network")
-        recipe = self._recipe(counts, is_warm)
         idf = inverse_document_frequency(counts) if self.preset == "default" else None
-
         if is_warm:
             checks.check_continuation(self._network, self.n_components, self.preset)
             counts, sentences = self._check_documents(counts, sentence_embeddings)
-            corpus = Corpus(counts, encoder_features(counts, idf).data, sentences)
-            start, guide, reseeded = warm_weights(
-                self._network, corpus, checks.row_mask(is_new, counts), rng
-            )
         else:
             sentences = checks.sentence_vectors(sentence_embeddings, counts)
-            corpus = Corpus(counts, encoder_features(counts, idf).data, sentences)
+        corpus = Corpus(counts, encoder_features(counts, idf).data, sentences)
+
+        @cache
+        def words() -> np.ndarray:
             if word_embeddings is None:
-                word_embeddings = train_glove(counts, random_state=rng)
-            vectors = checks.word_vectors(word_embeddings, counts)
-            start, guide = initial_weights(corpus, vectors, len(sizes), recipe, rng)
-            reseeded = []
+                return checks.word_vectors(train_glove(counts, random_state=rng), counts)
+            return checks.word_vectors(word_embeddings, counts)
+
+        def is_sure(rows: np.ndarray) -> np.ndarray:
+            return self.confidence(counts[rows], corpus.sentences_of(rows)) >= SURE_CONFIDENCE
+
+        plan = Plan()
+        if is_warm and self.preset == "default":
+            previous = Previous(self._network, is_sure, self._unchecked)
+            plan = make_plan(
+                previous, corpus, words, checks.row_mask(is_new, counts), len(sizes), rng
+            )
+        continues = is_warm and plan.clusters is None
+        recipe = self._recipe(counts, continues)
+        if continues:
+            start, guide = warm_weights(self._network, corpus), plan.guide
+        else:
+            start, guide = initial_weights(corpus, words(), len(sizes), recipe, rng, plan.clusters)
 
         corpus = corpus._replace(guide=guide)
         # A lone topic has all of every document and term, and its prior has no variance.
         weights, self.history_ = (
             train(backend, corpus, start, sizes, recipe, rng) if len(sizes) > 1 else (start, [])
         )
-        self.reseeded_topics_ = reseeded
+        self.reseeded_topics_, self.self_check_ = list(plan.born), plan.check
+        self._unchecked: float = plan.unchecked
         self._adopt(Network.calibrate(recipe, weights, corpus, idf, rng))
         self._exemplars: Exemplars | None = Exemplars.choose(self._network, corpus, rng)
         return self
@@ -182,6 +198,8 @@ class ECRTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CountsEstimator):
             "recipe": plain(asdict(self._network.recipe)),
             "history": self.history_,
             "reseeded": self.reseeded_topics_,
+            "self_check": self.self_check_,
+            "unchecked": self._unchecked,
         }
         arrays = {f"weights.{name}": a for name, a in self._network.weights.items()}
         arrays |= {f"statistics.{name}": a for name, a in self._network.statistics.items()}
@@ -200,6 +218,8 @@ class ECRTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CountsEstimator):
         model = cls(**header["params"])
         model._exemplars = Exemplars(**groups.pop("exemplars")) if "exemplars" in groups else None
         model.history_, model.reseeded_topics_ = header["history"], header["reseeded"]
+        model._unchecked, check = header.get("unchecked", 0.0), header.get("self_check")
+        model.self_check_ = SelfCheck(*check) if check else None
         model._adopt(Network(Recipe(**header["recipe"]), **groups))
         return model
 

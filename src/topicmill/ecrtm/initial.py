@@ -1,4 +1,6 @@
-"""The weights that a cold fit starts from."""
+"""The weights that a cold fit starts from, and a warm one that relearns its topics."""
+
+from typing import NamedTuple
 
 import numpy as np
 from sklearn.preprocessing import normalize
@@ -9,6 +11,7 @@ from topicmill.ecrtm.clusters import consensus_clusters, membership
 from topicmill.ecrtm.cpu import CPU
 from topicmill.ecrtm.objective import NORM_EPSILON, encode
 from topicmill.ecrtm.recipe import Recipe
+from topicmill.ecrtm.regroup import LOYALTY
 from topicmill.ecrtm.space import WORD_WEIGHT, Space
 
 _CLUSTERED_DOCUMENTS = 20_000
@@ -17,12 +20,47 @@ _BLOCK = 4096
 _GAIN, _THRESHOLD = 4.0, 0.3
 
 
+class Sample(NamedTuple):
+    """Some of a corpus's documents, as points of a space."""
+
+    rows: np.ndarray
+    space: Space
+    points: np.ndarray
+
+    @classmethod
+    def draw(
+        cls,
+        corpus: Corpus,
+        words: np.ndarray,
+        rng: np.random.Generator,
+        most: int = _CLUSTERED_DOCUMENTS,
+    ) -> "Sample":
+        rows = corpus.sample(most, rng)
+        features, sentences = corpus.feature_matrix()[rows], corpus.sentences_of(rows)
+        space = Space.of(words, features, sentences)
+        return cls(rows, space, space.points(features, sentences))
+
+
+class Clusters(NamedTuple):
+    """A sample's clusters. `favoured` is the one that each document of the corpus leans to."""
+
+    sample: Sample
+    labels: np.ndarray
+    favoured: np.ndarray | None = None
+
+
 def initial_weights(
-    corpus: Corpus, words: np.ndarray, n_topics: int, recipe: Recipe, rng: np.random.Generator
+    corpus: Corpus,
+    words: np.ndarray,
+    n_topics: int,
+    recipe: Recipe,
+    rng: np.random.Generator,
+    clusters: Clusters | None = None,
 ) -> tuple[Weights, np.ndarray | None]:
     """Return the weights and, for the default preset, the topic that each document starts in.
 
-    `words` has rows of unit length. The paper preset starts everything else at random.
+    `words` has rows of unit length. The paper preset starts everything else at random. The
+    default one starts from `clusters`, or finds its own.
     """
     n_terms, hidden = len(words), recipe.hidden_units
 
@@ -47,25 +85,25 @@ def initial_weights(
     guide = None
     if recipe.preset == "default":
         weights["term_shift"] = np.log(corpus.counts.sum(axis=0) + 0.5)
-        guide = _start_from_document_clusters(weights, corpus, rng)
+        if clusters is None:
+            sample = Sample.draw(corpus, words, rng)
+            clusters = Clusters(sample, consensus_clusters(sample.points, n_topics, rng))
+        guide = _start_from_document_clusters(weights, corpus, clusters)
     return {name: array.astype(np.float32) for name, array in weights.items()}, guide
 
 
 def _start_from_document_clusters(
-    weights: Weights, corpus: Corpus, rng: np.random.Generator
+    weights: Weights, corpus: Corpus, clusters: Clusters
 ) -> np.ndarray:
     """Put each topic at the centre of a cluster of documents, and have the encoder detect it.
 
     Hidden unit k of each layer carries topic k's detector; the other units start at random.
     """
     n_topics, dimensions = weights["topics"].shape
-    rows = corpus.sample(_CLUSTERED_DOCUMENTS, rng)
+    (rows, space, points), labels, favoured = clusters
     features, sentences = corpus.feature_matrix()[rows], corpus.sentences_of(rows)
-    space = Space.of(weights["words"], features, sentences)
-    points = space.points(features, sentences)
-    labels = consensus_clusters(points, n_topics, rng)
     centres = normalize(membership(labels, n_topics) @ points)
-    guide = _nearest_centres(corpus, space, centres)
+    guide = _nearest_centres(corpus, space, centres, favoured)
     guide[rows] = labels
 
     units = slice(n_topics)
@@ -93,10 +131,14 @@ def _start_from_document_clusters(
     return guide
 
 
-def _nearest_centres(corpus: Corpus, space: Space, centres: np.ndarray) -> np.ndarray:
+def _nearest_centres(
+    corpus: Corpus, space: Space, centres: np.ndarray, favoured: np.ndarray | None
+) -> np.ndarray:
     features = corpus.feature_matrix()
     found = np.empty(features.shape[0], np.int64)
     for rows in gen_batches(len(found), _BLOCK):
-        points = space.points(features[rows], corpus.sentences_of(rows))
-        found[rows] = (points @ centres.T).argmax(axis=1)
+        scores = space.points(features[rows], corpus.sentences_of(rows)) @ centres.T
+        if favoured is not None:
+            scores += LOYALTY * (favoured[rows, None] == np.arange(len(centres)))
+        found[rows] = scores.argmax(axis=1)
     return found

@@ -1,7 +1,6 @@
 """Themes: terms that rise together in the same documents, whether or not a topic has them."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse, stats
@@ -11,21 +10,12 @@ _LEAST_RISE = 4.0
 # and chance would show such a rise in any term of the vocabulary in this share of refreshes.
 _FALSE_ALARMS = 0.001
 _LEADS_TRIED = 40
-# A term joins a theme when this share of its documents are already the theme's.
-_THEME_OVERLAP = 0.4
-_MOST_THEMES = 10
-
-
-class Theme(NamedTuple):
-    documents: np.ndarray  # row numbers
-    profile: np.ndarray  # for each term, how much it marks these documents out; unit length
-    ownership: np.ndarray  # for each term, the share of its documents that are the theme's
 
 
 def new_themes(
     features: sparse.csr_array, is_new: np.ndarray, is_covered: np.ndarray, least_size: int
-) -> Iterator[Theme]:
-    """Yield groups of at least `least_size` new documents that share emerging terms.
+) -> Iterator[np.ndarray]:
+    """Yield the rows of groups of at least `least_size` new documents that share emerging terms.
 
     The strongest comes first. `is_covered` marks the terms that lead a topic already: a rise in
     those is an old theme growing.
@@ -49,6 +39,7 @@ def new_themes(
         evidence[lead] = 0
         if members.sum() < least_size:
             continue
+        # How much each term marks these documents out, and what share of its own they are.
         inside = _document_frequency(new[members])
         profile = np.maximum(new[members].mean(axis=0) - mean, 0) * (inside > 1)
         ownership = inside / (frequency + 1)
@@ -57,7 +48,7 @@ def new_themes(
         evidence[ownership > 0.4] = 0
         # The leftovers of a covered theme, such as its minor names, are not a theme of their own.
         if (profile[is_covered] ** 2).sum() < (profile**2).sum() / 2:
-            yield Theme(rows[members], profile / np.linalg.norm(profile), ownership)
+            yield rows[members]
 
 
 def _document_frequency(features: sparse.csr_array) -> np.ndarray:
@@ -87,23 +78,3 @@ def _grow(new: sparse.csr_array, members: np.ndarray, is_emerging: np.ndarray) -
         likeness = new @ (inside * inside / totals * is_emerging)
         members = likeness > 0.2 * np.median(likeness[members])
     return members
-
-
-def group_terms(presence: sparse.csc_array, terms: np.ndarray) -> list[list[int]]:
-    """Group terms, strongest first, into themes of terms that share their documents."""
-    themes: list[list[int]] = []
-    covered: list[np.ndarray] = []
-    for term in terms.tolist():
-        rows = presence.indices[presence.indptr[term] : presence.indptr[term + 1]]
-        overlaps = [documents[rows].mean() for documents in covered]
-        if overlaps and max(overlaps) >= _THEME_OVERLAP:
-            place = int(np.argmax(overlaps))
-        elif len(themes) < _MOST_THEMES:
-            place = len(themes)
-            themes.append([])
-            covered.append(np.zeros(presence.shape[0], dtype=bool))
-        else:
-            continue
-        themes[place].append(term)
-        covered[place][rows] = True
-    return themes

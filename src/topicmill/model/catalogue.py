@@ -1,6 +1,6 @@
 """The catalogue: which topic each component of the two estimators is, and how it came to be."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from itertools import count, islice
 from typing import Any, Literal
@@ -10,11 +10,12 @@ import polars as pl
 
 from topicmill.workspace import stored
 from topicmill.workspace.paths import File, Folder
-from topicmill.workspace.schemas import ECRTM_IDS, ICA_IDS, TOPICS
+from topicmill.workspace.schemas import ECRTM_FOUNDERS, ECRTM_IDS, ICA_FOUNDERS, ICA_IDS, TOPICS
 
 ModelName = Literal["ecrtm", "ica"]
 MODELS: tuple[ModelName, ...] = ("ecrtm", "ica")
 IDS = {"ecrtm": ECRTM_IDS, "ica": ICA_IDS}
+FOUNDERS = {"ecrtm": ECRTM_FOUNDERS, "ica": ICA_FOUNDERS}
 LINEAGES = {model: File(f"models/{model}_lineage.json") for model in MODELS}
 
 # ECRTM takes 0-999, ICA 1000-1999, ECRTM 2000-2999, and so on. So neither training stage
@@ -37,6 +38,8 @@ class Lineage:
     # Those that it was trained with, as far as a warm start could not follow their change.
     settings: dict[str, Any]
     events: list[dict[str, Any]] = field(default_factory=list)
+    # The latest one, which may be from an earlier refresh.
+    self_check: dict[str, Any] | None = None
 
     @classmethod
     def first(cls, model: ModelName, components: int, settings: dict[str, Any]) -> "Lineage":
@@ -50,7 +53,7 @@ class Lineage:
 
     def save(self, folder: Folder, model: ModelName) -> None:
         IDS[model].write(folder, {"topic_id": self.ids})
-        history = {"highest_id": self.highest_id, "settings": self.settings, "events": self.events}
+        history = {f.name: getattr(self, f.name) for f in fields(self) if f.name != "ids"}
         stored.store(LINEAGES[model].path(folder), history)
 
     @cached_property

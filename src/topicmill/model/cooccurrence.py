@@ -10,9 +10,10 @@ import numpy as np
 
 from topicmill.core.progress import track
 from topicmill.core.shards import map_shards
+from topicmill.core.tokens import TokenRuns
 from topicmill.embeddings.cooccurrence import Incidence, Neighbours, count_block, term_blocks
 from topicmill.workspace.paths import Workspace
-from topicmill.workspace.reading import as_runs, read_terms
+from topicmill.workspace.reading import as_runs, read_remembered_runs, read_terms
 from topicmill.workspace.schemas import DOCUMENT_STATUS, PASSAGES
 
 
@@ -34,6 +35,9 @@ def count_training_passages(workspace: Workspace, scheduler: str | None) -> Coun
         paths = [folder / f"{shard}.npy" for shard in range(n_shards)]
         sums = map_shards(partial(_index_shard, workspace, n_terms), enumerate(paths), scheduler)
         totals, term_counts = sum(track(sums, "shards", n_shards), np.zeros((2, n_terms)))
+        if len(remembered := read_remembered_runs(workspace)):
+            paths.append(folder / "remembered.npy")
+            totals, term_counts = _index(remembered, paths[-1]) + np.stack([totals, term_counts])
         blocks = term_blocks(n_terms)
         rows = map_shards(partial(_count_block, paths, totals), blocks, scheduler)
         return Counted(Neighbours.join(track(rows, "blocks of terms", len(blocks))), term_counts)
@@ -47,7 +51,11 @@ def _index_shard(workspace: Workspace, n_terms: int, place: tuple[int, Path]) ->
     held_out = DOCUMENT_STATUS.scan(workspace).select("held_out")
     first, last = runs.doc_rows[[0, -1]].tolist()
     in_shard = held_out.slice(first, last + 1 - first).collect().to_series().to_numpy()
-    counts = runs.select(~in_shard[runs.doc_rows - first]).counts()
+    return _index(runs.select(~in_shard[runs.doc_rows - first]), path)
+
+
+def _index(runs: TokenRuns, path: Path) -> np.ndarray:
+    counts = runs.counts()
     incidence = Incidence.of(counts)
     np.save(path, incidence.packed())
     return np.stack([incidence.totals(), counts.sum(axis=0)])

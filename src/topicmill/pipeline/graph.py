@@ -13,6 +13,7 @@ from topicmill.workspace.paths import SURVEY, Workspace, code_of
 STAGES = (
     "survey",
     "ingest",
+    "recall",
     "preprocess",
     "take_baseline",
     "embed",

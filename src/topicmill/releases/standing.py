@@ -7,7 +7,8 @@ from typing import Any
 from topicmill.changes.baseline import TRAINED, Baseline
 from topicmill.core.fingerprint import file_digest
 from topicmill.settings.params import read_yaml
-from topicmill.workspace.paths import CHANGES, LOCK, PARAMS, SURVEY, Folder, Workspace
+from topicmill.workspace.memo import remembered
+from topicmill.workspace.paths import CHANGES, LOCK, PARAMS, SURVEY, File, Folder, Workspace
 from topicmill.workspace.release import Release
 
 
@@ -31,6 +32,13 @@ def to_retrain(workspace: Workspace, origin: Release, digest: Callable[[Path], s
 def same_baseline(workspace: Workspace, origin: Release, stage: str) -> bool:
     ours, theirs = (Baseline.find(folder, stage) for folder in (workspace, origin))
     return vars(ours) | {"root": theirs.root} == vars(theirs) if ours and theirs else ours is theirs
+
+
+def made_from(workspace: Workspace, origin: Release, file: File) -> bool:
+    """Whether ingest gave this file as it did for the origin."""
+    made = dict(_files(_recorded(origin).get("ingest", {})))
+    with remembered(workspace.cache / "ingested.json", file_digest) as digest:
+        return _has(workspace, file.place, made.get(file.place, ""), digest)
 
 
 def results_are_whole(workspace: Workspace) -> bool:

@@ -390,6 +390,12 @@ class GateSettings(Section):
 
 class RefreshSettings(Section):
     keep_releases: int = Field(10, ge=2, description="Older releases are deleted.")
+    remember: int = Field(
+        12,
+        ge=0,
+        description="If the source holds only recent documents: for how many refreshes a sample "
+        "of the older ones still shapes the topics.",
+    )
     stale_after_hours: float = Field(
         192, gt=0, description="Warn when no refresh has succeeded for this long."
     )

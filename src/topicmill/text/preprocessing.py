@@ -30,7 +30,7 @@ from topicmill.text.phrases import choose_phrases, count_pairs, join_phrases
 from topicmill.text.preprocessor import Passages, Preprocessor
 from topicmill.text.repeats import find_boilerplate
 from topicmill.text.token_cache import KEY, TokenCache
-from topicmill.text.vocabulary import add_counts, choose_terms, count_terms
+from topicmill.text.vocabulary import add_counts, choose_terms, count_carried, count_terms
 from topicmill.text.words import WordRules
 
 logger = logging.getLogger(__name__)
@@ -74,8 +74,10 @@ class Preprocessing:
         given: GivenVocabulary | None = None,
         scheduler: str | None = None,
         topics: int = 0,
+        remembered: pl.Series | None = None,
     ) -> None:
-        self._scheduler, self._topics = scheduler, topics
+        """`remembered` has a list of terms for each earlier passage whose terms still count."""
+        self._scheduler, self._topics, self._remembered = scheduler, topics, remembered
         rules = WordRules.from_settings(settings)
         if given:
             rules = WordRules(rules.language, rules.stop_words, given_terms=given.terms)
@@ -127,17 +129,27 @@ class Preprocessing:
         self, counts: pl.DataFrame, settings: PreprocessSettings, rules: WordRules
     ) -> tuple[pl.DataFrame, list[str]]:
         documents = sum(int(shard.training.sum()) for shard in self._shards)
-        chosen = choose_terms(counts, documents, settings, rules.kept_terms, self._topics)
+        carried = count_carried(self._remembered, rules, settings.phrases)
+
+        def choose(counts: pl.DataFrame) -> pl.DataFrame:
+            return choose_terms(
+                counts, documents, settings, rules.kept_terms, self._topics, carried
+            )
+
+        chosen = choose(counts)
         if not settings.phrases or chosen.is_empty():
             return chosen, []
         words = chosen.filter(~pl.col("term").str.contains(" ", literal=True))
         pairs = self._map(partial(_pairs, self._cache, words["term"]), self._shards, "Phrases")
         phrases = choose_phrases(sum(pairs), words, int(counts["count"].sum()))
+        if carried is not None:
+            earlier = {term for term in carried["term"] if " " in term}
+            phrases += sorted(earlier - {*phrases, *rules.kept_terms})
         # A phrase that misses the vocabulary would hide its two words, so it is not joined.
         for _ in range(2):
             recount = partial(_recount, self._cache, phrases)
             counts = add_counts(self._map(recount, self._shards, "Counting phrases"))
-            chosen = choose_terms(counts, documents, settings, rules.kept_terms, self._topics)
+            chosen = choose(counts)
             known, joined = set(chosen["term"]), phrases
             if (phrases := [phrase for phrase in phrases if phrase in known]) == joined:
                 break

@@ -8,6 +8,7 @@ from scipy import sparse
 
 from topicmill.settings.sections import PreprocessSettings
 from topicmill.text.passages import Tokenised
+from topicmill.text.words import WordRules
 
 _SHARDS_PER_MERGE = 8
 # With fewer, the topics' lists of 15 top terms overlap.
@@ -38,6 +39,20 @@ def add_counts(shards: Iterable[pl.DataFrame]) -> pl.DataFrame:
     return pl.concat(pending).group_by("term").sum()
 
 
+def count_carried(
+    remembered: pl.Series | None, rules: WordRules, phrases: bool
+) -> pl.DataFrame | None:
+    """The counts of earlier passages' terms, as far as today's rules would still give them."""
+    if remembered is None or remembered.is_empty():
+        return None
+    uses = pl.DataFrame({"term": remembered}).with_row_index().explode("term").drop_nulls()
+    counts = uses.group_by("term").agg(count=pl.len(), documents=pl.col("index").n_unique())
+    allowed = rules.find(counts["term"]).terms.implode()
+    words = pl.col("term").str.split(" ").list.eval(pl.element().is_in(allowed))
+    counts = counts.filter(pl.col("term").is_in(allowed) | (words.list.all() & phrases))
+    return counts.cast({"count": pl.Int64, "documents": pl.Int64})
+
+
 def least_documents(documents: int, words: int) -> int:
     """In how many documents a term must be, if the user does not say."""
     if documents < 10 or words < 3000:
@@ -46,15 +61,26 @@ def least_documents(documents: int, words: int) -> int:
 
 
 def choose_terms(
-    counts: pl.DataFrame, documents: int, settings: PreprocessSettings, kept: list[str], topics: int
+    counts: pl.DataFrame,
+    documents: int,
+    settings: PreprocessSettings,
+    kept: list[str],
+    topics: int,
+    carried: pl.DataFrame | None = None,
 ) -> pl.DataFrame:
-    """The vocabulary's rows of `counts`, in the order of their terms."""
+    """The vocabulary's rows of `counts`, in the order of their terms.
+
+    `carried` counts help a term to stay, but never make it too common.
+    """
     least = settings.min_documents or least_documents(documents, int(counts["count"].sum()))
     wanted = 0 if settings.min_documents else min(_TERMS_PER_TOPIC * topics, settings.max_terms)
+    is_kept = pl.col("term").is_in(kept)
+    too_common = counts.filter(pl.col("documents") > settings.max_document_share * documents)
+    if carried is not None:
+        counts = add_counts([counts, carried])
     while least > 2 and (counts["documents"] >= least).sum() < wanted:
         least -= 1
-    in_range = pl.col("documents").is_between(least, settings.max_document_share * documents)
-    is_kept = pl.col("term").is_in(kept)
+    in_range = (pl.col("documents") >= least) & ~pl.col("term").is_in(too_common["term"].implode())
     # Spread alone cannot rank the words of 38 books, and count alone favours one book's jargon.
     weight = pl.col("count") * pl.col("documents")
     ranked = counts.filter(is_kept | in_range).sort(~is_kept, -weight, "term")

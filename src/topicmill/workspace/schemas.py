@@ -1,5 +1,7 @@
 """The tables that the stages pass on. docs/outputs.md says what each column means."""
 
+from dataclasses import replace
+
 import pyarrow as pa
 
 from topicmill.workspace.tables import declare
@@ -64,6 +66,38 @@ WORD_VECTORS = declare(
 ECRTM_IDS = declare("models/ecrtm_ids", topic_id=pa.int64())
 ICA_IDS = declare("models/ica_ids", topic_id=pa.int64())
 
+# A passage is known across refreshes by its `key`. Its `vector` is in bytes, from the sentence
+# model `reader`. `age` counts the refreshes with new documents since it left the source.
+_PASSAGE_COPY = {
+    "key": pa.uint64(),
+    "text_hash": pa.uint64(),
+    "terms": pa.list_(pa.string()),
+    "vector": pa.list_(pa.int8()),
+    "reader": pa.string(),
+    "age": pa.int64(),
+}
+
+# A sample of passages with their topics, by which the next refresh follows the ids.
+WITNESSES = declare(
+    "models/witnesses",
+    **_PASSAGE_COPY,
+    topic_id=pa.int64(),
+    sure=pa.bool_(),
+    anchor=pa.bool_(),
+    nullable=("vector", "reader", "topic_id"),
+)
+
+# The last release's witnesses that have left the source.
+REMEMBERED = replace(
+    declare("baseline/recall/remembered", **_PASSAGE_COPY, nullable=("vector", "reader")),
+    options={"persist": True},
+)
+
+# The sure passages that each living id was born with. For ICA, `pole` is their sign.
+_FOUNDER = {"topic_id": pa.int64(), "key": pa.uint64(), "pole": pa.int8()}
+ECRTM_FOUNDERS = declare("models/ecrtm_founders", **_FOUNDER)
+ICA_FOUNDERS = declare("models/ica_founders", **_FOUNDER)
+
 ASSIGNMENTS = declare(
     "data/processed/assignments",
     doc_id=pa.string(),
@@ -117,8 +151,8 @@ DOCUMENT_TOPICS = declare(
     doc_row=pa.int64(),
 )
 
-# In changes.json, by their rank.
-ALERT_KINDS = ("new", "rising", "falling", "split", "merged", "retired")
+# In changes.json.
+ALERT_KINDS = ("new", "rising", "falling", "split", "merged", "retired", "burst", "volume")
 
 # `batch` counts the refreshes that added documents. Only the latest documents have `terms`.
 ARRIVALS = declare(

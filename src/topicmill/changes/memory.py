@@ -1,0 +1,28 @@
+"""Which of a release's witnesses go on shaping the topics after they have left the source."""
+
+import polars as pl
+
+# When fewer texts leave at once, they were deleted, or the source is long enough for its topics.
+_LEAST_TURNOVER = 0.2
+# The share of the remembered passages that each further refresh keeps.
+_SURVIVAL = 0.75
+_LOTS = 2**16
+
+
+def still_remembered(
+    witnesses: pl.DataFrame, before: pl.Series, now: pl.Series, refreshes: int
+) -> pl.DataFrame:
+    """`before` and `now` are the hashes of the release's texts and of the source's.
+
+    Only new texts make time pass. So what a release remembered comes back from it unchanged, and
+    publishing makes no stage stale.
+    """
+    age = pl.col("age")
+    gone = witnesses.filter(~pl.col("text_hash").is_in(now.implode()), refreshes > 0).sort("key")
+    if now.is_in(before.implode()).all():
+        return gone.filter(age > 0)
+    if before.unique().is_in(now.implode()).to_numpy().mean() > 1 - _LEAST_TURNOVER:
+        gone = gone.filter(age > 0)
+    # The key's high bits chose the witnesses, so its low ones draw the lots.
+    survives = (pl.col("key") % _LOTS / _LOTS < _SURVIVAL**age) & (age < refreshes)
+    return gone.filter(survives | pl.col("anchor")).with_columns(age + 1)

@@ -1,0 +1,112 @@
+"""The passages that a training stage knows: the source's, and then the remembered ones."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+from scipy import sparse
+
+from topicmill.workspace.paths import Workspace
+from topicmill.workspace.reading import (
+    read_remembered,
+    read_runs,
+    read_sentence_vectors,
+    read_terms,
+    terms_as_runs,
+)
+from topicmill.workspace.schemas import PASSAGES
+
+# Odd, so that passages at different places of a text never share a key.
+_KEY_STEP = np.uint64(0x9E3779B97F4A7C15)
+_VECTOR_SCALE = 127
+
+
+@dataclass(frozen=True)
+class KnownPassages:
+    """`table` has their `key` and `text_hash`. A *row* is a place in it, and rows given rise."""
+
+    workspace: Workspace
+    table: pl.DataFrame
+    remembered: pl.DataFrame
+    remembered_counts: sparse.csr_array
+    reader: str | None
+
+    @classmethod
+    def read(
+        cls, workspace: Workspace, hashes: pl.Series, reader: str | None = None
+    ) -> "KnownPassages":
+        """`hashes` are the documents', and `reader` is the revision of any sentence model."""
+        doc_rows, starts = PASSAGES.read(workspace, ["doc_row", "start"])
+        texts = hashes.gather(doc_rows)
+        keys = texts.to_numpy() + starts.to_numpy().astype(np.uint64) * _KEY_STEP
+        remembered = read_remembered(workspace)
+        if reader:
+            remembered = remembered.filter(reader=reader)
+        runs = terms_as_runs(remembered["terms"], read_terms(workspace))
+        remembered = remembered.filter(runs.lengths > 0)
+        present = pl.DataFrame({"key": keys, "text_hash": texts})
+        table = pl.concat([present, remembered.select(present.columns)])
+        return cls(workspace, table, remembered, runs.select(runs.lengths > 0).counts(), reader)
+
+    def __len__(self) -> int:
+        return self.table.height
+
+    @property
+    def in_source(self) -> int:
+        return len(self) - self.remembered.height
+
+    def with_remembered(self, mask: np.ndarray) -> np.ndarray:
+        """The rows of the source's passages in this mask, and of all the remembered ones."""
+        return np.concatenate([np.flatnonzero(mask), np.arange(self.in_source, len(self))])
+
+    def sample(self, most: int) -> np.ndarray:
+        """Keys draw it, so it is much the same in each refresh. All remembered rows are in it."""
+        drawn = np.zeros(self.in_source, dtype=bool)
+        drawn[np.argsort(self.table["key"].to_numpy()[: self.in_source])[:most]] = True
+        return self.with_remembered(drawn)
+
+    def find(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """Those of the frame's passages that are still known, with their `row`, in its order."""
+        rows = self.table.select("key", row=pl.int_range(pl.len()))
+        return frame.join(rows, on="key", maintain_order="left")
+
+    def counts(self, rows: np.ndarray) -> sparse.csr_array:
+        present, remembered = self._parts(rows)
+        wanted = np.zeros(self.in_source, dtype=bool)
+        wanted[present] = True
+        counts = read_runs(self.workspace, wanted).counts()
+        if not len(remembered):
+            return counts
+        return sparse.vstack([counts, self.remembered_counts[remembered]], format="csr")
+
+    def vectors(self, rows: np.ndarray) -> np.ndarray | None:
+        if not self.reader:
+            return None
+        present, remembered = self._parts(rows)
+        vectors = read_sentence_vectors(self.workspace, present)
+        if not len(remembered):
+            return vectors
+        stored = np.stack(self.remembered["vector"].gather(remembered).to_numpy())
+        return np.vstack([stored] if vectors is None else [vectors, stored], dtype=np.float32)
+
+    def copies(self, rows: np.ndarray) -> pl.DataFrame:
+        """All that is needed to know these passages of the source after they have left it."""
+        counts, vectors = self.counts(rows), self.vectors(rows)
+        repeats = counts.data.astype(np.int64)
+        terms = pa.array(read_terms(self.workspace), pa.large_string())
+        offsets = np.append(0, np.cumsum(repeats))[counts.indptr]
+        lists = pa.LargeListArray.from_arrays(offsets, terms.take(counts.indices.repeat(repeats)))
+        vector: pl.Series | pl.Expr = pl.lit(None)
+        if vectors is not None:
+            peaks = np.abs(vectors).max(axis=1, keepdims=True).clip(1e-12)
+            vector = pl.Series(np.rint(_VECTOR_SCALE * vectors / peaks).astype(np.int8))
+        return self.table[rows].with_columns(
+            terms=pl.Series(lists),
+            vector=vector.cast(pl.List(pl.Int8)),
+            reader=pl.lit(self.reader, pl.String),
+            age=pl.lit(0, pl.Int64),
+        )
+
+    def _parts(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return rows[rows < self.in_source], rows[rows >= self.in_source] - self.in_source

@@ -1,0 +1,176 @@
+"""Changing clusters of unit vectors a little: documents move, and a few clusters split or merge.
+
+All is judged by *cohesion*: the sum of the points' cosines with their clusters' centres, which is
+the summed length of the clusters' sums.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from sklearn.preprocessing import normalize
+
+from topicmill.ecrtm.clusters import kmeans, membership
+
+# A loyal point leaves its old cluster only for one whose centre is nearer by this much, in cosine.
+LOYALTY = 0.35
+# A split or a birth must gain this many times what the merge that makes room for it loses.
+_CLEAR_GAIN = 1.5
+_SETTLING_ROUNDS = 5
+_SPLIT_TRIES = 3
+
+
+class Regrouped(NamedTuple):
+    labels: np.ndarray
+    born: list[int]  # the clusters that continue no old one
+    heirs: np.ndarray  # for each old cluster, the one that continues it or took it in
+
+
+class _Birth(NamedTuple):
+    gain: float
+    members: np.ndarray
+    parent: int  # -1 for a theme
+
+
+def cohesion(points: np.ndarray, labels: np.ndarray) -> float:
+    return float(_lengths(membership(labels, labels.max() + 1) @ points).sum())
+
+
+def regroup(
+    points: np.ndarray,
+    labels: np.ndarray,
+    is_loyal: np.ndarray,
+    sizes: tuple[int, int],
+    themes: Sequence[np.ndarray],
+    most_splits: int,
+    rng: np.random.Generator,
+) -> Regrouped:
+    """Go from `sizes[0]` clusters to `sizes[1]`, and then trade merges for clear gains.
+
+    `themes` are sets of points that may each become a cluster. Clusters keep their numbers as
+    far as their new count allows.
+    """
+    n_old, n_new = sizes
+    clusters, waiting = _Clusters(points, labels, is_loyal, n_old, rng), list(themes)
+    # A theme's points would drag an old cluster after them, and take its place.
+    clusters.settle(frozen=np.concatenate([np.zeros(0, int), *themes]))
+    while len(clusters.living) > n_new:
+        clusters.merge(*clusters.cheapest_merge()[1:])
+    while True:
+        has_room = len(clusters.living) < n_new
+        births = [clusters.theme(members) for members in waiting]
+        if has_room or most_splits:
+            births += clusters.splits()
+        if not births:
+            break
+        best = max(range(len(births)), key=lambda place: births[place].gain)
+        birth = births[best]
+        if not has_room:
+            loss, *pair = clusters.cheapest_merge(spared=[birth.parent, *clusters.born])
+            if birth.gain <= _CLEAR_GAIN * loss:
+                break
+            clusters.merge(*pair)
+            most_splits -= birth.parent >= 0
+        clusters.add(birth)
+        waiting = waiting[:best] + waiting[best + 1 :]
+    clusters.settle()
+    return clusters.numbered(n_new)
+
+
+class _Clusters:
+    """A born cluster gets a number that was never used. `loyal_to` is -1 for a free point."""
+
+    def __init__(
+        self,
+        points: np.ndarray,
+        labels: np.ndarray,
+        is_loyal: np.ndarray,
+        count: int,
+        rng: np.random.Generator,
+    ) -> None:
+        self.points, self.labels, self._rng = points, labels.copy(), rng
+        self.loyal_to = np.where(is_loyal, labels, -1)
+        self.living, self.heirs, self._count = list(range(count)), np.arange(count), count
+        self._splits: dict[int, _Birth] = {}
+
+    @property
+    def born(self) -> list[int]:
+        return [cluster for cluster in self.living if cluster >= len(self.heirs)]
+
+    def settle(self, frozen: np.ndarray | None = None) -> None:
+        """Rounds of k-means, in which the `frozen` points pull at no centre."""
+        pulling, loyal = self.points.copy(), np.flatnonzero(self.loyal_to >= 0)
+        if frozen is not None:
+            pulling[frozen] = 0
+        living = np.array(self.living)
+        for _ in range(_SETTLING_ROUNDS):
+            scores = self.points @ normalize(membership(self.labels, self._count) @ pulling).T
+            scores[loyal, self.loyal_to[loyal]] += LOYALTY
+            self.labels = living[scores[:, living].argmax(axis=1)]
+
+    def cheapest_merge(self, spared: Sequence[int] = ()) -> tuple[float, int, int]:
+        """Its loss, the larger cluster and the smaller one."""
+        places = np.setdiff1d(self.living, spared)
+        if len(places) < 2:
+            return np.inf, -1, -1
+        sums = self._sums()[places].astype(np.float64)
+        lengths = _lengths(sums)
+        joined = np.sqrt((lengths[:, None] ** 2 + lengths**2 + 2 * sums @ sums.T).clip(0))
+        losses = lengths[:, None] + lengths - joined
+        # An empty cluster merges with any other at no loss, and rounding must not make it a gain.
+        losses = losses.clip(1e-6) + np.diag(np.full(len(places), np.inf))
+        pair = places[list(np.unravel_index(losses.argmin(), losses.shape))].tolist()
+        smaller, larger = sorted(pair, key=lambda cluster: (self.loyal_to == cluster).sum())
+        return float(losses.min()), larger, smaller
+
+    def merge(self, larger: int, smaller: int) -> None:
+        for numbers in (self.labels, self.loyal_to, self.heirs):
+            numbers[numbers == smaller] = larger
+        self.living.remove(smaller)
+        self._splits.pop(larger, None)
+
+    def splits(self) -> list[_Birth]:
+        for cluster in set(self.living) - self._splits.keys():
+            self._splits[cluster] = self._split(cluster)
+        return [self._splits[cluster] for cluster in self.living]
+
+    def theme(self, members: np.ndarray) -> _Birth:
+        own = membership(self.labels[members], self._count) @ self.points[members]
+        sums = self._sums()
+        gain = _lengths(own.sum(axis=0)) + (_lengths(sums - own) - _lengths(sums)).sum()
+        return _Birth(float(gain), members, -1)
+
+    def add(self, birth: _Birth) -> None:
+        for cluster in np.unique(self.labels[birth.members]).tolist():
+            self._splits.pop(cluster, None)
+        self.labels[birth.members] = self._count
+        self.loyal_to[birth.members[self.loyal_to[birth.members] >= 0]] = self._count
+        self.living.append(self._count)
+        self._count += 1
+
+    def numbered(self, count: int) -> Regrouped:
+        """From 0 to `count`, with the born clusters, and any beyond that count, in the gaps."""
+        staying = [cluster for cluster in self.living if cluster < min(count, len(self.heirs))]
+        numbers = np.arange(self._count)
+        numbers[np.setdiff1d(self.living, staying).astype(int)] = np.setdiff1d(
+            np.arange(count), staying
+        )
+        return Regrouped(numbers[self.labels], numbers[self.born].tolist(), numbers[self.heirs])
+
+    def _sums(self) -> np.ndarray:
+        return membership(self.labels, self._count) @ self.points
+
+    def _split(self, cluster: int) -> _Birth:
+        """The half with more of the cluster's loyal points stays."""
+        rows = np.flatnonzero(self.labels == cluster)
+        if len(rows) < 2:
+            return _Birth(-np.inf, rows[:0], cluster)
+        own = self.points[rows]
+        tries = (kmeans(own, 2, self._rng) for _ in range(_SPLIT_TRIES))
+        together, halves = max(tries, key=lambda found: found[0])
+        leaving = np.bincount(halves, 1e-3 + (self.loyal_to[rows] == cluster), 2).argmin()
+        return _Birth(together - float(_lengths(own.sum(axis=0))), rows[halves == leaving], cluster)
+
+
+def _lengths(vectors: np.ndarray) -> np.ndarray:
+    return np.linalg.norm(vectors, axis=-1)
