@@ -26,7 +26,7 @@ from topicmill.workspace.paths import Workspace
 from topicmill.workspace.release import current_release
 
 # The two that always run are over too soon to be caught.
-CAUGHT = [stage for stage in STAGES if stage not in ("survey", "take_baseline")]
+CAUGHT = [stage for stage in STAGES if stage not in ("survey", "recall", "take_baseline")]
 PLACES = (*CAUGHT, "publication")
 _PATIENCE = 900
 _SPARE_KILOBYTES = (0, 24, 100, 400, 1500, 7000)

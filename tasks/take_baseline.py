@@ -21,8 +21,10 @@ def run(workspace: Workspace, params: Params, warm: bool = True, last_run: str =
     with remembered(workspace.cache / "results.json", file_digest) as digest:
         stages = to_retrain(workspace, origin, digest) if warm else list(TRAINED)
     spent, terms = highest_ids(workspace), release_terms(origin)
+    volumes = origin.changes.get("volumes")
     for stage in [*stages, "evaluate"] if stages else []:
-        Baseline(baseline_of(stage).path(workspace), since, warm, spent, terms).fill(stage, origin)
+        root = baseline_of(stage).path(workspace)
+        Baseline(root, since, warm, spent, terms, volumes).fill(stage, origin)
 
 
 STAGE = Stage(run, reads=CORPUS, writes=tuple(map(baseline_of, TAKEN_OVER)), always=True)

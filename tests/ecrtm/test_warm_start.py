@@ -58,13 +58,27 @@ def test_continues_without_a_contrast_of_old_and_new(planted, preset, is_new):
     assert model.reseeded_topics_ == []
 
 
+@pytest.mark.parametrize("n_topics", [4, 6])
+def test_another_number_of_topics_merges_or_splits_one(story, n_topics):
+    model, old, _, _ = story
+    warm = model.reindex_terms(np.arange(60)).set_params(n_components=n_topics).fit(old)
+    before, after = (each.transform(old).argmax(axis=1) for each in (model, warm))
+    assert len(warm.reseeded_topics_) == (n_topics == 6)
+    routes = np.unique([before, after], axis=1, return_counts=True)[1]
+    assert np.sort(routes)[-max(n_topics, 5) :].sum() > 0.95 * len(before)
+
+
 def test_refusals(story):
     model, old, _, _ = story
     with pytest.raises(InputError, match="from -1 to 59"):
         model.reindex_terms([0, 60])
     with pytest.raises(InputError, match="no term of the old one"):
         model.reindex_terms([-1, -1])
+    with pytest.raises(InputError, match="keep the model's default preset"):
+        model.reindex_terms(np.arange(60)).set_params(preset="paper").fit(old)
     with pytest.raises(InputError, match="keep the model's 5 topics"):
-        model.reindex_terms(np.arange(60)).set_params(n_components=6).fit(old)
+        ECRTM(5, preset="paper", epochs=1, warm_start=True).fit(old).set_params(n_components=6).fit(
+            old
+        )
     with pytest.raises(InputError, match="400 booleans"):
         model.reindex_terms(np.arange(60)).fit(old, is_new=[1, 2])

@@ -20,7 +20,7 @@ from topicmill.pipeline.graph import STAGES
 
 pytestmark = pytest.mark.integration
 
-ALWAYS = {"survey", "take_baseline"}
+ALWAYS = {"survey", "recall", "take_baseline"}
 
 
 def stages_run(dvc_output):

@@ -5,12 +5,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from topicmill.changes.alerts import combine, lineage_alerts, theme_alerts, topic_alerts
-from topicmill.changes.batches import Batch
+from topicmill.changes.alerts import combine, lineage_alerts, off_calendar, topic_alerts
+from topicmill.changes.batches import Batch, History
+from topicmill.changes.calendar import Calendar
 from topicmill.changes.drift import Shift
+from topicmill.changes.rows import arrived, bursts, volume_alerts
+from topicmill.changes.stories import story_alerts
 from topicmill.settings.sections import DriftSettings
 
-TOPICS = {k: {"name": f"topic {k}", "terms": [f"word{k}"]} for k in range(10)}
+TOPICS = {k: {"name": f"topic {k}", "terms": [f"word{k}"], "share": 0.1} for k in range(10)}
+CALENDAR = Calendar.of(["de", "none"])
 WORDS = np.array([f"word{k}" for k in range(200)])
 
 
@@ -25,12 +29,18 @@ def batch(seed, size=1000, odds=(1,) * 10, length=6, theme=(), theme_share=0.0, 
     return Batch(pl.DataFrame({"topic_id": topic_ids, "terms": terms, "sure": sure}))
 
 
-def alerts(before, now, events=(), **changes):
+def history(*batches):
+    rows = pl.concat([each.documents for each in batches])
+    terms = rows.select(term=pl.col("terms").explode()).group_by("term").len("documents")
+    return History(terms, rows.height)
+
+
+def alerts(before, now, events=(), earlier=(), **changes):
     settings = DriftSettings(**changes)
     return combine(
         list(lineage_alerts(events, TOPICS)),
         topic_alerts(before, now, TOPICS, settings)[0],
-        list(theme_alerts(before, now, TOPICS, settings)),
+        list(story_alerts(before, now, history(before, *earlier), TOPICS, settings, CALENDAR)),
     )
 
 
@@ -106,3 +116,72 @@ def test_a_birth_and_its_rise_are_one_alert():
     [alert] = alerts(batch(0, odds=(0.05, *[1] * 9)), batch(1), [birth])
     assert (alert.kind, alert.related_ids) == ("new", [3])
     assert alert.share_now > 0.05 > alert.share_before
+
+
+def test_a_small_story_stands_out_against_a_long_history_and_only_once():
+    story, past = {"theme": ["ferguson"], "theme_share": 0.011}, [batch(s) for s in range(2, 9)]
+    assert alerts(batch(0), batch(1, **story)) == []
+    [alert] = alerts(batch(0), batch(1, **story), earlier=past)
+    assert (alert.kind, alert.terms) == ("new", ["ferguson"])
+    assert alerts(batch(0, **story), batch(1, **story), earlier=past) == []
+
+
+@pytest.mark.parametrize("word", ["june", "sept", "friday", "dezember", "christmas", "late june"])
+def test_a_calendar_word_is_no_news(word):
+    assert alerts(batch(0), batch(1, theme=[word], theme_share=0.04)) == []
+    [alert] = alerts(batch(0), batch(1, theme=["virus", word], theme_share=0.04))
+    assert alert.terms == ["virus"]
+
+
+def test_a_topic_of_calendar_words_is_no_news_unless_a_user_named_it():
+    topics = {0: TOPICS[0] | {"terms": ["corrections", "june"]}}
+    found = list(lineage_alerts([{"kind": "retired", "topic_id": 0, "related_ids": []}], topics))
+    assert off_calendar(found, CALENDAR, named=()) == []
+    assert off_calendar(found, CALENDAR, named=[0])[0].terms == ["corrections"]
+
+
+def test_terms_of_one_topic_are_one_story_and_the_larger_story_comes_first():
+    rows = batch(1).documents.to_dicts()
+    for first, size, term, home in ((0, 25, "kiev", 2), (25, 25, "crimea", 2), (50, 35, "cup", 5)):
+        for row in rows[first : first + size]:
+            row.update(terms=[*row["terms"], term], topic_id=home)
+    found = alerts(batch(0), Batch(pl.DataFrame(rows)), least_ratio=5)
+    assert [(sorted(a.terms), a.size) for a in found] == [
+        (["crimea", "kiev"], 0.05),
+        (["cup"], 0.035),
+    ]
+
+
+def test_a_split_that_ends_an_id_is_one_alert_and_speaks_of_the_users_name():
+    kinds = [("new", 8, [0]), ("new", 9, [0]), ("split", 0, [8, 9]), ("retired", 0, [])]
+    events = [dict(zip(("kind", "topic_id", "related_ids"), e, strict=True)) for e in kinds]
+    [alert] = combine(list(lineage_alerts(events, TOPICS, named=[0])), [], [])
+    assert alert.summary.endswith("is retired. Your name for it passes to no other topic.")
+
+
+def test_a_text_that_always_repeats_is_no_burst():
+    def found(copies_before, copies_now):
+        earlier = [0] * copies_before + list(range(1, 1000))
+        now = pl.DataFrame({"text_hash": earlier + [0] * copies_now + list(range(1000, 1500))})
+        now = now.with_row_index("row").with_columns(topic_id=3)
+        texts = arrived(now, now[: len(earlier)])
+        return [alert.kind for alert, _ in bursts(texts, len(earlier), DriftSettings())]
+
+    assert found(0, 30) == found(20, 200) == ["burst"]
+    assert found(60, 35) == found(0, 5) == []
+
+
+@pytest.mark.parametrize(
+    ("volumes", "now", "replaces", "sharp"),
+    [
+        ([9000], 500, False, False),
+        ([9000], 500, True, True),
+        ([9000, 500, 600], 2000, False, True),
+        ([9000, 500, 600], 100, False, True),
+        ([9000, 500, 2000], 550, False, False),
+        ([9000, 4, 5], 15, False, False),
+        ([9000, 500], 0, False, False),
+    ],
+)
+def test_volume_is_judged_by_the_range_of_the_last_refreshes(volumes, now, replaces, sharp):
+    assert len(list(volume_alerts(volumes, now, replaces))) == sharp

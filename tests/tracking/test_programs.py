@@ -27,7 +27,7 @@ from topicmill.workspace.schemas import TOPICS
 pytestmark = pytest.mark.integration
 
 
-ALWAYS = {"survey": ["always changed"], "take_baseline": ["always changed"]}
+ALWAYS = {stage: ["always changed"] for stage in ("survey", "recall", "take_baseline")}
 
 
 def find(server, kind, **filters):

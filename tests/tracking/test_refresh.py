@@ -249,7 +249,7 @@ def test_plain_dvc_gives_the_ids_that_a_refresh_gives(released, tmp_path):
     for file in (TOPICS, ASSIGNMENTS, CHANGES):
         assert file.path(twin).read_bytes() == file.path(released.current_release).read_bytes()
     ran = re.findall(r"Running stage '(\w+)'", call("dvc", "repro", cwd=released.root))
-    assert ran == ["survey", "take_baseline"]
+    assert ran == ["survey", "recall", "take_baseline"]
 
 
 def test_links_and_a_dvcignore_in_the_source_hide_nothing(released, tmp_path):

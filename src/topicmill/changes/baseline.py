@@ -14,7 +14,6 @@ from topicmill.model.catalogue import FOUNDERS, IDS, LINEAGES, ModelName
 from topicmill.workspace import stored
 from topicmill.workspace.paths import (
     ANSWERS,
-    CHANGES,
     ECRTM_MODEL,
     ICA_MODEL,
     SENTENCE_MODEL,
@@ -33,7 +32,7 @@ TAKEN_OVER: dict[str, tuple[File, ...]] = {
     "train_ecrtm": (*ECRTM_FILES, ARRIVALS, WITNESSES, FOUNDERS["ecrtm"]),
     "train_ica": (*ICA_FILES, FOUNDERS["ica"]),
     # name_topics reads this one too.
-    "evaluate": (ARRIVALS, TOPICS, *LINEAGES.values(), AUTOMATIC_NAMES, ANSWERS, CHANGES),
+    "evaluate": (ARRIVALS, TOPICS, *LINEAGES.values(), AUTOMATIC_NAMES, ANSWERS),
 }
 _NOT_IN_FORMAT_1 = (SENTENCE_MODEL, AUTOMATIC_NAMES, ANSWERS, WITNESSES, *FOUNDERS.values())
 _START = "start.json"
@@ -48,6 +47,8 @@ class Baseline:
     warm: bool
     highest_ids: dict[ModelName, int]
     terms: list[str]
+    # How many rows the first refresh and the latest ones took in. Format 1 did not record them.
+    volumes: list[int] | None = None
 
     @classmethod
     def find(cls, folder: Workspace | Release, stage: str) -> "Baseline | None":

@@ -122,8 +122,7 @@ def _row_alerts(
         if params.report.include_text:
             alert.examples = [row_example(workspace, arrivals, row)]
         alerts.append(alert)
-    last = stored.load(CHANGES.path(baseline)) if CHANGES.path(baseline).exists() else {}
-    volumes, added = last.get("volumes", [earlier.height]), int(texts["added"].sum())
+    volumes, added = baseline.volumes or [earlier.height], int(texts["added"].sum())
     alerts += rows.volume_alerts(
         volumes, added, replaces=2 * int(texts["before"].sum()) < earlier.height
     )

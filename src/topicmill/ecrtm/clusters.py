@@ -1,7 +1,5 @@
 """Clusters of unit vectors that depend little on the seed."""
 
-import math
-
 import numpy as np
 from scipy import linalg, sparse
 from sklearn.preprocessing import normalize
@@ -16,8 +14,6 @@ _DIMENSIONS = 64
 # The consensus takes the eigenvectors of a square matrix with a row for each cluster of each run.
 _LEAST_RUNS, _MOST_RUNS, _POOLED_CLUSTERS = 2, 24, 1600
 _AXES_PER_CLUSTER = 1.5
-# Beside that of all the runs together.
-_EARLIER_VOTE = 0.5
 _FINAL_RUNS = 5
 _ITERATIONS = 8
 _SEEDING_POINTS_PER_CLUSTER, _SEEDING_TRIALS = 30, 8
@@ -39,27 +35,17 @@ def leading_axes(points: np.ndarray, number: int) -> np.ndarray:
     return np.linalg.eigh(points.T @ points)[1][:, -number:]
 
 
-def consensus_clusters(
-    points: np.ndarray, n_clusters: int, rng: np.random.Generator, earlier: np.ndarray | None = None
-) -> np.ndarray:
+def consensus_clusters(points: np.ndarray, n_clusters: int, rng: np.random.Generator) -> np.ndarray:
     """Each point's cluster. Points that many runs of k-means put together stay together.
 
     One run splits some themes and joins others, but each run does so to different ones.
-    `earlier` clusters have a vote too, which settles what the runs leave open.
     """
     smooth = smoothed(points, n_clusters)
     n_runs = np.clip(_POOLED_CLUSTERS // n_clusters, _LEAST_RUNS, _MOST_RUNS)
     runs = [kmeans(smooth, n_clusters, rng)[1] for _ in range(n_runs)]
-    votes, weights = [membership(labels, n_clusters) for labels in runs], [1.0] * n_runs
-    if earlier is not None:
-        votes.append(membership(earlier, earlier.max() + 1))
-        weights.append(math.sqrt(_EARLIER_VOTE * n_runs))
+    members = sparse.vstack([membership(labels, n_clusters) for labels in runs], format="csr")
     # Rows of unit length would let a small, tight group count as much as a large one.
-    scaled = [
-        sparse.diags_array(weight * vote.sum(axis=1).clip(1) ** -0.25) @ vote
-        for vote, weight in zip(votes, weights, strict=True)
-    ]
-    members = sparse.vstack(scaled, format="csr")
+    members = sparse.diags_array(members.sum(axis=1).clip(1) ** -0.25) @ members
     vectors = linalg.eigh((members @ members.T).toarray(), driver="evd")[1]
     places = normalize(members.T @ vectors[:, -round(_AXES_PER_CLUSTER * n_clusters) :])
     tries = (kmeans(places, n_clusters, rng) for _ in range(_FINAL_RUNS))

@@ -5,6 +5,7 @@ import json
 from topicmill.comparison.tables import read_stability
 from topicmill.report import figures, overview, quality
 from topicmill.report.atlas import embedding_map
+from topicmill.report.changes import describe_changes
 from topicmill.report.components import correlate, describe_components
 from topicmill.report.documents import describe_profiles
 from topicmill.report.other import describe_other
@@ -35,7 +36,7 @@ def build_report(workspace: Workspace, params: Params) -> str:
         title=overview.title(results),
         params=params,
         corpus=overview.describe_input(results),
-        changes=overview.changes(results),
+        changes=describe_changes(results),
         movers=overview.movers(results, tallies.halves),
         periods=tallies.periods,
         topics=describe_topics(results, tallies, key_terms),

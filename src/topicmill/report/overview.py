@@ -1,20 +1,16 @@
-"""The first page: what became of the input, and what changed."""
+"""The first page: what became of the input, and which topics moved."""
 
-import json
 from pathlib import PurePath
 
 import numpy as np
 import polars as pl
 
 from topicmill.report.facets import Facet
-from topicmill.report.passages import excerpt
 from topicmill.report.results import Record, Results
-from topicmill.workspace.paths import CHANGES
 
 _MOVERS = 3
 # Two intervals at this level seldom part by chance, even among some hundred topics.
 _MOVER_LEVEL = 0.99
-_ALERT_EXAMPLES = 2
 
 
 def title(results: Results) -> str:
@@ -63,20 +59,3 @@ def movers(results: Results, halves: Facet | None) -> Record | None:
         "rising": largest(low[1] - high[0]),
         "falling": largest(low[0] - high[1]),
     }
-
-
-def changes(results: Results) -> Record | None:
-    """The alerts since the last release, or None if there was none to compare with."""
-    content = json.loads(CHANGES.path(results.workspace).read_bytes())
-    if not content["since"]:
-        return None
-    term_spans = results.model.preprocessor.term_spans
-    for alert in content["alerts"]:
-        marked = {results.term_ids[term] for term in alert["terms"] if term in results.term_ids}
-        examples = alert["examples"] if results.params.report.include_text else []
-        texts = [(e["doc_id"], e["text"]) for e in examples[:_ALERT_EXAMPLES] if e["text"]]
-        alert["examples"] = [
-            {"source": doc_id, "pieces": excerpt(text, term_spans(text), marked)}
-            for doc_id, text in texts
-        ]
-    return content
