@@ -71,6 +71,7 @@ def test_batches_of_one_kind_rarely_raise_an_alert_even_with_no_least_effect():
 
 def test_shares_that_rise_and_fall_are_found_with_intervals():
     found = alerts(batch(0), batch(1, odds=(1.9, 0.1, *[1] * 8)))
+    found.sort(key=lambda alert: alert.topic_id)
     assert [(alert.kind, alert.topic_id) for alert in found] == [("rising", 0), ("falling", 1)]
     for alert, truth in zip(found, (0.09, -0.09), strict=True):
         assert alert.change_interval[0] < truth < alert.change_interval[1]

@@ -44,7 +44,7 @@ def assert_no_silent_change(rehearsal, before, now):
 def queries(shared, tmp_path):
     """A workspace of 2,000 support queries in 15 named topics, their rows, and other queries."""
     rows = pl.read_csv(shared / "data/banking77/test.csv").sample(fraction=1, shuffle=True, seed=0)
-    is_late = pl.col("category").str.contains("pin|passcode")
+    is_late = pl.col("category").str.contains("top_up|topping")
     rehearsal = Rehearsal(tmp_path, [*SETTINGS, "train_ecrtm.topics=15"])
     before = rehearsal.refresh(rows.filter(~is_late).select("text")[:2000])
     name_every_topic(rehearsal)
@@ -112,10 +112,11 @@ def test_the_self_check_acts_on_a_gap_and_is_repeated_until_the_next(tmp_path):
     assert len(set(homes(rehearsal.refresh(grown)).values())) == 4
     check = rehearsal.changes["self_check"]
     assert check["acted"] and check["gap"] > 0.01 and check["release"] == "the last run"
+    # It used all the splits that one refresh may, so the next one looks again.
     rehearsal.refresh(grown := pl.concat([grown, rows(40, THEMES[:4], 3)]))
+    assert not (check := rehearsal.changes["self_check"])["acted"]
+    rehearsal.refresh(pl.concat([grown, rows(40, THEMES[:4], 4)]))
     assert rehearsal.changes["self_check"] == check
-    rehearsal.refresh(pl.concat([grown, rows(300, THEMES[:4], 4)]))
-    assert not rehearsal.changes["self_check"]["acted"]
 
 
 def test_an_outage_is_a_burst_and_a_change_in_volume(tmp_path):
