@@ -21,8 +21,8 @@ from topicmill.workspace.reading import as_matrix, training_mask
 
 def run(workspace: Workspace, params: Params) -> None:
     settings, recipe = params.train_ecrtm, _recipe(params)
-    reader = SentencePin.load(workspace).revision
-    passages = KnownPassages.read(workspace, text_hashes(workspace), reader)
+    pin = SentencePin.load(workspace)
+    passages = KnownPassages.read(workspace, text_hashes(workspace), pin.revision or pin.name)
     training = passages.with_remembered(training_mask(workspace))
     counts = passages.counts(training)
     model = ECRTM(

@@ -98,8 +98,9 @@ def previous_batch(workspace: Workspace, arrivals: pl.DataFrame, earlier: pl.Dat
     # An older release doubted no document.
     gone = gone.with_columns(pl.col("sure").fill_null(True), row=None)
     # A topic that split today would seem to fall, were its old documents not judged again.
-    judged = WITNESSES.read(workspace, ["text_hash", "topic_id", "sure"]).drop_nulls()
-    gone = gone.update(judged.filter(pl.col("text_hash").is_unique()), on="text_hash")
+    if gone.height and WITNESSES.path(workspace).exists():
+        judged = WITNESSES.read(workspace, ["text_hash", "topic_id", "sure"]).drop_nulls()
+        gone = gone.update(judged.filter(pl.col("text_hash").is_unique()), on="text_hash")
     fresh = _with_terms(workspace, _distinct(present))
     return Batch(pl.concat([fresh, gone.select(fresh.columns)], how="vertical_relaxed"))
 

@@ -33,7 +33,7 @@ def write_changes(workspace: Workspace, params: Params) -> None:
         changes["volumes"] = [_with_text(workspace, arrivals).height]
     else:
         arrivals, changes = _compare(workspace, params, baseline)
-    changes["self_check"] = stored.load(LINEAGES["ecrtm"].path(workspace))["self_check"]
+    changes["self_check"] = stored.load(LINEAGES["ecrtm"].path(workspace)).get("self_check")
     batches.write_arrivals(workspace, arrivals)
     stored.store(CHANGES.path(workspace), changes)
 

@@ -17,7 +17,7 @@ def describe_changes(results: Results) -> Record | None:
     for alert in content["alerts"]:
         alert["examples"] = _quotations(results, alert["examples"], alert["terms"])
     events = [event for model in content["lineage"].values() for event in model["events"]]
-    for move in (move for event in events for move in event["moves"]):
+    for move in (move for event in events for move in event.setdefault("moves", [])):
         move["examples"] = _quotations(results, move.get("examples", []), [])
     # An old topic's event shows the births that come of it, and a split its own end.
     told = [event for event in events if event["kind"] != "new" and event["moves"]]
