@@ -22,6 +22,8 @@ stages:
     outs:
       - baseline/recall/remembered.parquet:
           persist: true
+      - baseline/recall/earlier_terms.parquet:
+          persist: true
   preprocess:
     cmd: topicmill stage preprocess --alone
     params:
@@ -30,6 +32,7 @@ stages:
       - train_ecrtm.topics
     deps:
       - data/interim/documents.parquet
+      - baseline/recall/earlier_terms.parquet
       - baseline/recall/remembered.parquet
       - data/interim/survey/preprocess.code
     outs:

@@ -13,13 +13,14 @@ from topicmill.text.given import GivenVocabulary
 from topicmill.text.mix import describe_mix, language_mix
 from topicmill.text.preprocessing import Preprocessing
 from topicmill.text.preprocessor import Preprocessor
+from topicmill.text.vocabulary import Earlier
 from topicmill.workspace.atomic import replacing
 from topicmill.workspace.paths import PREPROCESSOR, Workspace
-from topicmill.workspace.reading import read_remembered
 from topicmill.workspace.schemas import (
     CORPUS,
     DOCUMENT_STATUS,
     DOCUMENTS,
+    EARLIER_TERMS,
     PASSAGES,
     REMEMBERED,
     VOCABULARY,
@@ -36,9 +37,11 @@ def run(workspace: Workspace, params: Params) -> None:
 
     cache, scheduler = workspace.cache / "tokens", params.compute.scheduler
     settings, topics = params.preprocess, params.train_ecrtm.topics
-    remembered = read_remembered(workspace)["terms"]
+    earlier = Earlier(
+        EARLIER_TERMS.read_or_empty(workspace)["term"], REMEMBERED.read_or_empty(workspace)["terms"]
+    )
     fitted = Preprocessing(
-        read, shards, settings, params.seed, cache, given, scheduler, topics, remembered
+        read, shards, settings, params.seed, cache, given, scheduler, topics, earlier
     )
     if not given:
         _describe(read(0, ["text"])["text"], fitted.preprocessor, params.preprocess.languages)
@@ -78,6 +81,6 @@ def _describe(texts: pl.Series, preprocessor: Preprocessor, languages: list[str]
 STAGE = Stage(
     run,
     settings=("seed", "preprocess", "train_ecrtm.topics"),
-    reads=(DOCUMENTS, REMEMBERED),
+    reads=(DOCUMENTS, EARLIER_TERMS, REMEMBERED),
     writes=(*CORPUS, PREPROCESSOR),
 )

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.preprocessing import normalize
 
-from topicmill.ecrtm.regroup import cohesion, regroup
+from topicmill.ecrtm.regroup import LOYALTY, cohesion, regroup
 
 THEMES = np.repeat(np.arange(6), [60, 40, 50, 50, 50, 50])
 POINTS = normalize(np.eye(8)[THEMES] + 0.05 * np.random.default_rng(0).normal(size=(300, 8)))
@@ -13,7 +13,7 @@ MUDDLED = np.where(THEMES == 1, 0, np.where(np.arange(300) >= 285, 1, THEMES))
 
 
 def regrouped(labels, sizes, most_splits=0, themes=(), points=POINTS):
-    loyal = np.ones(len(labels), bool)
+    loyal = np.full(len(labels), LOYALTY)
     return regroup(points, labels, loyal, sizes, themes, most_splits, np.random.default_rng(0))
 
 

@@ -10,8 +10,8 @@ from scipy import sparse
 from topicmill.changes.arrivals import text_hashes
 from topicmill.core.tokens import TokenRuns
 from topicmill.workspace.paths import Workspace
-from topicmill.workspace.reading import read_remembered, read_runs, read_terms, terms_as_runs
-from topicmill.workspace.schemas import ARRIVALS, ASSIGNMENTS, PASSAGES, WITNESSES
+from topicmill.workspace.reading import read_runs, read_terms, terms_as_runs
+from topicmill.workspace.schemas import ARRIVALS, ASSIGNMENTS, PASSAGES, REMEMBERED, WITNESSES
 
 # Too small a batch shows nothing, so the comparison reaches back until it has this many.
 _LEAST_BEFORE = 100
@@ -109,7 +109,9 @@ def history(workspace: Workspace, arrivals: pl.DataFrame, earlier: pl.DataFrame)
     """Of the source's earlier documents, and the remembered ones."""
     old = _distinct(arrivals.filter(pl.col("batch") < next_batch(earlier)))
     counts, terms = _sample(workspace, old).counts(), read_terms(workspace)
-    remembered = read_remembered(workspace).group_by("text_hash").agg(pl.col("terms").explode())
+    remembered = (
+        REMEMBERED.read_or_empty(workspace).group_by("text_hash").agg(pl.col("terms").explode())
+    )
     parts = counts, terms_as_runs(remembered["terms"], terms).counts()
     documents = sum(np.bincount(part.indices, minlength=len(terms)) for part in parts)
     rows = pl.DataFrame({"term": terms, "documents": documents})

@@ -16,9 +16,8 @@ def read_founders(
 ) -> pl.DataFrame:
     """Those that are still known, with their `row`. Format 1 recorded none."""
     file = FOUNDERS[model]
-    if before and file.path(before.baseline).exists():
-        return passages.find(file.read(before.baseline))
-    return passages.find(pl.DataFrame(file.schema.empty_table()))
+    none = pl.DataFrame(file.schema.empty_table())
+    return passages.find(file.read_or_empty(before.baseline) if before else none)
 
 
 def unfounded(founders: pl.DataFrame, ids: np.ndarray) -> list[int]:

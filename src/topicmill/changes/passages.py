@@ -9,13 +9,13 @@ from scipy import sparse
 
 from topicmill.workspace.paths import Workspace
 from topicmill.workspace.reading import (
-    read_remembered,
+    as_matrix,
     read_runs,
     read_sentence_vectors,
     read_terms,
     terms_as_runs,
 )
-from topicmill.workspace.schemas import PASSAGES
+from topicmill.workspace.schemas import PASSAGES, REMEMBERED
 
 # Odd, so that passages at different places of a text never share a key.
 _KEY_STEP = np.uint64(0x9E3779B97F4A7C15)
@@ -40,7 +40,7 @@ class KnownPassages:
         doc_rows, starts = PASSAGES.read(workspace, ["doc_row", "start"])
         texts = hashes.gather(doc_rows)
         keys = texts.to_numpy() + starts.to_numpy().astype(np.uint64) * _KEY_STEP
-        remembered = read_remembered(workspace)
+        remembered = REMEMBERED.read_or_empty(workspace)
         if reader:
             remembered = remembered.filter(reader=reader)
         runs = terms_as_runs(remembered["terms"], read_terms(workspace))
@@ -87,7 +87,7 @@ class KnownPassages:
         vectors = read_sentence_vectors(self.workspace, present)
         if not len(remembered):
             return vectors
-        stored = np.stack(self.remembered["vector"].gather(remembered).to_numpy())
+        stored = as_matrix(self.remembered["vector"].gather(remembered))
         return np.vstack([stored] if vectors is None else [vectors, stored], dtype=np.float32)
 
     def copies(self, rows: np.ndarray) -> pl.DataFrame:

@@ -71,6 +71,7 @@ def story_alerts(
             earlier = max(share["share_before"], ever.before[lead] / ever.n_before)
             is_new = share["share_now"] >= _NEW_RATIO * earlier
             with_any = [(part[:, story].sum(axis=1) > 0).mean() for part in (had, has)]
+            share["size"] = float(abs(with_any[1] - with_any[0]))
             company = f" (with {', '.join(words[1:4])})" if words[1:] else ""
             nearest = (
                 f" Its nearest topic is {home} ({topics[home]['name']})." if home in topics else ""
@@ -82,7 +83,7 @@ def story_alerts(
                 terms=words,
                 basis="terms",
                 summary=f"The term “{words[0]}”{company} is in {describe_move(share)}.{nearest}",
-                **share | {"size": float(abs(with_any[1] - with_any[0]))},
+                **share,
             )
 
 

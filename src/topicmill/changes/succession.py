@@ -14,7 +14,7 @@ from topicmill.workspace.paths import Workspace
 from topicmill.workspace.reading import read_terms
 
 # A model that knows less of the corpus's tokens than this was trained on something else.
-_LEAST_KNOWN_TOKENS = 0.7
+_LEAST_KNOWN_TOKENS = 0.5
 
 logger = logging.getLogger(__name__)
 

@@ -13,8 +13,7 @@ from topicmill.changes.passages import KnownPassages
 from topicmill.changes.succession import Predecessor
 from topicmill.ecrtm import ECRTM, SURE_CONFIDENCE
 from topicmill.model.catalogue import FOUNDERS, Lineage
-from topicmill.workspace.reading import read_remembered
-from topicmill.workspace.schemas import WITNESSES
+from topicmill.workspace.schemas import REMEMBERED, WITNESSES
 
 _WITNESSES = 5000
 # This many of an id's founders are remembered for as long as it lives.
@@ -66,9 +65,9 @@ def follow_topics(
     lineage.save(workspace, "ecrtm")
 
     sample = now.passages.sample(_WITNESSES)
-    anchors = founding.first_by_key(founders, _ANCHORS)["row"].to_numpy()
+    staying = founding.first_by_key(founders, _ANCHORS)["row"].to_numpy()
     candidates = _candidates(now, lineage.ids, founding.unfounded(founders, lineage.ids))
-    judged = now.judge(np.unique(np.concatenate([sample, anchors, candidates])), lineage.ids)
+    judged = now.judge(np.unique(np.concatenate([sample, staying, candidates])), lineage.ids)
     founders = founding.renewed(founders, lineage.ids, _clear_cases(judged).with_columns(pole=1))
     FOUNDERS["ecrtm"].write(workspace, founders.drop("row"))
 
@@ -76,7 +75,7 @@ def follow_topics(
     rows = np.union1d(sample, anchors["row"].to_numpy())
     copies = now.passages.copies(rows[rows < now.passages.in_source])
     # Remembered passages go on as they came, also those that this model could not read.
-    witnesses = pl.concat([copies, read_remembered(workspace)]).join(
+    witnesses = pl.concat([copies, REMEMBERED.read_or_empty(workspace)]).join(
         judged.drop("row"), on="key", how="left", maintain_order="left"
     )
     anchor = pl.col("key").is_in(anchors["key"].implode())
@@ -115,9 +114,8 @@ def _witnesses(
     passages: KnownPassages, before: Predecessor, previous: ECRTM, settings: dict[str, Any]
 ) -> pl.DataFrame:
     """The baseline's. If it had none or they are gone, its model's view of today's passages."""
-    lineage, stored = before.lineage("ecrtm"), pl.DataFrame(WITNESSES.schema.empty_table())
-    if WITNESSES.path(before.baseline).exists():
-        stored = WITNESSES.read(before.baseline, ["key", "topic_id", "sure"]).drop_nulls()
+    lineage = before.lineage("ecrtm")
+    stored = WITNESSES.read_or_empty(before.baseline)["key", "topic_id", "sure"].drop_nulls()
     found = passages.find(stored)
     was, now = (each.get("embed", {}).get("sentences") for each in (lineage.settings, settings))
     if 2 * found.height > stored.height or was not in (None, now) or not before.shared.any():

@@ -12,8 +12,8 @@ from sklearn.preprocessing import normalize
 
 from topicmill.ecrtm.clusters import kmeans, membership
 
-# A loyal point leaves its old cluster only for one whose centre is nearer by this much, in cosine.
-LOYALTY = 0.35
+# An old point leaves its cluster only for one whose centre is nearer by this much, in cosine.
+LOYALTY, LOYALTY_IF_UNSURE = 0.35, 0.1
 # A split or a birth must gain this many times what the merge that makes room for it loses.
 _CLEAR_GAIN = 1.5
 _SETTLING_ROUNDS = 5
@@ -39,7 +39,7 @@ def cohesion(points: np.ndarray, labels: np.ndarray) -> float:
 def regroup(
     points: np.ndarray,
     labels: np.ndarray,
-    is_loyal: np.ndarray,
+    loyalty: np.ndarray,
     sizes: tuple[int, int],
     themes: Sequence[np.ndarray],
     most_splits: int,
@@ -47,11 +47,11 @@ def regroup(
 ) -> Regrouped:
     """Go from `sizes[0]` clusters to `sizes[1]`, and then trade merges for clear gains.
 
-    `themes` are sets of points that may each become a cluster. Clusters keep their numbers as
-    far as their new count allows.
+    `loyalty` is each point's, and 0 for a new one. `themes` are sets of points that may each
+    become a cluster. Clusters keep their numbers as far as their new count allows.
     """
     n_old, n_new = sizes
-    clusters, waiting = _Clusters(points, labels, is_loyal, n_old, rng), list(themes)
+    clusters, waiting = _Clusters(points, labels, loyalty, n_old, rng), list(themes)
     # A theme's points would drag an old cluster after them, and take its place.
     clusters.settle(frozen=np.concatenate([np.zeros(0, int), *themes]))
     while len(clusters.living) > n_new:
@@ -84,12 +84,12 @@ class _Clusters:
         self,
         points: np.ndarray,
         labels: np.ndarray,
-        is_loyal: np.ndarray,
+        loyalty: np.ndarray,
         count: int,
         rng: np.random.Generator,
     ) -> None:
-        self.points, self.labels, self._rng = points, labels.copy(), rng
-        self.loyal_to = np.where(is_loyal, labels, -1)
+        self.points, self.labels, self._loyalty, self._rng = points, labels.copy(), loyalty, rng
+        self.loyal_to = np.where(loyalty > 0, labels, -1)
         self.living, self.heirs, self._count = list(range(count)), np.arange(count), count
         self._splits: dict[int, _Birth] = {}
 
@@ -105,7 +105,7 @@ class _Clusters:
         living = np.array(self.living)
         for _ in range(_SETTLING_ROUNDS):
             scores = self.points @ normalize(membership(self.labels, self._count) @ pulling).T
-            scores[loyal, self.loyal_to[loyal]] += LOYALTY
+            scores[loyal, self.loyal_to[loyal]] += self._loyalty[loyal]
             self.labels = living[scores[:, living].argmax(axis=1)]
 
     def cheapest_merge(self, spared: Sequence[int] = ()) -> tuple[float, int, int]:

@@ -12,7 +12,7 @@ from topicmill.ecrtm.backend import Corpus
 from topicmill.ecrtm.clusters import consensus_clusters, smoothed
 from topicmill.ecrtm.fitted import Network
 from topicmill.ecrtm.initial import Clusters, Sample
-from topicmill.ecrtm.regroup import cohesion, regroup
+from topicmill.ecrtm.regroup import LOYALTY, LOYALTY_IF_UNSURE, cohesion, regroup
 from topicmill.evaluation.themes import new_themes
 
 logger = logging.getLogger(__name__)
@@ -76,11 +76,13 @@ def make_plan(
 
     sample = Sample.draw(corpus, words(), rng)
     rows, most_splits = sample.rows, most_born if lagging else 0
-    # Unsure documents are what a lagging model has to gain, and nobody relies on their topics.
-    is_loyal = ~is_new[rows] & (previous.is_sure(rows) if lagging else True)
+    loyalty = LOYALTY * ~is_new[rows]
+    if lagging:
+        # Unsure documents are what such a model has to gain, and few rely on their topics.
+        loyalty[~is_new[rows] & ~previous.is_sure(rows)] = LOYALTY_IF_UNSURE
     themes = [np.flatnonzero(np.isin(rows, theme)) for theme in themes]
     points, sizes = smoothed(sample.points, n_topics), (n_before, n_topics)
-    labels, born, heirs = regroup(points, topics[rows], is_loyal, sizes, themes, most_splits, rng)
+    labels, born, heirs = regroup(points, topics[rows], loyalty, sizes, themes, most_splits, rng)
     if not (lagging or born or resized):
         return continuing
     if lagging and len(born) >= most_splits:

@@ -38,7 +38,7 @@ class Refresh:
     def steps(self, on_change: Callable[[], object]) -> Iterator[Step]:
         """`on_change` is called once it is known that there is something to publish."""
         runner = self._set_out()
-        origin = {"last_run": str(self._last_run.root)}
+        origin: dict[str, Any] = {"last_run": str(self._last_run.root)}
         options = {"recall": origin, "take_baseline": origin | {"warm": not self._full}}
         for stage in runner.stages:
             yield from runner.steps([stage], **options.get(stage, {}))

@@ -30,7 +30,7 @@ from topicmill.text.phrases import choose_phrases, count_pairs, join_phrases
 from topicmill.text.preprocessor import Passages, Preprocessor
 from topicmill.text.repeats import find_boilerplate
 from topicmill.text.token_cache import KEY, TokenCache
-from topicmill.text.vocabulary import add_counts, choose_terms, count_carried, count_terms
+from topicmill.text.vocabulary import Earlier, add_counts, choose_terms, count_terms
 from topicmill.text.words import WordRules
 
 logger = logging.getLogger(__name__)
@@ -74,10 +74,9 @@ class Preprocessing:
         given: GivenVocabulary | None = None,
         scheduler: str | None = None,
         topics: int = 0,
-        remembered: pl.Series | None = None,
+        earlier: Earlier | None = None,
     ) -> None:
-        """`remembered` has a list of terms for each earlier passage whose terms still count."""
-        self._scheduler, self._topics, self._remembered = scheduler, topics, remembered
+        self._scheduler, self._topics, self._earlier = scheduler, topics, earlier
         rules = WordRules.from_settings(settings)
         if given:
             rules = WordRules(rules.language, rules.stop_words, given_terms=given.terms)
@@ -129,7 +128,7 @@ class Preprocessing:
         self, counts: pl.DataFrame, settings: PreprocessSettings, rules: WordRules
     ) -> tuple[pl.DataFrame, list[str]]:
         documents = sum(int(shard.training.sum()) for shard in self._shards)
-        carried = count_carried(self._remembered, rules, settings.phrases)
+        carried = self._earlier.count(rules, settings.phrases) if self._earlier else None
 
         def choose(counts: pl.DataFrame) -> pl.DataFrame:
             return choose_terms(

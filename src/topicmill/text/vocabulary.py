@@ -1,6 +1,7 @@
 """Counting terms, and choosing the ones that the models will know."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -39,18 +40,25 @@ def add_counts(shards: Iterable[pl.DataFrame]) -> pl.DataFrame:
     return pl.concat(pending).group_by("term").sum()
 
 
-def count_carried(
-    remembered: pl.Series | None, rules: WordRules, phrases: bool
-) -> pl.DataFrame | None:
-    """The counts of earlier passages' terms, as far as today's rules would still give them."""
-    if remembered is None or remembered.is_empty():
-        return None
-    uses = pl.DataFrame({"term": remembered}).with_row_index().explode("term").drop_nulls()
-    counts = uses.group_by("term").agg(count=pl.len(), documents=pl.col("index").n_unique())
-    allowed = rules.find(counts["term"]).terms.implode()
-    words = pl.col("term").str.split(" ").list.eval(pl.element().is_in(allowed))
-    counts = counts.filter(pl.col("term").is_in(allowed) | (words.list.all() & phrases))
-    return counts.cast({"count": pl.Int64, "documents": pl.Int64})
+class Earlier(NamedTuple):
+    """The last release's `terms`, and a list of terms for each `remembered` passage."""
+
+    terms: pl.Series
+    remembered: pl.Series
+
+    def count(self, rules: WordRules, phrases: bool) -> pl.DataFrame | None:
+        """Those terms that today's rules would still give, with their counts in the passages."""
+        uses = pl.DataFrame({"term": self.remembered}).with_row_index().explode("term")
+        unused = pl.DataFrame({"term": self.terms})
+        uses = pl.concat([uses, unused], how="diagonal").drop_nulls("term")
+        if uses.is_empty():
+            return None
+        passage = pl.col("index").drop_nulls()
+        counts = uses.group_by("term").agg(count=passage.len(), documents=passage.n_unique())
+        allowed = rules.find(counts["term"]).terms.implode()
+        words = pl.col("term").str.split(" ").list.eval(pl.element().is_in(allowed))
+        counts = counts.filter(pl.col("term").is_in(allowed) | (words.list.all() & phrases))
+        return counts.cast({"count": pl.Int64, "documents": pl.Int64})
 
 
 def least_documents(documents: int, words: int) -> int:
@@ -70,7 +78,7 @@ def choose_terms(
 ) -> pl.DataFrame:
     """The vocabulary's rows of `counts`, in the order of their terms.
 
-    `carried` counts help a term to stay, but never make it too common.
+    `carried` terms stay more easily, and their counts add to these but make none too common.
     """
     least = settings.min_documents or least_documents(documents, int(counts["count"].sum()))
     wanted = 0 if settings.min_documents else min(_TERMS_PER_TOPIC * topics, settings.max_terms)
@@ -80,7 +88,13 @@ def choose_terms(
         counts = add_counts([counts, carried])
     while least > 2 and (counts["documents"] >= least).sum() < wanted:
         least -= 1
-    in_range = (pl.col("documents") >= least) & ~pl.col("term").is_in(too_common["term"].implode())
+    is_enough = pl.col("documents") >= least
+    if carried is not None and not settings.min_documents:
+        # Or each step up of the threshold would take many topics' terms at once.
+        is_enough |= pl.col("term").is_in(carried["term"].implode()) & (
+            pl.col("documents") >= max(2, (least + 1) // 2)
+        )
+    in_range = is_enough & ~pl.col("term").is_in(too_common["term"].implode())
     # Spread alone cannot rank the words of 38 books, and count alone favours one book's jargon.
     weight = pl.col("count") * pl.col("documents")
     ranked = counts.filter(is_kept | in_range).sort(~is_kept, -weight, "term")

@@ -61,13 +61,6 @@ def read_training_runs(workspace: Workspace) -> TokenRuns:
     return read_runs(workspace, training_mask(workspace))
 
 
-def read_remembered(workspace: Workspace) -> pl.DataFrame:
-    """No rows if `recall` has not run, as when the stages are called one by one."""
-    if not REMEMBERED.path(workspace).exists():
-        return pl.DataFrame(REMEMBERED.schema.empty_table())
-    return REMEMBERED.read(workspace)
-
-
 def terms_as_runs(lists: pl.Series, terms: list[str]) -> TokenRuns:
     """A run for each list of terms, without those that the vocabulary lacks."""
     ids = pl.element().replace_strict(terms, range(len(terms)), default=None, return_dtype=pl.Int32)
@@ -76,7 +69,7 @@ def terms_as_runs(lists: pl.Series, terms: list[str]) -> TokenRuns:
 
 
 def read_remembered_runs(workspace: Workspace) -> TokenRuns:
-    runs = terms_as_runs(read_remembered(workspace)["terms"], read_terms(workspace))
+    runs = terms_as_runs(REMEMBERED.read_or_empty(workspace)["terms"], read_terms(workspace))
     return runs.select(runs.lengths > 0)
 
 

@@ -93,6 +93,11 @@ REMEMBERED = replace(
     options={"persist": True},
 )
 
+# The vocabulary from before the documents last changed.
+EARLIER_TERMS = replace(
+    declare("baseline/recall/earlier_terms", term=pa.string()), options={"persist": True}
+)
+
 # The sure passages that each living id was born with. For ICA, `pole` is their sign.
 _FOUNDER = {"topic_id": pa.int64(), "key": pa.uint64(), "pole": pa.int8()}
 ECRTM_FOUNDERS = declare("models/ecrtm_founders", **_FOUNDER)

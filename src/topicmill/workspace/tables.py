@@ -79,6 +79,11 @@ class Table(File):
                     rows = rows.append_column(column, pa.nulls(file.metadata.num_rows, column.type))
         return pl.DataFrame(rows.select(columns or self.schema.names))
 
+    def read_or_empty(self, folder: Folder | Path) -> pl.DataFrame:
+        """For a table that an older release lacks, as does a workspace run one stage at a time."""
+        exists = self.path(folder).exists()
+        return self.read(folder) if exists else pl.DataFrame(self.schema.empty_table())
+
     def scan(self, folder: Folder | Path) -> pl.LazyFrame:
         self.open(folder).close()
         return pl.scan_parquet(self.path(folder), glob=False, hive_partitioning=False)
