@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from topicmill.changes.arrivals import text_hashes, unseen
+from topicmill.changes.arrivals import after_batch, text_hashes, unseen
 from topicmill.changes.baseline import ECRTM_FILES
 from topicmill.changes.passages import KnownPassages
 from topicmill.changes.succession import Predecessor
@@ -30,20 +30,23 @@ def run(workspace: Workspace, params: Params) -> None:
         random_state=params.seed,
         **settings.model_dump(exclude={"topics"}),
     )
-    previous = is_new = None
+    previous = is_new = is_provisional = None
     if before := Predecessor.find(workspace, "train_ecrtm", counts):
         previous = ECRTM.load(ECRTM_MODEL.path(before.baseline))
-        if before.can_continue(_fixed(before.lineage("ecrtm").settings) == _fixed(recipe)):
+        past = before.lineage("ecrtm")
+        if before.can_continue(_fixed(past.settings) == _fixed(recipe)):
             model = previous.reindex_terms(before.term_index)
             model.set_params(n_components=settings.topics, device=settings.device)
-            is_new = unseen(passages.table["text_hash"].gather(training), before.baseline)
-            is_new = is_new & (training < passages.in_source)
+            hashes = passages.table["text_hash"].gather(training)
+            is_new = unseen(hashes, before.baseline) & (training < passages.in_source)
+            is_provisional = after_batch(hashes, before.baseline, past.learned_batch)
     try:
         model.fit(
             counts,
             word_embeddings=as_matrix(schemas.WORD_VECTORS.read(workspace)["vector"]),
             sentence_embeddings=passages.vectors(training),
             is_new=is_new,
+            is_provisional=is_provisional,
         )
     except InputError as error:
         raise error.naming("n_components", "train_ecrtm.topics") from error

@@ -24,6 +24,18 @@ def unseen(hashes: pl.Series, release: Folder) -> np.ndarray:
     return ~hashes.is_in(seen.implode()).to_numpy()
 
 
+def after_batch(hashes: pl.Series, release: Folder, batch: int) -> np.ndarray:
+    """Which of these texts came to a release in a later batch than this."""
+    later = ARRIVALS.read(release, ["text_hash", "batch"]).filter(pl.col("batch") > batch)
+    return hashes.is_in(later["text_hash"].implode()).to_numpy()
+
+
+def last_batch(hashes: pl.Series, release: Folder) -> int:
+    """The release's last batch, or the next one if any of these texts is new."""
+    last = ARRIVALS.read(release, ["batch"])["batch"].to_numpy().max()
+    return int(last + unseen(hashes, release).any())
+
+
 def unseen_passages(workspace: Workspace, unseen_documents: np.ndarray) -> np.ndarray:
     return unseen_documents[PASSAGES.read(workspace, ["doc_row"])["doc_row"].to_numpy()]
 

@@ -8,7 +8,7 @@ from topicmill.changes.passages import KnownPassages
 from topicmill.changes.succession import Predecessor
 from topicmill.model.catalogue import FOUNDERS, ModelName
 
-MOST_FOUNDERS = 400
+MOST_FOUNDERS = 1000
 
 
 def read_founders(

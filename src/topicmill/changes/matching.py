@@ -8,7 +8,9 @@ from scipy import optimize
 
 # An id lives on in a topic that has this share of its passages, both of the last release's and of
 # those that it was born with. Samples stand for both, so this is a little above the promised 40%.
-LEAST_HELD = 0.45
+LEAST_HELD = 0.41
+# Relearning asks for more, so that the noise of other refreshes does not end ids on the brink.
+LEAST_HELD_ON_RELEARNING = 0.44
 # They must also be this share of that topic's old passages, or its subject is another.
 _LEAST_OWN = 0.25
 # A route counts when it carries this share of an old topic.
@@ -75,7 +77,9 @@ class Matching:
         return Matching(self.parents[order], self.shares[:, order])
 
 
-def match(last: np.ndarray, origin: np.ndarray, by_terms: np.ndarray) -> Matching:
+def match(
+    last: np.ndarray, origin: np.ndarray, by_terms: np.ndarray, least: float = LEAST_HELD
+) -> Matching:
     """Match topics. Each array is old × new, and the first two count sure passages.
 
     `last` has those of the last release, and `origin` those that each id was born with. Their
@@ -86,9 +90,9 @@ def match(last: np.ndarray, origin: np.ndarray, by_terms: np.ndarray) -> Matchin
     shares = np.where(enough, _row_shares(last), np.nan_to_num(by_terms))
     counted = last[:, :-1]
     is_own = counted >= _LEAST_OWN * counted.sum(axis=0)
-    may_keep = (shares >= LEAST_HELD) & (is_own | ~enough)
+    may_keep = (shares >= least) & (is_own | ~enough)
     founded = origin.sum(axis=1) >= LEAST_WITNESSES
-    may_keep[founded] &= _row_shares(origin[founded]) >= LEAST_HELD
+    may_keep[founded] &= _row_shares(origin[founded]) >= least
     # Of two topics that meet, the one that brings more keeps its id.
     old, new = optimize.linear_sum_assignment(may_keep * (counted + shares), maximize=True)
     parents = np.full(shares.shape[1], -1)

@@ -72,4 +72,4 @@ class Predecessor:
         ]
         logger.info("%d of %d ids are kept, and %d are new.", sum(~born), len(old.ids), sum(born))
         highest = max(highest, int(ids.max()))
-        return Lineage(ids, highest, settings, old.events + events, old.self_check)
+        return Lineage(ids, highest, settings, old.events + events)

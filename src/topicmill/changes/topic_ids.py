@@ -7,8 +7,15 @@ import numpy as np
 import polars as pl
 
 from topicmill.changes import founders as founding
-from topicmill.changes.arrivals import unseen
-from topicmill.changes.matching import LEAST_WITNESSES, match, tally, topic_similarity
+from topicmill.changes.arrivals import last_batch, unseen
+from topicmill.changes.matching import (
+    LEAST_HELD,
+    LEAST_HELD_ON_RELEARNING,
+    LEAST_WITNESSES,
+    match,
+    tally,
+    topic_similarity,
+)
 from topicmill.changes.passages import KnownPassages
 from topicmill.changes.succession import Predecessor
 from topicmill.ecrtm import ECRTM, SURE_CONFIDENCE
@@ -91,7 +98,8 @@ def _succeed(
     founders: pl.DataFrame,
     settings: dict[str, Any],
 ) -> Lineage:
-    old_ids = before.lineage("ecrtm").ids
+    past = before.lineage("ecrtm")
+    old_ids = past.ids
     shape = len(old_ids), now.model.n_components
 
     def whereabouts(passages: pl.DataFrame) -> np.ndarray:
@@ -103,11 +111,19 @@ def _succeed(
     old, new = before.on_shared_terms(previous.components_, now.model.components_)
     by_terms = topic_similarity(old, new, before.term_totals[before.shared])
     last = whereabouts(_clear_cases(_witnesses(now.passages, before, previous, settings)))
-    lineage = before.successor("ecrtm", match(last, whereabouts(founders), by_terms), settings)
-    if check := now.model.self_check_:
+    check = now.model.self_check_
+    least = LEAST_HELD_ON_RELEARNING if check and check.acted else LEAST_HELD
+    matching = match(last, whereabouts(founders), by_terms, least)
+    lineage = before.successor("ecrtm", matching, settings)
+    if not now.model.warm_start or (check and check.acted):
+        hashes = now.passages.table["text_hash"][: now.passages.in_source]
+        lineage = replace(lineage, learned_batch=last_batch(hashes, before.baseline))
+    else:
+        lineage = replace(lineage, learned_batch=past.learned_batch, self_check=past.self_check)
+    if check:
         found = {"gap": check.gap, "release": before.baseline.since, "acted": check.acted}
-        return replace(lineage, self_check=found)
-    return lineage if now.model.warm_start else replace(lineage, self_check=None)
+        lineage = replace(lineage, self_check=found)
+    return lineage
 
 
 def _witnesses(
@@ -136,7 +152,7 @@ def _candidates(now: Reading, ids: np.ndarray, wanted: list[int]) -> np.ndarray:
     """Rows of these topics. Confidence costs more than a topic does, so only some are judged."""
     if not wanted:
         return np.zeros(0, np.int64)
-    rows = now.passages.sample(4 * founding.MOST_FOUNDERS * len(ids))
+    rows = now.passages.sample(2 * founding.MOST_FOUNDERS * len(ids))
     found = now.passages.table[rows].select("key", row=rows, topic_id=ids[now.components(rows)])
     own = found.filter(pl.col("topic_id").is_in(wanted))
     return founding.first_by_key(own, founding.MOST_FOUNDERS)["row"].to_numpy()

@@ -104,12 +104,12 @@ def _unit_rows(vectors: Any, n_rows: int, name: str, unit: str) -> np.ndarray:
     return normalize(array / np.where(largest > 0, largest, 1)[:, None], copy=False)
 
 
-def row_mask(is_new: Any, counts: sparse.csr_array) -> np.ndarray | None:
-    if is_new is None:
+def row_mask(marks: Any, counts: sparse.csr_array, name: str) -> np.ndarray | None:
+    if marks is None:
         return None
-    mask = np.asarray(is_new)
+    mask = np.asarray(marks)
     if mask.dtype != bool or mask.shape != counts.shape[:1]:
-        raise InputError(f"is_new must be {counts.shape[0]} booleans, one for each document.")
+        raise InputError(f"{name} must be {counts.shape[0]} booleans, one for each document.")
     return mask
 
 

@@ -13,7 +13,7 @@ from sklearn.preprocessing import normalize
 from topicmill.ecrtm.clusters import kmeans, membership
 
 # An old point leaves its cluster only for one whose centre is nearer by this much, in cosine.
-LOYALTY, LOYALTY_IF_UNSURE = 0.35, 0.1
+LOYALTY, LOYALTY_IF_UNSURE = 0.35, 0.08
 # A split or a birth must gain this many times what the merge that makes room for it loses.
 _CLEAR_GAIN = 1.5
 _SETTLING_ROUNDS = 5
@@ -44,11 +44,13 @@ def regroup(
     themes: Sequence[np.ndarray],
     most_splits: int,
     rng: np.random.Generator,
+    offers: Sequence[np.ndarray] = (),
 ) -> Regrouped:
     """Go from `sizes[0]` clusters to `sizes[1]`, and then trade merges for clear gains.
 
     `loyalty` is each point's, and 0 for a new one. `themes` are sets of points that may each
-    become a cluster. Clusters keep their numbers as far as their new count allows.
+    become a cluster. So may `offers`, but those count as splits, which cannot gather a subject
+    that lies scattered. Clusters keep their numbers as far as their new count allows.
     """
     n_old, n_new = sizes
     clusters, waiting = _Clusters(points, labels, loyalty, n_old, rng), list(themes)
@@ -61,6 +63,8 @@ def regroup(
         births = [clusters.theme(members) for members in waiting]
         if has_room or most_splits:
             births += clusters.splits()
+        if most_splits:
+            births += [clusters.offer(members) for members in offers]
         if not births:
             break
         best = max(range(len(births)), key=lambda place: births[place].gain)
@@ -139,6 +143,13 @@ class _Clusters:
         sums = self._sums()
         gain = _lengths(own.sum(axis=0)) + (_lengths(sums - own) - _lengths(sums)).sum()
         return _Birth(float(gain), members, -1)
+
+    def offer(self, members: np.ndarray) -> _Birth:
+        """One that holds most of some cluster is that cluster, and nothing new."""
+        parts = np.bincount(self.labels[members], minlength=self._count)
+        if 2 * (parts / np.bincount(self.labels, minlength=self._count).clip(1)).max() > 1:
+            return _Birth(-np.inf, members, 0)
+        return self.theme(members)._replace(parent=int(parts.argmax()))
 
     def add(self, birth: _Birth) -> None:
         for cluster in np.unique(self.labels[birth.members]).tolist():

@@ -7,9 +7,10 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from sklearn.preprocessing import normalize
 
 from topicmill.ecrtm.backend import Corpus
-from topicmill.ecrtm.clusters import consensus_clusters, smoothed
+from topicmill.ecrtm.clusters import consensus_clusters, membership, smoothed
 from topicmill.ecrtm.fitted import Network
 from topicmill.ecrtm.initial import Clusters, Sample
 from topicmill.ecrtm.regroup import LOYALTY, LOYALTY_IF_UNSURE, cohesion, regroup
@@ -26,6 +27,7 @@ _MOST_BORN = 0.1
 # A theme needs this share of an average topic's documents, and at least so many.
 _LEAST_THEME_SHARE, _LEAST_THEME_DOCUMENTS = 0.2, 10
 _LEADING_TERMS = 5
+_STEADFAST = 2.0  # No two cosines differ by more.
 
 
 class SelfCheck(NamedTuple):
@@ -56,6 +58,7 @@ def make_plan(
     corpus: Corpus,
     words: Callable[[], np.ndarray],
     is_new: np.ndarray | None,
+    is_provisional: np.ndarray | None,
     n_topics: int,
     rng: np.random.Generator,
 ) -> Plan:
@@ -76,13 +79,20 @@ def make_plan(
 
     sample = Sample.draw(corpus, words(), rng)
     rows, most_splits = sample.rows, most_born if lagging else 0
-    loyalty = LOYALTY * ~is_new[rows]
+    points, sizes = smoothed(sample.points, n_topics), (n_before, n_topics)
+    # Room is made for a theme or another number of topics without disturbing the rest.
+    loyalty, offers = np.full(len(rows), _STEADFAST), []
     if lagging:
         # Unsure documents are what such a model has to gain, and few rely on their topics.
-        loyalty[~is_new[rows] & ~previous.is_sure(rows)] = LOYALTY_IF_UNSURE
+        loyalty = np.where(previous.is_sure(rows), LOYALTY, LOYALTY_IF_UNSURE)
+        if is_provisional is not None:
+            loyalty[is_provisional[rows]] = 0
+        offers = _fresh_clusters(sample.points, points, n_topics, rng)
+    loyalty[is_new[rows]] = 0
     themes = [np.flatnonzero(np.isin(rows, theme)) for theme in themes]
-    points, sizes = smoothed(sample.points, n_topics), (n_before, n_topics)
-    labels, born, heirs = regroup(points, topics[rows], loyalty, sizes, themes, most_splits, rng)
+    labels, born, heirs = regroup(
+        points, topics[rows], loyalty, sizes, themes, most_splits, rng, offers
+    )
     if not (lagging or born or resized):
         return continuing
     if lagging and len(born) >= most_splits:
@@ -96,10 +106,23 @@ def _gap(
     corpus: Corpus, words: np.ndarray, topics: np.ndarray, n_topics: int, rng: np.random.Generator
 ) -> float:
     """The fresh topics are the clusters that a cold fit of a sample would start from and keep."""
-    most = max(_CHECKED_DOCUMENTS, _CHECKED_PER_TOPIC * n_topics)
-    rows, _, points = Sample.draw(corpus, words, rng, most)
+    rows, _, points = Sample.draw(corpus, words, rng, _checked(n_topics))
     fresh = cohesion(points, consensus_clusters(points, n_topics, rng))
     return 1 - cohesion(points, topics[rows]) / fresh if fresh else 0.0
+
+
+def _fresh_clusters(
+    points: np.ndarray, smooth: np.ndarray, n_topics: int, rng: np.random.Generator
+) -> list[np.ndarray]:
+    """The members of each, found on a sample and extended to all the points."""
+    some = rng.permutation(len(points))[: _checked(n_topics)]
+    members = membership(consensus_clusters(points[some], n_topics, rng), n_topics)
+    labels = (smooth @ normalize(members @ smooth[some]).T).argmax(axis=1)
+    return [np.flatnonzero(labels == cluster) for cluster in range(n_topics)]
+
+
+def _checked(n_topics: int) -> int:
+    return max(_CHECKED_DOCUMENTS, _CHECKED_PER_TOPIC * n_topics)
 
 
 def _themes(network: Network, corpus: Corpus, is_new: np.ndarray, most: int) -> list[np.ndarray]:

@@ -40,6 +40,8 @@ class Lineage:
     events: list[dict[str, Any]] = field(default_factory=list)
     # The latest one, which may be from an earlier refresh.
     self_check: dict[str, Any] | None = None
+    # The last batch of arrivals that had a say in what the topics are.
+    learned_batch: int = 0
 
     @classmethod
     def first(cls, model: ModelName, components: int, settings: dict[str, Any]) -> "Lineage":
