@@ -14,7 +14,7 @@ from topicmill.workspace.paths import Workspace
 from topicmill.workspace.reading import read_terms
 
 # A model that knows less of the corpus's tokens than this was trained on something else.
-_LEAST_KNOWN_TOKENS = 0.7
+_LEAST_KNOWN_TOKENS = 0.5
 
 logger = logging.getLogger(__name__)
 
@@ -71,4 +71,5 @@ class Predecessor:
             {"since": self.baseline.since, **asdict(e)} for e in matching.events(old.ids, ids)
         ]
         logger.info("%d of %d ids are kept, and %d are new.", sum(~born), len(old.ids), sum(born))
-        return Lineage(ids, max(highest, int(ids.max())), settings, old.events + events)
+        highest = max(highest, int(ids.max()))
+        return Lineage(ids, highest, settings, old.events + events)

@@ -40,19 +40,19 @@ def consensus_clusters(points: np.ndarray, n_clusters: int, rng: np.random.Gener
 
     One run splits some themes and joins others, but each run does so to different ones.
     """
-    smooth = _smoothed(points, n_clusters)
+    smooth = smoothed(points, n_clusters)
     n_runs = np.clip(_POOLED_CLUSTERS // n_clusters, _LEAST_RUNS, _MOST_RUNS)
-    runs = [_kmeans(smooth, n_clusters, rng)[1] for _ in range(n_runs)]
+    runs = [kmeans(smooth, n_clusters, rng)[1] for _ in range(n_runs)]
     members = sparse.vstack([membership(labels, n_clusters) for labels in runs], format="csr")
     # Rows of unit length would let a small, tight group count as much as a large one.
     members = sparse.diags_array(members.sum(axis=1).clip(1) ** -0.25) @ members
     vectors = linalg.eigh((members @ members.T).toarray(), driver="evd")[1]
     places = normalize(members.T @ vectors[:, -round(_AXES_PER_CLUSTER * n_clusters) :])
-    tries = (_kmeans(places, n_clusters, rng) for _ in range(_FINAL_RUNS))
+    tries = (kmeans(places, n_clusters, rng) for _ in range(_FINAL_RUNS))
     return max(tries, key=lambda found: found[0])[1]
 
 
-def _smoothed(points: np.ndarray, n_clusters: int) -> np.ndarray:
+def smoothed(points: np.ndarray, n_clusters: int) -> np.ndarray:
     """Averaging over neighbours moves the borders of clusters into the gaps between themes."""
     if (number := min(_MOST_NEIGHBOURS, len(points) // (5 * n_clusters))) > 1:
         columns = nearest(points, points, number).ravel()
@@ -64,7 +64,7 @@ def _smoothed(points: np.ndarray, n_clusters: int) -> np.ndarray:
     return normalize(points @ leading_axes(points, max(_DIMENSIONS, n_clusters // 2)))
 
 
-def _kmeans(
+def kmeans(
     points: np.ndarray, n_clusters: int, rng: np.random.Generator
 ) -> tuple[float, np.ndarray]:
     """Spherical k-means: the points' summed cosines with their centres, and their clusters.
