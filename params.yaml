@@ -160,6 +160,10 @@ gate:
   # Refuse if the share of words that the release knows is lower by this fraction in the new
   # documents.
   known_words_fall: 0.5
+  # Refuse a file whose new texts are shorter by this fraction than any earlier file's.
+  length_fall: 0.7
+  # Refuse a file if more than this share of its new texts follow new templates.
+  template_share: 0.15
   # Refuse if the distinct top terms are under this share of the most possible.
   least_diversity: 0.4
   # Refuse if one topic takes more than this share of passages.

@@ -17,3 +17,7 @@ _PREFECT_DEFAULTS = {
 
 for _name, _value in _PREFECT_DEFAULTS.items():
     os.environ.setdefault(_name, _value)
+
+# A server that we start takes its password from the first, and we must then give it.
+if _password := os.environ.get("PREFECT_SERVER_API_AUTH_STRING"):
+    os.environ.setdefault("PREFECT_API_AUTH_STRING", _password)

@@ -9,6 +9,7 @@ from prefect import get_run_logger
 from prefect.artifacts import create_table_artifact
 from prefect.events import emit_event
 
+from topicmill.flows.retention import delete_old_runs
 from topicmill.operations.history import SUCCESSES
 from topicmill.pipeline.record import summarise_refresh
 from topicmill.pipeline.refresh import Refresh
@@ -24,6 +25,8 @@ def announce(refresh: Refresh) -> None:
         _announce_gate(refresh)
         if refresh.run.outcome == "published":
             _announce_release(refresh)
+        if refresh.deleted_releases:
+            delete_old_runs(refresh.workspace)
         if refresh.run.outcome in SUCCESSES:
             get_run_logger().info("%s", summarise_refresh(refresh.workspace, refresh.run))
     except HTTPError as error:
@@ -32,10 +35,10 @@ def announce(refresh: Refresh) -> None:
 
 def _announce_gate(refresh: Refresh) -> None:
     failure = "overridden" if refresh.force else "refused"
-    rows = [
-        {"check": c.name, "result": "passed" if c.passed else failure, "finding": c.finding}
-        for c in refresh.checks
-    ]
+    rows = []
+    for check in refresh.checks:
+        result = failure if check.refuses else "passed" if check.passed else "accepted"
+        rows.append({"check": check.name, "result": result, "finding": check.finding})
     _table("gate", rows, "The gate's checks")
     if refusals := [row for row in rows if row["result"] == "refused"]:
         _emit(refresh, "gate.refused", {"checks": refusals})
@@ -56,8 +59,10 @@ def _announce_release(refresh: Refresh) -> None:
     nothing = [{"summary": "No alerts."}]
     _table("changes", alerts or nothing, f"What changed in release {release.name}")
     _emit(refresh, "release.published", {"release": release.name, "alerts": refresh.run.alerts})
-    for alert in alerts if refresh.run.alerts else []:
-        _emit(refresh, f"topic.{alert['kind']}", alert | {"release": release.name})
+    # Any that are repeated from the last release come after the new ones.
+    for alert in alerts[: refresh.run.alerts]:
+        event = "file.alert" if alert["kind"] == "file" else f"topic.{alert['kind']}"
+        _emit(refresh, event, alert | {"release": release.name})
 
 
 def _table(key: str, rows: list[dict[str, Any]], description: str) -> None:

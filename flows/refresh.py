@@ -1,7 +1,5 @@
 """A refresh as a flow that other flows and deployments can call."""
 
-import logging
-
 from prefect import flow
 from prefect.runtime import deployment
 
@@ -12,12 +10,11 @@ from topicmill.workspace.paths import Workspace
 
 
 @flow(name="topicmill-refresh")
-def refresh_flow(root: str, force: bool = False, full: bool = False) -> str:
+def refresh_flow(
+    root: str, force: bool = False, full: bool = False, accept: list[str] | None = None
+) -> str:
     """Take in new documents, check the gate, publish a release and send alerts."""
     if deployment.id:
         show_logs()  # A scheduled run has a process of its own, which the command did not set up.
     workspace = Workspace.open(root)
-    summary = summarise_refresh(workspace, refresh(workspace, force, full, in_flow=True))
-    if deployment.id:
-        logging.getLogger(__name__).info("%s", summary)
-    return summary
+    return summarise_refresh(workspace, refresh(workspace, force, full, True, accept or ()))

@@ -1,26 +1,34 @@
 """`topicmill serve`: refreshes on a schedule, as a Prefect deployment."""
 
-import hashlib
+import asyncio
 import logging
 import os
-import re
+import signal
 import socket
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from zoneinfo import available_timezones
+from datetime import UTC, datetime
+from uuid import UUID
 
+from httpx import HTTPError
 from prefect import get_client
-from prefect.client.schemas.schedules import CronSchedule
+from prefect.exceptions import ObjectNotFound
+from prefect.runner import Runner
 from prefect.schedules import Cron
 from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
 from prefect.types.entrypoint import EntrypointType
 
 from topicmill.errors import InputError, TopicmillError
 from topicmill.flows.refresh import refresh_flow
-from topicmill.flows.server import Server, stop
+from topicmill.flows.retention import name_in_prefect
+from topicmill.flows.schedule import Schedule
+from topicmill.flows.server import Server, address, answers, check_password, stop
+from topicmill.operations.history import SUCCESSES
+from topicmill.operations.status import read_status
+from topicmill.pipeline.record import summarise_refresh
 from topicmill.pipeline.worker import mortal_group
 from topicmill.workspace.paths import Workspace
 
@@ -32,40 +40,104 @@ logger = logging.getLogger(__name__)
 
 def serve(workspace: Workspace, cron: str, timezone: str, port: int) -> None:
     """Return when interrupted or terminated."""
-    if timezone not in available_timezones():
-        raise InputError(f"{timezone} is not a time zone. Name one such as Europe/Berlin.")
-    try:
-        CronSchedule(cron=cron)
-    except ValueError as error:
-        raise InputError(
-            f"{cron!r} is not a cron expression. Write minute, hour, day, month and weekday, "
-            'in quotes: "0 6 * * 1" is Mondays at 06:00.'
-        ) from error
+    schedule = Schedule(cron, timezone)
     with suppress(KeyboardInterrupt), ExitStack() as stack:
+        revive = None
         if not get_current_settings().api.url:
-            stack.enter_context(_own_server(workspace, port))
-        stack.enter_context(stack.enter_context(Server()).session())
+            revive = stack.enter_context(_own_server(workspace, port))
+        stack.enter_context(Server(url=get_current_settings().api.url).session())
         logger.info("Refreshing %s on the schedule %s (%s).", workspace.root, cron, timezone)
-        logger.info("Prefect's UI: %s", str(get_current_settings().api.url).removesuffix("/api"))
+        logger.info("Next refreshes: %s.", "; ".join(schedule.next_times(3)))
+        logger.info("Prefect's UI: %s", address().removesuffix("/api"))
         logger.info("Operations: %s. Stop with Ctrl-C.", workspace.operations / "index.html")
-        refresh_flow.serve(
-            name=deployment_name(workspace),
-            schedule=Cron(cron, timezone=timezone),
-            parameters={"root": str(workspace.root)},
-            limit=1,
+        deployment = _Deployment(workspace, schedule)
+        stack.callback(deployment.pause)
+        deployment.serve(revive)
+
+
+class _Deployment:
+    """Prefect's own loop ends after three failed polls, and takes a running refresh with it."""
+
+    def __init__(self, workspace: Workspace, schedule: Schedule) -> None:
+        self._workspace, self._schedule = workspace, schedule
+        self._runner = Runner(limit=1, prefetch_seconds=0, pause_on_shutdown=False)
+        self._id = self._register()
+        self._owes_a_run = False
+
+    def serve(self, revive: Callable[[], None] | None) -> None:
+        is_away = False
+        while not self._runner.stopping:
+            try:
+                is_due = self._is_due()
+            except HTTPError:
+                if not is_away:
+                    logger.warning("The Prefect server at %s is away. Waiting for it.", address())
+                is_away, is_due = True, False
+                if revive:
+                    revive()
+                elif answers():
+                    with suppress(HTTPError):
+                        check_password()
+            else:
+                if is_away:
+                    logger.info("The Prefect server is back. A refresh that fell due runs now.")
+                is_away = False
+            if is_due:
+                self._refresh()
+            else:
+                time.sleep(self._runner.query_seconds)
+
+    def pause(self) -> None:
+        with suppress(HTTPError, ObjectNotFound), get_client(sync_client=True) as client:
+            client.pause_deployment(self._id)
+
+    def _register(self) -> UUID:
+        name = name_in_prefect(self._workspace)
+        return self._runner.add_flow(  # type: ignore[return-value]
+            refresh_flow,
+            name=name,
+            schedule=Cron(self._schedule.cron, timezone=self._schedule.timezone),
+            parameters={"root": str(self._workspace.root)},
+            tags=[name],
             entrypoint_type=EntrypointType.MODULE_PATH,
-            print_starting_message=False,
         )
 
+    def _is_due(self) -> bool:
+        with get_client(sync_client=True) as client:
+            try:
+                client.read_deployment(self._id)
+            except ObjectNotFound:
+                logger.warning("The server has lost the deployment, so it is made again.")
+                self._id = self._register()
+            if self._owes_a_run:
+                client.create_flow_run_from_deployment(self._id)
+                self._owes_a_run = False
+            now = datetime.now(UTC)
+            return bool(client.get_scheduled_flow_runs_for_deployments([self._id], now, limit=1))
 
-def deployment_name(workspace: Workspace) -> str:
-    """Workspaces of one name can share a server."""
-    place = hashlib.sha256(f"{socket.gethostname()}:{workspace.root}".encode()).hexdigest()
-    return re.sub(r"\W+", "-", workspace.root.name) + f"-{place[:6]}"
+    def _refresh(self) -> None:
+        began, handler, fault = datetime.now(UTC), signal.getsignal(signal.SIGTERM), None
+        try:
+            asyncio.run(self._runner.start(run_once=True))
+        except Exception as error:
+            fault = error
+        finally:
+            signal.signal(signal.SIGTERM, handler)
+        run = read_status(self._workspace).last_refresh
+        if not run or run.started < began:
+            self._owes_a_run = not answers()
+            logger.warning("The refresh did not begin: %s", fault or "see Prefect's UI.")
+            time.sleep(self._runner.query_seconds)
+        elif run.outcome in SUCCESSES:
+            logger.info("%s", summarise_refresh(self._workspace, run))
+        else:
+            logger.warning("The refresh ended as %s. %s", run.outcome, run.reason or "")
+        logger.info("Next refresh: %s.", *self._schedule.next_times(1))
 
 
 @contextmanager
-def _own_server(workspace: Workspace, port: int) -> Iterator[None]:
+def _own_server(workspace: Workspace, port: int) -> Iterator[Callable[[], None]]:
+    """Give a function that starts it again if it has died."""
     try:
         socket.create_server((_HOST, port)).close()
     except (OSError, OverflowError) as error:
@@ -79,8 +151,13 @@ def _own_server(workspace: Workspace, port: int) -> Iterator[None]:
     command = ["prefect", "--no-prompt", "server", "start", "--host", _HOST, "--port", str(port)]
     os.environ["PREFECT_API_URL"] = url  # For the processes in which the refreshes run.
     settings = {"PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "WARNING"}
-    logger.info("Starting a Prefect server.")
-    with log_path.open("w") as log, mortal_group() as group:
+    server: subprocess.Popen[bytes] | None = None
+
+    def start() -> None:
+        nonlocal server
+        if server and server.poll() is None:
+            return
+        logger.info("Starting a Prefect server.")
         server = subprocess.Popen(
             [sys.executable, "-m", *command],
             env=os.environ | settings,
@@ -89,18 +166,17 @@ def _own_server(workspace: Workspace, port: int) -> Iterator[None]:
             stderr=log,
             process_group=group,
         )
+        deadline = time.monotonic() + _SECONDS_TO_START
+        while not answers():
+            if server.poll() is not None or time.monotonic() > deadline:
+                raise TopicmillError(f"The Prefect server did not start. See {log_path}.")
+            time.sleep(0.5)
+
+    with log_path.open("w") as log, mortal_group() as group:
         try:
             with temporary_settings({PREFECT_API_URL: url}):
-                deadline = time.monotonic() + _SECONDS_TO_START
-                while not _answers():
-                    if server.poll() is not None or time.monotonic() > deadline:
-                        raise TopicmillError(f"The Prefect server did not start. See {log_path}.")
-                    time.sleep(0.5)
-                yield
+                start()
+                yield start
         finally:
-            stop(server)
-
-
-def _answers() -> bool:
-    with get_client(sync_client=True) as client:
-        return client.api_healthcheck() is None
+            if server:
+                stop(server)

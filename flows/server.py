@@ -1,7 +1,9 @@
 """The connection to Prefect: an embedded server, unless Prefect's settings name another."""
 
 import fcntl
+import logging
 import os
+import re
 import select
 import subprocess
 import sys
@@ -11,7 +13,7 @@ from importlib import import_module
 from threading import Thread
 from typing import Any
 
-from topicmill.errors import TopicmillError
+from topicmill.errors import InputError, TopicmillError
 from topicmill.pipeline.worker import collect_seldom, mortal_group
 
 # Loaded while the stages work and the server starts.
@@ -19,18 +21,21 @@ _CLIENT = ("topicmill.flows.tasks", "prefect.flow_engine", "prefect.task_engine"
 _FLUSH_SECONDS = 30
 _SECONDS_TO_STOP = 15
 
+logger = logging.getLogger(__name__)
+
 
 class Server(ExitStack):
     """Starts when it is first asked about, and stops when its block ends."""
 
-    def __init__(self, in_flow: bool = False) -> None:
-        """A flow that is running has its server already."""
+    def __init__(self, in_flow: bool = False, url: str | None = None) -> None:
+        """A flow that is running has its server already. `url` is from Prefect's settings."""
         super().__init__()
         self.in_flow = in_flow
+        self._url = url or os.environ.get("PREFECT_API_URL")
         self._process: subprocess.Popen[str] | None = None
 
     def is_ready(self) -> bool:
-        if self.in_flow or os.environ.get("PREFECT_API_URL"):
+        if self.in_flow or self._url:
             return True
         if self._process is None:
             # In a group of its own, it outlives a Ctrl-C and can record the flow's end.
@@ -51,28 +56,82 @@ class Server(ExitStack):
         self.is_ready()
 
         import httpx
-        from prefect import get_client
         from prefect.events.worker import EventsWorker
         from prefect.logging.handlers import APILogWorker
-        from prefect.settings import PREFECT_API_URL, temporary_settings
+        from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
 
         output = self._process and self._process.stdout
-        if not (url := output.readline().strip() if output else os.environ["PREFECT_API_URL"]):
+        if not (url := output.readline().strip() if output else self._url):
             raise TopicmillError("Prefect's embedded server did not start. The reason is above.")
+        is_saved = get_current_settings().api.url and not os.environ.get("PREFECT_API_URL")
+        origin = _saved_in() if is_saved else "PREFECT_API_URL"
         with temporary_settings({PREFECT_API_URL: url}):
-            with get_client(sync_client=True) as client:
-                if client.api_healthcheck() is not None:
-                    raise TopicmillError(
-                        f"No Prefect server answers at {url}. "
-                        "Start it, or unset PREFECT_API_URL to use the embedded one."
-                    )
+            if is_saved:
+                logger.info("Using the Prefect server at %s, which %s names.", address(), origin)
+            if not answers():
+                # Unsetting it would only bring a saved address into play.
+                raise TopicmillError(
+                    f"No Prefect server answers at {address()}, which {origin} names. Start it, "
+                    "or use the embedded one by setting the variable to nothing: "
+                    "`PREFECT_API_URL= topicmill ...`."
+                )
             try:
+                check_password()
                 yield
             except httpx.TransportError as error:
                 raise TopicmillError(f"The Prefect server stopped answering: {error}") from error
             finally:
                 APILogWorker.drain_all(timeout=_FLUSH_SECONDS)
                 EventsWorker.drain_all(timeout=_FLUSH_SECONDS)
+
+
+def address() -> str:
+    """Of the server in use, without any password."""
+    from prefect.settings import get_current_settings
+
+    return re.sub(r"//.*@", "//", str(get_current_settings().api.url))
+
+
+def answers() -> bool:
+    from prefect import get_client
+
+    with get_client(sync_client=True) as client:
+        fault = client.api_healthcheck()
+    # A proxy before the server may want the password even for this.
+    return fault is None or _wants_password(fault)
+
+
+def check_password() -> None:
+    """A server tells anybody of its health, so `answers` says nothing of this."""
+    import httpx
+    from prefect import get_client
+    from prefect.settings import get_current_settings
+
+    try:
+        with get_client(sync_client=True) as client:
+            client.hello()
+    except httpx.HTTPStatusError as error:
+        if _wants_password(error):
+            api = get_current_settings().api
+            cause = "refuses the password" if api.auth_string or api.key else "wants a password"
+            raise InputError(
+                f"The Prefect server at {address()} {cause}. Set PREFECT_API_AUTH_STRING to "
+                "USER:PASSWORD, or PREFECT_API_KEY for Prefect Cloud."
+            ) from None
+
+
+def _wants_password(error: Exception) -> bool:
+    return getattr(getattr(error, "response", None), "status_code", None) in (401, 403)
+
+
+def _saved_in() -> str:
+    from prefect.context import get_settings_context
+    from prefect.settings import PREFECT_API_URL
+
+    profile = get_settings_context().profile
+    if PREFECT_API_URL in profile.settings:
+        return f"your Prefect profile {profile.name!r}"
+    return "a prefect.toml, pyproject.toml or .env file in this folder"
 
 
 def stop(server: subprocess.Popen[Any]) -> None:

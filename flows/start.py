@@ -1,6 +1,6 @@
 """`topicmill run` and `refresh`. The work begins at once, and Prefect's server starts beside it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from topicmill.flows.server import Server
@@ -17,21 +17,27 @@ if TYPE_CHECKING:
 def run(workspace: Workspace, in_flow: bool = False) -> None:
     with Server(in_flow) as server, locked(workspace), Worker(workspace) as worker:
         from topicmill.pipeline.runner import Runner
+        from topicmill.releases.recovery import require_whole
 
+        require_whole(workspace)
         runner = Runner(workspace, worker)
         _carry_out(runner.steps(runner.stages), server, "run", root=str(workspace.root))
 
 
 def refresh(
-    workspace: Workspace, force: bool = False, full: bool = False, in_flow: bool = False
+    workspace: Workspace,
+    force: bool = False,
+    full: bool = False,
+    in_flow: bool = False,
+    accept: Sequence[str] = (),
 ) -> "Run":
     with Server(in_flow) as server, Worker(workspace) as worker:
         from topicmill.pipeline.record import recorded
         from topicmill.pipeline.refresh import Refresh
 
         with recorded(workspace) as record, worker:
-            job = Refresh(workspace, worker, record, force=force, full=full)
-            given = {"root": str(workspace.root), "force": force, "full": full}
+            job = Refresh(workspace, worker, record, force=force, full=full, accept=accept)
+            given = {"root": str(workspace.root), "force": force, "full": full, "accept": [*accept]}
             _carry_out(job.steps(server.is_ready), server, "refresh", job, **given)
     return record
 

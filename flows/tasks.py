@@ -2,17 +2,20 @@
 
 import logging
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
-from prefect import flow, get_run_logger, task
+from prefect import flow, get_run_logger, tags, task
 from prefect.cache_policies import NO_CACHE
 from prefect.states import State
 
 from topicmill.errors import PassingError
 from topicmill.flows.announce import announce
+from topicmill.flows.retention import name_in_prefect
 from topicmill.pipeline.console import is_warning
 from topicmill.pipeline.refresh import Refresh
 from topicmill.pipeline.runner import Step
+from topicmill.workspace.paths import Workspace
 
 _SECONDS_BEFORE_RETRIES = [2.0, 10.0, 30.0]
 
@@ -30,7 +33,9 @@ def follow(steps: Iterable[Step], refresh: Refresh | None = None) -> None:
 def follow_in_a_new_flow(
     name: str, parameters: dict[str, Any], steps: Iterable[Step], refresh: Refresh | None = None
 ) -> None:
-    flow(name=name)(lambda root, force=False, full=False: follow(steps, refresh))(**parameters)
+    ours = flow(name=name)(lambda root, force=False, full=False, accept=(): follow(steps, refresh))
+    with tags(name_in_prefect(Workspace(Path(parameters["root"])))):
+        ours(**parameters)
 
 
 def _as_task(step: Step) -> None:

@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from topicmill.core.kernel_cache import provide_kernel_cache
+
 if TYPE_CHECKING:
     from topicmill.ecrtm import ECRTM
     from topicmill.ica import DcovICA, ICATopics
@@ -14,6 +16,8 @@ __all__ = ["ECRTM", "DcovICA", "ICATopics", "TopicModel", "load"]
 # Imported on first use, so that `topicmill --help` does not wait for torch.
 _HOMES = {"ECRTM": "ecrtm", "DcovICA": "ica", "ICATopics": "ica"}
 _HOMES |= dict.fromkeys(["TopicModel", "load"], "model.topic_model")
+
+provide_kernel_cache()
 
 
 def __getattr__(name: str) -> Any:

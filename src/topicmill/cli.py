@@ -72,7 +72,7 @@ def _refresh(args: argparse.Namespace) -> None:
     from topicmill.flows.start import refresh
 
     workspace = Workspace.open(args.dir)
-    run = refresh(workspace, args.force, args.full)
+    run = refresh(workspace, args.force, args.full, accept=args.accept)
 
     from topicmill.pipeline.record import summarise_refresh
 
@@ -93,9 +93,17 @@ def _serve(args: argparse.Namespace) -> None:
 def _rollback(args: argparse.Namespace) -> None:
     from topicmill.pipeline.record import roll_back
 
-    release = roll_back(Workspace.open(args.dir), args.to)
-    print(f"Release {release.name} is current.")
-    print("The next refresh starts from it, and takes in the source and settings as they then are.")
+    run = roll_back(Workspace.open(args.dir), args.to)
+    print(f"Release {run.release} is current.\n{run.reason}")
+
+
+def _status(args: argparse.Namespace) -> int:
+    from topicmill.operations.status import describe_status
+    from topicmill.pipeline.record import current_status
+
+    status = current_status(Workspace.open(args.dir))
+    print(describe_status(status))
+    return 0 if status.is_healthy else 1
 
 
 def _stage(args: argparse.Namespace) -> None:
@@ -114,7 +122,7 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
     def command(
-        handler: Callable[[argparse.Namespace], None],
+        handler: Callable[[argparse.Namespace], int | None],
         purpose: str,
         *,
         in_workspace: bool = False,
@@ -159,6 +167,14 @@ def _parser() -> argparse.ArgumentParser:
         _refresh, "take in new documents, check the gate and publish a release", in_workspace=True
     )
     refresh.add_argument("--force", action="store_true", help="publish even if the gate refuses")
+    refresh.add_argument(
+        "--accept",
+        action="extend",
+        nargs="+",
+        default=[],
+        metavar="FILE",
+        help="publish though the gate refuses these files of the source; the rest is still judged",
+    )
     refresh.add_argument("--full", action="store_true", help="train from the start, keeping ids")
 
     serve = command(_serve, "refresh on a schedule, with Prefect's UI", in_workspace=True)
@@ -168,6 +184,8 @@ def _parser() -> argparse.ArgumentParser:
 
     rollback = command(_rollback, "make the previous release current", in_workspace=True)
     rollback.add_argument("--to", type=int, metavar="NUMBER", help="this release instead")
+
+    command(_status, "say how the job stands; exit with 0 only if it is healthy", in_workspace=True)
 
     stage = command(_stage, "run one stage here, stale or not; dvc.yaml calls this")
     stage.add_argument("name", metavar="NAME")
@@ -192,7 +210,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         collect_seldom()
     try:
-        args.handler(args)
+        return args.handler(args) or 0
     except BrokenPipeError:
         return 1
     except (TopicmillError, OSError) as error:
@@ -201,4 +219,3 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("topicmill: interrupted", file=sys.stderr)
         return 1
-    return 0

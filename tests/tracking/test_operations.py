@@ -13,11 +13,15 @@ from tests.tracking.support import bare_workspace, publish, run_ending_in
 from topicmill.errors import GateRefusal, InputError
 from topicmill.operations.history import Run, read_history, record
 from topicmill.operations.notify import URLS_VARIABLE
-from topicmill.pipeline.record import recorded, roll_back
+from topicmill.operations.status import describe_status, read_status
+from topicmill.pipeline.record import current_status, recorded, roll_back
 from topicmill.releases import publishing
+from topicmill.releases.recovery import recover, require_whole
 from topicmill.workspace import stored
+from topicmill.workspace.lock import locked
 from topicmill.workspace.paths import CHANGES
-from topicmill.workspace.release import current_release
+from topicmill.workspace.release import LEDGER, current_release
+from topicmill.workspace.schemas import HISTORY
 
 RULES = Path(__file__).parents[2] / "docs" / "prometheus-rules.yml"
 
@@ -36,7 +40,7 @@ def metrics(workspace):
     }
 
 
-@pytest.mark.parametrize("calls", range(12))
+@pytest.mark.parametrize("calls", range(18))
 def test_publication_stopped_at_any_step_leaves_a_whole_release(workspace, monkeypatch, calls):
     publish(workspace, highest_id=3)
     left = iter(range(calls))
@@ -65,10 +69,10 @@ def test_rollback_goes_back_along_the_line_and_to_any_kept_release(workspace):
         roll_back(workspace, None)
     for _ in range(2):
         publish(workspace)
-    assert roll_back(workspace, None).name == "000001"
+    assert roll_back(workspace, None).release == "000001"
     publish(workspace)
-    assert roll_back(workspace, None).name == "000001"
-    assert roll_back(workspace, 2).name == "000002"
+    assert roll_back(workspace, None).release == "000001"
+    assert roll_back(workspace, 2).release == "000002"
     assert read_history(workspace)["release"].to_list() == ["000001", "000001", "000002"]
     assert metrics(workspace)["release"] == 2
 
@@ -86,6 +90,100 @@ def test_a_copy_that_lost_the_link_still_knows_its_release(workspace, becomes):
     assert current_release(workspace).name == "000001"
     assert publish(workspace).manifest["previous"] == "000001"
     assert workspace.current_release.is_symlink()
+
+
+@pytest.mark.parametrize("lost", ["history", "ledger"])
+def test_a_rollback_and_spent_ids_outlast_the_loss_of_the_link_and_more(workspace, lost):
+    publish(workspace)
+    publish(workspace, highest_id=9)
+    roll_back(workspace, None)
+    workspace.current_release.unlink()
+    {"history": HISTORY, "ledger": LEDGER}[lost].path(workspace).write_text("{")
+    assert recover(workspace) == [] and workspace.current_release.readlink().name == "000001"
+    assert publishing.highest_ids(workspace)["ecrtm"] == 9
+    assert publishing.next_name(workspace) == "000003"
+
+
+def spoil(path):
+    path.chmod(0o644)
+    path.write_bytes(path.read_bytes()[:-9])
+
+
+@pytest.mark.parametrize(
+    ("harm", "place", "words"),
+    [
+        (spoil, "topics.parquet", "topics.parquet is damaged"),
+        (Path.unlink, "index.html", "index.html is missing"),
+        (spoil, "manifest.json", "manifest.json is damaged"),
+        (shutil.rmtree, "", "folder of release 000003 is missing"),
+    ],
+)
+def test_a_damaged_release_is_named_and_left_for_the_one_that_it_followed(
+    workspace, harm, place, words
+):
+    for _ in range(2):
+        publish(workspace)
+    roll_back(workspace, None)
+    release = publish(workspace)
+    run_ending_in(workspace, "unchanged")
+    harm(release.root / place)
+
+    status = current_status(workspace)
+    assert not status.is_healthy and words in describe_status(status)
+    assert metrics(workspace)["fault damaged"] == 1
+    assert words in (workspace.operations / "index.html").read_text()
+    with pytest.raises(InputError, match=words):
+        require_whole(workspace)
+    [told] = recover(workspace)
+    assert words in told and current_release(workspace).name == "000001"
+    assert read_status(workspace).is_healthy and publish(workspace).name == "000004"
+
+
+def test_a_file_of_which_there_is_a_copy_is_mended_in_place(workspace):
+    release = publish(workspace)
+    spoil(path := release.root / "models/ica_lineage.json")
+    [told] = recover(workspace)
+    assert "models/ica_lineage.json is damaged. That is now mended" in told
+    assert release.damage() == [] and not path.stat().st_mode & 0o222
+
+
+def test_neither_a_rollback_nor_a_recovery_goes_to_a_release_that_is_unfit(workspace):
+    first, _ = publish(workspace), publish(workspace)
+    spoil(first.root / "index.html")
+    with pytest.raises(InputError, match=r"index\.html is damaged"):
+        roll_back(workspace, None)
+    publishing.make_current(workspace, first)
+    with pytest.raises(InputError, match="choose a later one"):
+        recover(workspace)
+    assert roll_back(workspace, 2).release == "000002"
+
+
+def test_a_release_of_a_newer_version_is_not_taken_for_damaged(workspace):
+    manifest = publish(workspace).root / "manifest.json"
+    manifest.chmod(0o644)
+    manifest.write_text('{"format_version": 99}')
+    with pytest.raises(InputError, match="Upgrade"):
+        recover(workspace)
+
+
+def test_the_status_tells_a_refresh_that_runs_from_one_that_died(workspace):
+    def kinds():
+        return [notice.kind for notice in read_status(workspace).notices_now]
+
+    assert kinds() == ["unpublished"]
+    publish(workspace, self_check={"gap": 0.125, "release": "000001", "acted": True})
+    with recorded(workspace) as run:
+        assert kinds() == ["running"] and read_status(workspace).is_healthy
+        run.outcome = "unchanged"
+    assert "gap of 0.125" in describe_status(read_status(workspace))
+    assert (metrics(workspace)["self_check_gap"], kinds()) == (0.125, [])
+    record(workspace, Run())
+    with locked(workspace):
+        assert kinds() == ["interrupted"]
+    workspace.params.write_text("refresh: {stale_after_hours: 1.0e-9}")
+    assert kinds() == ["stale", "interrupted"]
+    workspace.params.write_text("refresh: {stale: 1}")
+    assert kinds() == ["settings", "interrupted"]
 
 
 def test_history_has_every_ending_and_sees_that_a_run_was_killed(workspace):
@@ -141,6 +239,29 @@ def test_an_alert_outlives_a_kill_just_after_publication(workspace, receiver, mo
         "First.",
         "Second.",
     ]
+
+
+def test_a_recipient_that_fails_costs_the_others_no_message_and_no_repeat(
+    workspace, receiver, monkeypatch
+):
+    monkeypatch.setenv(URLS_VARIABLE, f"ntfy://127.0.0.1:{receiver.port}/ann/bob?mode=private")
+    receiver.failing = ["bob"]
+    for ending in (InputError("One."), InputError("Two."), "unchanged"):
+        run_ending_in(workspace, ending)
+    receiver.failing = []
+    for _ in range(2):
+        run_ending_in(workspace, "unchanged")
+    told = [(message["topic"], message["message"]) for message in receiver.messages]
+    assert told == [("ann", "One."), ("ann", "Two."), ("bob", "One."), ("bob", "Two.")]
+    assert metrics(workspace)["undelivered_notifications"] == 0
+
+
+def test_a_long_message_comes_in_pieces_that_the_service_takes(workspace, receiver, monkeypatch):
+    monkeypatch.setenv(URLS_VARIABLE, f"ntfy://127.0.0.1:{receiver.port}/ann?mode=private")
+    words = [f"word{number}" for number in range(2000)]
+    run_ending_in(workspace, InputError(" ".join(words)))
+    pieces = [message["message"] for message in receiver.messages]
+    assert max(map(len, pieces)) <= 7800 and " ".join(pieces).split() == words
 
 
 def test_a_lasting_fault_is_told_once_and_again_when_it_returns(workspace, receiver, monkeypatch):

@@ -1,16 +1,21 @@
 """Applying one function to many shards, on this machine or on a Dask cluster."""
 
+import logging
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError
 from typing import Any, TypeVar
 
-from topicmill.errors import InputError
+from topicmill.errors import InputError, TopicmillError
 
 Shard = TypeVar("Shard")
 Result = TypeVar("Result")
 
 _CONNECT_SECONDS = 10
+_WORKER_SECONDS = 60
 _SHARDS_IN_FLIGHT_PER_THREAD = 2
+
+logger = logging.getLogger(__name__)
 
 
 def map_shards(
@@ -24,14 +29,49 @@ def map_shards(
         yield from map(function, shards)
         return
     with _connect(scheduler) as client:
+        _require_workers(client, scheduler)
         window = _SHARDS_IN_FLIGHT_PER_THREAD * sum(client.nthreads().values())
         pending: deque[Any] = deque()
         for shard in shards:
             pending.append(client.submit(function, shard, pure=False))
             if len(pending) > window:
-                yield pending.popleft().result()
+                yield _result(client, pending.popleft(), scheduler)
         while pending:
-            yield pending.popleft().result()
+            yield _result(client, pending.popleft(), scheduler)
+
+
+def _result(client: Any, future: Any, scheduler: str) -> Any:
+    """A scheduler whose workers have all gone keeps their work for ever."""
+    from distributed import KilledWorker, wait
+
+    try:
+        while not future.done():
+            try:
+                wait(future, timeout=_CONNECT_SECONDS)
+            except TimeoutError:
+                _require_workers(client, scheduler)
+    except (OSError, CancelledError) as error:
+        raise TopicmillError(f"The Dask scheduler at {scheduler} went away. Run again.") from error
+    try:
+        return future.result()
+    except (KilledWorker, CancelledError) as error:
+        raise TopicmillError(
+            f"The Dask cluster at {scheduler} gave up a part of the work. Its workers may be out "
+            "of memory, or its scheduler gone."
+        ) from error
+
+
+def _require_workers(client: Any, scheduler: str) -> None:
+    if client.nthreads():
+        return
+    logger.warning("Waiting for a worker to join the Dask scheduler at %s.", scheduler)
+    try:
+        client.wait_for_workers(1, timeout=_WORKER_SECONDS)
+    except TimeoutError as error:
+        raise InputError(
+            f"The Dask scheduler at {scheduler} has no workers. "
+            f"Start one with `dask worker {scheduler}`."
+        ) from error
 
 
 def _connect(scheduler: str) -> Any:
@@ -43,18 +83,9 @@ def _connect(scheduler: str) -> Any:
             "Install topicmill with its `dask` extra, or leave the setting empty."
         ) from error
     try:
-        client = Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
+        return Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(
             f"No Dask scheduler answers at {scheduler}. Start one with `dask scheduler`, "
             "correct compute.scheduler, or leave it empty to run on this machine."
         ) from error
-    try:
-        client.wait_for_workers(1, timeout=6 * _CONNECT_SECONDS)
-    except TimeoutError as error:
-        client.close()
-        raise InputError(
-            f"The Dask scheduler at {scheduler} has no workers. "
-            f"Start one with `dask worker {scheduler}`."
-        ) from error
-    return client

@@ -7,7 +7,7 @@ import unicodedata
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from itertools import chain
 from pathlib import Path
 from typing import IO, cast
@@ -123,10 +123,17 @@ def _choose(names: list[str], wanted: str | None, place: str) -> str:
 
 
 def _download(repository: str, file: str | None) -> Path:
-    from huggingface_hub import hf_hub_download, list_repo_files
+    from huggingface_hub import hf_hub_download, list_repo_files, snapshot_download
 
+    name = file or _USUAL_FILES.get(repository)
+    # What is here already needs no word from the hub, which may take long to fail.
+    with suppress(OSError, ValueError):
+        if name:
+            return Path(hf_hub_download(repository, name, local_files_only=True))
+        folder = Path(snapshot_download(repository, local_files_only=True))
+        [only] = (path for path in folder.rglob("*") if path.name.endswith(_SUFFIXES))
+        return only
     try:
-        name = file or _USUAL_FILES.get(repository)
         if not name:
             listed = [name for name in list_repo_files(repository) if name.endswith(_SUFFIXES)]
             name = _choose(listed, None, repository)

@@ -12,13 +12,15 @@ logger = logging.getLogger(__name__)
 
 _WAITS = (1.0, 3.0, 8.0)
 _TIMEOUT_SECONDS = 10
-_COMMIT = re.compile("[0-9a-f]{40}")
 _SETTINGS = (".json", ".txt", ".model", ".codes", ".jinja")
 _WEIGHTS = re.compile(r"(?:pytorch_)?model(?:-\d+-of-\d+)?\.(?:safetensors|bin)")
 
 
 def fetch(model: str) -> tuple[str, Path]:
-    """The full name of `NAME` or `NAME@REVISION`, and its folder, which is named by its commit."""
+    """The full name of `NAME` or `NAME@REVISION`, and its folder, which is named by its commit.
+
+    One that is here already is used without asking the hub, which may take long to fail.
+    """
     from huggingface_hub import constants
 
     name, _, revision = model.partition("@")
@@ -27,7 +29,7 @@ def fetch(model: str) -> tuple[str, Path]:
     names = [name] if "/" in name else [f"sentence-transformers/{name}", name]
     kept = next(((each, path) for each in names if (path := _downloaded(each, revision))), None)
     # A model that came without modules.json may have been fetched for another purpose.
-    if kept and _COMMIT.fullmatch(revision) and (kept[1] / "modules.json").exists():
+    if kept and ((kept[1] / "modules.json").exists() or _mark(kept[1]).exists()):
         return kept
     waits = [] if kept else list(_WAITS)
     while True:
@@ -99,7 +101,15 @@ def _download(name: str, revision: str) -> Path:
         logger.info("Downloading the sentence model %s", name)
     for file in track(missing, "model files", len(missing)):
         hf_hub_download(name, file, revision=folder.name)
+    if marker != "modules.json":
+        _mark(folder).parent.mkdir(parents=True, exist_ok=True)
+        _mark(folder).touch()
     return folder
+
+
+def _mark(folder: Path) -> Path:
+    """Where the hub's client itself notes that a commit has no modules.json."""
+    return folder.parents[1] / ".no_exist" / folder.name / "modules.json"
 
 
 def _needed(files: list[str]) -> list[str]:

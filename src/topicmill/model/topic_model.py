@@ -44,9 +44,14 @@ class TopicModel:
         """Read a release, a saved model, or a workspace's current release or else its last run."""
         root = Path(folder).expanduser().resolve()
         place: Workspace | Release = Release(root)
-        if not TOPICS.path(place).exists():
+        if not (TOPICS.path(place).exists() or MANIFEST.path(place).exists()):
             workspace = Workspace.open(root)
             place = current_release(workspace) or workspace
+        is_release = isinstance(place, Release) and MANIFEST.path(place).exists()
+        if is_release and (damage := Release(place.root).damage(("models/", TOPICS.name))):
+            raise InputError(
+                f"{Release(place.root).describe(damage)} Run `topicmill refresh` in its workspace."
+            )
         if not TOPICS.path(place).exists():
             raise InputError(f"{root} has no model yet. Train one with `topicmill run`.")
         model = cls(place)

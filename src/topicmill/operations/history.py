@@ -35,30 +35,38 @@ class Run:
     alerts: int | None = None
     stages: list[str] = field(default_factory=list)
     stage_seconds: list[float] = field(default_factory=list)
+    recovery: str | None = None
 
 
 def read_history(workspace: Workspace) -> pl.DataFrame:
-    """Oldest first."""
-    path = HISTORY.path(workspace)
-    try:
-        if path.exists():
-            pq.read_metadata(path)
-            return HISTORY.read(workspace)
-    except pa.ArrowInvalid:
+    """Oldest first. One that is damaged is empty."""
+    if not HISTORY.path(workspace).exists() or _is_damaged(workspace):
+        return pl.DataFrame(HISTORY.schema.empty_table())
+    # Format 1 wrote what a rollback makes untrue.
+    reason = pl.col("reason").str.replace(r", and release \d+ stays current", "")
+    return HISTORY.read(workspace).with_columns(reason)
+
+
+def record(workspace: Workspace, run: Run) -> None:
+    """Add or update a run. The caller holds the lock, so any other that was running is dead."""
+    if (path := HISTORY.path(workspace)).exists() and _is_damaged(workspace):
         logger.warning("%s is damaged. It is set aside, and a new one begins.", path)
         path.replace(path.with_suffix(".damaged"))
-    return pl.DataFrame(HISTORY.schema.empty_table())
-
-
-def record(workspace: Workspace, run: Run) -> pl.DataFrame:
-    """Add or update a run. The caller holds the lock, so any other that was running is dead."""
     others = read_history(workspace).filter(pl.col("started") != run.started)
     others = others.with_columns(pl.col("outcome").replace("running", "interrupted"))
     history = pl.concat([others, pl.DataFrame([asdict(run)], others.schema)]).tail(_MOST_RUNS)
     HISTORY.write(workspace, history)
-    return history
 
 
 def last_run(history: pl.DataFrame, *outcomes: str) -> Run | None:
     rows = history.filter(pl.col("outcome").is_in(outcomes))
     return Run(**rows.row(-1, named=True)) if rows.height else None
+
+
+def _is_damaged(workspace: Workspace) -> bool:
+    content = pa.BufferReader(HISTORY.path(workspace).read_bytes())
+    try:
+        pq.ParquetFile(content).read()
+    except (pa.ArrowException, OSError):
+        return True
+    return False

@@ -3,8 +3,10 @@
 import hashlib
 import logging
 import os
+from contextlib import suppress
 from typing import Any
 
+from topicmill.errors import InputError
 from topicmill.workspace import stored
 from topicmill.workspace.paths import Workspace
 
@@ -21,9 +23,12 @@ class Outbox:
 
     def __init__(self, workspace: Workspace) -> None:
         self._path = workspace.state / "outbox.json"
-        saved = stored.load(self._path) if self._path.exists() else {"keys": [], "waiting": {}}
+        saved: dict[str, Any] = {"keys": [], "waiting": {}}
+        # Without it, a message may come twice. That is no reason to send none.
+        with suppress(FileNotFoundError, InputError):
+            saved = stored.load(self._path)
         self._keys: list[str] = saved["keys"]
-        self._waiting: dict[str, list[dict[str, str]]] = saved["waiting"]
+        self._waiting: dict[str, list[dict[str, Any]]] = saved["waiting"]
         urls = os.environ.get(URLS_VARIABLE, "").split()
         self._urls = {hashlib.sha256(url.encode()).hexdigest()[:8]: url for url in urls}
 
@@ -38,14 +43,21 @@ class Outbox:
         self._keys = [*self._keys, key][-_KEYS_REMEMBERED:]
         message = {"notify_type": kind, "title": title, "body": body}
         for receiver in self._urls:
-            self._waiting[receiver] = [*self._waiting.get(receiver, []), message][-_MOST_WAITING:]
+            waiting = [*self._waiting.get(receiver, []), dict(message)]
+            self._waiting[receiver] = waiting[-_MOST_WAITING:]
 
     def deliver(self) -> None:
         """Send, and then save: on a full disk the news of it still gets out."""
         for number, (receiver, url) in enumerate(self._urls.items(), 1):
             waiting = self._waiting.get(receiver, [])
-            while waiting and not (problem := _send(url, waiting[0])):
-                del waiting[0]
+            for message in list(waiting):
+                if not (trouble := _send(url, message)):
+                    waiting.remove(message)
+                    continue
+                problem = trouble
+                # One recipient that fails must not hold up the others' later messages.
+                if not message.get("taken"):
+                    break
             if waiting:
                 logger.warning("URL %d in %s %s.", number, URLS_VARIABLE, problem)
         self.save()
@@ -56,8 +68,8 @@ class Outbox:
 
 
 def _send(url: str, message: dict[str, Any]) -> str | None:
-    """Return what went wrong, if anything did."""
-    from apprise import Apprise, NotifyFormat
+    """Return what went wrong, if anything did. `taken` in the message notes who has it."""
+    from apprise import Apprise, NotifyFormat, OverflowMode
 
     # Apprise and the HTTP libraries under it log the addresses that they use.
     level = logging.root.manager.disable
@@ -66,8 +78,27 @@ def _send(url: str, message: dict[str, Any]) -> str | None:
         receiver = Apprise()
         if not receiver.add(url):
             return "is not an Apprise URL, so nothing is sent to it"
-        if not receiver.notify(**message, body_format=NotifyFormat.TEXT):
+        for number, service in enumerate(receiver):
+            # By default Apprise hands over a message of any length, which a service then refuses.
+            if service.overflow_mode == OverflowMode.UPSTREAM:
+                service.overflow_mode = OverflowMode.SPLIT
+            _remember_recipients(service, f"{url} {number}", message.setdefault("taken", []))
+        content = {key: message[key] for key in ("notify_type", "title", "body")}
+        if not receiver.notify(**content, body_format=NotifyFormat.TEXT):
             return "did not take its message. The next refresh will try again"
         return None
     finally:
         logging.disable(level)
+
+
+def _remember_recipients(service: Any, secret: str, taken: list[str]) -> None:
+    """A service notes who took each piece of a message, but Apprise forgets it when it returns."""
+
+    def mark(key: Any, per_message: bool = False) -> str:
+        piece = service._slot(key, per_message)[0]
+        # A bare object stands for all the recipients, and has no lasting name.
+        name = "all" if type(key) is object else repr(key)
+        return hashlib.sha256(f"{secret} {piece} {name}".encode()).hexdigest()[:16]
+
+    service.is_delivered = lambda *key, **options: mark(*key, **options) in taken
+    service.mark_delivered = lambda *key, **options: taken.append(mark(*key, **options))

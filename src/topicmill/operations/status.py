@@ -1,81 +1,199 @@
-"""How a workspace's refreshes stand, for the operations page and for Prometheus."""
+"""The one account of how a workspace stands. The page, the metrics and the command all tell it."""
 
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
+from functools import cached_property
 from typing import Any
 
 import polars as pl
-from prometheus_client import CollectorRegistry, Gauge, generate_latest
 
-from topicmill.operations.history import FAULTS, SUCCESSES, Run, last_run
-from topicmill.workspace.schemas import ALERT_KINDS
+from topicmill.errors import InputError
+from topicmill.operations.history import FAULTS, SUCCESSES, Run, last_run, read_history
+from topicmill.operations.notify import Outbox
+from topicmill.settings.params import load_params
+from topicmill.settings.sections import RefreshSettings
+from topicmill.workspace.lock import watching_refresh
+from topicmill.workspace.paths import Workspace
+from topicmill.workspace.release import Release, file_alerts, intended_release, kept_releases
 
 ENDINGS = (*SUCCESSES, *FAULTS)
+# What makes a workspace unhealthy, apart from going stale, which needs a clock.
+FAULT_KINDS = (*FAULTS, "unpublished", "damaged", "settings", "undelivered")
+
+_UNFINISHED = {
+    "interrupted": "was killed before it ended",
+    "cancelled": "was cancelled",
+}
+
+
+@dataclass(frozen=True)
+class Notice:
+    kind: str
+    text: str
+
+    @property
+    def is_fault(self) -> bool:
+        return self.kind in (*FAULT_KINDS, "stale")
 
 
 @dataclass(frozen=True)
 class Status:
-    """`manifest` and `changes` are the current release's, and None before the first."""
+    """`manifest` and `changes` are the current release's, and None if there is no whole one."""
 
     name: str
     history: pl.DataFrame
+    release: Release | None
+    kept: list[str]
     manifest: dict[str, Any] | None
     changes: dict[str, Any] | None
     stale_after: timedelta
     undelivered: int
+    on_disk: list[Notice]
 
     @property
     def last_refresh(self) -> Run | None:
         return last_run(self.history, *ENDINGS)
 
     @property
+    def last_event(self) -> Run | None:
+        return last_run(self.history, *ENDINGS, "rolled_back", "running")
+
+    @property
+    def running(self) -> Run | None:
+        return last_run(self.history, "running")
+
+    @property
     def last_success(self) -> datetime | None:
-        run = last_run(self.history, *SUCCESSES)
-        return run.started + timedelta(seconds=run.seconds or 0) if run else None
+        """A release counts though the history was lost, or a kill came before its entry."""
+        times = [datetime.fromisoformat(self.manifest["created"])] if self.manifest else []
+        if run := last_run(self.history, *SUCCESSES):
+            times.append(run.started + timedelta(seconds=run.seconds or 0))
+        return max(times, default=None)
+
+    @property
+    def stale_from(self) -> datetime | None:
+        return self.last_success + self.stale_after if self.last_success else None
+
+    @property
+    def stale_notice(self) -> Notice:
+        hours = self.stale_after.total_seconds() / 3600
+        text = f"No refresh has succeeded for over {hours:g} hours. Check that the schedule runs."
+        return Notice("stale", text)
+
+    @property
+    def self_check(self) -> dict[str, Any] | None:
+        return self.changes.get("self_check") if self.changes else None
+
+    @property
+    def topic_alerts(self) -> list[dict[str, Any]]:
+        alerts = self.changes["alerts"] if self.changes else []
+        return [alert for alert in alerts if alert["kind"] != "file"]
+
+    @cached_property
+    def notices(self) -> list[Notice]:
+        """All that stays true while nothing runs, faults first."""
+        found = [*self.on_disk, *self._of_runs(), *self._of_release()]
+        if not self.release:
+            found.append(Notice("unpublished", "Nothing is published. Run `topicmill refresh`."))
+        if self.undelivered:
+            text = f"Notifications that wait for a receiver: {self.undelivered:,}."
+            found.append(Notice("undelivered", f"{text} The next refresh tries again."))
+        return sorted(found, key=lambda notice: not notice.is_fault)
+
+    @property
+    def notices_now(self) -> list[Notice]:
+        is_stale = self.stale_from and datetime.now(UTC) >= self.stale_from
+        return [self.stale_notice, *self.notices] if is_stale else self.notices
+
+    @property
+    def is_healthy(self) -> bool:
+        return not any(notice.is_fault for notice in self.notices_now)
+
+    def _of_runs(self) -> list[Notice]:
+        found = []
+        if (run := self.last_refresh) and run.outcome in FAULTS:
+            began = f"The refresh of {clock(run.started)}"
+            ending = _UNFINISHED.get(run.outcome)
+            text = f"{began} {ending}. The next one takes up its work." if ending else run.reason
+            found.append(Notice(run.outcome, text or f"{began} {run.outcome}."))
+        if run and run.recovery:
+            found.append(Notice("recovered", run.recovery))
+        if (
+            run := last_run(self.history, *SUCCESSES, "rolled_back")
+        ) and run.outcome not in SUCCESSES:
+            text = f"Release {run.release} was made current on {clock(run.started)}."
+            found.append(Notice("rolled_back", f"{text} {run.reason or ''}".strip()))
+        if run := self.running:
+            text = f"A refresh began on {clock(run.started)}, and has not ended."
+            found.append(Notice("running", text))
+        return found
+
+    def _of_release(self) -> list[Notice]:
+        if not (self.manifest and self.changes):
+            return []
+        found = [
+            Notice("forced", f"The release was published against the gate. {check['finding']}")
+            for check in self.manifest["gate"]
+            if not (check["passed"] or check.get("accepted"))
+        ]
+        found += [Notice("file", alert["summary"]) for alert in file_alerts(self.changes)]
+        if rows := self.manifest["measures"]["unreadable"]:
+            text = f"Rows or files of the source that could not be read: {rows:,}."
+            found.append(Notice("unreadable", f"{text} The release's files.parquet says where."))
+        return found
 
 
-def prometheus_text(status: Status) -> str:
-    """Only times are stored, never ages, so the file stays true while nothing runs."""
-    registry = CollectorRegistry()
-
-    def gauge(name: str, meaning: str, values: Any, label: str | None = None) -> None:
-        if values is None:
-            return
-        labels = ["workspace", label] if label else ["workspace"]
-        family = Gauge(f"topicmill_{name}", meaning, labels, registry=registry)
-        for key, value in values.items() if label else [(None, values)]:
-            family.labels(status.name, *([key] if label else [])).set(value)
-
-    success = status.last_success
-    gauge(
-        "last_success_timestamp_seconds",
-        "When a refresh last published or found nothing new; 0 if none has.",
-        success.timestamp() if success else 0,
+def read_status(workspace: Workspace) -> Status:
+    """It changes nothing, and need not wait for a run."""
+    with watching_refresh(workspace) as is_running:
+        history = read_history(workspace)
+    if not is_running:
+        history = history.with_columns(pl.col("outcome").replace("running", "interrupted"))
+    settings, on_disk = RefreshSettings(), []
+    try:
+        settings = load_params(workspace.params).refresh
+    except InputError as error:
+        on_disk.append(Notice("settings", str(error)))
+    release, manifest, changes = intended_release(workspace), None, None
+    if release and (damage := release.damage()):
+        text = f"{release.describe(damage)} Run `topicmill refresh` to recover."
+        on_disk.append(Notice("damaged", text))
+    elif release:
+        manifest, changes = release.manifest, release.changes
+    return Status(
+        workspace.root.name,
+        history,
+        release,
+        [kept.name for kept in kept_releases(workspace)],
+        manifest,
+        changes,
+        timedelta(hours=settings.stale_after_hours),
+        Outbox(workspace).undelivered,
+        on_disk,
     )
-    gauge("stale_after_seconds", "refresh.stale_after_hours.", status.stale_after.total_seconds())
-    running = last_run(status.history, "running")
-    gauge(
-        "running_since_timestamp_seconds",
-        "When the refresh that has not ended began; 0 if there is none.",
-        running.started.timestamp() if running else 0,
-    )
-    gauge("undelivered_notifications", "Messages that wait for a receiver.", status.undelivered)
+
+
+def describe_status(status: Status) -> str:
+    lines = [f"{status.name}: {'healthy' if status.is_healthy else 'needs attention'}"]
+    if manifest := status.manifest:
+        created, measures = datetime.fromisoformat(manifest["created"]), manifest["measures"]
+        lines.append(
+            f"Release {manifest['release']} is current: {measures['rows']:,} documents, published "
+            f"on {clock(created)}. Alerts about its topics: {len(status.topic_alerts)}."
+        )
     if run := status.last_refresh:
-        outcomes = {outcome: outcome == run.outcome for outcome in ENDINGS}
-        gauge("last_refresh_outcome", "1 for how the last refresh ended.", outcomes, "outcome")
-        gauge("last_refresh_duration_seconds", "How long the last refresh took.", run.seconds)
-    if run := last_run(status.history, "published"):
-        seconds = dict(zip(run.stages, run.stage_seconds, strict=True))
-        gauge("stage_duration_seconds", "Stages of the last refresh to publish.", seconds, "stage")
-    if status.manifest and status.changes:
-        measures, kinds = status.manifest["measures"], [a["kind"] for a in status.changes["alerts"]]
-        created = datetime.fromisoformat(status.manifest["created"])
-        gauge("release", "The current release's number.", int(status.manifest["release"]))
-        gauge("release_timestamp_seconds", "When it was published.", created.timestamp())
-        gauge("documents", "Rows in the current release.", measures["rows"])
-        gauge("unreadable_rows", "Rows that could not be read.", measures["unreadable"])
-        gauge("coherence_npmi", "Mean NPMI of ECRTM's topics.", measures["npmi"])
-        gauge("held_out_fit", "Nats per word above a unigram model.", measures["held_out_fit"])
-        counts = {kind: kinds.count(kind) for kind in ALERT_KINDS}
-        gauge("topic_alerts", "Alerts in the current release's changes.json.", counts, "kind")
-    return generate_latest(registry).decode()
+        lines.append(f"Last refresh: {run.outcome}, on {clock(run.started)}.")
+    if check := status.self_check:
+        lines.append(describe_self_check(check))
+    lines += [f"{n.kind.replace('_', ' ')}: {n.text}" for n in status.notices_now]
+    return "\n".join(lines)
+
+
+def describe_self_check(check: dict[str, Any]) -> str:
+    acted = "The refresh acted on it." if check["acted"] else "That called for no action."
+    when = f" of release {check['release']}" if check.get("release") else ""
+    return f"The self-check{when} found a gap of {check['gap']:.3f} to a fresh fit. {acted}"
+
+
+def clock(moment: datetime) -> str:
+    return f"{moment:%Y-%m-%d %H:%M} UTC"

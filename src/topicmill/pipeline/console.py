@@ -1,8 +1,10 @@
 """What the command line shows while it works: bars on a terminal, plain lines elsewhere."""
 
 import logging
+import os
 import re
 import sys
+import traceback
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -13,6 +15,8 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 # The form in which `topicmill.core.progress.track` logs.
 _PROGRESS = re.compile(r"(?P<label>.+): (?P<done>\d+)/(?P<total>\d+)")
 _WARNING = "warning: "
+# The levels of libraries that print their log themselves.
+_OWN_HANDLERS = ("HF_HUB_VERBOSITY", "TRANSFORMERS_VERBOSITY", "DASK_LOGGING__DISTRIBUTED")
 
 
 class _Lines(logging.Handler):
@@ -23,12 +27,30 @@ class _Lines(logging.Handler):
 
 
 def show_logs() -> None:
-    """Send the package's log and Python's warnings to stderr, one plain line each."""
+    """Send the package's own log and warnings to stderr, one plain line each."""
     logger = logging.getLogger("topicmill")
     logger.handlers = [_Lines()]
     logger.setLevel(logging.INFO)
     logger.propagate = False
-    warnings.showwarning = lambda message, *_, **__: logger.warning("%s", message)
+    # With no handler at all, Python prints the libraries' log as it is.
+    logging.root.addHandler(logging.NullHandler())
+    for name in _OWN_HANDLERS:
+        os.environ.setdefault(name, "error")
+    if not sys.warnoptions:
+        warnings.showwarning = _show_if_ours
+
+
+def _show_if_ours(
+    message: Warning | str, category: type[Warning], *_: object, **__: object
+) -> None:
+    """A library's warning is for its caller, which is us. PYTHONWARNINGS=default shows them."""
+    modules = (
+        frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(sys._getframe())
+    )
+    raiser = next((name for name in modules if name not in ("warnings", __name__)), "")
+    # Compiled code, such as SciPy's Boost, has no frame and so seems to warn from ours.
+    if raiser.startswith("topicmill.") and category.__name__ == "ConvergenceWarning":
+        logging.getLogger("topicmill").warning("%s", message)
 
 
 @contextmanager

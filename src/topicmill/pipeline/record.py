@@ -1,29 +1,33 @@
 """The record of refreshes and rollbacks: history, metrics, the operations page and messages."""
 
 import logging
+import subprocess
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from typing import Any
-
-import polars as pl
 
 from topicmill.changes.baseline import describe_origin
 from topicmill.errors import GateRefusal, InputError
 from topicmill.operations.history import SUCCESSES, Run, last_run, read_history, record
+from topicmill.operations.metrics import prometheus_text
 from topicmill.operations.notify import Outbox
-from topicmill.operations.status import Status, prometheus_text
-from topicmill.releases import publishing
+from topicmill.operations.status import Status, read_status
+from topicmill.releases import recovery
+from topicmill.releases.files import FILES
+from topicmill.releases.gate import some_of
 from topicmill.report.operations import render_operations
 from topicmill.report.page import counted
-from topicmill.settings.params import load_params
-from topicmill.settings.sections import RefreshSettings
 from topicmill.workspace.atomic import write_text
-from topicmill.workspace.lock import locked
+from topicmill.workspace.lock import locked, refreshing
 from topicmill.workspace.paths import Workspace
-from topicmill.workspace.release import Release, current_release
+from topicmill.workspace.release import Release, current_release, file_alerts, intended_release
 
 _ALERTS_TOLD = 12
+# Runs its arguments if its input closes without a line, as it does when we die by SIGKILL.
+_WITNESS = ("sh", "-c", 'read line || exec "$@"', "sh")
+_KILLED = "The refresh was killed before it ended. The machine may be out of memory."
 
 logger = logging.getLogger(__name__)
 
@@ -31,14 +35,14 @@ logger = logging.getLogger(__name__)
 @contextmanager
 def recorded(workspace: Workspace) -> Iterator[Run]:
     """Hold the lock, and record and announce the run however it ends."""
-    with locked(workspace):
+    with locked(workspace), refreshing(workspace), _witnessed(workspace):
         run = Run()
         with _unless_it_fails("record the start"):
             # A refresh may have been killed between publishing and saying so.
             outbox = Outbox(workspace)
             _post_alerts(workspace, outbox)
             outbox.save()
-            _write_metrics(workspace, record(workspace, run))
+            _write_all(workspace, run)
         try:
             yield run
         except BaseException as error:
@@ -49,31 +53,46 @@ def recorded(workspace: Workspace) -> Iterator[Run]:
             raise
         finally:
             run.seconds = (datetime.now(UTC) - run.started).total_seconds()
-            with _unless_it_fails("send or note the messages"):
-                _announce(workspace, run)
-            with _unless_it_fails("record the run"):
-                _write_all(workspace, run)
+            _close(workspace, run)
 
 
-def roll_back(workspace: Workspace, to: int | None) -> Release:
+def roll_back(workspace: Workspace, to: int | None) -> Run:
     with locked(workspace):
-        release = publishing.roll_back(workspace, to)
+        left = intended_release(workspace)
+        release = recovery.roll_back(workspace, to)
+        reason = _after_rollback(left, release)
+        run = Run(outcome="rolled_back", seconds=0, release=release.name, reason=reason)
         with _unless_it_fails("record the rollback"):
-            _write_all(workspace, Run(outcome="rolled_back", seconds=0, release=release.name))
-    return release
+            _write_all(workspace, run)
+    return run
+
+
+def current_status(workspace: Workspace) -> Status:
+    """If it has changed while nothing ran, the page and the metrics are brought into step."""
+    status = read_status(workspace)
+    with suppress(OSError):
+        if (workspace.operations / "topicmill.prom").read_text("utf-8") != prometheus_text(status):
+            with locked(workspace, wait=False):
+                _show(workspace)
+    return status
 
 
 def summarise_refresh(workspace: Workspace, run: Run) -> str:
+    recovered = [run.recovery] if run.recovery else []
     if run.outcome == "unchanged":
-        return f"Nothing has changed since release {run.release}, so nothing was trained."
+        what = "Nothing else" if recovered else "Nothing"
+        text = f"{what} has changed since release {run.release}, so nothing was trained."
+        return "\n".join([*recovered, text])
     release = Release(workspace.releases / str(run.release))
     manifest = release.manifest
-    news = manifest["changes_first_in"] == release.name
     return "\n".join(
         [
+            *recovered,
             f"Published release {release.name}: {manifest['measures']['rows']:,} documents, "
             f"{manifest['measures']['topics']} topics.",
-            describe_changes(release.changes) if news else "Its models are the last release's.",
+            describe_changes(release.changes)
+            if manifest["changes_first_in"] == release.name
+            else "\n".join(["Its models are the last release's.", *_alert_lines(_news(release))]),
             f"Report: {workspace.current_release / 'index.html'}",
             f"Operations: {workspace.operations / 'index.html'}",
         ]
@@ -81,18 +100,67 @@ def summarise_refresh(workspace: Workspace, run: Run) -> str:
 
 
 def describe_changes(changes: dict[str, Any]) -> str:
-    counts, alerts = changes["documents"], changes["alerts"]
+    counts, lines = changes["documents"], _alert_lines(changes["alerts"])
     if changes["since"] is None:
-        return "There is no earlier release to compare with."
-    lines = [
+        return "\n".join(["There is no earlier release to compare with.", *lines])
+    since = (
         f"Since {describe_origin(changes['since'])}: {counts['added']:,} documents added, "
         f"{counts['changed']:,} changed, {counts['removed']:,} removed. "
         f"{changes['lineage']['ecrtm']['kept']} topics keep their ids."
-    ]
-    lines += [f"{alert['kind']}: {alert['summary']}" for alert in alerts[:_ALERTS_TOLD]]
-    if more := alerts[_ALERTS_TOLD:]:
-        lines.append(f"And {len(more)} more, in changes.json.")
-    return "\n".join(lines if alerts else [*lines, "No alerts."])
+    )
+    return "\n".join([since, *(lines or ["No alerts."])])
+
+
+def _alert_lines(alerts: list[dict[str, Any]]) -> list[str]:
+    lines = [f"{alert['kind']}: {alert['summary']}" for alert in alerts[:_ALERTS_TOLD]]
+    more = len(alerts) - _ALERTS_TOLD
+    return [*lines, f"And {more} more, in changes.json."] if more > 0 else lines
+
+
+def _news(release: Release) -> list[dict[str, Any]]:
+    """What a release with the last one's models does not merely repeat."""
+    return [alert for alert in file_alerts(release.changes) if alert["release"] == release.name]
+
+
+def _after_rollback(left: Release | None, release: Release) -> str:
+    if not left or left.name <= release.name:
+        return "The next refresh starts from it, with the source and settings as they then are."
+    files = ""
+    with suppress(InputError):
+        later = FILES.read(left).join(FILES.read(release), ["file", "digest"], "anti")["file"]
+        files = f" (in {some_of(later.sort().to_list())})" if len(later) else ""
+    return (
+        f"It took the place of {left.name}. The source and settings are not rolled back, so the "
+        f"next refresh takes the same rows in again{files}, unless you mend or remove them."
+    )
+
+
+@contextmanager
+def _witnessed(workspace: Workspace) -> Iterator[None]:
+    """If this process is killed, another records that. Else the page would say that it runs."""
+    command = [*_WITNESS, sys.executable, "-P", "-m", __name__, str(workspace.root)]
+    quiet = subprocess.DEVNULL
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True
+    ) as witness:
+        try:
+            yield
+        finally:
+            witness.communicate(b"\n")
+
+
+def _record_a_kill(workspace: Workspace) -> None:
+    with locked(workspace):
+        if run := last_run(read_history(workspace), "running"):
+            run.outcome = "interrupted"
+            _close(workspace, run)
+
+
+def _close(workspace: Workspace, run: Run) -> None:
+    with _unless_it_fails("send or note the messages"):
+        _announce(workspace, run)
+    with _unless_it_fails("record the run"):
+        _write_all(workspace, run)
 
 
 @contextmanager
@@ -105,12 +173,23 @@ def _unless_it_fails(what: str) -> Iterator[None]:
 
 
 def _post_alerts(workspace: Workspace, outbox: Outbox) -> None:
-    # A broken `current` is reported by the refresh itself.
-    with suppress(InputError):
-        if (release := current_release(workspace)) and (alerts := release.changes["alerts"]):
-            title = _title(workspace, f"{counted(len(alerts), 'alert')} in release {release.name}")
-            key = f"changes in {release.manifest['changes_first_in']}"
-            outbox.post(key, "warning", title, describe_changes(release.changes))
+    # A damaged release is reported by the refresh itself.
+    with suppress(OSError, InputError, KeyError):
+        if not (release := current_release(workspace)):
+            return
+        changes, first_in = release.changes, release.manifest["changes_first_in"]
+        messages = [(first_in, changes["alerts"], describe_changes(changes))]
+        if first_in != release.name:
+            news = _news(release)
+            repeated = [alert for alert in changes["alerts"] if alert["kind"] != "file"]
+            messages = [
+                (first_in, repeated, describe_changes(changes | {"alerts": repeated})),
+                (release.name, news, "\n".join(_alert_lines(news))),
+            ]
+        for name, alerts, body in messages:
+            if alerts:
+                title = _title(workspace, f"{counted(len(alerts), 'alert')} in release {name}")
+                outbox.post(f"changes in {name}", "warning", title, body)
 
 
 def _title(workspace: Workspace, news: str) -> str:
@@ -120,32 +199,28 @@ def _title(workspace: Workspace, news: str) -> str:
 def _announce(workspace: Workspace, run: Run) -> None:
     outbox = Outbox(workspace)
     _post_alerts(workspace, outbox)
-    if run.outcome in ("refused", "failed") and run.reason:
+    if run.recovery:
+        title = _title(workspace, "a release was damaged")
+        outbox.post(f"recovery at {run.started}", "warning", title, run.recovery)
+    reason = _KILLED if run.outcome == "interrupted" else run.reason
+    if run.outcome in ("refused", "failed", "interrupted") and reason:
         # A schedule meets the same fault at every tick. It is told once, until a run succeeds.
         success = last_run(read_history(workspace), *SUCCESSES)
-        key = f"after {success and success.started}: {run.reason}"
-        outbox.post(key, "failure", _title(workspace, f"refresh {run.outcome}"), run.reason)
+        key = f"after {success and success.started}: {reason}"
+        outbox.post(key, "failure", _title(workspace, f"refresh {run.outcome}"), reason)
     outbox.deliver()
 
 
 def _write_all(workspace: Workspace, run: Run) -> None:
-    status = _write_metrics(workspace, record(workspace, run))
+    record(workspace, run)
+    _show(workspace)
+
+
+def _show(workspace: Workspace) -> None:
+    status = read_status(workspace)
+    write_text(workspace.operations / "topicmill.prom", prometheus_text(status))
     write_text(workspace.operations / "index.html", render_operations(status))
 
 
-def _write_metrics(workspace: Workspace, history: pl.DataFrame) -> Status:
-    settings, release = RefreshSettings(), None
-    with suppress(InputError):
-        settings = load_params(workspace.params).refresh
-    with suppress(InputError):
-        release = current_release(workspace)
-    status = Status(
-        workspace.root.name,
-        history,
-        release.manifest if release else None,
-        release.changes if release else None,
-        timedelta(hours=settings.stale_after_hours),
-        Outbox(workspace).undelivered,
-    )
-    write_text(workspace.operations / "topicmill.prom", prometheus_text(status))
-    return status
+if __name__ == "__main__":
+    _record_a_kill(Workspace.open(sys.argv[1]))

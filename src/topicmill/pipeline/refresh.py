@@ -1,24 +1,29 @@
 """A refresh: the stages, with the gate between them and a release at the end."""
 
 import logging
+import shlex
 import shutil
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
-
-import numpy as np
 
 from topicmill.changes.arrivals import corpus_digest, text_hashes, unseen
 from topicmill.changes.baseline import TRAINED, release_terms
-from topicmill.errors import GateRefusal, TopicmillError
+from topicmill.errors import GateRefusal, InputError, TopicmillError
 from topicmill.operations.history import Run
 from topicmill.pipeline.graph import STAGES
 from topicmill.pipeline.runner import Runner, Step
 from topicmill.pipeline.worker import Worker
 from topicmill.releases import gate, publishing
-from topicmill.releases.manifest import describe_run
+from topicmill.releases.intake import Finding, Intake
+from topicmill.releases.manifest import describe_run, source_md5
+from topicmill.releases.recovery import recover
 from topicmill.releases.standing import results_are_whole, same_baseline
-from topicmill.workspace.paths import Workspace
-from topicmill.workspace.release import Release, current_release
+from topicmill.workspace import stored
+from topicmill.workspace.paths import CHANGES, Workspace
+from topicmill.workspace.release import Release, current_release, file_alerts
+
+_MOST_REASONS = 10
 
 logger = logging.getLogger(__name__)
 
@@ -27,11 +32,19 @@ class Refresh:
     """One refresh, under the workspace's lock. It notes what it does in `run` as it goes."""
 
     def __init__(
-        self, workspace: Workspace, worker: Worker, run: Run, *, force: bool, full: bool
+        self,
+        workspace: Workspace,
+        worker: Worker,
+        run: Run,
+        *,
+        force: bool,
+        full: bool,
+        accept: Sequence[str] = (),
     ) -> None:
         self.workspace, self.run, self.force = workspace, run, force
         self.checks: list[gate.Check] = []
-        self._worker, self._full = worker, full
+        self.deleted_releases = False
+        self._worker, self._full, self._accept = worker, full, accept
         self._measures: dict[str, Any] = {}
         self._last_run = Release(workspace.state / "last_run")
 
@@ -52,55 +65,87 @@ class Refresh:
         yield Step("gate", lambda _: self._judge_topics())
         yield Step("publish", lambda _: self._publish(), waits_for_flow=True)
 
+    @property
+    def _findings(self) -> list[Finding]:
+        return [check for check in self.checks if isinstance(check, Finding)]
+
     def _set_out(self) -> Runner:
         workspace = self.workspace
+        publishing.remove_leftovers(workspace)
+        if told := recover(workspace):
+            self.run.recovery = " ".join(told)
+            logger.warning("%s", self.run.recovery)
         self._release = current_release(workspace)
         self._manifest = self._release.manifest if self._release else None
         self.run.release = self._release.name if self._release else None
-        publishing.remove_leftovers(workspace)
-        if self._release and not workspace.current_release.is_symlink():
-            publishing.make_current(workspace, self._release)
         self._runner = Runner(workspace, self._worker)
         self._limits = self._runner.params.gate
-        # Before the first release, users may have named the ids of a plain run.
-        if not self._release and results_are_whole(workspace):
+        if not self._release:
+            self._keep_last_run()
+        return self._runner
+
+    def _keep_last_run(self) -> None:
+        """Before the first release, users may have named the ids of a plain run."""
+        workspace = self.workspace
+        if results_are_whole(workspace):
             checks = gate.check_collapse(gate.measure_topics(workspace), self._limits)
             if all(check.passed for check in checks):
                 unfinished = self._last_run.root.with_name(".last_run")
                 publishing.copy_results(workspace, unfinished)
                 shutil.rmtree(self._last_run.root, ignore_errors=True)
                 unfinished.rename(self._last_run.root)
-        return self._runner
+        spent = max(publishing.highest_ids(workspace).values()) >= 0
+        if spent and not self._last_run.root.exists():
+            raise InputError(
+                "No release is left, and no whole last run, so the topics' ids cannot be kept. "
+                f"Restore {workspace.releases} from a backup. To start anew, move that folder "
+                "away and empty topic_names.yaml."
+            )
 
     def _take_in(self) -> bool:
         """Whether the documents, the settings or the code differ from the current release's."""
-        hashes = text_hashes(self.workspace)
+        workspace, before = self.workspace, self._manifest
+        self._hashes = text_hashes(workspace)
         self._inputs = self._worker.call("outer_inputs")
-        self._inputs["documents"] = corpus_digest(self.workspace, hashes)
-        self._measures |= gate.measure_rows(self.workspace)
+        self._inputs["documents"] = corpus_digest(workspace, self._hashes)
+        self._measures |= gate.measure_rows(workspace)
         self.run.documents = self._measures["rows"]
         self.run.unreadable = self._measures["unreadable"]
-        if not (self._release and self._manifest):
-            return True
-        self._unseen: np.ndarray = unseen(hashes, self._release)
-        return self._full or self._inputs != self._manifest["inputs"]
+        same = before and not self._full and self._inputs == before["inputs"]
+        if before and same and before["source_md5"] == source_md5(workspace):
+            return False
+        params = self._runner.params
+        self._intake = Intake(workspace, params, self._hashes, self._release, self._accept)
+        self._file_checks = self._intake.check_files()
+        # A new file that gives nothing changes no document, and is news all the same.
+        return not same or bool(self._file_checks)
 
-    def _early_checks(self, stage: str) -> Iterable[gate.Check]:
+    def _early_checks(self, stage: str) -> Iterator[gate.Check]:
         if stage in TRAINED:
-            return gate.check_finite(self.workspace, stage)
+            yield from gate.check_finite(self.workspace, stage)
+        if stage == "ingest":
+            yield from self._file_checks
         if not (self._release and self._manifest):
-            return []
+            return
         before = self._manifest["measures"]
         if stage == "ingest":
-            return gate.check_rows(self._measures, before, self._limits)
-        if stage == "preprocess":
-            terms = release_terms(self._release)
-            return gate.check_words(self.workspace, self._unseen, terms, before, self._limits)
-        return []
+            counts = self._intake.without_accepted(self._measures, before)
+            yield from gate.check_rows(*counts, self._limits)
+        if stage == "preprocess" and (new := unseen(self._hashes, self._release)).any():
+            words = gate.count_new_words(self.workspace, new, release_terms(self._release))
+            yield from self._intake.check_words(words, before)
+            yield from gate.check_words(words, ~self._intake.is_accepted(), before, self._limits)
+            yield from self._intake.check_floods(before)
 
     def _judge_topics(self) -> None:
-        measures = self._measures
-        measures |= gate.measure_words(self.workspace) | gate.measure_topics(self.workspace)
+        measures, before = self._measures, self._manifest
+        self._words = gate.count_lasting_words(self.workspace)
+        measures |= gate.measure_words(self._words) | gate.measure_topics(self.workspace)
+        same_texts = before and before["inputs"]["documents"] == self._inputs["documents"]
+        if before and same_texts and "templated" in before["measures"]:
+            measures["templated"] = before["measures"]["templated"]
+        else:
+            measures |= self._intake.measure_templates(self._findings)
         self.run.npmi, self.run.diversity = measures["npmi"], measures["diversity"]
         self.run.held_out_fit = measures["held_out_fit"]
         checks = list(gate.check_collapse(measures, self._limits))
@@ -109,17 +154,32 @@ class Refresh:
         self._judge(checks)
 
     def _judge(self, checks: Iterable[gate.Check]) -> None:
-        checks = list(checks)
+        checks = [
+            check if check.passed or check.files else self._with_files(check) for check in checks
+        ]
         self.checks += checks
-        failed = [check.explained for check in checks if not check.passed]
+        failed = [check for check in checks if check.refuses]
         if failed and not self.force:
-            stays = f", and release {self._release.name} stays current" if self._release else ""
-            raise GateRefusal(
-                "\n".join([f"The gate refused this refresh{stays}.", *failed])
-                + "\nIf this is as it should be, run `topicmill refresh --force`."
-            )
-        for finding in failed:
-            logger.warning("Overridden by --force: %s", finding)
+            raise GateRefusal(self._refusal(failed))
+        for check in failed:
+            logger.warning("Overridden by --force: %s", check.finding)
+
+    def _with_files(self, check: gate.Check) -> gate.Check:
+        return replace(check, files=self._intake.concerned(check))
+
+    def _refusal(self, failed: list[gate.Check]) -> str:
+        """It is kept in the history, so it says nothing that a rollback could make untrue."""
+        own = [check for check in failed if isinstance(check, Finding)]
+        # A file's own finding says more than the same one for the whole corpus.
+        told = [c for c in failed if c in own or c.name not in {each.name for each in own}]
+        lines = [check.explained(self._limits) for check in told[:_MOST_REASONS]]
+        if more := told[_MOST_REASONS:]:
+            lines.append(f"And {len(more):,} more findings.")
+        way = "If this is as it should be, run `topicmill refresh --force`."
+        if files := list(dict.fromkeys(name for check in own for name in check.files)):
+            names = shlex.join(files) if len(files) <= _MOST_REASONS else "'GLOB'"
+            way = f"To publish all the same, run `topicmill refresh --accept {names}`."
+        return "\n".join(["The gate refused this refresh, so it published nothing.", *lines, way])
 
     def _publish(self) -> None:
         workspace, params = self.workspace, self._runner.params
@@ -134,6 +194,14 @@ class Refresh:
                 )
             same_models = self._release and same_baseline(workspace, self._release, "evaluate")
             repeats = self._manifest if same_models else None
+            self._intake.write(folder, self._findings, self._words)
+            alerts = [finding.as_alert(name) for finding in self._findings]
+            repeated = file_alerts(self._release.changes) if self._release and repeats else []
+            changes = stored.load(CHANGES.path(folder))
+            self.run.alerts = len(alerts) + (0 if repeats else len(changes["alerts"]))
+            if alerts or repeated:
+                changes["alerts"][:0] = [*alerts, *repeated]
+                stored.store(CHANGES.path(folder), changes)
             manifest = {
                 "release": name,
                 "previous": self._release.name if self._release else None,
@@ -145,11 +213,13 @@ class Refresh:
         finally:
             publishing.remove_leftovers(workspace)
         self.run.outcome, self.run.release = "published", release.name
-        self.run.alerts = 0 if repeats else len(release.changes["alerts"])
-        if overridden := [check.explained for check in self.checks if not check.passed]:
-            self.run.reason = " ".join(["Forced.", *overridden])
+        if overridden := [check.finding for check in self.checks if check.refuses]:
+            self.run.reason = " ".join(["Forced.", *overridden[:_MOST_REASONS]])
+        elif accepted := self._intake.accepted:
+            self.run.reason = f"Accepted {gate.some_of(accepted)}."
         shutil.rmtree(self._last_run.root, ignore_errors=True)
         try:
-            publishing.prune(workspace, params.refresh.keep_releases)
-        except OSError as error:
-            logger.warning("Old releases could not be deleted: %s", error)
+            self.deleted_releases = publishing.prune(workspace, params.refresh.keep_releases)
+            self._worker.call("prune")
+        except (OSError, TopicmillError) as error:
+            logger.warning("Old results could not be deleted: %s", error)

@@ -3,6 +3,8 @@
 import json
 import logging
 import multiprocessing
+import re
+import shlex
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
@@ -15,11 +17,14 @@ import psutil
 from dvc.dependency import ParamsDependency
 from dvc.dvcfile import Lockfile
 from dvc.exceptions import DvcException
+from dvc.output import OutputAlreadyTrackedError
 from dvc.repo import Repo
+from dvc.scm import SCMError
 from dvc.stage.cache import RunCacheNotFoundError
 
 from topicmill.core.fingerprint import value_digest
 from topicmill.errors import InputError, PassingError, TopicmillError
+from topicmill.pipeline.dvc_cache import Cache
 from topicmill.pipeline.execute import run_stage
 from topicmill.pipeline.graph import STAGES, declared
 from topicmill.pipeline.prepare import update_graph
@@ -47,7 +52,8 @@ class Repository:
         try:
             graph = self._read_graph()
         except DvcException as error:
-            raise InputError(f"DVC cannot read {GRAPH.path(self._workspace)}: {error}") from error
+            path = GRAPH.path(self._workspace)
+            raise InputError(f"DVC cannot read {path}: {_first(error)}") from error
         listed = [s for s in self._repo.index.stages if Path(s.path) == GRAPH.path(self._workspace)]
 
         def after_its_needs(stage: Any) -> Iterator[Any]:
@@ -83,6 +89,7 @@ class Repository:
                     return None
                 stage.save()
                 stage.commit()
+                Cache(self._workspace, self._repo).note(stage)
         self._unrecorded[name] = stage
         return seconds
 
@@ -92,6 +99,10 @@ class Repository:
             with self._repo.lock:
                 stages[0].dvcfile.dump_stages(stages, update_pipeline=False)
             self._unrecorded.clear()
+
+    def prune(self) -> None:
+        with self._repo.lock:
+            Cache(self._workspace, self._repo).prune()
 
     def outer_inputs(self) -> dict[str, Any]:
         """The settings, code and files that the stages read and no stage makes, bar the source."""
@@ -135,6 +146,25 @@ class Repository:
         ):
             raise PassingError(f"{edited[0]} changed while the {stage.name} stage ran. Run again.")
         return seconds
+
+
+def in_our_words(error: DvcException) -> TopicmillError:
+    """DVC's messages end in advice on commands that the user may never have run."""
+    cause = re.sub(r"\x1b\[\d*m", "", str(error)).strip()
+    if isinstance(error, OutputAlreadyTrackedError):
+        place = shlex.quote(cause.split("'")[1])
+        return InputError(
+            f"{place} is a result of the pipeline, and may not be in git. "
+            f"Run `git rm -r --cached {place}`, and commit."
+        )
+    if isinstance(error, SCMError):
+        return InputError(f"The workspace needs a git repository ({cause}). Run `git init` in it.")
+    return TopicmillError(f"DVC, which stores the stages' results, stopped: {_first(cause)}")
+
+
+def _first(cause: object) -> str:
+    """Up to DVC's advice."""
+    return " ".join(re.split(r"\n(?:Use|Is your|See|To |<)| Use `", str(cause))[0].split())
 
 
 @cache

@@ -114,17 +114,19 @@ def _serve() -> None:
     collect_seldom()
     from dvc.exceptions import DvcException
 
-    from topicmill.pipeline.repository import Repository
+    from topicmill.pipeline.repository import Repository, in_our_words
 
     show_logs()
-    logging.getLogger("dvc").setLevel(logging.ERROR)  # Its advice is for its own command line.
+    logging.getLogger("dvc").setLevel(logging.CRITICAL)  # It speaks to users of its command line.
     # A user's stage must not read our requests.
     requests, repository = os.fdopen(os.dup(0)), Repository(Workspace(Path.cwd()))
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     for method, *arguments in map(json.loads, requests):
         try:
             reply = [0, getattr(repository, method)(*arguments)]
-        except (TopicmillError, DvcException, OSError, MemoryError) as error:
+        except DvcException as error:
+            reply = [(ours := in_our_words(error)).exit_status, str(ours)]
+        except (TopicmillError, OSError, MemoryError) as error:
             reply = [getattr(error, "exit_status", 1), str(error) or "The memory is full."]
         print(_REPLY + json.dumps(reply), flush=True)
 

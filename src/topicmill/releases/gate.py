@@ -1,9 +1,9 @@
 """The checks that a model must pass to be published, each as early as it can be made."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -18,24 +18,58 @@ from topicmill.workspace.reading import read_runs, read_terms
 Measures = Mapping[str, Any]
 
 # Less evidence than this refuses nothing: one odd row must not stop a week's release.
-_LEAST_BAD_ROWS = 5
-_LEAST_NEW_WORDS = 50
+LEAST_BAD_ROWS = 5
+LEAST_NEW_WORDS = 50
 # A fit that is near zero has no meaningful fraction. In nats per token.
 _LEAST_FIT_FALL = 0.05
 
 
+_AS_READ = "Look at it with `topicmill preview`, and export it again or take it out of the source."
+_WEAKER = "Compare reports/index.html with the release's, and look at the new rows and settings."
+_ADVICE = {
+    "document_loss": "Put back what is missing, or export it again in full.",
+    "known_words_fall": "Look at the new texts with `topicmill preview`: they may be garbled, in "
+    "another language, or from the wrong column.",
+    "template_share": "If a machine wrote these rows, filter them out of the export.",
+    "finite": "Run `topicmill refresh --full`, and undo any change to that stage's settings.",
+    **dict.fromkeys(("least_diversity", "largest_topic", "coherence_fall", "fit_fall"), _WEAKER),
+}
+_MOST_NAMED = 5
+
+
 @dataclass(frozen=True)
 class Check:
-    """`name` is its setting in the `gate` section, if it has one."""
+    """`name` is its setting in the `gate` section, if it has one. `files` are those concerned."""
 
     name: str
     passed: bool
     finding: str
+    files: tuple[str, ...] = ()
+    accepted: bool = False
 
     @property
-    def explained(self) -> str:
-        is_setting = self.name in GateSettings.model_fields
-        return f"{self.finding} The limit is gate.{self.name}." if is_setting else self.finding
+    def refuses(self) -> bool:
+        return not (self.passed or self.accepted)
+
+    def explained(self, settings: GateSettings) -> str:
+        parts = [self.finding]
+        if self.name in GateSettings.model_fields:
+            parts.append(f"The limit is gate.{self.name}: {getattr(settings, self.name)}.")
+        if self.files and self.files[0] not in self.finding:
+            parts.append(f"It concerns {some_of(self.files)}.")
+        return " ".join([*parts, _ADVICE.get(self.name, _AS_READ)])
+
+
+class WordCounts(NamedTuple):
+    """For each document. A copy has no words, as it has no passages of its own."""
+
+    known: np.ndarray
+    words: np.ndarray
+
+
+def some_of(names: Sequence[str]) -> str:
+    more = len(names) - _MOST_NAMED
+    return ", ".join(names[:_MOST_NAMED]) + (f" and {more:,} more" if more > 0 else "")
 
 
 def measure_rows(workspace: Workspace) -> dict[str, int]:
@@ -48,6 +82,8 @@ def measure_rows(workspace: Workspace) -> dict[str, int]:
 
 def check_rows(now: Measures, before: Measures, settings: GateSettings) -> Iterator[Check]:
     has, had = (counts["rows"] - counts["without_text"] for counts in (now, before))
+    if not (had and now["rows"]):
+        return
     yield Check(
         "document_loss",
         1 - has / had <= settings.document_loss,
@@ -61,33 +97,36 @@ def check_rows(now: Measures, before: Measures, settings: GateSettings) -> Itera
     usual = before["without_text"] / before["rows"]
     yield Check(
         "unreadable_jump",
-        more < _LEAST_BAD_ROWS or share - usual <= settings.unreadable_jump,
+        more < LEAST_BAD_ROWS or share - usual <= settings.unreadable_jump,
         f"{more:,} more rows are unreadable or blank"
         + (f": {share:.0%} of those that came in, against {usual:.0%} before." if more else "."),
     )
 
 
-def measure_words(workspace: Workspace) -> dict[str, float]:
-    """The share of words that this vocabulary can expect to know in more text of the same kind."""
+def count_lasting_words(workspace: Workspace) -> WordCounts:
+    """Known are those that this vocabulary can expect to know in more text of the same kind."""
     documents = schemas.VOCABULARY.read(workspace, ["documents"])["documents"].to_numpy()
     # A term at the threshold is known only thanks to the document at hand.
-    known = (documents > documents.min())[read_runs(workspace).tokens].sum()
-    return {"known_words": float(known / _distinct_words(workspace).sum())}
+    return _count_words(workspace, documents > documents.min())
+
+
+def count_new_words(workspace: Workspace, unseen: np.ndarray, old_terms: list[str]) -> WordCounts:
+    """Judge by the release's vocabulary, since enough noise works its way into a new one."""
+    is_old = pl.Series(read_terms(workspace)).is_in(old_terms).to_numpy()
+    known, words = _count_words(workspace, is_old, unseen_passages(workspace, unseen))
+    return WordCounts(known, words * unseen)
+
+
+def measure_words(counts: WordCounts) -> dict[str, float]:
+    return {"known_words": float(counts.known.sum() / counts.words.sum())}
 
 
 def check_words(
-    workspace: Workspace,
-    unseen: np.ndarray,
-    old_terms: list[str],
-    before: Measures,
-    settings: GateSettings,
+    counts: WordCounts, judged: np.ndarray, before: Measures, settings: GateSettings
 ) -> Iterator[Check]:
-    """Judge by the release's vocabulary, since enough noise works its way into a new one."""
-    words = _distinct_words(workspace)[unseen].sum()
-    if words < _LEAST_NEW_WORDS:
+    if (words := counts.words[judged].sum()) < LEAST_NEW_WORDS:
         return
-    is_old = pl.Series(read_terms(workspace)).is_in(old_terms).to_numpy()
-    known = is_old[read_runs(workspace, unseen_passages(workspace, unseen)).tokens].sum() / words
+    known = counts.known[judged].sum() / words
     yield Check(
         "known_words_fall",
         bool(known >= before["known_words"] * (1 - settings.known_words_fall)),
@@ -151,7 +190,12 @@ def check_quality(now: Measures, before: Measures, settings: GateSettings) -> It
         )
 
 
-def _distinct_words(workspace: Workspace) -> np.ndarray:
-    """Each document's words, with none for a copy, as it has no passages of its own."""
+def _count_words(
+    workspace: Workspace, is_known: np.ndarray, passages: np.ndarray | None = None
+) -> WordCounts:
     status = schemas.DOCUMENT_STATUS.read(workspace, ["text_row", "words"])
-    return status["words"].to_numpy() * (status["text_row"].to_numpy() == np.arange(status.height))
+    runs = read_runs(workspace, passages)
+    in_passages = np.add.reduceat(is_known[runs.tokens], runs.offsets[:-1], dtype=np.int32)
+    known = np.bincount(runs.doc_rows, in_passages, status.height)
+    is_first = status["text_row"].to_numpy() == np.arange(status.height)
+    return WordCounts(known, status["words"].to_numpy() * is_first)

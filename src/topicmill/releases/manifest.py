@@ -16,6 +16,7 @@ from topicmill.releases.gate import Check
 from topicmill.settings.params import Params
 from topicmill.workspace.paths import SOURCE_LISTING, Workspace
 
+_MOST_FILES = 100
 _LIBRARIES = (
     *("dvc", "numba", "numpy", "polars", "pot", "py3langid", "pyarrow", "regex", "safetensors"),
     *("scikit-learn", "scipy", "simplemma", "stopwordsiso", "tokenizers", "torch"),
@@ -33,7 +34,7 @@ def describe_run(
         "seed": params.seed,
         "settings": params.model_dump(mode="json"),
         "sentence_model": asdict(pin) if pin.name else None,
-        "source_md5": _source_md5(workspace),
+        "source_md5": source_md5(workspace),
         "versions": {"topicmill": __version__, "python": platform.python_version()}
         | {name: version(name) for name in _LIBRARIES},
         "machine": {
@@ -41,12 +42,12 @@ def describe_run(
             "cores": os.cpu_count(),
             "threads": {k: v for k, v in sorted(os.environ.items()) if k.endswith("_THREADS")},
         },
-        "gate": [asdict(check) for check in checks],
+        "gate": [asdict(check) | {"files": check.files[:_MOST_FILES]} for check in checks],
         "sha256": {p.relative_to(folder).as_posix(): file_digest(p, "sha256") for p in files},
     }
 
 
-def _source_md5(workspace: Workspace) -> str | None:
+def source_md5(workspace: Workspace) -> str | None:
     """A single file's own, or else that of the listing."""
     path = SOURCE_LISTING.path(workspace)
     return json.loads(path.read_bytes()).get(".") or file_digest(path)

@@ -3,15 +3,17 @@
 import os
 import shutil
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from topicmill.errors import InputError
-from topicmill.model.catalogue import LINEAGES, MODELS, ModelName
+from topicmill.model.catalogue import LINEAGES, ModelName
+from topicmill.releases.ledger import read_ledger, update_ledger
 from topicmill.workspace import stored
 from topicmill.workspace.atomic import write_link
 from topicmill.workspace.paths import GRAPH, LOCK, METRICS, PARAMS, REPORT, TOPIC_NAMES, Workspace
-from topicmill.workspace.release import MANIFEST, Release, current_release, kept_releases
+from topicmill.workspace.release import LEDGER, MANIFEST, Release, current_release, kept_releases
 
 _READ_ONLY = 0o444
 _UNFINISHED = ".unfinished"
@@ -19,7 +21,7 @@ _UNFINISHED = ".unfinished"
 
 def highest_ids(workspace: Workspace) -> dict[ModelName, int]:
     """The highest ids that were ever published, also in releases rolled back or deleted."""
-    ids: dict[ModelName, int] = _ledger(workspace)["highest_ids"]
+    ids: dict[ModelName, int] = read_ledger(workspace)["highest_ids"]
     return ids
 
 
@@ -51,7 +53,7 @@ def remove_leftovers(workspace: Workspace) -> None:
 
 def next_name(workspace: Workspace) -> str:
     numbers = [
-        _ledger(workspace)["last_release"],
+        read_ledger(workspace)["last_release"],
         *(int(old.name) for old in kept_releases(workspace)),
     ]
     return f"{max(numbers) + 1:06d}"
@@ -62,63 +64,48 @@ def publish(workspace: Workspace, folder: Path, manifest: Mapping[str, Any]) -> 
     release = Release(workspace.releases / manifest["release"])
     stored.store(MANIFEST.path(folder), manifest)
     for path in folder.rglob("*"):
-        if path.is_file():
-            path.chmod(_READ_ONLY)
-        _flush(path)
+        seal(path)
     _flush(folder)
     # The ids are spent before anybody can see them.
     spent = {
         model: max(highest, stored.load(LINEAGES[model].path(workspace))["highest_id"])
         for model, highest in highest_ids(workspace).items()
     }
-    ledger = workspace.releases / "ledger.json"
-    stored.store(ledger, {"last_release": int(release.name), "highest_ids": spent})
-    _flush(ledger)
+    update_ledger(workspace, last_release=int(release.name), highest_ids=spent)
+    _flush(LEDGER.path(workspace))
     folder.rename(release.root)
     make_current(workspace, release)
     return release
 
 
-def roll_back(workspace: Workspace, to: int | None = None) -> Release:
-    """Make current the release with this number, or else the one that the current one replaced."""
-    releases = {int(release.name): release for release in kept_releases(workspace)}
-    if to is None:
-        now = current_release(workspace)
-        if now is None:
-            raise InputError("There is no release to roll back. `topicmill refresh` makes one.")
-        if now.manifest["previous"] is None:
-            raise InputError(f"Release {now.name} is the first: there is no earlier one.")
-        to = int(now.manifest["previous"])
-    if to not in releases:
-        names = ", ".join(release.name for release in releases.values()) or "none"
-        raise InputError(f"Release {to:06d} is not kept. Choose one with --to. Kept: {names}.")
-    make_current(workspace, releases[to])
-    return releases[to]
-
-
-def prune(workspace: Workspace, keep: int) -> None:
-    """Keep this many: the current release, those that it followed, and then the newest."""
+def prune(workspace: Workspace, keep: int) -> bool:
+    """Keep the current release, those that it followed, then the newest. Say if any went."""
     releases = {release.name: release for release in reversed(kept_releases(workspace))}
     line, release = [], current_release(workspace)
-    while release is not None:
-        line.append(release.name)
-        release = releases.get(release.manifest["previous"])
+    with suppress(OSError, InputError):
+        while release is not None and release.name not in line:
+            line.append(release.name)
+            release = releases.get(release.manifest["previous"])
+    names = list(dict.fromkeys([*line, *releases]))
     bin_folder = workspace.releases / ".deleted"
     shutil.rmtree(bin_folder, ignore_errors=True)
-    for name in list(dict.fromkeys([*line, *releases]))[keep:]:
+    damaged = sorted(workspace.releases.glob("*.damaged"))
+    outlived = [p for p in damaged if int(p.stem) + keep < int(max(names))]
+    for folder in (*(releases[name].root for name in names[keep:]), *outlived):
         # Renamed first, so that no half-deleted release can be rolled back to.
-        releases[name].root.rename(bin_folder)
+        folder.rename(bin_folder)
         shutil.rmtree(bin_folder)
+    return len(names) > keep
 
 
-def _ledger(workspace: Workspace) -> dict[str, Any]:
-    path = workspace.releases / "ledger.json"
-    if path.exists():
-        return stored.load(path)
-    return {"last_release": 0, "highest_ids": dict.fromkeys(MODELS, -1)}
+def seal(path: Path) -> None:
+    if path.is_file():
+        path.chmod(_READ_ONLY)
+    _flush(path)
 
 
 def make_current(workspace: Workspace, release: Release) -> None:
+    update_ledger(workspace, current=release.name)  # For a copy that loses the link.
     _flush(workspace.releases)
     if workspace.current_release.is_dir() and not workspace.current_release.is_symlink():
         shutil.rmtree(workspace.current_release)

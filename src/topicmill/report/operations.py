@@ -1,17 +1,24 @@
 """The operations page: is the release fresh, how did the runs go, and what needs attention."""
 
-from datetime import timedelta
-from itertools import cycle
+from datetime import datetime, timedelta
 
 import polars as pl
 
-from topicmill.operations.history import FAULTS
-from topicmill.operations.status import Status
+from topicmill.operations.history import FAULTS, SUCCESSES
+from topicmill.operations.status import Status, describe_self_check
 from topicmill.report import page
 from topicmill.report.page import BLUE, GREY, INK, ORANGE, PALETTE, Figure, figure, titled, trace
+from topicmill.workspace.schemas import TOPICS
 
 _RUNS_LISTED = 25
 _RELEASES_DRAWN = 20
+# One for each stage, dark and light by turns. A user's own stages beyond these are hatched.
+_COLOURS = (
+    *(PALETTE[0], "#f0e442", PALETTE[1], PALETTE[5], "#882255", PALETTE[4], PALETTE[2]),
+    *("#f4c2d7", "#332288", "#a6dba0", "#7a4b12", GREY, PALETTE[3], INK),
+)
+_HATCHES = ("", "/", ".", "x")
+_LEAST_PATIENCE = timedelta(hours=1)
 
 
 def render_operations(status: Status) -> str:
@@ -20,11 +27,15 @@ def render_operations(status: Status) -> str:
     worked = history.filter(pl.col("outcome") == "published").tail(_RELEASES_DRAWN)
     return page.render_page(
         "operations.html",
+        styles=("operations.css",),
         scripts=("operations.js",),
         status=status,
         runs=history.tail(_RUNS_LISTED).reverse().to_dicts(),
         tally=history["outcome"].value_counts().sort("count", "outcome", descending=True).rows(),
         faults=FAULTS,
+        overdue_from=_overdue_from(status),
+        topic_ids=_topic_ids(status),
+        self_check=status.self_check and describe_self_check(status.self_check),
         stage_times=_stage_times(worked) if worked.height else None,
         corpus_size=_over_time(history, "documents", "rows", from_zero=True),
         coherence=_over_time(history, "npmi", "mean NPMI"),
@@ -32,17 +43,35 @@ def render_operations(status: Status) -> str:
     )
 
 
+def _overdue_from(status: Status) -> datetime | None:
+    """After a power cut, nothing is left to write that a refresh died."""
+    if not status.running:
+        return None
+    seconds = status.history.filter(pl.col("outcome").is_in(SUCCESSES))["seconds"].drop_nulls()
+    longest = timedelta(seconds=max(seconds, default=0))
+    return status.running.started + max(3 * longest, _LEAST_PATIENCE)
+
+
+def _topic_ids(status: Status) -> set[int]:
+    """Those that have a page in the release's report."""
+    if not (status.release and status.topic_alerts):
+        return set()
+    return set(TOPICS.read(status.release, ["topic_id"])["topic_id"])
+
+
 def _stage_times(runs: pl.DataFrame) -> Figure:
     rows = runs.select("release", "stages", "stage_seconds").rows()
     seconds = {release: dict(zip(stages, times, strict=True)) for release, stages, times in rows}
     stages = dict.fromkeys(stage for times in seconds.values() for stage in times)
     bars = []
-    for stage, colour in zip(stages, cycle((*PALETTE, GREY, INK))):
+    for number, stage in enumerate(stages):
+        lap, place = divmod(number, len(_COLOURS))
+        marker = {"color": _COLOURS[place], "pattern": {"shape": _HATCHES[lap % len(_HATCHES)]}}
         y = [times.get(stage, 0.0) for times in seconds.values()]
-        bars.append({"type": "bar", "name": stage} | trace([*seconds], y, marker={"color": colour}))
+        bars.append({"type": "bar", "name": stage} | trace([*seconds], y, marker=marker))
     layout = {"barmode": "stack", "showlegend": True, "legend": {"traceorder": "normal"}}
     x_axis = {"type": "category"} | titled("release")
-    return figure(bars, height=300, **layout, xaxis=x_axis, yaxis=titled("seconds"))
+    return figure(bars, height=360, **layout, xaxis=x_axis, yaxis=titled("seconds"))
 
 
 def _over_time(

@@ -371,6 +371,19 @@ class GateSettings(Section):
         description="Refuse if the share of words that the release knows is lower by this "
         "fraction in the new documents.",
     )
+    length_fall: float = Field(
+        0.7,
+        ge=0,
+        le=1,
+        description="Refuse a file whose new texts are shorter by this fraction than any earlier "
+        "file's.",
+    )
+    template_share: float = Field(
+        0.15,
+        ge=0,
+        le=1,
+        description="Refuse a file if more than this share of its new texts follow new templates.",
+    )
     least_diversity: float = Field(
         0.4,
         ge=0,

@@ -165,8 +165,9 @@ HISTORY = declare(
     alerts=pa.int64(),
     stages=pa.list_(pa.string()),
     stage_seconds=pa.list_(pa.float64()),
+    recovery=pa.string(),
     nullable=(
         *("seconds", "reason", "release", "documents", "unreadable"),
-        *("npmi", "held_out_fit", "diversity", "alerts"),
+        *("npmi", "held_out_fit", "diversity", "alerts", "recovery"),
     ),
 )

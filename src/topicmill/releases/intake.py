@@ -1,0 +1,250 @@
+"""Judging each new or changed file by itself, so that a large corpus cannot hide a bad export."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from fnmatch import fnmatchcase
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from topicmill.changes.alerts import Alert
+from topicmill.errors import InputError
+from topicmill.releases import floods
+from topicmill.releases.files import (
+    FILES,
+    describe_files,
+    ending_of,
+    known_shares,
+    read_rows,
+    tally,
+)
+from topicmill.releases.gate import (
+    LEAST_BAD_ROWS,
+    LEAST_NEW_WORDS,
+    Check,
+    Measures,
+    WordCounts,
+    some_of,
+)
+from topicmill.releases.table_faults import LEAST_ROWS, Record, Usual, mean
+from topicmill.settings.params import Params
+from topicmill.text.preprocessor import Preprocessor
+from topicmill.workspace.paths import PREPROCESSOR, Workspace
+from topicmill.workspace.reading import document_texts
+from topicmill.workspace.release import Release
+from topicmill.workspace.schemas import ARRIVALS
+
+_LEAST_FLOOD = 50
+
+
+@dataclass(frozen=True)
+class Finding(Check):
+    """About its `files` alone. One that passed, or was accepted or forced, becomes an alert."""
+
+    left_out: int | None = None
+
+    def as_alert(self, release: str) -> Record:
+        alert = asdict(Alert("file", -1, some_of(self.files), [], "file", self.finding))
+        facts = {"files": list(self.files), "cause": self.name, "left_out": self.left_out}
+        return alert | {"topic_id": None, **facts, "accepted": self.accepted, "release": release}
+
+
+class Intake:
+    """The source's files beside the release's. With no release, a finding refuses nothing."""
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        params: Params,
+        hashes: pl.Series,
+        release: Release | None,
+        accept: Sequence[str] = (),
+    ) -> None:
+        self._workspace, self._limits, self._release = workspace, params.gate, release
+        self.rows = read_rows(workspace, hashes, release)
+        self.files = describe_files(workspace, params, self.rows)
+        if release and FILES.path(release).exists():
+            self.before = FILES.read(release)
+        else:
+            self.before = tally(self.rows.filter(~pl.col("new")))
+        self.accepted = _matches(accept, {*self.files["file"], *self.before["file"]})
+        # An unreadable file is the same one row, whatever has been put in its place.
+        both = self.files.join(self.before, "file", suffix="_before")
+        changed = both.filter(pl.col("digest") != pl.col("digest_before"))["file"].implode()
+        whole_file = pl.col("source_row").is_null() & pl.col("problem").is_not_null()
+        self.incoming = self.rows.filter(pl.col("new") | whole_file & pl.col("file").is_in(changed))
+        self._usual = self.before.filter("is_table", ~pl.col("accepted"))
+
+    def check_files(self) -> list[Finding]:
+        """All that can be told once the source is read."""
+        records = {file["file"]: file for file in self.files.to_dicts()}
+        earlier = {file["file"]: file for file in self.before.to_dicts()}
+        found, lone = [], []
+        of_tables = 2 * self.rows["source_row"].count() > self.rows.height
+        bad_share = float(self.before["without_text"].sum()) / int(self.before["rows"].sum() or 1)
+        kept = self.rows.filter(~pl.col("new"), ~pl.col("bad"))
+        usual = Usual(self._usual.to_dicts(), bad_share, kept, self._limits)
+        suspects = self.incoming.filter(pl.col("bad") | pl.col("source_row").is_not_null())
+        for (name,), rows in suspects.group_by("file", maintain_order=True):
+            record, was = records[name], earlier.get(name)
+            if record["is_table"]:
+                found += [
+                    Finding(cause, not refuses, f"{name} {text}.", (name,), left_out=left_out)
+                    for cause, text, refuses, left_out in usual.faults(record, rows, not was)
+                ]
+            elif rows["problem"][0] and (of_tables or (was and was["is_table"])):
+                text = f"{name} cannot be read, so all its rows are left out: {rows['problem'][0]}."
+                found.append(Finding("unreadable_file", False, text, (name,)))
+            else:
+                lone.append((name, rows["problem"][0] or "it has no text"))
+        if lone:
+            causes = some_of([f"{name} ({cause})" for name, cause in lone])
+            text, names = f"Left out, as no text could be read: {causes}.", tuple(dict(lone))
+            found.append(Finding("unreadable_documents", True, text, names, left_out=len(lone)))
+        return self._settle([*found, *self._check_losses(records, earlier)])
+
+    def check_words(self, counts: WordCounts, before: Measures) -> list[Finding]:
+        lowest = self._usual.filter(pl.col("rows") >= LEAST_ROWS)["known_words"].drop_nulls()
+        usual, found = min([before["known_words"], *lowest]), []
+        rows = self.incoming.filter(pl.len().over("file") >= LEAST_ROWS)
+        for name, count, share in known_shares(rows, *counts).rows():
+            if count >= LEAST_NEW_WORDS and share < usual * (1 - self._limits.known_words_fall):
+                text = (
+                    f"{name}: {1 - share:.0%} of the words in its new rows are unknown to the "
+                    f"current release, against a usual {1 - usual:.0%}."
+                )
+                found.append(Finding("known_words_fall", False, text, (name,), left_out=0))
+        return self._settle(found)
+
+    def check_floods(self, before: Measures) -> list[Finding]:
+        """After preprocessing, since a footer that the models never see floods nothing."""
+        fresh = self.incoming.filter(~pl.col("bad")).unique("text_hash", keep="first")
+        if fresh.height < _LEAST_FLOOD:
+            return []
+        kept = self._sample(self.rows.filter(~pl.col("new")))["text"]
+        usual = before["templated"] if "templated" in before else mean(floods.templated(kept))
+        if usual >= 0.5:
+            return []  # Templates are what this corpus is made of.
+        habits = floods.run_shares(floods.word_runs(kept)) if len(kept) >= _LEAST_FLOOD else None
+        # Small files, such as one for each mail, are judged together.
+        batch = pl.when(pl.len().over("file") >= _LEAST_FLOOD).then("file")
+        found, limit = [], self._limits.template_share
+        for _, rows in fresh.sort("row").group_by(batch, maintain_order=True):
+            sample = self._sample(rows)
+            flood = sample.filter(floods.templated(sample["text"], habits))
+            share = flood.height / sample.height
+            excess = share - (usual if habits is None else 0)
+            if excess > limit / 2 and flood.height >= _LEAST_FLOOD / 2:
+                names = tuple(sorted(set(flood["file"])))
+                where = f", such as row {row}" if (row := flood["source_row"][0]) else ""
+                text = (
+                    f"{some_of(names)}: {share:.0%} of {rows.height:,} new texts follow a few "
+                    f"templates{where * (len(names) == 1)}, and can take over topics."
+                )
+                passed = excess <= limit or flood.height < _LEAST_FLOOD
+                found.append(Finding("template_share", passed, text, names, left_out=0))
+        return self._settle(found)
+
+    def measure_templates(self, findings: list[Finding]) -> dict[str, float]:
+        doubted = self._record(findings).filter("accepted")["file"].implode()
+        texts = self._sample(self.rows.filter(~pl.col("file").is_in(doubted)))["text"]
+        return {"templated": mean(floods.templated(texts))}
+
+    def without_accepted(self, now: Measures, before: Measures) -> tuple[Measures, Measures]:
+        """The counts of rows, for the checks of the whole corpus."""
+
+        def less(counts: Measures, files: pl.DataFrame) -> Measures:
+            files = files.filter(pl.col("file").is_in(self.accepted))
+            keys = ("rows", "without_text")
+            return {**counts, **{key: counts[key] - files[key].sum() for key in keys}}
+
+        return less(now, self.files), less(before, self.before)
+
+    def is_accepted(self) -> np.ndarray:
+        return self.rows["file"].is_in(self.accepted).to_numpy()
+
+    def concerned(self, check: Check) -> tuple[str, ...]:
+        """The files to look at when a check of the whole corpus fails."""
+        files = self.incoming.filter("bad") if check.name == "unreadable_jump" else self.incoming
+        if check.name == "document_loss":
+            files = self.before.join(self.files, "file", "left", suffix="_now").sort("file")
+            files = files.filter(_with_text("_now").fill_null(0) < _with_text())
+        return tuple(files["file"].unique(maintain_order=True))
+
+    def write(self, folder: Path, findings: list[Finding], counts: WordCounts) -> None:
+        shares = known_shares(self.rows, *counts).drop("all_words")
+        files = self._record(findings).drop("known_words")
+        FILES.write(folder, files.join(shares, "file", "left", maintain_order="left"))
+
+    def _record(self, findings: list[Finding]) -> pl.DataFrame:
+        """A file that was let through a refusal is no measure for later ones, until it changes."""
+        still = self.before.filter("accepted").join(self.files, ["file", "digest"])["file"]
+        names = {*still, *(name for f in findings if not f.passed for name in f.files)}
+        return self.files.with_columns(accepted=pl.col("file").is_in(list(names)))
+
+    def _check_losses(self, now: dict[str, Record], earlier: dict[str, Record]) -> list[Finding]:
+        """Files that are still there. One that has left the source is no fault by itself."""
+        found, incoming = [], dict(self.incoming["file"].value_counts().rows())
+        kinds = {ending_of(f["file"]) for f in (*earlier.values(), *now.values()) if f["rows"]}
+        for name, file in now.items():
+            was = earlier.get(name)
+            had, has = (f["rows"] - f["without_text"] if f else 0 for f in (was, file))
+            if not file["rows"] and had and self._gone:
+                text = f"{name} is now empty, so the {had:,} documents that it had are left out."
+                is_lone = not (was and was["is_table"])
+                found.append(Finding("emptied_file", is_lone, text, (name,), left_out=had))
+            elif not file["rows"] and not was and ending_of(name) in kinds:
+                found.append(Finding("empty_file", True, f"{name} has no rows.", (name,)))
+            # One that holds mostly new rows was replaced, and was judged as new.
+            elif has < had and 2 * incoming.get(name, 0) < file["rows"]:
+                lost = min(had - has, self._gone)
+                if lost >= LEAST_BAD_ROWS and lost / had > self._limits.document_loss:
+                    text = f"{name} has shrunk from {had:,} documents to {has:,}, as if cut off."
+                    found.append(Finding("document_loss", False, text, (name,), left_out=lost))
+        return found
+
+    def _settle(self, findings: list[Finding]) -> list[Finding]:
+        accepted = set(self.accepted)
+        return [
+            replace(f, passed=f.passed or not self._release, accepted=accepted >= set(f.files))
+            for f in findings
+        ]
+
+    @cached_property
+    def _gone(self) -> int:
+        """How many of the release's texts no file has now."""
+        assert self._release
+        hashes = ARRIVALS.read(self._release, ["text_hash"])["text_hash"]
+        return int((~hashes.is_in(self.rows["text_hash"].implode())).sum())
+
+    def _sample(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Distinct texts, as the models read them. The hashes choose, so it is repeatable."""
+        rows = rows.filter(~pl.col("bad")).unique("text_hash", keep="first")
+        rows = rows.sort("text_hash").head(floods.SAMPLE).sort("row")
+        by_row = document_texts(self._workspace, rows["row"].cast(pl.Int64))
+        texts = [by_row[row][: floods.CHARACTERS] for row in rows["row"]]
+        return rows.with_columns(
+            text=pl.Series(self._preprocessor.own_text(texts), dtype=pl.String)
+        )
+
+    @cached_property
+    def _preprocessor(self) -> Preprocessor:
+        return Preprocessor.load(PREPROCESSOR.path(self._workspace))
+
+
+def _with_text(suffix: str = "") -> pl.Expr:
+    return pl.col(f"rows{suffix}") - pl.col(f"without_text{suffix}")
+
+
+def _matches(patterns: Sequence[str], names: set[str]) -> list[str]:
+    """A file is given by its name in the source, by a path that ends so, or by a glob."""
+    found: set[str] = set()
+    for pattern in patterns:
+        endings = [name for name in names if f"/{pattern}".endswith(f"/{name}")]
+        meant = sorted(endings, key=len)[-1:] or [n for n in names if fnmatchcase(n, pattern)]
+        if not meant:
+            raise InputError(f"--accept {pattern}: the source has no such file.")
+        found.update(meant)
+    return sorted(found)
