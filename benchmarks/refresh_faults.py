@@ -136,8 +136,10 @@ def cancel(workspace: Workspace) -> None:
 
 def corrupt(workspace: Workspace) -> None:
     (workspace.root / "inbox" / "cut-short.parquet").write_bytes(b"PAR1" + bytes(range(256)))
-    assert "cut-short.parquet" in finish(start(workspace))
-    whole_release(workspace)
+    before = whole_release(workspace)
+    assert "cut-short.parquet" in finish(start(workspace), status=3)
+    assert whole_release(workspace) == before
+    assert "cut-short.parquet" in finish(start(workspace, "--accept", "cut-short.parquet"))
     add_documents(workspace)
     recover(workspace)
 

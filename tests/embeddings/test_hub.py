@@ -7,6 +7,7 @@ import pytest
 from huggingface_hub import constants, hf_api
 
 from tests.mock_server import serving
+from topicmill.embeddings.files import _download
 from topicmill.embeddings.hub import fetch
 from topicmill.errors import InputError, PassingError
 
@@ -57,7 +58,7 @@ def hub(tiny_model, tmp_path, monkeypatch):
         yield Hub
 
 
-def test_a_pinned_model_needs_no_network_once_it_is_here(hub, caplog):
+def test_a_model_needs_no_network_once_it_is_here(hub):
     name, folder = fetch("tiny")
     assert (name, folder.name) == (NAME, COMMIT)
     assert not {"pytorch_model.bin", "onnx", "custom.py"} & {p.name for p in folder.iterdir()}
@@ -65,9 +66,19 @@ def test_a_pinned_model_needs_no_network_once_it_is_here(hub, caplog):
     asked = []
     hub.fault = lambda method, path: asked.append(path) or "drop"
     assert fetch(f"{NAME}@{COMMIT}") == (name, folder)
+    assert fetch(NAME) == fetch("tiny") == (name, folder)
     assert not asked
-    assert fetch(NAME) == (name, folder)
-    assert f"Using {NAME}@{COMMIT}" in caplog.text
+
+
+@pytest.mark.parametrize("file", [None, "vectors.txt"])
+def test_word_vectors_need_no_network_once_they_are_here(hub, tmp_path, file):
+    cache = tmp_path / "cache" / "models--some--vectors"
+    for place, text in (("refs/main", COMMIT), (f"snapshots/{COMMIT}/vectors.txt", "a 1 2")):
+        (cache / place).parent.mkdir(parents=True)
+        (cache / place).write_text(text)
+    asked = []
+    hub.fault = lambda method, path: asked.append(path) or "drop"
+    assert _download("some/vectors", file).read_text() == "a 1 2" and not asked
 
 
 @pytest.mark.parametrize("fault", [503, 429, "drop"])

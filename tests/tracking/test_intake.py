@@ -1,7 +1,9 @@
 """The gate on single files. The real readers run, and a release is made without models."""
 
+import copy
 import gzip
 import random
+import shutil
 
 import polars as pl
 import pytest
@@ -34,11 +36,19 @@ def flood(count):
     return [{"id": f"f{n}", "text": text, "theme": "bank"} for n, text in enumerate(texts)]
 
 
+@pytest.fixture(scope="module", autouse=True)
+def no_fingerprints():
+    """They take most of a survey's time, and only DVC reads them."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("topicmill.tasks.survey.code_fingerprints", lambda _: {})
+        yield
+
+
 class Job:
     def __init__(self, root, settings=SMALL_RUN):
         self.inbox, self.release = root / "inbox", None
         self.inbox.mkdir()
-        self.root = bare_workspace(root / "workspace", self.inbox, settings)
+        self.root = bare_workspace(root, "inbox", settings)
 
     def add(self, name, rows=100, edit=lambda text: text):
         rows = planted_rows(rows, seed=ord(name[0])) if isinstance(rows, int) else rows
@@ -63,14 +73,22 @@ class Job:
         self.measures = gate.measure_rows(self.workspace)
 
 
-@pytest.fixture
-def job(tmp_path):
+@pytest.fixture(scope="module")
+def first_job(tmp_path_factory):
     """So large a release that one file is a small part of it."""
-    job = Job(tmp_path)
+    job = Job(tmp_path_factory.mktemp("job"))
     job.add("a.csv", 900)
     job.add("b.csv", 120)
     job.publish()
     assert job.findings == []
+    return job
+
+
+@pytest.fixture
+def job(first_job, tmp_path):
+    job = copy.copy(first_job)
+    job.root = shutil.copytree(first_job.root, tmp_path / "copy")
+    job.inbox, job.release = job.root / "inbox", Release(job.root / "release")
     return job
 
 
@@ -83,7 +101,7 @@ def cut_in_a_text(text):
     [
         (lambda t: t.replace("text", "body", 1), "unreadable_file", "refused", "no column 'text'"),
         (lambda t: "<html>\n502 Bad Gateway\n</html>\n", "unreadable_file", "refused", "no column"),
-        (lambda t: "\0\1\2" * 99, "unreadable_file", "refused", "all its rows are left out"),
+        (lambda t: "\0\1\2\n" * 99, "unreadable_file", "refused", "all its rows are left out"),
         (cut_in_a_text, "cut_off", "refused", "cut short, with 2 of 3 cells"),
         (lambda t: t[:-3], "cut_off", "alert", "stops within row 101"),
         (lambda t: "".join(t.splitlines(True)[:30]), "cut_off", "alert", "has 29 rows"),
@@ -208,8 +226,8 @@ def test_exports_that_all_end_in_a_stamp_are_not_cut_off(tmp_path):
 
 
 def test_floods_and_noise_are_found_in_their_own_files(job):
-    run_in_process(job.root, ["preprocess"])
-    terms, rng = read_terms(job.workspace), random.Random(0)
+    bare_workspace(job.root, "inbox", (*SMALL_RUN, "preprocess.drop_boilerplate=true"))
+    terms, rng = read_terms(run_in_process(job.root, ["preprocess"])), random.Random(0)
     footer = (
         "\n\nThis message is confidential and is meant only for the person to whom it was sent."
     )

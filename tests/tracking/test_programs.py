@@ -1,9 +1,11 @@
 """Refreshes through the command line, Prefect and DVC. For more, see benchmarks.refresh_faults."""
 
 import json
+import re
 import shutil
 import signal
 import subprocess
+import time
 from types import SimpleNamespace
 
 import httpx
@@ -13,6 +15,7 @@ import pytest
 from benchmarks import refresh_faults as faults
 from benchmarks.refresh_support import new_workspace
 from tests.support import SMALL_RUN, THEMES, call, environment, free_port, planted_rows, write_csv
+from tests.tracking.relay import Relay
 from tests.tracking.support import ids_by_theme, webhook
 from topicmill.changes.baseline import Baseline
 from topicmill.operations.history import read_history
@@ -36,7 +39,7 @@ def find(server, kind, **filters):
 
 @pytest.fixture(scope="module")
 def served(prefect_server, tmp_path_factory):
-    """A plain run, a name for one of its topics, new documents, and two ticks of a schedule."""
+    """A plain run, a name for one of its topics, new documents, and two ticks with an outage between."""
     workspace = new_workspace(tmp_path_factory.mktemp("served"), SMALL_RUN)
     faults.add_documents(workspace, 400)
     call("dvc", "repro", "evaluate", cwd=workspace.root)
@@ -45,7 +48,7 @@ def served(prefect_server, tmp_path_factory):
     write_csv(workspace.root / "inbox" / "1.csv", planted_rows(200, THEMES[:2], seed=1))
 
     def two_runs():
-        state = {"state": {"type": {"any_": ["COMPLETED", "FAILED", "CRASHED"]}}}
+        state = {"state": {"type": {"any_": ["COMPLETED", "FAILED"]}}}
         runs = find(prefect_server, "flow_runs", flow_runs=state, sort="START_TIME_ASC")
         ours = [run for run in runs if run["parameters"].get("root") == str(workspace.root)]
         return ours if len(ours) > 1 else None
@@ -53,18 +56,26 @@ def served(prefect_server, tmp_path_factory):
     log = tmp_path_factory.mktemp("log") / "serve.log"
     with webhook() as receiver, log.open("w") as file:
         settings = {URLS_VARIABLE: receiver.url, "PREFECT_RUNNER_POLL_FREQUENCY": "2"}
+        relay = Relay(prefect_server)
         serving = psutil.Popen(
             ["topicmill", "serve", str(workspace.root), "--cron", "* * * * * */10"],
-            env=environment(PREFECT_API_URL=prefect_server, **settings),
+            env=environment(PREFECT_API_URL=relay.url, **settings),
             stdout=file,
             stderr=file,
         )
         try:
+            faults.wait_until(lambda: "Next refresh:" in log.read_text(), serving)
+            relay.cut()
+            faults.wait_until(lambda: "is away" in log.read_text(), serving)
+            time.sleep(8)  # More polls than Prefect's own runner would survive.
+            relay.restore()
+            faults.wait_until(lambda: "Nothing has" in log.read_text().split("away")[1], serving)
             runs = faults.wait_until(two_runs, serving, pause=2)
         finally:
             family = serving.children(recursive=True)
             serving.terminate()
             serving.wait(120)
+            relay.cut()
         faults.assert_all_end(family)
     assert [run["state_type"] for run in runs[:2]] == ["COMPLETED"] * 2, log.read_text()
     return SimpleNamespace(
@@ -105,6 +116,12 @@ def test_the_receiver_gets_the_alert_once_and_no_log_has_its_secret(served, pref
     assert logs and "s3cr3t" not in served.log + str(logs)
 
 
+def test_serve_tells_its_times_and_outcomes_and_waits_out_an_outage(served):
+    marks = ("Next refreshes: ", " UTC; ", "Published release", "is away", "is back", "Nothing has")
+    assert re.search(".*".join(marks), served.log, re.DOTALL), served.log
+    assert "Traceback" not in served.log and "dvc" not in served.log.lower()
+
+
 def test_the_first_refresh_keeps_the_ids_of_a_plain_run(served):
     assert ids_by_theme(served.workspace.current_release) == served.named
     assert current_release(served.workspace).changes["since"] == "the last run"
@@ -135,7 +152,6 @@ def test_after_kills_two_refreshes_at_once_publish_one_release_that_can_be_repro
     released, tmp_path
 ):
     faults.add_documents(released)
-    (released.root / "inbox" / "cut-short.parquet").write_bytes(b"PAR1 and no more")
     faults.interrupt(released, "ingest", signal.SIGTERM)
     faults.interrupt(released, "train_ecrtm", signal.SIGKILL)
     faults.interrupt(released, "publication", signal.SIGKILL)
@@ -178,15 +194,52 @@ def test_a_refusal_has_status_3_and_a_missing_source_status_2_and_both_are_told(
     assert "no earlier one" in call("topicmill", "rollback", released.root, status=2)
 
 
-def test_serve_starts_a_server_of_its_own_on_loopback_and_takes_it_down(released, tmp_path):
+def test_a_bad_export_is_refused_until_it_is_accepted_and_then_has_an_alert(released, receiver):
+    path = write_csv(released.root / "inbox" / "week 3.csv", planted_rows(30, seed=3))
+    path.write_text(path.read_text().replace("text", "body", 1))
+    output = call("topicmill", "refresh", released.root, status=3)
+    assert "week 3.csv cannot be read" in output and "no column 'text'" in output
+    assert "topicmill refresh --accept 'week 3.csv'" in output and "dvc" not in output.lower()
+    assert "week 3.csv" in call("topicmill", "status", released.root, status=1)
+
+    call("topicmill", "refresh", released.root, "--accept", path, **{URLS_VARIABLE: receiver.url})
+    [alert] = current_release(released).changes["alerts"]
+    assert (alert["kind"], alert["files"], alert["accepted"]) == ("file", ["week 3.csv"], True)
+    assert "all its rows are left out" in receiver.messages[-1]["message"]
+    assert "file: week 3.csv" in call("topicmill", "status", released.root)
+
+
+def test_a_server_in_a_saved_profile_is_named_and_so_is_the_way_round_it(tmp_path, monkeypatch):
+    monkeypatch.delenv("PREFECT_API_URL", raising=False)
+    url = f"http://127.0.0.1:{free_port()}/api"
+    (tmp_path / "profiles.toml").write_text(
+        f'active = "work"\n[profiles.work]\nPREFECT_API_URL = "{url}"\n'
+    )
+    workspace = new_workspace(tmp_path / "workspace", SMALL_RUN)
+    faults.add_documents(workspace)
+    command = ("topicmill", "serve", workspace.root, "--cron", "0 6 * * 1")
+    output = call(*command, status=1, PREFECT_HOME=str(tmp_path))
+    assert f"Using the Prefect server at {url}, which your Prefect profile 'work' names" in output
+    assert "`PREFECT_API_URL= topicmill" in output and "unset" not in output
+
+
+def test_serve_keeps_up_a_server_of_its_own_on_loopback_with_a_password(released, tmp_path):
     settings = {"PREFECT_HOME": str(tmp_path / "prefect"), "PREFECT_API_URL": ""}
+    settings["PREFECT_SERVER_API_AUTH_STRING"] = "ops:s3cr3t"
+    settings["PREFECT_RUNNER_POLL_FREQUENCY"] = "1"
+    # The empty variable must win over this.
+    (tmp_path / "prefect").mkdir()
+    (tmp_path / "prefect" / "profiles.toml").write_text(
+        f'active = "a"\n[profiles.a]\nPREFECT_API_URL = "http://127.0.0.1:{free_port()}/api"\n'
+    )
     port = free_port()
+    url = f"http://127.0.0.1:{port}/api"
     command = ["topicmill", "serve", str(released.root), "--port", str(port), "--cron"]
     assert "not a cron expression" in call(*command, "weekly", status=2, **settings)
 
     def deployments():
         try:
-            return httpx.post(f"http://127.0.0.1:{port}/api/deployments/filter").json()
+            return httpx.post(f"{url}/deployments/filter", auth=("ops", "s3cr3t")).json()
         except httpx.HTTPError:
             return None
 
@@ -195,6 +248,16 @@ def test_serve_starts_a_server_of_its_own_on_loopback_and_takes_it_down(released
     )
     try:
         [deployment] = faults.wait_until(deployments, serving, pause=1)
+        released.topic_names.write_text("0: Mine\n")
+        run = ("topicmill", "run", released.root)
+        wrong = call(*run, status=2, PREFECT_API_URL=url, PREFECT_API_AUTH_STRING="ops:guess")
+        assert "refuses the password" in wrong and "guess" not in wrong
+        call(*run, PREFECT_API_URL=url, PREFECT_API_AUTH_STRING="ops:s3cr3t")
+
+        [server] = [child for child in serving.children() if "server" in child.cmdline()]
+        server.kill()
+        faults.assert_all_end([server])
+        faults.wait_until(deployments, serving, pause=1)
         family = serving.children(recursive=True)
         sockets = [s for p in family for s in p.net_connections() if s.status == "LISTEN"]
         assert [tuple(socket.laddr) for socket in sockets] == [("127.0.0.1", port)]

@@ -4,6 +4,7 @@ import re
 import shutil
 from importlib.metadata import version
 
+import httpx
 import numpy as np
 import polars as pl
 import pytest
@@ -12,9 +13,12 @@ import topicmill
 from tests.support import THEMES, call, planted_rows, write_csv
 from tests.tracking.support import ids_by_theme
 from topicmill import ICATopics
+from topicmill.core.fingerprint import file_digest
 from topicmill.errors import GateRefusal, InputError, TopicmillError
+from topicmill.flows.server import Server
 from topicmill.flows.start import refresh
-from topicmill.releases import publishing
+from topicmill.pipeline.record import summarise_refresh
+from topicmill.releases import recovery
 from topicmill.settings.params import load_params, override, render
 from topicmill.workspace.paths import CHANGES, Workspace
 from topicmill.workspace.release import current_release, kept_releases
@@ -121,7 +125,7 @@ def test_a_new_theme_is_reported_and_its_id_is_not_used_again_after_a_rollback(r
     assert alert["share_now"] == pytest.approx(0.2, abs=0.02)
     assert ["star" in example["text"] for example in alert["examples"]] == [True] * 3
 
-    assert publishing.roll_back(released).name == "000001"
+    assert recovery.roll_back(released).name == "000001"
     shutil.rmtree(released.releases / "000002")
     change(released, "report.include_text=false")
     assert refresh(released).release == "000003"
@@ -181,7 +185,7 @@ def test_the_gate_refuses(released, spoil, limit):
 def test_a_setting_or_the_flag_overrides_the_gate(released):
     blank_texts(released)
     change(released, "gate.unreadable_jump=1", "gate.largest_topic=0.1")
-    with pytest.raises(GateRefusal, match="collapsed"):
+    with pytest.raises(GateRefusal, match=r"collapsed.*largest_topic: 0\.1\. It concerns 1\.csv"):
         refresh(released)
     run = refresh(released, force=True)
     assert (run.outcome, run.stages) == ("published", [])
@@ -224,16 +228,46 @@ def test_files_that_dvc_left_half_written_are_mended(released):
     assert not claims.exists()
 
 
-def test_retention_keeps_the_releases_that_a_rollback_needs(released):
+def in_cache(workspace, digest):
+    return (workspace.root / ".dvc/cache/files/md5" / digest[:2] / digest[2:]).exists()
+
+
+def test_retention_keeps_what_a_rollback_a_commit_and_the_user_need(released, prefect_server):
+    from topicmill.flows.retention import delete_old_runs, name_in_prefect
+
     change(released, "refresh.keep_releases=2")
+    call("git", "add", "dvc.lock", cwd=released.root)
+    call("git", "-c", "user.name=t", "-c", "user.email=", "commit", "-m", "Run", cwd=released.root)
+    (theirs := released.root / ".dvc/cache/files/md5/ab" / ("c" * 30)).parent.mkdir(exist_ok=True)
+    theirs.write_text("What the user once gave to `dvc add`.")
+    reports = [file_digest(released.current_release / "index.html")]
     for name in ("A", "B"):
         released.topic_names.write_text(f"0: {name}\n")
         refresh(released)
-    assert publishing.roll_back(released).name == "000002"
+        reports.append(file_digest(released.current_release / "index.html"))
+    assert recovery.roll_back(released).name == "000002"
     with pytest.raises(InputError, match="000001 is not kept"):
-        publishing.roll_back(released)
+        recovery.roll_back(released)
+    released.topic_names.write_text("0: C\n")
     refresh(released)
     assert [release.name for release in kept_releases(released)] == ["000002", "000004"]
+    assert [in_cache(released, digest) for digest in reports] == [True, True, False]
+    assert theirs.exists()
+    for release in kept_releases(released):
+        assert all(in_cache(released, file_digest(path)) for path in release.root.glob("models/*"))
+
+    def prefect_has(kind, **filters):
+        return httpx.post(f"{prefect_server}/{kind}/filter", json=filters).json()
+
+    ours = {"tags": {"all_": [name_in_prefect(released)]}}
+    first, *_ = runs = prefect_has("flow_runs", flow_runs=ours, sort="START_TIME_ASC")
+    shutil.rmtree(released.releases / "000002")
+    with Server() as server, server.session():
+        delete_old_runs(released)
+    assert len(runs) == 3 and len(prefect_has("flow_runs", flow_runs=ours)) == 1
+    of_first = {"flow_run_id": {"any_": [first["id"]]}}
+    assert prefect_has("artifacts", artifacts=of_first) == []
+    assert prefect_has("task_runs", task_runs=of_first) == []
     files = [path for path in released.current_release.rglob("*") if path.is_file()]
     assert files and not any(path.stat().st_mode & 0o222 for path in files)
     assert pl.read_parquet(released.current_release / "assignments.parquet").height == 400
@@ -258,7 +292,7 @@ def test_links_and_a_dvcignore_in_the_source_hide_nothing(released, tmp_path):
     (inbox / "linked").symlink_to(elsewhere)
     (inbox / "gone.csv").symlink_to(tmp_path / "gone.csv")
     (inbox / ".dvcignore").write_text("*.csv\n")
-    assert (run := refresh(released)).documents == 401 and run.unreadable == 1
+    assert (run := refresh(released, accept=["gone.csv"])).documents == 401 and run.unreadable == 1
     write_csv(elsewhere / "1.csv", planted_rows(50, seed=1))
     assert refresh(released).documents == 451
 
@@ -309,6 +343,34 @@ def test_a_release_loads_wherever_it_is_copied_and_a_dangling_link_is_an_error(r
     shutil.rmtree(released.releases / "000001")
     with pytest.raises(InputError, match="leads to no release"):
         topicmill.load(released.root)
+
+
+def test_a_damaged_release_is_named_and_mended_or_else_made_again_with_its_ids(released):
+    before, model = ids_by_theme(released.current_release), "models/ecrtm.npz"
+    (released.current_release / model).unlink()
+    with pytest.raises(InputError, match=f"{model} is missing"):
+        topicmill.load(released.root)
+    run = refresh(released)
+    assert f"{model} is missing. That is now mended" in summarise_refresh(released, run)
+    assert topicmill.load(released.root).release == "000001"
+
+    (released.current_release / "manifest.json").unlink()
+    assert "manifest.json is missing" in refresh(released).recovery
+    assert current_release(released).name == "000002"
+    assert ids_by_theme(released.current_release) == before
+
+    shutil.rmtree(released.releases / "000002")
+    shutil.rmtree(released.root / "models")
+    with pytest.raises(InputError, match="ids cannot be kept"):
+        refresh(released)
+
+
+def test_dvcs_errors_come_without_its_advice(released):
+    released.topic_names.write_text("0: Mine\n")
+    call("git", "add", "--force", "data/processed/topics.parquet", cwd=released.root)
+    with pytest.raises(InputError, match=r"^data/processed/topics.parquet is a result") as error:
+        refresh(released)
+    assert "DVC" not in str(error.value)
 
 
 def test_the_manifest_has_the_versions_that_change_the_terms(released):

@@ -30,7 +30,8 @@ _ADVICE = {
     "document_loss": "Put back what is missing, or export it again in full.",
     "known_words_fall": "Look at the new texts with `topicmill preview`: they may be garbled, in "
     "another language, or from the wrong column.",
-    "template_share": "If a machine wrote these rows, filter them out of the export.",
+    "template_share": "If a machine wrote these rows, filter them out of the export. If they "
+    "share a footer or a form, set preprocess.drop_boilerplate.",
     "finite": "Run `topicmill refresh --full`, and undo any change to that stage's settings.",
     **dict.fromkeys(("least_diversity", "largest_topic", "coherence_fall", "fit_fall"), _WEAKER),
 }

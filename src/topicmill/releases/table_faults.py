@@ -31,7 +31,7 @@ class Fault(NamedTuple):
 
 @dataclass(frozen=True)
 class Usual:
-    """The release's sound `tables`, its share of rows without text, and its rows that are `kept`."""
+    """The release's sound `tables`, its share of rows without text, and its `kept` rows."""
 
     tables: list[Record]
     bad_share: float
