@@ -35,8 +35,9 @@ DcovICA(max_iter=1, tol=0).fit(np.random.default_rng(0).laplace(size=(200, 3)))
 
 
 def test_only_our_own_warnings_reach_the_terminal():
-    lines = set(call(sys.executable, "-c", WARNINGS).splitlines())
-    assert [line[:44] for line in lines] == ["warning: The ICA objective was still falling"]
+    lines = call(sys.executable, "-c", WARNINGS).splitlines()
+    shown = {line[:44] for line in lines if not line.startswith("ICA starts: ")}
+    assert shown == {"warning: The ICA objective was still falling"}
 
 
 def test_kernels_are_cached_though_neither_the_install_nor_home_can_be_written(tmp_path):

@@ -39,7 +39,7 @@ def find(server, kind, **filters):
 
 @pytest.fixture(scope="module")
 def served(prefect_server, tmp_path_factory):
-    """A plain run, a name for one of its topics, new documents, and two ticks with an outage between."""
+    """A plain run, a name for a topic, new documents, and two ticks with an outage between."""
     workspace = new_workspace(tmp_path_factory.mktemp("served"), SMALL_RUN)
     faults.add_documents(workspace, 400)
     call("dvc", "repro", "evaluate", cwd=workspace.root)

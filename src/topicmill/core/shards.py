@@ -42,12 +42,12 @@ def map_shards(
 
 def _result(client: Any, future: Any, scheduler: str) -> Any:
     """A scheduler whose workers have all gone keeps their work for ever."""
-    from distributed import KilledWorker, wait
+    from distributed import KilledWorker
 
     try:
         while not future.done():
             try:
-                wait(future, timeout=_CONNECT_SECONDS)
+                future.exception(timeout=_CONNECT_SECONDS)
             except TimeoutError:
                 _require_workers(client, scheduler)
     except (OSError, CancelledError) as error:
