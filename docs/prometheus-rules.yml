@@ -21,12 +21,24 @@ groups:
           severity: warning
         annotations:
           summary: The gate refused the last refresh of {{ $labels.workspace }}.
+      - alert: TopicmillDamaged
+        expr: topicmill_fault{kind=~"damaged|settings"} == 1
+        labels:
+          severity: critical
+        annotations:
+          summary: Run `topicmill status` in {{ $labels.workspace }}, which has a {{ $labels.kind }} fault.
+      - alert: TopicmillBadFile
+        expr: topicmill_file_alerts > 0 and time() - topicmill_release_timestamp_seconds < 86400
+        labels:
+          severity: warning
+        annotations:
+          summary: The latest release of {{ $labels.workspace }} has an alert about a file.
       - alert: TopicmillRefreshStuck
         expr: time() - (topicmill_running_since_timestamp_seconds > 0) > 6 * 3600
         labels:
           severity: warning
         annotations:
-          summary: A refresh of {{ $labels.workspace }} hangs, or was killed.
+          summary: A refresh of {{ $labels.workspace }} hangs, or its machine went down.
       - alert: TopicmillNotificationsUndelivered
         expr: topicmill_undelivered_notifications > 0
         labels:

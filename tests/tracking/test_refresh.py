@@ -172,7 +172,7 @@ def word_salad(workspace):
         (shuffled_characters, "known_words_fall"),
         (most_missing, "document_loss"),
         (blank_texts, "unreadable_jump"),
-        (word_salad, "coherence_fall.\n.*gate.fit_fall"),
+        (word_salad, "coherence_fall: 0.08.*\n.*gate.fit_fall"),
     ],
 )
 def test_the_gate_refuses(released, spoil, limit):

@@ -1,1 +1,1 @@
-"""The gate, the manifest, publishing and rollback."""
+"""The gate, the manifest, publishing, rollback and recovery."""
