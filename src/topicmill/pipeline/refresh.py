@@ -175,6 +175,7 @@ class Refresh:
         lines = [check.explained(self._limits) for check in told[:_MOST_REASONS]]
         if more := told[_MOST_REASONS:]:
             lines.append(f"And {len(more):,} more findings.")
+        lines += dict.fromkeys(check.advice for check in told)
         way = "If this is as it should be, run `topicmill refresh --force`."
         if files := list(dict.fromkeys(name for check in own for name in check.files)):
             names = shlex.join(files) if len(files) <= _MOST_REASONS else "'GLOB'"

@@ -24,7 +24,7 @@ LEAST_NEW_WORDS = 50
 _LEAST_FIT_FALL = 0.05
 
 
-_AS_READ = "Look at it with `topicmill preview`, and export it again or take it out of the source."
+_AS_READ = "Look at a file with `topicmill preview FILE`. Export it again, or take it out."
 _WEAKER = "Compare reports/index.html with the release's, and look at the new rows and settings."
 _ADVICE = {
     "document_loss": "Put back what is missing, or export it again in full.",
@@ -52,13 +52,17 @@ class Check:
     def refuses(self) -> bool:
         return not (self.passed or self.accepted)
 
+    @property
+    def advice(self) -> str:
+        return _ADVICE.get(self.name, _AS_READ)
+
     def explained(self, settings: GateSettings) -> str:
         parts = [self.finding]
         if self.name in GateSettings.model_fields:
             parts.append(f"The limit is gate.{self.name}: {getattr(settings, self.name)}.")
         if self.files and self.files[0] not in self.finding:
             parts.append(f"It concerns {some_of(self.files)}.")
-        return " ".join([*parts, _ADVICE.get(self.name, _AS_READ)])
+        return " ".join(parts)
 
 
 class WordCounts(NamedTuple):

@@ -1,13 +1,16 @@
 """The operations page: is the release fresh, how did the runs go, and what needs attention."""
 
+from contextlib import suppress
 from datetime import datetime, timedelta
 
 import polars as pl
 
+from topicmill.errors import InputError
 from topicmill.operations.history import FAULTS, SUCCESSES
 from topicmill.operations.status import Status, describe_self_check
 from topicmill.report import page
 from topicmill.report.page import BLUE, GREY, INK, ORANGE, PALETTE, Figure, figure, titled, trace
+from topicmill.workspace.release import Release
 from topicmill.workspace.schemas import TOPICS
 
 _RUNS_LISTED = 25
@@ -34,7 +37,7 @@ def render_operations(status: Status) -> str:
         tally=history["outcome"].value_counts().sort("count", "outcome", descending=True).rows(),
         faults=FAULTS,
         overdue_from=_overdue_from(status),
-        topic_ids=_topic_ids(status),
+        topic_pages=_topic_pages(status),
         self_check=status.self_check and describe_self_check(status.self_check),
         stage_times=_stage_times(worked) if worked.height else None,
         corpus_size=_over_time(history, "documents", "rows", from_zero=True),
@@ -52,11 +55,15 @@ def _overdue_from(status: Status) -> datetime | None:
     return status.running.started + max(3 * longest, _LEAST_PATIENCE)
 
 
-def _topic_ids(status: Status) -> set[int]:
-    """Those that have a page in the release's report."""
-    if not (status.release and status.topic_alerts):
-        return set()
-    return set(TOPICS.read(status.release, ["topic_id"])["topic_id"])
+def _topic_pages(status: Status) -> dict[int, str]:
+    """The release whose report has each topic. One that has ended is in an earlier report."""
+    pages: dict[int, str] = {}
+    if status.release and status.changes and status.topic_alerts:
+        for name in (status.changes["since"], status.release.name):
+            with suppress(InputError):
+                topics = TOPICS.read(Release(status.release.root.with_name(name)), ["topic_id"])
+                pages |= dict.fromkeys(topics["topic_id"], name)
+    return pages
 
 
 def _stage_times(runs: pl.DataFrame) -> Figure:
