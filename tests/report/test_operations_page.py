@@ -46,7 +46,7 @@ def test_the_page_shows_runs_and_alerts_as_text_and_goes_stale_by_itself(workspa
     page = open_page(workspace.operations / "index.html")
     page.wait_for_function("() => document.querySelectorAll('.chart.drawn').length == 3")
     alerts = page.inner_text("#open-alerts")
-    assert f"Too few in {MARKUP}" in alerts and f"Up: {MARKUP}" in alerts and "0.040" in alerts
+    assert f"Too few in {MARKUP}" in alerts and f"Up: {MARKUP}" in alerts and "4.0%" in alerts
     assert page.locator("#runs tbody .badge").all_inner_texts() == ["refused", "published"]
     bars = json.loads(page.locator(".chart script").first.text_content())["data"]
     assert len({bar["marker"]["color"] for bar in bars}) == len(STAGES)

@@ -175,7 +175,7 @@ def test_the_status_tells_a_refresh_that_runs_from_one_that_died(workspace):
     with recorded(workspace) as run:
         assert kinds() == ["running"] and read_status(workspace).is_healthy
         run.outcome = "unchanged"
-    assert "gap of 0.125" in describe_status(read_status(workspace))
+    assert "12.5% less cohesive" in describe_status(read_status(workspace))
     assert (metrics(workspace)["self_check_gap"], kinds()) == (0.125, [])
     record(workspace, Run())
     with locked(workspace):

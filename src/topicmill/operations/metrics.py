@@ -60,6 +60,6 @@ def prometheus_text(status: Status) -> str:
         gauge("topic_alerts", "Alerts in the current release's changes.json.", counts, "kind")
         gauge("file_alerts", "Its alerts about files of the source.", kinds.count("file"))
     if check := status.self_check:
-        gauge("self_check_gap", "How far the model was behind a fresh fit.", check["gap"])
+        gauge("self_check_gap", "The share by which fresh topics were more cohesive.", check["gap"])
         gauge("self_check_acted", "1 if the refresh acted on that gap.", check["acted"])
     return generate_latest(registry).decode()

@@ -7,6 +7,7 @@ from typing import Any
 
 import polars as pl
 
+from topicmill.changes.baseline import describe_origin
 from topicmill.errors import InputError
 from topicmill.operations.history import FAULTS, SUCCESSES, Run, last_run, read_history
 from topicmill.operations.notify import Outbox
@@ -191,8 +192,9 @@ def describe_status(status: Status) -> str:
 
 def describe_self_check(check: dict[str, Any]) -> str:
     acted = "The refresh acted on it." if check["acted"] else "That called for no action."
-    when = f" of release {check['release']}" if check.get("release") else ""
-    return f"The self-check{when} found a gap of {check['gap']:.3f} to a fresh fit. {acted}"
+    when = f" after {describe_origin(check['release'])}" if check.get("release") else ""
+    gap = f"{abs(check['gap']):.1%} {'less' if check['gap'] > 0 else 'more'} cohesive"
+    return f"The self-check{when} found the topics {gap} than a fresh fit's. {acted}"
 
 
 def clock(moment: datetime) -> str:

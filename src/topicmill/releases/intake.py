@@ -46,9 +46,9 @@ class Finding(Check):
     left_out: int | None = None
 
     def as_alert(self, release: str) -> Record:
-        alert = asdict(Alert("file", -1, some_of(self.files), [], "file", self.finding))
+        alert = asdict(Alert("file", None, some_of(self.files), [], "file", self.finding))
         facts = {"files": list(self.files), "cause": self.name, "left_out": self.left_out}
-        return alert | {"topic_id": None, **facts, "accepted": self.accepted, "release": release}
+        return alert | facts | {"accepted": self.accepted, "release": release}
 
 
 class Intake:
