@@ -169,11 +169,10 @@ def _parser() -> argparse.ArgumentParser:
     refresh.add_argument("--force", action="store_true", help="publish even if the gate refuses")
     refresh.add_argument(
         "--accept",
-        action="extend",
-        nargs="+",
+        action="append",
         default=[],
         metavar="FILE",
-        help="publish though the gate refuses these files of the source; the rest is still judged",
+        help="publish though the gate refuses this file of the source; may be repeated",
     )
     refresh.add_argument("--full", action="store_true", help="train from the start, keeping ids")
 

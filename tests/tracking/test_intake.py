@@ -257,5 +257,6 @@ def test_templates_are_those_that_a_plain_count_finds():
         starts = [n for n, run in enumerate(own) if sum(run in other for other in runs) >= 10]
         expected.append(len({n + k for n in starts for k in range(3)}) / len(each) >= 0.6)
     assert floods.templated(pl.Series(texts)).tolist() == expected and 0 < sum(expected) < 290
+    assert floods.templated(pl.Series([], dtype=pl.String)).tolist() == []
     habits = floods.run_shares(floods.word_runs(pl.Series(texts)))
     assert not floods.templated(pl.Series(texts), habits).any()

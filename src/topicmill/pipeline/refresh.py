@@ -179,7 +179,11 @@ class Refresh:
         lines += dict.fromkeys(check.advice for check in told)
         way = "If this is as it should be, run `topicmill refresh --force`."
         if files := list(dict.fromkeys(name for check in own for name in check.files)):
-            names = shlex.join(files) if len(files) <= _MOST_REASONS else "'GLOB'"
+            names = (
+                " --accept ".join(map(shlex.quote, files))
+                if len(files) <= _MOST_REASONS
+                else "'GLOB'"
+            )
             way = f"To publish all the same, run `topicmill refresh --accept {names}`."
         return "\n".join(["The gate refused this refresh, so it published nothing.", *lines, way])
 

@@ -105,7 +105,9 @@ def seal(path: Path) -> None:
 
 
 def make_current(workspace: Workspace, release: Release) -> None:
-    update_ledger(workspace, current=release.name)  # For a copy that loses the link.
+    # For a copy that loses the link. A full disk must not stop a rollback.
+    with suppress(OSError):
+        update_ledger(workspace, current=release.name)
     _flush(workspace.releases)
     if workspace.current_release.is_dir() and not workspace.current_release.is_symlink():
         shutil.rmtree(workspace.current_release)
