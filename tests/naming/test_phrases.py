@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from topicmill.naming.phrases import LONGEST_NAME, TopicSample, name_topics
+from topicmill.naming.rivalry import best_together
 from topicmill.text.languages import stop_words
 
 ENGLISH = stop_words("en")
@@ -36,7 +37,7 @@ def test_names_are_whole_phrases_in_their_usual_spelling():
             [],
             "Boeing 737",
         ),
-        ("en", ["<b>COVID-19</b> www.a.org/x", "<b>on COVID-19</b> www.a.org/x"], [], "COVID-19"),
+        ("en", ["COVID-19", "on COVID-19"], [], "COVID-19"),
         ("zh", ["今年高考作文很难", "高考作文的题目", "谈高考作文"], ["高考", "作文"], "高考作文"),
     ],
 )
@@ -68,7 +69,11 @@ def test_meaning_decides_between_equally_common_words():
         topic(*texts, vectors=axes["omega"][None]),
         replace(PIN, vectors=axes["PIN"][None]),
     ]
-    names = name_topics(topics, ENGLISH, lambda texts: np.array([axes[text] for text in texts]))
+
+    def encode(texts):
+        return np.array([np.mean([axes[word] for word in text.split(", ")], 0) for text in texts])
+
+    names = name_topics(topics, ENGLISH, encode)
     assert names[0].startswith("omega")
     assert "omega" not in name_topics(topics, ENGLISH)[0]
 
@@ -84,3 +89,9 @@ def test_any_topics_get_short_distinct_names_that_last(topics):
     assert all(0 < len(name) <= LONGEST_NAME and "\n" not in name for name in names)
     again = [replace(each, previous=name) for each, name in zip(topics, names, strict=True)]
     assert name_topics(again, ENGLISH) == names
+
+
+def test_a_name_that_would_draw_a_rivals_texts_gives_way():
+    cards, loans = np.eye(3)[[0] * 5], np.eye(3)[[1] * 5]
+    names = [np.array([[-1.0, 1, 0], [1, -1, 0]]), np.array([[-1.0, 1, 0.5]])]
+    assert best_together(names, [cards, loans]) == [1, 0]

@@ -14,6 +14,7 @@ from topicmill.model.wording import read_wording
 from topicmill.naming.language_model import Description, describe_topics
 from topicmill.naming.phrases import TopicSample, name_topics
 from topicmill.settings.sections import LanguageModelSettings
+from topicmill.text.markup import hide_markup
 from topicmill.text.preprocessor import Preprocessor
 from topicmill.workspace import stored
 from topicmill.workspace.paths import ANSWERS, PREPROCESSOR, Folder, Workspace
@@ -36,7 +37,8 @@ def phrase_names(
         return [automatic_name(top) for top in terms.values()], bare
 
     passages = sample_passages(workspace, hashes, len(terms), one_per_document=not include_text)
-    texts, pin = read_wording(workspace, preprocessor, passages), SentencePin.load(workspace)
+    wording = pl.Series(read_wording(workspace, preprocessor, passages), dtype=pl.String)
+    texts, pin = hide_markup(wording).to_list(), SentencePin.load(workspace)
     vectors = sample_vectors(workspace, passages["row"].to_numpy()) if pin.name else None
     samples = []
     for topic_id, topic in zip(terms, bare, strict=True):
@@ -44,9 +46,12 @@ def phrase_names(
         own = None if vectors is None else vectors[rows]
         samples.append(replace(topic, texts=[texts[row] for row in rows], vectors=own))
 
+    folder, used = workspace.vector_cache / "phrases", set[str]()
+    cache = VectorCache(folder, pin.open(workspace.root)) if pin.name else None
+
     def encode(phrases: Sequence[str]) -> np.ndarray:
-        cache = VectorCache(workspace.vector_cache / "phrases", pin.open(workspace.root))
-        cache.keep_only(phrases)
+        assert cache
+        used.update(phrases)
         return cache.encode(phrases)
 
     names = name_topics(
@@ -55,6 +60,8 @@ def phrase_names(
         encode if pin.name else None,
         least_texts=0 if include_text else _LEAST_DOCUMENTS,
     )
+    if cache:
+        cache.keep_only(used)
     return names, samples if include_text else bare
 
 

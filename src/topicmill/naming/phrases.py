@@ -1,4 +1,4 @@
-"""Names made of up to three real phrases, whose sum lies nearest to what sets a topic apart.
+"""Names made of a few real phrases, whose sum lies nearest to what sets a topic apart.
 
 Phrases and topics are compared by their words and, given a sentence model, by their meaning too.
 """
@@ -11,6 +11,7 @@ from itertools import chain, combinations, compress, count
 import numpy as np
 
 from topicmill.naming.candidates import Phrase, Phrasebook
+from topicmill.naming.rivalry import best_together
 from topicmill.naming.spaces import Encode, MeaningSpace, WordSpace
 
 LONGEST_NAME = 60
@@ -20,6 +21,8 @@ SEPARATOR = ", "
 _BUDGET = 2000
 # A name stays while it fits this well, as a share of the best name's fit.
 _KEEP = 0.75
+# So many of each topic's best names are tried against the other topics', on so many texts in all.
+_CONTENDERS, _CONTESTED_TEXTS = 15, 12_000
 
 
 @dataclass(frozen=True)
@@ -81,7 +84,38 @@ def name_topics(
             old_fit = fit(number, old, np.ones((1, len(old))))[0]
             if old_fit >= _KEEP * fits[order[:1]].sum():
                 kept[number] = (old_fit, SEPARATOR.join(old))
+    if encode and len(spaces) > 1:
+        contenders = [[kept[n][1]] if n in kept else own for n, own in enumerate(options)]
+        for number, name in _winners(encode, contenders, vectors).items():
+            contenders[number] = _with_one_more(book, name, contenders[number])
+        for number, name in _winners(encode, contenders, vectors).items():
+            options[number].insert(0, name)
     return _distinct(book, options, kept)
+
+
+def _with_one_more(book: Phrasebook, name: str, others: list[str]) -> list[str]:
+    """The name, and then with each phrase of the other names that fits and repeats no word."""
+    said = set(book.stems(book.words(name)))
+    phrases = dict.fromkeys(phrase for other in others for phrase in other.split(SEPARATOR))
+    new = (p for p in phrases if p not in name and said.isdisjoint(book.stems(book.words(p))))
+    longer = (name + SEPARATOR + phrase for phrase in new)
+    return [name, *(each for each in longer if len(each) <= LONGEST_NAME)]
+
+
+def _winners(
+    encode: Encode, names: list[list[str]], vectors: list[np.ndarray | None]
+) -> dict[int, str]:
+    texts = {
+        number: own[: _CONTESTED_TEXTS // len(names)]
+        for number, own in enumerate(vectors)
+        if own is not None and len(own) and names[number]
+    }
+    if not texts:
+        return {}
+    tried = [names[number][:_CONTENDERS] for number in texts]
+    encoded, ends = encode(list(chain(*tried))), np.cumsum(list(map(len, tried)))
+    chosen = best_together(np.split(encoded - encoded.mean(axis=0), ends[:-1]), [*texts.values()])
+    return {number: names[number][place] for number, place in zip(texts, chosen, strict=True)}
 
 
 def _best_first(scores: np.ndarray) -> np.ndarray:
