@@ -10,8 +10,8 @@ from scipy import sparse
 from topicmill.changes.arrivals import text_hashes
 from topicmill.core.tokens import TokenRuns
 from topicmill.workspace.paths import Workspace
-from topicmill.workspace.reading import read_remembered, read_runs, read_terms, terms_as_runs
-from topicmill.workspace.schemas import ARRIVALS, ASSIGNMENTS, PASSAGES, WITNESSES
+from topicmill.workspace.reading import read_runs, read_terms, terms_as_runs
+from topicmill.workspace.schemas import ARRIVALS, ASSIGNMENTS, PASSAGES, REMEMBERED, WITNESSES
 
 # Too small a batch shows nothing, so the comparison reaches back until it has this many.
 _LEAST_BEFORE = 100
@@ -98,8 +98,9 @@ def previous_batch(workspace: Workspace, arrivals: pl.DataFrame, earlier: pl.Dat
     # An older release doubted no document.
     gone = gone.with_columns(pl.col("sure").fill_null(True), row=None)
     # A topic that split today would seem to fall, were its old documents not judged again.
-    judged = WITNESSES.read(workspace, ["text_hash", "topic_id", "sure"]).drop_nulls()
-    gone = gone.update(judged.filter(pl.col("text_hash").is_unique()), on="text_hash")
+    if gone.height and WITNESSES.path(workspace).exists():
+        judged = WITNESSES.read(workspace, ["text_hash", "topic_id", "sure"]).drop_nulls()
+        gone = gone.update(judged.filter(pl.col("text_hash").is_unique()), on="text_hash")
     fresh = _with_terms(workspace, _distinct(present))
     return Batch(pl.concat([fresh, gone.select(fresh.columns)], how="vertical_relaxed"))
 
@@ -108,7 +109,9 @@ def history(workspace: Workspace, arrivals: pl.DataFrame, earlier: pl.DataFrame)
     """Of the source's earlier documents, and the remembered ones."""
     old = _distinct(arrivals.filter(pl.col("batch") < next_batch(earlier)))
     counts, terms = _sample(workspace, old).counts(), read_terms(workspace)
-    remembered = read_remembered(workspace).group_by("text_hash").agg(pl.col("terms").explode())
+    remembered = (
+        REMEMBERED.read_or_empty(workspace).group_by("text_hash").agg(pl.col("terms").explode())
+    )
     parts = counts, terms_as_runs(remembered["terms"], terms).counts()
     documents = sum(np.bincount(part.indices, minlength=len(terms)) for part in parts)
     rows = pl.DataFrame({"term": terms, "documents": documents})

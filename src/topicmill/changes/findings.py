@@ -33,7 +33,7 @@ def write_changes(workspace: Workspace, params: Params) -> None:
         changes["volumes"] = [_with_text(workspace, arrivals).height]
     else:
         arrivals, changes = _compare(workspace, params, baseline)
-    changes["self_check"] = stored.load(LINEAGES["ecrtm"].path(workspace))["self_check"]
+    changes["self_check"] = stored.load(LINEAGES["ecrtm"].path(workspace)).get("self_check")
     batches.write_arrivals(workspace, arrivals)
     stored.store(CHANGES.path(workspace), changes)
 
@@ -122,8 +122,7 @@ def _row_alerts(
         if params.report.include_text:
             alert.examples = [row_example(workspace, arrivals, row)]
         alerts.append(alert)
-    last = stored.load(CHANGES.path(baseline)) if CHANGES.path(baseline).exists() else {}
-    volumes, added = last.get("volumes", [earlier.height]), int(texts["added"].sum())
+    volumes, added = baseline.volumes or [earlier.height], int(texts["added"].sum())
     alerts += rows.volume_alerts(
         volumes, added, replaces=2 * int(texts["before"].sum()) < earlier.height
     )
