@@ -4,8 +4,11 @@ format_version: 2
 seed: 0
 
 ingest:
-  # A file, folder or glob. Empty: the sample.
+  # A file, folder or glob, or a URL such as s3://bucket/exports/, sqlite:///tickets.db or
+  # postgresql://host/db. Empty: the sample.
   source:
+  # For a database: a SELECT, or a table's name. Empty: its only table.
+  query:
   # By name or by position from 1. A list, as [subject, body], is joined. Empty: the obvious one.
   text_column:
   # Empty: ids are derived.
@@ -14,8 +17,10 @@ ingest:
   label_column:
   # For shares over time.
   date_column:
-  # For shares by group.
+  # For shares by group. Of a list, the first is the row's group.
   group_column:
+  # The other columns to keep with each row, as [region, rating]. []: none. Empty: all.
+  keep_columns:
   # false: the table has no header row.
   header:
   # day_first, month_first, or a pattern such as "%d/%m/%Y". Empty: worked out from the dates.

@@ -2,6 +2,7 @@
 
 import json
 import logging
+from pathlib import Path
 
 from topicmill.core.fingerprint import file_digest
 from topicmill.errors import PassingError
@@ -9,7 +10,9 @@ from topicmill.pipeline.listings import list_files
 from topicmill.pipeline.stage import Stage
 from topicmill.settings.params import Params
 from topicmill.sources.listing import source_root
+from topicmill.sources.origins import is_remote
 from topicmill.sources.reader import SourceReader
+from topicmill.sources.remote import Listing
 from topicmill.workspace.memo import remembered
 from topicmill.workspace.paths import SOURCE_LISTING, Workspace
 from topicmill.workspace.schemas import DOCUMENTS
@@ -20,20 +23,23 @@ logger = logging.getLogger(__name__)
 def run(workspace: Workspace, params: Params) -> None:
     # A file that has arrived since the survey waits for the next run.
     listed = json.loads(SOURCE_LISTING.path(workspace).read_bytes())
-    root = source_root(params.ingest.source, workspace.root)
-    paths = [root / name for name in listed]
-    reader = SourceReader(params.ingest, workspace.root, paths=paths)
+    reader = SourceReader(params.ingest, workspace.root, listed=listed, cache=workspace.cache)
     metadata = reader.vocabulary.as_metadata() if reader.vocabulary else {}
     rows = 0
     with DOCUMENTS.writing(workspace, metadata) as append:
         for batch in reader.batches(params.compute.scheduler):
             append(batch)
             rows += batch.num_rows
-        with remembered(workspace.cache / "inputs.json", file_digest, forget=False) as digest:
-            now = list_files(root, paths, digest)
-        if changed := [name for name in listed if listed[name] != now[name]]:
-            raise PassingError(f"{root / changed[0]} changed during the run. Run again.")
+        if not is_remote(params.ingest.source):  # Copies were checked when they were fetched.
+            _require_unchanged(source_root(params.ingest.source, workspace.root), listed, workspace)
     logger.info("Read %s rows from %s.", f"{rows:,}", params.ingest.source or "the sample corpus")
+
+
+def _require_unchanged(root: Path, listed: Listing, workspace: Workspace) -> None:
+    with remembered(workspace.cache / "inputs.json", file_digest, forget=False) as digest:
+        now = list_files(root, (root / name for name in listed), digest)
+    if changed := [name for name in listed if listed[name] != now[name]]:
+        raise PassingError(f"{root / changed[0]} changed during the run. Run again.")
 
 
 STAGE = Stage(run, settings=("ingest",), reads=(SOURCE_LISTING,), writes=(DOCUMENTS,))

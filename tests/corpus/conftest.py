@@ -33,6 +33,11 @@ def read(tmp_path):
 
 
 @pytest.fixture
+def no_waiting(monkeypatch):
+    monkeypatch.setattr("topicmill.sources.remote.SECONDS_BEFORE_RETRIES", (0, 0))
+
+
+@pytest.fixture
 def stages(tmp_path):
     """Run ingest and preprocess, and return the workspace."""
 

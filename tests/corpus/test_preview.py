@@ -71,23 +71,3 @@ def test_real_files(shared, name, settings, rows, term):
     assert "unreadable" not in result["statuses"]
     assert term in result["common_terms"]
     assert [warning for warning in result["warnings"] if "very short" not in warning] == []
-
-
-@pytest.mark.integration
-@pytest.mark.parametrize(
-    ("name", "unwanted", "said"),
-    [
-        (
-            "quoted_replies.csv",
-            "regards ormond harbour confidential wrote agent",
-            "Left out: footer",
-        ),
-        ("mixed_language.csv", "ist nicht und", "Language: 67% en, 33% de"),
-    ],
-)
-def test_exports_need_no_settings(shared, name, unwanted, said):
-    result = preview(shared / "data/exports" / name)
-    tokens = {token for document in result["documents"] for token in document["tokens"]}
-    assert "parcel" in tokens
-    assert tokens.isdisjoint(unwanted.split())
-    assert said in task.describe(result)

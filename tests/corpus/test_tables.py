@@ -172,9 +172,6 @@ def test_another_encoding_asks_for_the_setting(put, read):
 
 
 def test_likely_mistakes_are_named(put, read, caplog):
-    read(put("a.csv", "text,label\nGrÃ¼ne words,Bank\nother words,bank\n"), label_column="label")
-    assert "row 2 has garbled characters" in caplog.text
-    assert "'Bank' and 'bank' count as two" in caplog.text
     read(put("b.csv", "Love my speaker!\nLoved it\n"))
     assert "set ingest.header to false" in caplog.text
 

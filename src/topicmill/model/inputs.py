@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 import polars as pl
 
 from topicmill.errors import InputError
+from topicmill.sources.cells import own_words, tidy, ungarble
 from topicmill.sources.limits import check_document_length
-from topicmill.sources.rows import tidy
 from topicmill.text.identity import text_keys
 
 _BATCH_TEXTS = 10_000
@@ -33,7 +33,7 @@ def _as_text(text: object, position: int) -> str:
         raise InputError(f"Text {position} is of type {type(text).__name__}, not a string.")
     check_document_length(len(text), f"Text {position}")
     # Half a surrogate pair has no UTF-8 form.
-    return tidy(text.encode(errors="replace").decode())
+    return tidy(ungarble(own_words(text)).encode(errors="replace").decode())
 
 
 def mark_repeats(batches: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:

@@ -13,6 +13,7 @@ from topicmill.model.topic_model import TopicModel
 from topicmill.settings.params import Params, load_params, override, with_source
 from topicmill.settings.sections import ScoringSettings
 from topicmill.sources.listing import source_files
+from topicmill.sources.origins import is_remote
 from topicmill.sources.reader import SourceReader
 from topicmill.workspace.exports import exporter
 from topicmill.workspace.paths import PARAMS
@@ -32,16 +33,14 @@ def score_source(folder: str, source: str, output: Path, settings: Sequence[str]
                 "compute.* may be set."
             )
     if not source:
-        raise InputError("Name the file, folder or glob to score.")
+        raise InputError("Name the file, folder, glob or URL to score.")
     write = exporter(output)
-    if output.exists() and any(
-        file.exists() and output.samefile(file) for file in source_files(source, Path.cwd())
-    ):
+    read = source_files(source, Path.cwd()) if output.exists() and not is_remote(source) else []
+    if any(file.exists() and output.samefile(file) for file in read):
         raise InputError(f"The output {output} is part of the source. Write it somewhere else.")
     scheduler = params.compute.scheduler
-    batches = SourceReader(ScoringSettings(**params.ingest.model_dump()), Path.cwd()).batches(
-        scheduler
-    )
+    reading = ScoringSettings(**params.ingest.model_dump() | {"keep_columns": []})
+    batches = SourceReader(reading, Path.cwd()).batches(scheduler)
     documents = (
         pl.DataFrame(batch).select("doc_id", "text", unreadable=pl.col("problem").is_not_null())
         for batch in batches

@@ -11,6 +11,8 @@ from topicmill.pipeline.choices import Chooser
 from topicmill.pipeline.listings import outside_inputs
 from topicmill.pipeline.prepare import template, update_graph
 from topicmill.settings.params import Params, override, render, with_source
+from topicmill.settings.urls import scheme_of, split_archive
+from topicmill.sources.databases import sqlite_parts
 from topicmill.workspace.atomic import write_text
 from topicmill.workspace.paths import GRAPH, Workspace
 
@@ -72,6 +74,13 @@ def _anchor_paths(params: Params, workspace: Workspace) -> Params:
     """Paths are typed relative to the current folder, and stored relative to the workspace."""
 
     def anchored(typed: str) -> str:
+        inner, pattern = split_archive(typed)
+        if inner and inner != typed:
+            return f"zip://{pattern}::{anchored(inner)}"
+        if parts := sqlite_parts(typed):
+            return parts[0] + anchored(parts[1]) + parts[2]
+        if scheme_of(typed):
+            return typed
         path = Path(typed).expanduser().resolve()
         inside = path.is_relative_to(workspace.root)
         return str(path.relative_to(workspace.root) if inside else path)

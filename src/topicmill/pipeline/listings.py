@@ -1,24 +1,28 @@
 """Listings of the user's files. DVC itself would skip linked folders and fail on broken links."""
 
+import shutil
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from topicmill.embeddings.files import local_vector_file
 from topicmill.errors import InputError
 from topicmill.settings.params import Params
+from topicmill.settings.sections import IngestSettings
 from topicmill.sources.listing import source_root
+from topicmill.sources.origins import is_remote, open_remote
+from topicmill.sources.remote import Listing
 from topicmill.workspace import paths
 from topicmill.workspace.paths import File, Workspace
 
-# Each file's MD5 by its path from the input's root, or None for a file that cannot be read.
-Listing = dict[str, str | None]
-
 
 def outside_inputs(workspace: Workspace, params: Params) -> dict[File, Path | None]:
-    """The file or folder behind each listing. An input that cannot be found is an error."""
+    """The file or folder behind each listing, unless that is a URL. A missing one is an error."""
 
-    def find(source: str | None, setting: str) -> Path:
+    def find(source: str | None, setting: str) -> Path | None:
         try:
+            if is_remote(source):
+                open_remote(IngestSettings(source=source), workspace.root, workspace.cache)
+                return None
             root = source_root(source, workspace.root)
         except InputError as error:
             raise error.naming("ingest.source", setting) from error
@@ -36,6 +40,14 @@ def outside_inputs(workspace: Workspace, params: Params) -> dict[File, Path | No
         paths.VECTORS_LISTING: local_vector_file(params.embed.source, workspace.root),
         paths.STABILITY_LISTING: workspace.comparison / "stability.parquet",
     }
+
+
+def list_remote(settings: IngestSettings, workspace: Workspace, copies: Path) -> Listing:
+    """Empty for a path, for which any copies of an earlier source are deleted."""
+    if is_remote(settings.source):
+        return open_remote(settings, workspace.root, copies).listing()
+    shutil.rmtree(copies, ignore_errors=True)
+    return {}
 
 
 def list_files(root: Path, files: Iterable[Path], digest: Callable[[Path], str]) -> Listing:

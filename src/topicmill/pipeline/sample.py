@@ -36,7 +36,8 @@ class Sample:
     def read(cls, reader: SourceReader, count_all: bool = False) -> "Sample":
         shards, spread, batches = [], [], reader.batches()
         rows = kept = characters = 0
-        for batch in map(pl.DataFrame, islice(batches, _MOST_BATCHES)):
+        for table in islice(batches, _MOST_BATCHES):
+            batch = pl.DataFrame(table.drop_columns("cells"))
             rows += batch.height
             characters += int(batch["text"].str.len_chars().sum())
             spread.append(batch["text"].sample(min(batch.height, _SPREAD_TEXTS), seed=0))

@@ -31,6 +31,8 @@ from topicmill.settings.sections import (
     Section,
 )
 
+_URLS = ("ingest.source", "evaluate.reference", "language_model.url")
+
 
 class Params(Section):
     format_version: int = Field(FORMAT_VERSION, description="The workspace's format. Leave it.")
@@ -87,8 +89,9 @@ def override(params: Params, assignments: Iterable[str]) -> Params:
 
 
 def with_source(params: Params, source: str) -> Params:
-    ingest = params.ingest.model_copy(update={"source": source})
-    return params.model_copy(update={"ingest": ingest})
+    values = params.model_dump()
+    values["ingest"]["source"] = source
+    return _checked(values, "The source")
 
 
 def render(params: BaseModel, indent: str = "") -> str:
@@ -139,7 +142,7 @@ def _checked(values: Mapping[str, Any], origin: str) -> Params:
                 problems[key] = _unknown(key)
             elif problem["type"] == "model_type":
                 problems[key] = f"{key} is a section: put its keys under it, indented."
-            elif key == "language_model.url":  # Errors are logged and sent, so it is not quoted.
+            elif key in _URLS:  # Errors are logged and sent, so these are not quoted.
                 problems[key] = f"{key} is refused. {reason}."
             elif key in _known_keys():
                 problems.setdefault(key, f"{key} cannot be {problem['input']!r}. {reason}.")

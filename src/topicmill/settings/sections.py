@@ -14,6 +14,7 @@ from pydantic import (
 )
 
 from topicmill.settings.languages import language_code
+from topicmill.settings.urls import without_secrets
 
 MOST_TERMS = 200_000
 MOST_TOPICS = 1000
@@ -31,7 +32,11 @@ class Section(BaseModel):
     """Give each field a default and a `description`, which becomes its comment in params.yaml."""
 
     model_config = ConfigDict(
-        extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True
+        extra="forbid",
+        frozen=True,
+        allow_inf_nan=False,
+        coerce_numbers_to_str=True,
+        hide_input_in_errors=True,  # A refused value may be a password, and tracebacks are logged.
     )
 
 
@@ -39,7 +44,14 @@ class IngestSettings(Section):
     # Columns that a table may lack, though they are set.
     optional_roles: ClassVar[tuple[str, ...]] = ()
 
-    source: str | None = Field(None, description="A file, folder or glob. Empty: the sample.")
+    source: str | None = Field(
+        None,
+        description="A file, folder or glob, or a URL such as s3://bucket/exports/, "
+        "sqlite:///tickets.db or postgresql://host/db. Empty: the sample.",
+    )
+    query: str | None = Field(
+        None, description="For a database: a SELECT, or a table's name. Empty: its only table."
+    )
     text_column: Column | list[Column] | None = Field(
         None,
         description="By name or by position from 1. A list, as [subject, body], is joined. "
@@ -48,7 +60,14 @@ class IngestSettings(Section):
     id_column: Column | None = Field(None, description="Empty: ids are derived.")
     label_column: Column | None = Field(None, description="Known classes, for evaluation.")
     date_column: Column | None = Field(None, description="For shares over time.")
-    group_column: Column | None = Field(None, description="For shares by group.")
+    group_column: Column | list[Column] | None = Field(
+        None, description="For shares by group. Of a list, the first is the row's group."
+    )
+    keep_columns: list[Column] | None = Field(
+        None,
+        description="The other columns to keep with each row, as [region, rating]. []: none. "
+        "Empty: all.",
+    )
     header: bool | None = Field(None, description="false: the table has no header row.")
     date_format: str | None = Field(
         None,
@@ -72,6 +91,23 @@ class IngestSettings(Section):
         description="csv, json, jsonl, lines (a document per line) or text (a document per file). "
         "Empty: by file extension.",
     )
+
+    @property
+    def groups(self) -> list[Column]:
+        named = self.group_column
+        return named if isinstance(named, list) else [] if named is None else [named]
+
+    def column_for(self, role: str) -> Column | None:
+        return next(iter(self.groups), None) if role == "group" else getattr(self, f"{role}_column")
+
+    _source_without_secrets = field_validator("source")(without_secrets)
+
+    @field_validator("keep_columns", mode="before")
+    @classmethod
+    def _column_list(cls, value: Any) -> Any:
+        return (
+            [name.strip() for name in str(value).split(",")] if type(value) in (str, int) else value
+        )
 
     @field_validator("text_column", "id_column", "label_column", "date_column", "group_column")
     @classmethod
@@ -245,6 +281,8 @@ class EvaluateSettings(Section):
     reference_text_column: int | str | None = Field(
         None, description="Its text column. Empty: the obvious one."
     )
+
+    _reference_without_secrets = field_validator("reference")(without_secrets)
 
 
 class LanguageModelSettings(Section):

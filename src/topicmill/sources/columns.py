@@ -1,4 +1,4 @@
-"""Finding a table's header, and the columns that the settings mean."""
+"""Finding the columns that the settings mean."""
 
 import difflib
 import re
@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from topicmill.settings.sections import Column, IngestSettings
+from topicmill.sources.cells import own_words
 from topicmill.sources.files import Unreadable
 
 _ROLES = ("id", "label", "date", "group")
-_MOST_TITLE_ROWS = 20
 _TEXT_NAMES_BY_LANGUAGE = (
     "text body content comment message review description abstract headline tweet post question "
     "answer response feedback document narrative transcript summary sentence complaint query",
@@ -21,11 +21,12 @@ _TEXT_NAMES_BY_LANGUAGE = (
     "текст",
     "内容 文本 正文 本文",
 )
-_TEXT_NAMES = frozenset(name for names in _TEXT_NAMES_BY_LANGUAGE for name in names.split())
+TEXT_NAMES = frozenset(name for names in _TEXT_NAMES_BY_LANGUAGE for name in names.split())
 _WORD = re.compile(r"[\u3040-\u9fff]{2}|[^\W\d_]{2,}")
-# A row such as "Exported:, 2024-03-01", with its cells joined by bars.
-_STAMP = re.compile(r"[^|]+:\|\d[^|]*")
 _NOT_PROSE = re.compile(r"https?://\S+$|\S+@\S+$|\[.*\]$|\{.*\}$|[!-~]{24,}$")
+# The end of a text that was cut short, as a long tweet is.
+_CUT = re.compile(r"(?:…|\.\.\.)(?: https?://\S+)?\s*\Z")
+_CUT_END = 200
 
 
 @dataclass(frozen=True)
@@ -44,82 +45,90 @@ def named_columns(settings: IngestSettings) -> set[str]:
     """The plain names that the settings ask for. A position is no name."""
     text = settings.text_column
     wanted = [*text] if isinstance(text, list) else [text]
-    wanted += [getattr(settings, f"{r}_column") for r in _ROLES if r not in settings.optional_roles]
+    wanted += [settings.column_for(role) for role in _ROLES if role not in settings.optional_roles]
     return {plain_name(name) for name in wanted if isinstance(name, str) and not name.isdecimal()}
 
 
-def is_header(cells: list[str], settings: IngestSettings) -> bool:
-    """Whether these cells are short, and one of them names a wanted or an obvious column."""
-    names = {plain_name(cell) for cell in cells}
-    if names & named_columns(settings):
-        return True
-    return len(names) > 1 and bool(names & _TEXT_NAMES) and not any(map(looks_like_data, names))
-
-
-def find_header(rows: Sequence[list[str]], settings: IngestSettings) -> int:
-    """How many of the first rows are a title above the header."""
-    top = [[plain_name(cell) for cell in row] for row in rows[:_MOST_TITLE_ROWS]]
-    if wanted := named_columns(settings):
-        for position, names in enumerate(top):
-            if wanted <= set(names) and (position == 0 or _filled(names) >= _usual_fill(rows)):
-                return position
-    wide = [position for position, names in enumerate(top) if _filled(names) >= _usual_fill(rows)]
-    while len(wide) > 1 and _STAMP.fullmatch("|".join(top[wide[0]])):
-        del wide[0]
-    # A header is narrower than its rows if the last column has no name.
-    if wide and wide[0] and any(map(looks_like_data, top[wide[0]])):
-        above = top[wide[0] - 1]
-        if sum(map(bool, above)) > 1 and is_header(above, settings):
-            return wide[0] - 1
-    # A title can be as wide as the table, as "Exported on, 2024-03-01" is above two columns.
-    is_title = bool(wide) and bool(re.search(r"[\d:]|\w \w", "|".join(top[wide[0]])))
-    for position in wide[: 4 if is_title else 0]:
-        other_rows = [*rows[:position], *rows[position + 1 :]]
-        for column, name in enumerate(top[position]):
-            # A cell of data may say "comment" too, but then its column says so again.
-            others = _column(other_rows, column)
-            names_text = name in _TEXT_NAMES and name not in map(plain_name, others)
-            if names_text and _wordiness(others) >= 2:
-                return position
-    return wide[0] if wide else 0
-
-
-def _column(rows: Sequence[list[str]], position: int) -> list[str]:
+def column_of(rows: Sequence[list[str]], position: int) -> list[str]:
     return [row[position] for row in rows if len(row) > position]
 
 
-def _filled(cells: Sequence[str]) -> int:
-    return max((position for position, cell in enumerate(cells, 1) if cell.strip()), default=0)
-
-
-def _usual_fill(rows: Sequence[list[str]]) -> int:
-    return sorted(map(_filled, rows))[len(rows) // 2]
-
-
 def choose(
-    names: list[str], sample: Sequence[list[str]], settings: IngestSettings, usual: str | None
+    names: list[str],
+    sample: Sequence[list[str]],
+    settings: IngestSettings,
+    usual: str | None,
+    own: Choice | None = None,
 ) -> Choice:
-    """`usual` is the text column of the source's first table, which the others follow."""
-    roles = {}
+    """`usual` is the text column of the source's first table, and `own` the format's choice."""
+    roles = dict(own.roles) if own else {}
     for role in _ROLES:
         try:
-            if (column := getattr(settings, f"{role}_column")) is not None:
-                roles[role] = _locate(column, names, f"{role}_column")
+            if (column := settings.column_for(role)) is not None:
+                roles[role] = locate(column, names, f"{role}_column")
         except Unreadable:
             if role not in settings.optional_roles:
                 raise
     wanted = settings.text_column
+    if wanted is None and own:
+        return Choice(own.text, roles)
     if wanted is None and usual and plain_name(usual) in map(plain_name, names):
         wanted = usual
     if wanted is None:
-        return Choice((_obvious_text(names, sample, set(roles.values())),), roles)
+        return Choice((_any_text(names, sample, set(roles.values())),), roles)
     if isinstance(wanted, str) and plain_name(wanted) not in map(plain_name, names):
         wanted = [*wanted.split(",")]
     columns = wanted if isinstance(wanted, list) else [wanted]
-    return Choice(tuple(_locate(column, names, "text_column") for column in columns), roles)
+    return Choice(tuple(_locate_text(column, names, sample) for column in columns), roles)
 
 
-def _locate(column: Column, names: list[str], setting: str) -> int:
+def kept_columns(
+    names: list[str], choice: Choice, settings: IngestSettings
+) -> tuple[set[int], list[Column]]:
+    """The positions of all columns that the settings name, and the names that are absent."""
+    kept, absent = {*choice.text, *choice.roles.values()}, []
+    for column in [*settings.groups[1:], *(settings.keep_columns or ())]:
+        try:
+            kept.add(locate(column, names, "keep_columns"))
+        except Unreadable:
+            absent.append(column)
+    return kept, absent
+
+
+def fuller_columns(sample: Sequence[list[str]], text: int) -> list[int]:
+    """The columns that have the whole of texts which this one cuts short."""
+    rows = [row for row in sample if len(row) > text and _CUT.search(row[text][-_CUT_END:])]
+    return sorted({at for row in rows for at, cell in enumerate(row) if completes(cell, row[text])})
+
+
+def completes(whole: str, cut: str) -> bool:
+    if not whole or not (end := _CUT.search(cut, max(0, len(cut) - _CUT_END))):
+        return False
+    stem = cut[: end.start()].rstrip()[-40:]
+    _, found, rest = whole.partition(stem) if len(stem) >= 20 else ("", "", "")
+    return bool(found and rest.strip()) and not _CUT.match(rest.lstrip())
+
+
+def _locate_text(column: Column, names: list[str], sample: Sequence[list[str]]) -> int:
+    """An object, such as a rich-text tree, stands for the column in it that has its text."""
+    key, plain = plain_name(str(column)), [plain_name(name) for name in names]
+    inside = [position for position, name in enumerate(plain) if name.startswith(f"{key}.")]
+    if inside and not (key in plain and any(column_of(sample, plain.index(key)))):
+        words = {p: wordiness([*map(own_words, column_of(sample, p))]) for p in inside}
+        if key not in plain or max(words.values()):
+            return max(inside, key=words.__getitem__)
+    return locate(column, names, "text_column")
+
+
+def _any_text(names: list[str], sample: Sequence[list[str]], taken: set[int]) -> int:
+    """Nested text counts only where no plain column is the text."""
+    try:
+        return _obvious_text(names, sample, taken)
+    except Unreadable:
+        return _obvious_text(names, [[*map(own_words, row)] for row in sample], taken)
+
+
+def locate(column: Column, names: list[str], setting: str) -> int:
     plain = [plain_name(name) for name in names]
     key = plain_name(str(column))
     if key.isdecimal() and 1 <= int(key) <= len(names) and (column != key or key not in plain):
@@ -144,14 +153,14 @@ def _obvious_text(names: list[str], sample: Sequence[list[str]], taken: set[int]
     free = [position for position in range(len(names)) if position not in taken]
     if len(names) == 1 and free:
         return 0
-    words = {p: _wordiness(_column(sample, p)) for p in free}
+    words = {p: wordiness(column_of(sample, p)) for p in free}
     parts = {
         p: _WORD.findall(plain_name(re.sub("(?<=[a-z])(?=[A-Z])", " ", names[p]))) for p in free
     }
     literal = [p for p in free if parts[p] == ["text"]]
     if len(literal) == 1:
         return literal[0]
-    named = [p for p in free if parts[p] and {parts[p][-1], parts[p][-1][:-1]} & _TEXT_NAMES]
+    named = [p for p in free if parts[p] and {parts[p][-1], parts[p][-1][:-1]} & TEXT_NAMES]
     longest = max(words.values(), default=0)
     named = [p for p in named if words[p] >= min(longest, max(1, longest / 3))]
     ranked = sorted(named or free, key=lambda position: -words[position])
@@ -164,7 +173,7 @@ def _obvious_text(names: list[str], sample: Sequence[list[str]], taken: set[int]
     )
 
 
-def _wordiness(cells: Sequence[str]) -> float:
+def wordiness(cells: Sequence[str]) -> float:
     """Words of prose per filled cell, discounted where the cells repeat as categories do."""
     filled = [text for cell in cells if (text := cell[:2000].strip())]
     words = sum(map(count_words, filled))
@@ -174,11 +183,6 @@ def _wordiness(cells: Sequence[str]) -> float:
 def count_words(cell: str) -> int:
     """Words of prose in the start of a cell. A link or a code has none."""
     return 0 if _NOT_PROSE.match(start := cell[:2000]) else len(_WORD.findall(start))
-
-
-def looks_like_data(name: str) -> bool:
-    """Whether a column's name reads as a document, as when the table has no header."""
-    return len(_WORD.findall(name)) >= 5 or name.strip().endswith(("!", ".", "。"))
 
 
 def _listed(names: list[str]) -> str:

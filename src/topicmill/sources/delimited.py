@@ -6,8 +6,8 @@ import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
-from typing import NamedTuple
 
+from topicmill.sources.grids import Record
 from topicmill.sources.limits import MOST_DOCUMENT_CHARACTERS, check_document_length
 
 _SEPARATORS = "\t;|,"
@@ -16,20 +16,14 @@ _SAMPLE_CHARACTERS = 2_000_000
 # Stands for the separator of a table that has one column.
 _NO_SEPARATOR = "\uffff"
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE | re.DOTALL)
+# With the two quotes swapped, one parser reads a table that is quoted with either.
+_SWAP_QUOTES = str.maketrans("'\"", "\"'")
 _STRAY_QUOTES = (
     "%s, row %d: two quotes enclose lines that each have all the columns, and so are read as rows. "
     "If they are one text with tabs in it, save the table as CSV."
 )
 
 logger = logging.getLogger(__name__)
-
-
-class Record(NamedTuple):
-    """A row as the file has it. `number` counts from 1, as a spreadsheet would."""
-
-    number: int
-    cells: list[str]
-    problem: str | None = None
 
 
 def read_records(lines: Iterator[str], separator: str | None, name: str) -> Iterator[Record]:
@@ -44,9 +38,35 @@ def read_records(lines: Iterator[str], separator: str | None, name: str) -> Iter
             break
     if head and (hint := _EXCEL_HINT.fullmatch(head[0])):
         separator, head = separator or hint[1], head[1:]
+    found, width, share = _layout(head, separator, name)
+    if any(re.search(r"(?:^|[\t;|,] ?)'.*'(?:[\t;|,]|$)", line[:5000]) for line in head):
+        swapped = [line.translate(_SWAP_QUOTES) for line in head]
+        other, its_width, its_share = _layout(swapped, separator, name)
+        names_quoted = re.fullmatch(rf"'[^']*'(?:{re.escape(other)}'[^']*')*\s*", head[0])
+        better = (its_width > 1, its_share) > (width > 1, share) and its_share > 0.9
+        if better or (names_quoted and its_width > 1 and its_share >= share):
+            rest = (line.translate(_SWAP_QUOTES) for line in lines)
+            return map(_swap_quotes, _parse(chain(swapped, rest), other, its_width, name))
+    return _parse(chain(head, lines), found, width, name)
+
+
+def _layout(head: list[str], separator: str | None, name: str) -> tuple[str, int, float]:
+    """The separator, the usual number of cells, and the share of the rows that have it."""
     separator = _with_padding(head, separator, name) if separator else _detect_separator(head, name)
-    width, _ = _usual_width(list(_parse(head, separator, None, name)))
-    return _parse(chain(head, lines), separator, width, name)
+    return separator, *_usual_width(list(_parse(head, separator, None, name)))
+
+
+def _swap_quotes(record: Record) -> Record:
+    return record._replace(cells=[cell.translate(_SWAP_QUOTES) for cell in record.cells])
+
+
+def _in_single_quotes(line: str, separator: str, width: int) -> list[str] | None:
+    """The cells of a line that has too many, because single quotes hold the separator."""
+    try:
+        cells = next(csv.reader([line], delimiter=separator, quotechar="'", strict=True))
+    except csv.Error:
+        return None
+    return cells if len(cells) == width else None
 
 
 def _detect_separator(head: list[str], name: str) -> str:
@@ -107,6 +127,8 @@ def _parse(lines: Iterable[str], separator: str, width: int | None, name: str) -
                         to_warn = False
                         logger.warning(_STRAY_QUOTES, name, number + 1)
                     raise csv.Error("two stray quotes enclose other rows")
+                if width and len(cells) > width and len(taken) == 1:
+                    cells = _in_single_quotes(taken[0], separator, width) or cells
                 blank = not any(cells) and (len(cells) != 1 or '"' not in taken[0])
                 taken.clear()
                 if after_damage and len(cells) != width:

@@ -9,10 +9,18 @@ MOST_DOCUMENT_CHARACTERS = 10_000_000
 MOST_JSON_BYTES = 500 * MEGABYTE
 MOST_DOCUMENT_FILE_BYTES = 500 * MEGABYTE
 MOST_SHEET_CELLS = 40_000_000
+MOST_PARAGRAPHS = 1_000_000
+MOST_ARCHIVE_FILES = 200_000
+MOST_MESSAGE_BYTES = 100 * MEGABYTE
+MOST_MESSAGE_LINES = 2_000_000
+MOST_MESSAGE_PARTS = 1000
 
 # Text packs about 3 to 1, and very repetitive exports 30 to 1.
 _ALWAYS_UNPACKED_BYTES = 256 * MEGABYTE
 _MOST_PACKING_RATIO = 100
+# Each line or XML tag costs time, however short it is. Real ones take half a byte or more, packed.
+_ALWAYS_PIECES = 5_000_000
+_MOST_PIECES_PER_BYTE = 4
 
 
 class PastLimit(InputError):
@@ -34,6 +42,20 @@ def check_unpacked_size(unpacked: int, packed: int, name: str) -> None:
             f"{_ALWAYS_UNPACKED_BYTES // MEGABYTE} MB and to more than {_MOST_PACKING_RATIO} "
             "times its own size. If it really holds documents, save them uncompressed, as CSV."
         )
+
+
+def check_pieces(count: int, packed: int, name: str, pieces: str) -> None:
+    if count > max(_ALWAYS_PIECES, _MOST_PIECES_PER_BYTE * packed):
+        raise PastLimit(
+            f"{name} is past the limit on what a file unpacks to: more than {_ALWAYS_PIECES:,} "
+            f"{pieces}, and more than {_MOST_PIECES_PER_BYTE} for each of its bytes. If it really "
+            "holds documents, save them uncompressed, as CSV."
+        )
+
+
+def check_count(count: int, most: int, where: str, things: str) -> None:
+    if count > most:
+        raise PastLimit(f"{where} is past the limit of {most:,} {things}. Split it, or remove it.")
 
 
 def check_file_size(size: int, most: int, name: str, remedy: str) -> None:

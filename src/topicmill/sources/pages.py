@@ -1,17 +1,18 @@
 """The formats in which a file is one document."""
 
-import logging
 import re
 import zipfile
 from collections.abc import Callable, Iterable
 from html.parser import HTMLParser
 
 from topicmill.sources import limits
-from topicmill.sources.files import SourceFile, Unreadable
+from topicmill.sources.files import SourceFile, Unreadable, xml_blocks
+from topicmill.sources.pdfs import read_pdf
 
-_UNSEEN_TAGS = frozenset({"script", "style", "template", "noscript", "svg", "nav"})
+_UNSEEN_TAGS = frozenset({"script", "style", "template", "noscript", "svg", "nav", "xml"})
 _INLINE_TAG = re.compile("a|abbr|b|cite|code|em|font|i|mark|q|s|small|span|strong|sub|sup|u|wbr")
 _FRONT_MATTER = re.compile(r"\A---\n(?:\w[^\n]*:[^\n]*\n(?:[ -][^\n]*\n)*){1,50}---\n")
+_PARAGRAPH = re.compile(rb"<(?:\w+:)?p[ />]")
 _WORD_XML = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 
 
@@ -52,31 +53,20 @@ class _VisibleText(HTMLParser):
 
 
 def read_html(file: SourceFile) -> str:
-    parser, length = _VisibleText(), 0
     with file.open_text() as stream:
-        while block := stream.read(4 * limits.MEGABYTE):
-            before = len(parser.pieces)
-            parser.feed(block)
-            length += sum(map(len, parser.pieces[before:]))
-            limits.check_document_length(length, file.name)
+        return visible_text(iter(lambda: stream.read(4 * limits.MEGABYTE), ""), file.name)
+
+
+def visible_text(blocks: Iterable[str], name: str) -> str:
+    parser, length = _VisibleText(), 0
+    for block in blocks:
+        before = len(parser.pieces)
+        parser.feed(block)
+        length += sum(map(len, parser.pieces[before:]))
+        limits.check_document_length(length, name)
     parser.close()
     lines = "".join(parser.pieces).split("\n")
-    return _paragraphs((" ".join(line.split()) for line in lines), file)
-
-
-def read_pdf(file: SourceFile) -> str:
-    from pypdf import PdfReader
-
-    # pypdf logs every flaw that it gets past, with no file name.
-    logging.getLogger("pypdf").setLevel(logging.CRITICAL)
-    with file.open_bytes() as stream:
-        pdf = PdfReader(stream)
-        if pdf.is_encrypted and not pdf.decrypt(""):
-            raise Unreadable("it needs a password")
-        text = _paragraphs((page.extract_text() for page in pdf.pages), file, "\n")
-    if not text:
-        raise Unreadable("it has no text. If it is a scan, run OCR on it first")
-    return text
+    return _paragraphs((" ".join(line.split()) for line in lines), name)
 
 
 def read_docx(file: SourceFile) -> str:
@@ -89,7 +79,12 @@ def read_docx(file: SourceFile) -> str:
             main = [n for n in archive.namelist() if re.fullmatch(r"word/document\d*\.xml", n)]
             if not main:
                 raise Unreadable("it is not a Word document")
-            for part in [main[0], *sorted(notes)]:
+            parts, count = [main[0], *sorted(notes)], 0
+            # Counting is many times as quick as parsing.
+            for block in (block for part in parts for block in xml_blocks(archive, part, file)):
+                count += len(_PARAGRAPH.findall(block))
+                limits.check_count(count, limits.MOST_PARAGRAPHS, file.name, "paragraphs")
+            for part in parts:
                 runs: list[str] = []
                 in_fallback = False
                 with archive.open(part) as xml:
@@ -108,22 +103,22 @@ def read_docx(file: SourceFile) -> str:
                         element.clear()
 
     file.check_zip()
-    return _paragraphs(paragraphs(), file)
+    return _paragraphs(paragraphs(), file.name)
 
 
-def _paragraphs(texts: Iterable[str], file: SourceFile, between: str = "\n\n") -> str:
+def _paragraphs(texts: Iterable[str], name: str) -> str:
     kept, length = [], 0
     for text in texts:
-        limits.check_document_length(length := length + len(text), file.name)
+        limits.check_document_length(length := length + len(text), name)
         if text.strip():
             kept.append(text.strip())
-    return between.join(kept)
+    return "\n\n".join(kept)
 
 
 def refuse_format(file: SourceFile) -> str:
     raise Unreadable(
-        f"{file.path.suffix} files cannot be read. Save it as .csv, .xlsx, .json, .jsonl, "
-        ".parquet, .txt, .md, .html, .pdf or .docx, or set ingest.format if it is plain text"
+        f"{file.suffix} files cannot be read. Save it as .csv, .xlsx, .json, .jsonl, .parquet, "
+        ".txt, .md, .html, .pdf, .docx, .eml or .zip, or set ingest.format if it is plain text"
     )
 
 

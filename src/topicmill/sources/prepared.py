@@ -2,7 +2,7 @@
 
 import csv
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -35,11 +35,11 @@ class CountMatrices:
     Each row becomes a text of its terms, so that later stages need no second path.
     """
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, files: Mapping[str, Path]) -> None:
+        self._files = files
         lines = self._lines("vocab.txt")
         if not lines:
-            raise InputError(f"{folder} has count matrices, but no terms in a vocab.txt.")
+            raise InputError("The source has count matrices, but no terms in a vocab.txt.")
         if len(lines) > MOST_TERMS:
             raise limits.PastLimit(
                 f"vocab.txt has {len(lines):,} terms, past the limit of {MOST_TERMS:,}. "
@@ -48,7 +48,7 @@ class CountMatrices:
         terms = ["_".join(line.split()) for line in lines]
         if faulty := [term for term, times in Counter(terms).items() if times > 1 or not term]:
             raise InputError(f"vocab.txt has a blank or repeated term, {faulty[0]!r}. Remove it.")
-        splits = [name for name in ("train", "test") if (folder / f"{name}_bow.npz").is_file()]
+        splits = [name for name in ("train", "test") if f"{name}_bow.npz" in files]
         self._counts = {split: self._matrix(f"{split}_bow.npz", len(terms)) for split in splits}
         self._texts = {split: self._lines(f"{split}_texts.txt") for split in splits}
         ordered = all(_agree(self._texts[name], self._counts[name], terms) for name in splits)
@@ -74,8 +74,8 @@ class CountMatrices:
                 yield Row(name, row + 1, text, f"{split}-{row + 1}", labels[row], split=given)
 
     def _lines(self, name: str) -> list[str]:
-        path = self._folder / name
-        lines = SourceFile(path, name, "lines").lines() if path.is_file() else []
+        path = self._files.get(name)
+        lines = SourceFile(path, name, "lines").lines() if path and path.is_file() else []
         stripped = [line.strip() for line in lines]
         while stripped and not stripped[-1] and not name.endswith("texts.txt"):
             stripped.pop()
@@ -85,8 +85,8 @@ class CountMatrices:
         from scipy import sparse
 
         try:
-            SourceFile(self._folder / name, name, "matrix").check_zip()
-            counts = sparse.csr_array(sparse.load_npz(self._folder / name))
+            SourceFile(self._files[name], name, "matrix").check_zip()
+            counts = sparse.csr_array(sparse.load_npz(self._files[name]))
             counts.check_format()
         except limits.PastLimit:
             raise

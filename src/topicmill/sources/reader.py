@@ -16,13 +16,16 @@ from topicmill.core.progress import track
 from topicmill.core.shards import map_shards
 from topicmill.errors import InputError
 from topicmill.settings.sections import IngestSettings
-from topicmill.sources.columns import named_columns, plain_name
+from topicmill.sources.batches import Spellings, own_cells, strings
+from topicmill.sources.columns import named_columns
 from topicmill.sources.dates import DateReader, Written
 from topicmill.sources.files import SourceFile
-from topicmill.sources.limits import MEGABYTE
-from topicmill.sources.listing import source_files, source_root
+from topicmill.sources.gathering import COUNTS, Gathering
+from topicmill.sources.limits import MEGABYTE, check_unpacked_size
+from topicmill.sources.listing import source_root
 from topicmill.sources.prepared import CountMatrices, sample_rows
-from topicmill.sources.rows import Findings, Row, kind_of, read_rows
+from topicmill.sources.remote import Listing
+from topicmill.sources.rows import Findings, Row, read_rows
 from topicmill.sources.tables import OPENERS
 
 logger = logging.getLogger(__name__)
@@ -33,40 +36,56 @@ BATCH_ROWS = 50_000
 _SHARD_BYTES = 8 * MEGABYTE
 _SHARD_FILES = 200
 _MOST_WARNINGS = 50
-_GARBLED = re.compile("Ã[¡-¼Ÿ]|â€[™œ“”]")
+_MAIL = ("mail", "mbox")
+# Of the other columns, in a batch.
+_KEPT_CHARACTERS = 32_000_000
+_KEPT_CELLS = 1_000_000
+# What chat and helpdesk exports list beside their messages.
+_DIRECTORY = re.compile(
+    r"(?:^|/)(?:users|org_users|members|channels|groups|dms|mpims|organizations|integration_logs"
+    r"|canvases|file_conversations|huddle_transcripts|lists)\.(?:json|jsonl|ndjson)$"
+)
 
 
 class SourceReader:
-    """Reads a source once. `findings` fills as batches are taken, and is logged unless `quiet`."""
+    """Reads a source once. `findings` fills as batches are taken, and is logged unless `quiet`.
+
+    `listed` fixes which files are read. `cache` keeps what was fetched for the next time.
+    """
 
     def __init__(
         self,
         settings: IngestSettings,
         base_folder: Path,
         quiet: bool = False,
-        paths: list[Path] | None = None,
+        listed: Listing | None = None,
+        cache: Path | None = None,
     ) -> None:
         self.findings = Findings()
-        self._quiet = quiet
-        self._settings = settings
-        self._root = source_root(settings.source, base_folder)
-        paths = (paths or source_files(settings.source, base_folder)) if settings.source else []
-        is_counts = (counts := self._root / "train_bow.npz") in paths and counts.is_file()
-        self._matrices = CountMatrices(self._root) if is_counts else None
+        self._quiet, self._settings, self._unsaid = quiet, settings, 0
+        self._sample = None if settings.source else source_root(None, base_folder)
+        self._gathering = Gathering(settings, base_folder, listed, cache)
+        paths = self._gathering.paths
+        self._matrices = CountMatrices(paths) if COUNTS in paths else None
         self.vocabulary = self._matrices.vocabulary if self._matrices else None
-        self._unsaid = 0
-        self._files = [] if is_counts else self._readable(paths)
+        self._usual_text: str | None = None
+        self._files = [] if self._matrices or self._sample else self._readable()
         self._dates = DateReader(settings.date_format, self._written_dates)
         self._parsed: dict[str, date | None] = {}
         self._bad_dates: Counter[str] = Counter()
-        self._spellings: dict[tuple[str, str], list[str]] = {}
-        self._garbled: Row | None = None
+        self._labels, self._groups = Spellings("label", self._warn), Spellings("group", self._warn)
         self._texts_by_id: dict[str, int] = {}
         self._times_derived: Counter[str] = Counter()
 
     def batches(self, scheduler: str | None = None) -> Iterator[pa.Table]:
+        try:
+            yield from self._batches(None if self._gathering.is_private else scheduler)
+        finally:
+            self._gathering.close()
+
+    def _batches(self, scheduler: str | None) -> Iterator[pa.Table]:
         batch: list[Row] = []
-        characters = total = unreadable = dated = 0
+        characters = kept = cells = total = unreadable = dated = 0
         first_problem = None
         for row in self._rows(scheduler, self.findings):
             total, dated = total + 1, dated + bool(row.date)
@@ -78,9 +97,15 @@ class SourceReader:
                 self._warn(message)
             batch.append(row)
             characters += len(row.text)
-            if characters >= BATCH_CHARACTERS or len(batch) >= BATCH_ROWS:
+            kept, cells = kept + row.size, cells + len(row.cells)
+            is_wide = kept >= _KEPT_CHARACTERS or cells >= _KEPT_CELLS
+            if characters >= BATCH_CHARACTERS or len(batch) >= BATCH_ROWS or is_wide:
                 yield self._table(batch)
-                batch, characters = [], 0
+                batch, characters, kept, cells = [], 0, 0, 0
+        if not total and any(file.kind == "database" for file in self._files):
+            raise InputError(
+                f"The source {self._settings.source} gives no rows. Check ingest.query."
+            )
         if not total:
             raise InputError(
                 f"The source {self._settings.source} is empty: it has no rows. Point "
@@ -100,16 +125,8 @@ class SourceReader:
         if last is not None:
             yield last
 
-    def _readable(self, paths: list[Path]) -> list[SourceFile]:
-        alone = paths == [self._root]
-        files, skipped = [], []
-        for path in paths:
-            name = path.name if alone else path.relative_to(self._root).as_posix()
-            name = name.encode(errors="surrogateescape").decode(errors="backslashreplace")
-            if kind := kind_of(path, self._settings, alone):
-                files.append(SourceFile(path, name, kind, self._settings.encoding))
-            else:
-                skipped.append(name)
+    def _readable(self) -> list[SourceFile]:
+        files, skipped = self._gathering.files()
         if skipped:
             self._warn(
                 f"{len(skipped)} file(s) of other kinds, such as {skipped[0]}, are left out. "
@@ -120,15 +137,37 @@ class SourceReader:
                 "These files have no columns, so the column settings do nothing. Set "
                 "ingest.path_pattern for labels, groups and dates, or ingest.format for tables."
             )
-        return files
+        tables = [file for file in files if file.kind in OPENERS and file.kind not in _MAIL]
+        others = [file for file in tables if not _DIRECTORY.search(file.name)]
+        if self._settings.text_column is None and len(tables) > 1:
+            self._usual_text = next(filter(None, map(self._text_column, others or tables)), None)
+        lists = {
+            f.name for f in tables if others and _DIRECTORY.search(f.name) and self._lacks_text(f)
+        }
+        if lists:
+            self._warn(
+                f"{', '.join(sorted(lists)[:5])}: lists of users and the like are no documents."
+            )
+        return [file for file in files if file.name not in lists]
+
+    def _text_column(self, file: SourceFile, settings: IngestSettings | None = None) -> str | None:
+        found = Findings()
+        next(read_rows(file, settings or self._settings, None, found), None)
+        return found.columns.get("text")
+
+    def _lacks_text(self, file: SourceFile) -> bool:
+        wanted = self._settings.text_column or self._usual_text
+        return not self._text_column(
+            file, self._settings.model_copy(update={"text_column": wanted})
+        )
 
     def _rows(self, scheduler: str | None, findings: Findings) -> Iterator[Row]:
-        if not self._settings.source:
-            return sample_rows(self._root)
+        if self._sample:
+            return sample_rows(self._sample)
         return self._matrices.rows() if self._matrices else self._file_rows(scheduler, findings)
 
     def _file_rows(self, scheduler: str | None, findings: Findings) -> Iterator[Row]:
-        usual = self._usual_text_column()
+        usual, unpacked = self._usual_text, Counter[str]()
         read = partial(_read_shard, self._settings, usual)
         # A large file is streamed here, since a worker would have to return it in one piece.
         for here, group in groupby(self._files, key=lambda file: not scheduler or _is_large(file)):
@@ -136,25 +175,17 @@ class SourceReader:
             if here:
                 for file in track(files, "Reading files", len(files)):
                     found = Findings()
-                    yield from read_rows(file, self._settings, usual, found)
+                    rows = read_rows(file, self._settings, usual, found)
+                    yield from (
+                        _within_limit(rows, *file.archive, unpacked) if file.archive else rows
+                    )
                     self._merge(found, findings)
             else:
                 shards = list(_shards(files))
                 results = map_shards(read, shards, scheduler)
-                for rows, found in track(results, "Reading", len(shards)):
+                for shard, found in track(results, "Reading", len(shards)):
                     self._merge(found, findings)
-                    yield from rows
-
-    def _usual_text_column(self) -> str | None:
-        tables = [file for file in self._files if file.kind in OPENERS]
-        if self._settings.text_column is not None or len(tables) < 2:
-            return None
-        for file in tables:
-            found = Findings()
-            next(read_rows(file, self._settings, None, found), None)
-            if found.columns:
-                return found.columns["text"]
-        return None
+                    yield from shard
 
     def _merge(self, found: Findings, findings: Findings) -> None:
         if findings is not self.findings:
@@ -181,39 +212,21 @@ class SourceReader:
         return ((row.where, row.date) for row in self._rows(None, Findings()) if row.date)
 
     def _table(self, rows: list[Row]) -> pa.Table:
-        self._check_spelling(rows)
         dates = [self._date(row) if row.date else None for row in rows]
         return pa.table(
             {
-                "doc_id": _strings(map(self._identify, rows, dates)),
-                "text": _strings(row.text for row in rows),
-                "label": _strings(row.label or None for row in rows),
+                "doc_id": strings(map(self._identify, rows, dates)),
+                "text": strings(row.text for row in rows),
+                "label": self._labels.unified([row.label for row in rows]),
                 "date": pa.array(dates, pa.date32()),
-                "group": _strings(row.group or None for row in rows),
-                "source_file": _strings(row.source_file for row in rows),
+                "group": self._groups.unified([row.group for row in rows]),
+                "source_file": strings(row.source_file for row in rows),
                 "source_row": pa.array([row.source_row for row in rows], pa.int64()),
-                "problem": _strings(row.problem for row in rows),
-                "split": _strings(row.split for row in rows),
+                "problem": strings(row.problem for row in rows),
+                "split": strings(row.split for row in rows),
+                "cells": own_cells(rows),
             }
         )
-
-    def _check_spelling(self, rows: list[Row]) -> None:
-        """Warn of what is kept as written, but is probably a mistake."""
-        for role in ("label", "group"):
-            for value in dict.fromkeys(getattr(row, role) for row in rows):
-                spellings = self._spellings.setdefault((role, plain_name(value).rstrip(".")), [])
-                if value and value not in spellings:
-                    spellings.append(value)
-                    if len(spellings) > 1:
-                        self._warn(f"The {role}s {spellings[0]!r} and {value!r} count as two.")
-        if not self._garbled:
-            suspects = (row for row in rows if not row.text.isascii())
-            self._garbled = next((row for row in suspects if _GARBLED.search(row.text)), None)
-            if self._garbled:
-                self._warn(
-                    f"{self._garbled.where} has garbled characters, as when UTF-8 is read as "
-                    "Windows-1252. If the file mixes the two, set ingest.encoding to utf-8."
-                )
 
     def _date(self, row: Row) -> date | None:
         if row.date not in self._parsed:
@@ -243,14 +256,21 @@ class SourceReader:
                 )
             return row.doc_id
         # Nothing here depends on where the row stands, so the id survives any reordering.
-        content = f"{row.text}\0{row.label}\0{day or ''}\0{row.group}" + "\0" * bool(row.problem)
-        digest = hashlib.sha256(content.encode()).hexdigest()[:16]
+        text = row.text if row.written is None or row.problem else row.written
+        content = f"{text}\0{row.label}\0{day or ''}\0{row.group}" + "\0" * bool(row.problem)
+        digest = hashlib.sha256(content.encode(errors="replace")).hexdigest()[:16]
         times = self._times_derived[digest] = self._times_derived.get(digest, 0) + 1
         return digest if times == 1 else f"{digest}-{times}"
 
 
-def _strings(values: Iterable[str | None]) -> pa.Array:
-    return pa.array(list(values), pa.string())
+def _within_limit(
+    rows: Iterator[Row], archive: str, packed: int, unpacked: Counter[str]
+) -> Iterator[Row]:
+    """Files that store a repeated text once could each be small, and together not."""
+    for row in rows:
+        unpacked[archive] += len(row.text) + row.size
+        check_unpacked_size(unpacked[archive], packed, archive)
+        yield row
 
 
 def _size(file: SourceFile) -> int:

@@ -2,34 +2,20 @@
 
 import errno
 import re
-import unicodedata
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from mimetypes import guess_type
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from topicmill.errors import InputError, PassingError
 from topicmill.settings.sections import PATTERN_FIELD, IngestSettings
 from topicmill.sources import limits, pages, tables
-from topicmill.sources.columns import choose, looks_like_data
+from topicmill.sources.cells import is_bytes_literal, own_words, tidy, ungarble
+from topicmill.sources.columns import Choice, choose, completes, fuller_columns, kept_columns
 from topicmill.sources.files import SourceFile, Unreadable
+from topicmill.sources.grids import Table
+from topicmill.sources.kinds import is_in_maildir
 
-_EXTENSIONS = {
-    "csv": "csv tsv tab psv",
-    "workbook": "xlsx xlsm xls ods",
-    "parquet": "parquet pq",
-    "json": "json",
-    "jsonl": "jsonl ndjson",
-    "text": "txt text rst",
-    "markdown": "md markdown",
-    "html": "html htm xhtml",
-    "pdf": "pdf",
-    "docx": "docx",
-    # These hold documents, so each must be accounted for. Pictures and the like do not.
-    "unsupported": "doc rtf odt ppt pptx eml msg mbox epub xml zip 7z tar tgz bz2 xz zst",
-}
-_KINDS = {f".{ending}": kind for kind, endings in _EXTENSIONS.items() for ending in endings.split()}
 # Trying again will not mend these.
 _LASTING_ERRORS = (None, errno.EACCES, errno.EPERM, errno.EISDIR, errno.EINVAL, errno.ELOOP)
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -47,6 +33,13 @@ class Row(NamedTuple):
     group: str = ""
     problem: str | None = None
     split: str | None = None
+    # The text before it was mended, if it was. Ids rest on this, so they outlast better mending.
+    written: str | None = None
+    # The columns that are kept. None stands for a cell that equals `text`.
+    names: Sequence[str] = ()
+    cells: Sequence[str | None] = ()
+    # The characters in `cells`.
+    size: int = 0
 
     @property
     def where(self) -> str:
@@ -62,29 +55,17 @@ class Findings:
     warnings: list[str] = field(default_factory=list)
 
 
-def kind_of(path: Path, settings: IngestSettings, alone: bool) -> str | None:
-    """How to read a file. None for one that holds no documents."""
-    name = path.name.lower().removesuffix(".gz")
-    ending = Path(name).suffix
-    kind = _KINDS.get(ending, "text" if not ending or ending[1:].isdecimal() else None)
-    if settings.format and kind not in ("workbook", "parquet", "pdf", "docx"):
-        return settings.format if kind or alone or not _is_media(name) else None
-    if kind == "text" and alone:
-        return "lines"
-    return kind or ("unsupported" if alone else None)
-
-
-def _is_media(name: str) -> bool:
-    return (guess_type(name)[0] or "").startswith(("image/", "audio/", "video/", "font/"))
-
-
 def read_rows(
     file: SourceFile, settings: IngestSettings, usual_text: str | None, findings: Findings
 ) -> Iterator[Row]:
     """The file's rows. If it cannot be read to its end, the last row says why."""
     before = _stamp(file.path)
-    from_path = _path_fields(file, settings, findings)
+    name = file.name
+    file = replace(file, warn=lambda note: findings.warnings.append(f"{name}: {note}."))
+    from_path = _path_fields(file, settings)
     try:
+        if file.fault:
+            raise Unreadable(file.fault)
         is_page = file.kind in pages.READERS
         for row in _page(file) if is_page else _table(file, settings, usual_text, findings):
             if from_path:
@@ -113,7 +94,7 @@ def _explain(error: Exception, file: SourceFile) -> str:
     if isinstance(error, UnicodeError):
         return "its bytes are not valid text. Check ingest.encoding"
     detail = (str(error).strip().splitlines() or [type(error).__name__])[0][:200]
-    return f"it is damaged, or is not a {file.path.suffix} file ({detail})"
+    return f"it is damaged, or is not a {file.suffix} file ({detail})"
 
 
 def _stamp(path: Path) -> tuple[int, int, int] | None:
@@ -131,56 +112,101 @@ def _require_unchanged(file: SourceFile, before: tuple[int, int, int] | None) ->
 
 def _page(file: SourceFile) -> Iterator[Row]:
     limits.check_file_size(file.size(), limits.MOST_DOCUMENT_FILE_BYTES, file.name, "Split it.")
-    yield Row(file.name, None, tidy(pages.READERS[file.kind](file)), file.name)
+    yield Row(file.name, None, tidy(ungarble(pages.READERS[file.kind](file))), file.name)
 
 
 def _table(
     file: SourceFile, settings: IngestSettings, usual_text: str | None, findings: Findings
 ) -> Iterator[Row]:
-    packed = file.path.stat().st_size
     file.size()  # Refuses a gzip bomb before its first row, not after millions.
     table = tables.OPENERS[file.kind](file, settings)
     if not table.sample:
         return
     if "\0" in "".join(table.names):
         raise Unreadable("it holds binary data. If it is a table in UTF-16, set ingest.encoding")
-    choice = table.choice or choose(table.names, table.sample, settings, usual_text)
-    text_names = [table.names[position].strip() for position in choice.text]
+    choice = table.choice or choose(table.names, table.sample, settings, usual_text, table.usual)
+    names = [name.strip() for name in table.names]
     if not findings.columns:
-        findings.all_columns = [name.strip() for name in table.names]
-        findings.columns["text"] = " + ".join(text_names)
-        findings.columns |= {role: table.names[at].strip() for role, at in choice.roles.items()}
-    if table.note:
-        findings.warnings.append(f"{file.name}: {table.note}.")
-    if settings.header is None and settings.text_column in (None, *range(1, len(table.names) + 1)):
-        findings.warnings += [
-            f"{file.name}: the first row, {name[:60]!r}, is taken for the header. If it is a "
-            "document, set ingest.header to false."
-            for name in text_names[:1]
-            if looks_like_data(name)
-        ]
+        findings.all_columns = names
+        findings.columns["text"] = " + ".join(names[position] for position in choice.text)
+        findings.columns |= {role: names[position] for role, position in choice.roles.items()}
+    if any(is_bytes_literal(row[choice.text[0]]) for row in table.sample if len(row) == len(names)):
+        file.warn("its texts were saved as Python bytes, as in b'…', and are decoded")
+    rows = _table_rows(file, table, choice, settings)
+    if file.kind != "mail":
+        yield from rows
+        return
+    for row in rows:
+        doc_id = row.doc_id or (file.name if _is_one_document(file) else "")
+        yield row._replace(source_row=None, doc_id=doc_id)
 
-    texts, characters = len(choice.text), 0
-    fields = ["doc_id" if role == "id" else role for role in choice.roles]
-    for number, cells, problem in table.rows([*choice.text, *choice.roles.values()]):
-        text = tidy(cells[0]) if texts == 1 else "\n\n".join(filter(None, map(tidy, cells[:texts])))
-        if len(text) > limits.MOST_DOCUMENT_CHARACTERS:
-            limits.check_document_length(len(text), f"{file.name}, row {number},")
-        if file.kind in ("parquet", "workbook"):  # They store a repeated text only once.
-            limits.check_unpacked_size(characters := characters + len(text), packed, file.name)
-        others = dict(zip(fields, map(tidy, cells[texts:]), strict=True))
+
+def _table_rows(
+    file: SourceFile, table: Table, choice: Choice, settings: IngestSettings
+) -> Iterator[Row]:
+    kept, fuller = _kept(file, table, choice, settings), _fuller(file, table, choice, settings)
+    names = tuple(table.names[position].strip() or str(position + 1) for position in kept)
+    wanted, packed, characters = [*kept, *fuller], file.path.stat().st_size, 0
+    first, *other_texts = map(wanted.index, choice.text)
+    roles = [choice.roles.get(role) for role in ("id", "label", "date", "group")]
+    places = [None if position is None else wanted.index(position) for position in roles]
+    stores_once = file.kind in ("parquet", "workbook")
+    for number, cells, problem, late in table.rows(wanted):
+        doc_id, label, date, group = ["" if at is None else tidy(cells[at]) for at in places]
         if problem:
             # Cells may be cut short or out of place, so none is trusted to be a label or a date.
-            yield Row(file.name, number, "", others.get("doc_id", ""), problem=problem)
-        else:
-            yield Row(file.name, number, text, problem=None, split=None, **others)
+            yield Row(file.name, number, "", doc_id, problem=problem)
+            continue
+        cell = whole = cells[first]
+        if fuller:
+            wholes = [each for each in cells[len(kept) :] if completes(each, cell)]
+            whole, cells = max(wholes, key=len, default=cell), cells[: len(kept)]
+        size, own_names = sum(map(len, cells)), names
+        if size > limits.MOST_DOCUMENT_CHARACTERS:
+            length = sum(len(cells[at].strip()) for at in (first, *other_texts))
+            limits.check_document_length(length, f"{file.name}, row {number},")
+        if stores_once:
+            limits.check_unpacked_size(characters := characters + size, packed, file.name)
+        mended = ungarble(own_words(whole))
+        text, written = tidy(mended), None if mended is cell else tidy(cell)
+        if other_texts:
+            others = [cells[at] for at in other_texts]
+            written = "\n\n".join(filter(None, map(tidy, [cell, *others])))
+            parts = [text, *(tidy(ungarble(own_words(other))) for other in others)]
+            text = "\n\n".join(filter(None, parts))
+        values: list[Any] = cells
+        if text == cell:
+            values[first], size = None, size - len(cell)
+        if late and settings.keep_columns is None:
+            own_names, values = (*names, *late), [*values, *late.values()]
+        yield Row(
+            *(file.name, number, text, doc_id, label, date, group, None, None),
+            *(written, own_names, values, size),
+        )
 
 
-def tidy(text: str) -> str:
-    """The same text whichever system saved it, so that its id and its duplicates are too."""
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-    return unicodedata.normalize("NFC", text.replace("\0", "")).strip()
+def _kept(file: SourceFile, table: Table, choice: Choice, settings: IngestSettings) -> list[int]:
+    kept, absent = kept_columns(table.names, choice, settings)
+    if absent and not table.choice and not settings.optional_roles:
+        file.warn(f"it has no column {absent[0]!r} to keep")
+    if settings.keep_columns is None:
+        kept |= set(range(len(table.names))) - table.bulky
+    return sorted(kept)
+
+
+def _fuller(file: SourceFile, table: Table, choice: Choice, settings: IngestSettings) -> list[int]:
+    """The columns that complete a text which is cut short, unless the user chose its column."""
+    fuller = fuller_columns(table.sample, choice.text[0]) if len(choice.text) == 1 else []
+    if not fuller:
+        return []
+    cut, whole = table.names[choice.text[0]].strip(), table.names[fuller[0]].strip()
+    if settings.text_column is None:
+        file.warn(f"where {cut!r} is cut short, the text is taken from {whole!r}")
+        return fuller
+    file.warn(
+        f"some texts in {cut!r} are cut short, and {whole!r} is fuller. See ingest.text_column"
+    )
+    return []
 
 
 def _valid(row: Row) -> Row:
@@ -195,10 +221,15 @@ def _valid(row: Row) -> Row:
     return row._replace(**mended)
 
 
-def _path_fields(file: SourceFile, settings: IngestSettings, findings: Findings) -> dict[str, Any]:
+def _is_one_document(file: SourceFile) -> bool:
+    """In a Maildir, a message changes its path once it has been read."""
+    return file.kind in pages.READERS or (file.kind == "mail" and not is_in_maildir(file.name))
+
+
+def _path_fields(file: SourceFile, settings: IngestSettings) -> dict[str, Any]:
     if not settings.path_pattern:
-        folder, slash, _ = file.name.partition("/")
-        return {"label": folder} if slash and file.kind in pages.READERS else {}
+        folder, slash, _ = (file.inside or file.name).partition("/")
+        return {"label": folder} if slash and _is_one_document(file) else {}
     expression = ""
     for position, piece in enumerate(PATTERN_FIELD.split(settings.path_pattern)):
         if position % 2 == 0:
@@ -210,5 +241,5 @@ def _path_fields(file: SourceFile, settings: IngestSettings, findings: Findings)
     ending = r"(?:\.\w+)?(?:\.gz)?$"
     if match := re.search(f"(?:^|/){expression}{ending}", file.name, re.IGNORECASE):
         return match.groupdict()
-    findings.warnings.append(f"{file.name}: its path does not fit ingest.path_pattern.")
+    file.warn("its path does not fit ingest.path_pattern")
     return {}

@@ -15,7 +15,9 @@ DOCUMENTS = declare(
     source_row=pa.int64(),
     problem=pa.string(),
     split=pa.string(),
-    nullable=("label", "date", "group", "source_file", "source_row", "problem", "split"),
+    # The row's own columns, in order. A null value is the same as `text`.
+    cells=pa.list_(pa.struct([("name", pa.string()), ("value", pa.string())])),
+    nullable=("label", "date", "group", "source_file", "source_row", "problem", "split", "cells"),
 )
 
 VOCABULARY = declare(

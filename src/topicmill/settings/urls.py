@@ -1,0 +1,40 @@
+"""Sources that are written as URLs."""
+
+import re
+from urllib.parse import unquote
+
+PASSWORD_VARIABLE = "TOPICMILL_DB_PASSWORD"
+
+_SCHEME = re.compile(r"([a-zA-Z][\w+.:-]+)://")
+_INSIDE_ZIP = re.compile(r"zip://(.*?)::(.+)")
+_SECRET = re.compile(
+    r"://[^/]*:(?!\d+/)[^@]*@"
+    # In these, a name alone before the host is a token.
+    r"|\b(?:https?|s3a?)://[^/]*@"
+    r"|://.*[?&;=](?:\w*(?:password|passwd|pwd|secret|token|signature|credential)\w*|sig"
+    r"|\w*(?:api|access|account)[_-]?key\w*|key|x-(?:amz|goog)-[\w-]+)=",
+    re.IGNORECASE,
+)
+
+
+def scheme_of(source: str | None) -> str | None:
+    """None for a path."""
+    match = _SCHEME.match(source or "")
+    return match[1].lower() if match else None
+
+
+def split_archive(source: str | None) -> tuple[str | None, str]:
+    """`zip://*.csv::export.zip`, as fsspec writes it, is a source and a pattern for its members."""
+    match = _INSIDE_ZIP.fullmatch(source or "")
+    return (match[2], match[1].strip("/")) if match else (source, "")
+
+
+def without_secrets(source: str | None) -> str | None:
+    if source and (_SECRET.search(source) or _SECRET.search(unquote(source))):
+        raise ValueError(
+            "The URL holds a password or a key, and settings are committed and published. Take it "
+            f"out. Put a database's password in the environment variable {PASSWORD_VARIABLE} or "
+            "in ~/.pgpass, and a bucket's keys in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY or "
+            "in ~/.aws/credentials"
+        )
+    return source

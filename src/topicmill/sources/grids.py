@@ -1,0 +1,125 @@
+"""Rows of cells as a table: its header, and the rows around its data that are no documents."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+from statistics import multimode
+from typing import NamedTuple
+
+from topicmill.settings.sections import IngestSettings
+from topicmill.sources import headers
+from topicmill.sources.columns import Choice
+from topicmill.sources.files import SourceFile
+
+SAMPLE_ROWS = 200
+_SAMPLE_CHARACTERS = 5_000_000
+_TOTAL = re.compile(
+    r"\W{0,3}(?:(?:grand |sub-?)?totals?|sum|(?:gesamt)?summe|gesamt(?:ergebnis)?|ergebnis"
+    r"|total g[ée]n[ée]ral|totale|totaal|итого|всего|合计|总计|合計|総計)"
+    r"(?: (?:count|rows|records))?[\W\d]*(?:rows|records|items)?\)?",
+    re.IGNORECASE,
+)
+_MOST_TOTALS = 5
+
+
+class Record(NamedTuple):
+    """A row as the file has it. `number` counts from 1, as a spreadsheet would."""
+
+    number: int
+    cells: list[str]
+    problem: str | None = None
+    # A JSON record's keys that the table's first records lack.
+    late: dict[str, str] | None = None
+
+
+@dataclass(frozen=True)
+class Table:
+    names: list[str]
+    sample: list[list[str]]
+    # Takes the positions of the wanted columns, and gives every row with those cells.
+    rows: Callable[[Sequence[int]], Iterable[Record]]
+    # Set if there is nothing to choose.
+    choice: Choice | None = None
+    # What the format's columns mean, where the settings do not say otherwise.
+    usual: Choice | None = None
+    # Pictures, vectors and the like, which are kept only if they are asked for.
+    bulky: frozenset[int] = frozenset()
+
+
+def head_of(records: Iterator[Record]) -> list[Record]:
+    head, characters = [], 0
+    for record in islice(records, SAMPLE_ROWS):
+        head.append(record)
+        if (characters := characters + sum(map(len, record.cells))) > _SAMPLE_CHARACTERS:
+            break
+    return head
+
+
+def as_table(records: Iterator[Record], settings: IngestSettings, file: SourceFile) -> Table:
+    head = head_of(records)
+    if not head:
+        return Table([], [], lambda positions: [])
+    recurring: list[list[str]] = []
+    if settings.header is False:
+        width = max(multimode(len(record.cells) for record in head))
+        names = [str(position + 1) for position in range(width)]
+    else:
+        titles = headers.find_header([record.cells for record in head], settings)
+        names, head = head[titles].cells, head[titles + 1 :]
+        more = headers.count_subheaders(names, [record.cells for record in head])
+        if len(names) > 1:
+            recurring = [names, *(record.cells for record in head[:more])]
+        head = head[more:]
+        if titles:
+            file.warn(f"{titles} row(s) above the header are taken for a title")
+        if more:
+            file.warn(f"{more} row(s) below the header are taken for more of it")
+        if head and headers.may_be_data(names, [record.cells for record in head], settings):
+            file.warn(
+                f"the first row, {max(names, key=len).strip()[:60]!r}, is taken for the header. "
+                "If it is a document, set ingest.header to false"
+            )
+    # A separator at the end of the header does not make a column.
+    least = len(names) - (len(names) > 1 and not names[-1].strip())
+
+    def rows(positions: Sequence[int]) -> Iterator[Record]:
+        every = chain(head, records)
+        for number, cells, problem, _ in _without_totals(every, file) if least > 1 else every:
+            if len(cells) != len(names):
+                if len(cells) == 1 and not problem and cells[0].isspace():
+                    continue
+                if len(cells) < least:
+                    problem = problem or f"cut short, with {len(cells)} of {len(names)} cells"
+                elif any(cell.strip() for cell in cells[len(names) :]):
+                    problem = problem or (
+                        f"{len(cells)} cells for {len(names)} columns: the header lacks a name, "
+                        "or a text that holds the separator is not in quotes"
+                    )
+                cells = cells + [""] * len(names)
+            elif cells in recurring:
+                continue  # Exports that were joined end to end.
+            yield Record(number, [cells[position] for position in positions], problem)
+
+    return Table(names, [record.cells for record in head], rows)
+
+
+def _without_totals(records: Iterator[Record], file: SourceFile) -> Iterator[Record]:
+    held: list[Record] = []
+    for record in records:
+        first = record.cells[0] or next(filter(None, record.cells), "")
+        if len(first) < 40 and _TOTAL.fullmatch(first) and _has_only_figures(record.cells, first):
+            held.append(record)
+            if len(held) > _MOST_TOTALS:
+                yield held.pop(0)
+            continue
+        if held:
+            yield from held
+            held.clear()
+        yield record
+    for record in held:
+        file.warn(f"row {record.number} is taken for a total, and is no document")
+
+
+def _has_only_figures(cells: list[str], but: str) -> bool:
+    return not any(re.search(r"[^\W\d_]{4}|^\W*[^\W\d_]+\W*$", c) for c in cells if c is not but)

@@ -1,0 +1,104 @@
+"""Which reader a file gets: by its name, and for plain text by how it starts."""
+
+import re
+import zlib
+from contextlib import suppress
+from dataclasses import replace
+from mimetypes import guess_type
+from pathlib import PurePosixPath
+
+from topicmill.settings.sections import IngestSettings
+from topicmill.sources.files import SourceFile
+from topicmill.sources.mail import kind_of_mail
+
+_EXTENSIONS = {
+    "csv": "csv tsv tab psv",
+    "workbook": "xlsx xlsm xls ods",
+    "parquet": "parquet pq",
+    "json": "json",
+    "jsonl": "jsonl ndjson",
+    "text": "txt text rst",
+    "markdown": "md markdown",
+    "html": "html htm xhtml",
+    "pdf": "pdf",
+    "docx": "docx",
+    "mail": "eml",
+    "mbox": "mbox mbx",
+    "zip": "zip",
+    # These hold documents, so each must be accounted for. Pictures and the like do not.
+    "unsupported": "doc rtf odt ppt pptx msg epub xml 7z tar tgz bz2 xz zst",
+}
+_KINDS = {f".{ending}": kind for kind, endings in _EXTENSIONS.items() for ending in endings.split()}
+_BINARY = ("workbook", "parquet", "pdf", "docx", "zip")
+# The time, and what makes the name unique. In tmp/, a message is still being delivered.
+_IN_MAILDIR = re.compile(r"(?:^|/)(cur|new|tmp)/\d{9,}\.[^/]+$")
+_BESIDE_MAIL = re.compile(
+    r"(?:^|/)(?:dovecot[^/]*|maildirfolder|maildirsize|table_of_contents)$|\.msf$"
+)
+# As Web of Science, RIS, PubMed and EndNote start each field.
+_TAGGED_LINE = re.compile(rb"([A-Z][A-Z0-9]{1,3}) {0,2}- |([A-Z][A-Z0-9]|%[A-Z0])(?: |$)|   ")
+_RECORD_TAGS = {b"ER", b"PT", b"TY", b"PMID", b"%0"}
+_START_BYTES = 8192
+
+
+def kind_of(name: str, settings: IngestSettings, alone: bool) -> str | None:
+    """None for a file that holds no documents."""
+    if place := _IN_MAILDIR.search(name):
+        if place[1] == "tmp" and PurePosixPath(name).suffix.lower() not in _KINDS:
+            return None
+        if place[1] != "tmp" and PurePosixPath(name).suffix.lower() not in _KINDS:
+            return settings.format or "mail"
+    if _BESIDE_MAIL.search(name):
+        return None
+    name = name.lower().removesuffix(".gz")
+    kind = _KINDS.get(PurePosixPath(name).suffix, "text" if _has_no_extension(name) else None)
+    if settings.format and kind not in _BINARY:
+        return settings.format if kind or alone or not _is_media(name) else None
+    if kind == "text" and alone:
+        return "lines"
+    return kind or ("unsupported" if alone else None)
+
+
+def is_in_maildir(name: str) -> bool:
+    return bool(_IN_MAILDIR.search(name))
+
+
+def _has_no_extension(name: str) -> bool:
+    ending = PurePosixPath(name.lower().removesuffix(".gz")).suffix
+    return not ending or ending[1:].isdecimal()
+
+
+def _is_media(name: str) -> bool:
+    return (guess_type(name)[0] or "").startswith(("image/", "audio/", "video/", "font/"))
+
+
+def looked_into(file: SourceFile, settings: IngestSettings) -> SourceFile:
+    """What seems to be plain text may be mail, a database, or records that we cannot read."""
+    if file.kind not in ("text", "lines", "unsupported") or settings.format or file.fault:
+        return file
+    start = b""
+    with (
+        suppress(OSError, EOFError, zlib.error),
+        file.open_bytes() as stream,
+    ):  # Its reader will say.
+        start = stream.read(_START_BYTES).removeprefix(b"\xef\xbb\xbf")
+    if start.startswith(b"SQLite format 3\0"):
+        fault = f"it is an SQLite database. Write its path as a URL: sqlite:///{file.name}"
+        return replace(file, fault=fault)
+    if _has_no_extension(file.name) and (kind := kind_of_mail(start)):
+        return replace(file, kind=kind)
+    if _is_tagged(start):
+        return replace(
+            file,
+            fault="it holds tagged records, as Web of Science, RIS and PubMed export them, and "
+            "not plain documents. Export them as a table, or set ingest.format to read it anyway",
+        )
+    return file
+
+
+def _is_tagged(start: bytes) -> bool:
+    if not re.match(rb"\s*(?:[A-Z][A-Z0-9]|%0)", start):
+        return False
+    lines = [_TAGGED_LINE.match(line) for line in start.splitlines() if line.strip()]
+    tags = {line[1] or line[2] for line in lines if line}
+    return len(tags) > 3 and bool(tags & _RECORD_TAGS) and lines.count(None) <= 0.2 * len(lines)
