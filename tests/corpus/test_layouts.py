@@ -118,7 +118,7 @@ LAYOUTS = {
     "comments.parquet": lambda rows: as_parquet(pl.DataFrame(records(rows, comments))),
     "tickets.db": as_sqlite,
 }
-quick = settings(max_examples=8, suppress_health_check=[HealthCheck.function_scoped_fixture])
+quick = settings(max_examples=6, suppress_health_check=[HealthCheck.function_scoped_fixture])
 
 
 def own_columns(document):

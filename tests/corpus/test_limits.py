@@ -1,4 +1,5 @@
 import gzip
+import io
 import sys
 import zipfile
 
@@ -8,6 +9,8 @@ import pytest
 import xlsxwriter
 from scipy import sparse
 
+from tests.corpus.test_layouts import as_ods, as_zip
+from tests.corpus.test_tables import as_xlsx
 from tests.support import call
 from topicmill.settings.sections import MOST_TERMS, PreprocessSettings
 from topicmill.sources import limits
@@ -47,6 +50,36 @@ def repeated_text(path):
     texts.to_frame().write_parquet(path)
 
 
+def shared_string(path):
+    """One text of a megabyte, and 5,000 cells that point to it."""
+    with zipfile.ZipFile(io.BytesIO(as_xlsx([["text"], *[["shared"]] * 5000]))) as book:
+        parts = {name: book.read(name) for name in book.namelist()}
+    text = b">%s<" % LONG[: 2**20].encode()
+    path.write_bytes(
+        as_zip({name: part.replace(b">shared<", text) for name, part in parts.items()})
+    )
+
+
+def packed(path, name, piece, times):
+    with (
+        zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive,
+        archive.open(name, "w") as member,
+    ):
+        member.writelines([piece * 1000] * (times // 1000))
+
+
+def many_files(path):
+    with zipfile.ZipFile(path, "w") as archive:
+        for number in range(limits.MOST_ARCHIVE_FILES + 1):
+            archive.writestr(f"{number}.txt", "")
+
+
+def long_message(path):
+    with path.open("wb") as file:
+        file.write(b"From a@example.com Wed Mar 13 09:10:00 2024\nSubject: a\n\n")
+        file.truncate(3 * 2**30)
+
+
 def huge_count(path):
     path.mkdir()
     (path / "vocab.txt").write_text("word\n")
@@ -62,6 +95,24 @@ PAST_A_LIMIT = {
     "far.xlsx": far_cell,
     "repeated.parquet": repeated_text,
     "counts": huge_count,
+    "shared.xlsx": shared_string,
+    "cells.xlsx": lambda path: packed(path, "xl/worksheets/sheet1.xml", b"<c/>", 10**7),
+    "repeats.ods": lambda path: path.write_bytes(
+        as_ods([[LONG[:9000]]], ' table:number-rows-repeated="1000000"')
+    ),
+    "paragraphs.docx": lambda path: packed(path, "word/document.xml", b"<w:p/>", 10**7),
+    "bomb.zip": zip_bomb,
+    "lines.zip": lambda path: packed(path, "a.csv", b"a\n", 10**7),
+    "twice.zip": lambda path: path.write_bytes(
+        as_zip(dict.fromkeys(["a.txt.gz", "b.txt.gz"], gzip.compress(b" " * 2**20) * 200))
+    ),
+    "files.zip": many_files,
+    "long.mbox": long_message,
+    "long.eml": long_message,
+    "lines.eml": lambda path: path.write_text("From: a\n" * 10**7),
+    "parts.eml": lambda path: path.write_text(
+        "From: a\nContent-Type: multipart/mixed; boundary=b\n\n" + "--b\n\na\n" * 200_000
+    ),
 }
 
 

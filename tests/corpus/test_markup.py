@@ -5,7 +5,7 @@ import pypdf
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from pypdf.generic import DecodedStreamObject, NameObject, NumberObject
+from pypdf.generic import DecodedStreamObject, NameObject
 
 from tests.corpus.test_sources import as_pdf
 from topicmill.text.markup import hide_markup
@@ -61,8 +61,7 @@ def pdf_of(pages):
         drawing.set_data(f"BT /F1 12 Tf 14 TL 10 200 Td {shown} ET".encode())
         page.replace_contents(drawing)
         if lines is None:
-            drawing.set_data(b"BT /F1 12 Tf (never closed")
-            page[NameObject("/Resources")] = NumberObject(7)
+            drawing[NameObject("/Filter")] = NameObject("/Damaged")
     writer.write(content := io.BytesIO())
     return content.getvalue()
 

@@ -18,6 +18,8 @@ _NO_SEPARATOR = "\uffff"
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE | re.DOTALL)
 # With the two quotes swapped, one parser reads a table that is quoted with either.
 _SWAP_QUOTES = str.maketrans("'\"", "\"'")
+_OPENING_QUOTE = re.compile(r"(?m)(?:^|[\t;|,] ?)'")
+_CLOSING_QUOTE = re.compile(r"(?m)'(?:[\t;|,]|$)")
 _STRAY_QUOTES = (
     "%s, row %d: two quotes enclose lines that each have all the columns, and so are read as rows. "
     "If they are one text with tabs in it, save the table as CSV."
@@ -39,7 +41,8 @@ def read_records(lines: Iterator[str], separator: str | None, name: str) -> Iter
     if head and (hint := _EXCEL_HINT.fullmatch(head[0])):
         separator, head = separator or hint[1], head[1:]
     found, width, share = _layout(head, separator, name)
-    if any(re.search(r"(?:^|[\t;|,] ?)'.*'(?:[\t;|,]|$)", line[:5000]) for line in head):
+    sample = "".join(head)
+    if _OPENING_QUOTE.search(sample) and _CLOSING_QUOTE.search(sample):
         swapped = [line.translate(_SWAP_QUOTES) for line in head]
         other, its_width, its_share = _layout(swapped, separator, name)
         names_quoted = re.fullmatch(rf"'[^']*'(?:{re.escape(other)}'[^']*')*\s*", head[0])
@@ -84,8 +87,17 @@ def _detect_separator(head: list[str], name: str) -> str:
         starts_regular = len(records[0].cells) == width
         if share >= (0.9 if like_prose else 0.3 if starts_regular else 0.5):
             scores[separator] = (round(share - 0.2 * like_prose + 0.2 * starts_regular, 1), width)
+        elif _is_ragged_table(records):
+            scores[separator] = (0.1, width)
     # Decimal commas make commas look regular too, so they lose a tie.
     return max(scores, key=lambda separator: (scores[separator][0], separator[0] != ","))
+
+
+def _is_ragged_table(records: list[Record]) -> bool:
+    """Whether short names stand above rows that all have cells, though not equally many."""
+    names = records[0].cells
+    are_names = len(names) > 2 and all(re.fullmatch(r"[^\W\d].{0,30}", name) for name in names)
+    return are_names and sum(len(record.cells) > 1 for record in records) >= 0.9 * len(records)
 
 
 def _with_padding(head: list[str], separator: str, name: str) -> str:
