@@ -137,10 +137,10 @@ def _parser() -> argparse.ArgumentParser:
         return added
 
     init = command(_init, "make a workspace", in_workspace=True, settable=True)
-    init.add_argument("--source", metavar="PATH", help="a file, folder or glob (default: a sample)")
+    init.add_argument("--source", metavar="PATH", help="a path, glob or URL (default: a sample)")
 
     preview = command(_preview, "show how a source is read", settable=True)
-    preview.add_argument("source", metavar="SOURCE", help="a file, folder or glob")
+    preview.add_argument("source", metavar="SOURCE", help="a file, folder, glob or URL")
     preview.add_argument("--json", action="store_true", help="print JSON")
 
     command(_run, "run the stale stages as a Prefect flow", in_workspace=True)
@@ -149,7 +149,7 @@ def _parser() -> argparse.ArgumentParser:
     command(_compare, purpose, in_workspace=True, settable=True)
 
     score = command(_score, "give new documents their topics", settable=True)
-    score.add_argument("source", metavar="SOURCE", help="a file, folder or glob")
+    score.add_argument("source", metavar="SOURCE", help="a file, folder, glob or URL")
     score.add_argument(
         "--workspace", metavar="DIR", default=".", help="or a release (default: here)"
     )

@@ -103,6 +103,7 @@ PAST_A_LIMIT = {
     "paragraphs.docx": lambda path: packed(path, "word/document.xml", b"<w:p/>", 10**7),
     "bomb.zip": zip_bomb,
     "lines.zip": lambda path: packed(path, "a.csv", b"a\n", 10**7),
+    "values.zip": lambda path: packed(path, "a.json", b"{},", 10**7),
     "twice.zip": lambda path: path.write_bytes(
         as_zip(dict.fromkeys(["a.txt.gz", "b.txt.gz"], gzip.compress(b" " * 2**20) * 200))
     ),

@@ -174,6 +174,8 @@ def test_another_encoding_asks_for_the_setting(put, read):
 def test_likely_mistakes_are_named(put, read, caplog):
     read(put("b.csv", "Love my speaker!\nLoved it\n"))
     assert "set ingest.header to false" in caplog.text
+    read(put("c.csv", "id,text\n7.0,some words\n"), id_column="id")
+    assert "7.0 is another id than 7" in caplog.text
 
 
 def test_a_cut_json_line_is_unreadable(put, read, caplog):

@@ -33,7 +33,7 @@ def describe_settings(results: Results) -> dict[str, list[tuple[str, str]]]:
 
 
 def _shown(key: str, value: Any, include_text: bool) -> str:
-    if key == "ingest.source" and not include_text:
+    if key in ("ingest.source", "ingest.query") and not include_text:
         return "(left out)"
     # The folders on the analyst's machine are no business of the reader's.
     if key in _PATHS:

@@ -70,7 +70,7 @@ def _check_contents(members: list[SourceFile], packed: int, name: str) -> None:
         with suppress(OSError, EOFError, zlib.error, zipfile.BadZipFile):  # Its reader will say.
             for size, breaks in _contents(member):
                 limits.check_unpacked_size(unpacked := unpacked + size, packed, name)
-                limits.check_pieces(lines := lines + breaks, packed, name, "lines")
+                limits.check_pieces(lines := lines + breaks, packed, name, "lines or values")
 
 
 def _contents(member: SourceFile) -> Iterator[tuple[int, int]]:
@@ -78,4 +78,4 @@ def _contents(member: SourceFile) -> Iterator[tuple[int, int]]:
         with zipfile.ZipFile(member.path) as inner:
             yield sum(info.file_size for info in inner.infolist()), 0
     else:
-        yield from ((len(block), block.count(b"\n")) for block in member.blocks())
+        yield from ((len(block), member.pieces(block)) for block in member.blocks())

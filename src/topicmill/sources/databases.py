@@ -158,7 +158,8 @@ class Database:
 
         cause = cause_of(error.orig)
         if self.file:
-            passing = re.search("BUSY|LOCKED|IOERR", getattr(error.orig, "sqlite_errorname", ""))
+            code = getattr(error.orig, "sqlite_errorname", "")
+            passing = code.startswith(("SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_IOERR"))
         elif error.statement is None and _LOGIN.search(cause):
             return InputError(
                 f"{self._url} refused the login: {cause}. Put the password in the environment "

@@ -61,8 +61,12 @@ class SourceFile:
         unpacked = lines = 0
         for block in self.blocks():
             check_unpacked_size(unpacked := unpacked + len(block), packed, self.name)
-            check_pieces(lines := lines + block.count(b"\n"), packed, self.name, "lines")
+            check_pieces(lines := lines + self.pieces(block), packed, self.name, "lines or values")
         return unpacked
+
+    def pieces(self, block: bytes) -> int:
+        """Its lines, or the values of JSON, which may all stand on one line."""
+        return max(block.count(b"\n"), block.count(b",") if ".json" in self.name.lower() else 0)
 
     def blocks(self) -> Iterator[bytes]:
         with self.open_bytes() as stream:

@@ -36,9 +36,9 @@ class _Policy(EmailPolicy):
 
 def _policy() -> EmailPolicy:
     # Addresses are only decoded. Parsing them is slow, and fails on much real mail.
-    headers, strict = HeaderRegistry(use_default_map=False), HeaderRegistry()
-    for name in ("content-type", "content-disposition", "content-transfer-encoding"):
-        headers.map_to_type(name, strict.registry[name])
+    headers = HeaderRegistry()
+    for name in ("from", "to", "date", "message-id"):
+        del headers.registry[name]
     return _Policy(header_factory=headers)
 
 
@@ -102,7 +102,7 @@ def _record(number: int, raw: bytes, file: SourceFile) -> Record:
     limits.check_count(raw.count(b"\n"), limits.MOST_MESSAGE_LINES, where, "lines")
     parts = count(1)
 
-    def new_part(policy: EmailPolicy) -> EmailMessage:
+    def new_part(policy: Any) -> Any:
         limits.check_count(next(parts), limits.MOST_MESSAGE_PARTS, where, "parts")
         return EmailMessage(policy)
 

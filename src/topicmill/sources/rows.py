@@ -11,7 +11,14 @@ from topicmill.errors import InputError, PassingError
 from topicmill.settings.sections import PATTERN_FIELD, IngestSettings
 from topicmill.sources import limits, pages, tables
 from topicmill.sources.cells import is_bytes_literal, own_words, tidy, ungarble
-from topicmill.sources.columns import Choice, choose, completes, fuller_columns, kept_columns
+from topicmill.sources.columns import (
+    Choice,
+    choose,
+    column_of,
+    completes,
+    fuller_columns,
+    kept_columns,
+)
 from topicmill.sources.files import SourceFile, Unreadable
 from topicmill.sources.grids import Table
 from topicmill.sources.kinds import is_in_maildir
@@ -132,6 +139,11 @@ def _table(
         findings.columns |= {role: names[position] for role, position in choice.roles.items()}
     if any(is_bytes_literal(row[choice.text[0]]) for row in table.sample if len(row) == len(names)):
         file.warn("its texts were saved as Python bytes, as in b'…', and are decoded")
+    ids = column_of(table.sample, choice.roles["id"]) if "id" in choice.roles else []
+    if ids and all(re.fullmatch(r"\d+\.0|", each) for each in ids) and any(ids):
+        file.warn(
+            f"its ids were saved as decimals, and {max(ids)} is another id than {max(ids)[:-2]}"
+        )
     rows = _table_rows(file, table, choice, settings)
     if file.kind != "mail":
         yield from rows
