@@ -17,6 +17,7 @@ from topicmill.errors import InputError, PassingError
 from topicmill.flows.start import refresh
 from topicmill.pipeline.create import create_workspace
 from topicmill.pipeline.graph import STAGES
+from topicmill.sources.buckets import Bucket
 from topicmill.workspace.release import current_release, kept_releases
 from topicmill.workspace.schemas import ASSIGNMENTS, DOCUMENTS, MAIN_TOPICS
 
@@ -142,10 +143,8 @@ def test_a_long_listing_is_whole_and_only_changes_are_fetched(bucket, tmp_path, 
     client, fetched = s3_client(bucket), []
     client.pipe({f"exports/many/{n % 2}/{n}.txt": b"text %d" % n for n in range(1010)})
     client.pipe("exports/many/logo.png", b"a picture")
-    get_file = type(client)._get_file
-    monkeypatch.setattr(
-        type(client), "_get_file", lambda s, path, *a: fetched.append(path) or get_file(s, path, *a)
-    )
+    download = Bucket._download
+    monkeypatch.setattr(Bucket, "_download", lambda *a: fetched.append(a[1]) or download(*a))
     root = bare_workspace(tmp_path, "s3://exports/many/", ())
     assert DOCUMENTS.read(run_in_process(root, ["ingest"])).height == len(fetched) == 1010
     fetched.clear()
@@ -154,7 +153,7 @@ def test_a_long_listing_is_whole_and_only_changes_are_fetched(bucket, tmp_path, 
     texts = dict(
         DOCUMENTS.read(workspace := run_in_process(root, ["ingest"]))["doc_id", "text"].rows()
     )
-    assert (len(texts), texts["1/7.txt"], fetched) == (1009, "text 8", ["exports/many/1/7.txt"])
+    assert (len(texts), texts["1/7.txt"], fetched) == (1009, "text 8", ["1/7.txt"])
     assert len(list((workspace.cache / "source").iterdir())) == 1009
 
 

@@ -19,7 +19,7 @@ from topicmill.sources.columns import locate
 from topicmill.sources.files import Unreadable
 
 # Rows are put in order this much at a time.
-_PART_BYTES = 48 * limits.MEGABYTE
+_PART_BYTES = 24 * limits.MEGABYTE
 _GROUP_BYTES = 8 * limits.MEGABYTE
 _KEY_CHARACTERS = 48
 
@@ -59,6 +59,7 @@ def take_snapshot(
             if not ranked["row"].is_sorted():
                 spool = _in_order(spool, ranked["row"].to_numpy(), ranked["bytes"].to_numpy())
             spool.replace(snapshot)
+    pa.default_memory_pool().release_unused()
     return snapshot
 
 

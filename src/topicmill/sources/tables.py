@@ -69,7 +69,7 @@ def open_parquet(file: SourceFile, settings: IngestSettings) -> Table:
     # dictionary grows until its row group ends, so large columns are read plainly.
     large = {c.path_in_schema for c in chunks if c.total_uncompressed_size > 4 * _BATCH_BYTES}
     # A nested column's parts have paths of their own, and are read plainly too.
-    small = list({chunk.path_in_schema for chunk in chunks}.intersection(names) - large)
+    small = list({c.path_in_schema for c in chunks if c.has_dictionary_page} & set(names) - large)
 
     def rows(positions: Sequence[int], batch_rows: int = batch_rows) -> Iterator[Record]:
         wanted = [names[position] for position in positions]
