@@ -90,6 +90,7 @@ class Repository:
                 stage.save()
                 stage.commit()
                 Cache(self._workspace, self._repo).note(stage)
+        stage.cmd_changed = False  # DVC compares it with dvc.lock only when it loads the stage.
         self._unrecorded[name] = stage
         return seconds
 
