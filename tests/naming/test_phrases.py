@@ -95,3 +95,10 @@ def test_a_name_that_would_draw_a_rivals_texts_gives_way():
     cards, loans = np.eye(3)[[0] * 5], np.eye(3)[[1] * 5]
     names = [np.array([[-1.0, 1, 0], [1, -1, 0]]), np.array([[-1.0, 1, 0.5]])]
     assert best_together(names, [cards, loans]) == [1, 0]
+
+
+def test_a_word_that_every_topic_uses_is_in_no_name():
+    things = ["kettle", "toaster", "blender"]
+    forms = list(enumerate(["love {}", "love {}", "love {}", "{}", "{}", "love"]))
+    topics = [TopicSample([f"{f.format(it)}, {n}" for n, f in forms], [it]) for it in things]
+    assert name_topics(topics) == things

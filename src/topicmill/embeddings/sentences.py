@@ -43,7 +43,7 @@ class SentenceModel:
         network = _load(self.folder, self.revision, self.pinned)
         starts = range(0, len(texts), BATCH)
         batches = []
-        for start in track(starts, "sentence vectors", len(starts)):
+        for start in track(starts, "sentence vectors", len(starts)) if len(starts) > 1 else starts:
             # Half of a surrogate pair is a character to Python, but not to the tokenizer.
             batch = [self.prefix + text for text in texts[start : start + BATCH]]
             vectors = network([text.encode(errors="replace").decode() for text in batch])

@@ -10,6 +10,7 @@ from topicmill.embeddings.vector_cache import VectorCache
 from topicmill.model.names import automatic_name
 from topicmill.model.samples import sample_passages, sample_vectors
 from topicmill.model.sentence_pin import SentencePin
+from topicmill.model.weights import IS_SURE
 from topicmill.model.wording import read_wording
 from topicmill.naming.language_model import Description, describe_topics
 from topicmill.naming.phrases import TopicSample, name_topics
@@ -21,6 +22,8 @@ from topicmill.workspace.paths import ANSWERS, PREPROCESSOR, Folder, Workspace
 
 # Where the report may show no text, this many of a topic's documents must have a phrase.
 _LEAST_DOCUMENTS = 10
+# Phrases come from sure passages, unless a topic has fewer than this.
+_LEAST_TEXTS = 30
 
 
 def phrase_names(
@@ -40,11 +43,12 @@ def phrase_names(
     wording = pl.Series(read_wording(workspace, preprocessor, passages), dtype=pl.String)
     texts, pin = hide_markup(wording).to_list(), SentencePin.load(workspace)
     vectors = sample_vectors(workspace, passages["row"].to_numpy()) if pin.name else None
-    samples = []
+    samples, is_sure = [], passages.select(IS_SURE).to_series().to_numpy()
     for topic_id, topic in zip(terms, bare, strict=True):
         rows = np.flatnonzero(passages["topic_id"].to_numpy() == topic_id)
         own = None if vectors is None else vectors[rows]
-        samples.append(replace(topic, texts=[texts[row] for row in rows], vectors=own))
+        read = rows[: max(is_sure[rows].sum(), _LEAST_TEXTS)]
+        samples.append(replace(topic, texts=[texts[row] for row in read], vectors=own))
 
     folder, used = workspace.vector_cache / "phrases", set[str]()
     cache = VectorCache(folder, pin.open(workspace.root)) if pin.name else None

@@ -29,7 +29,7 @@ _CONTENDERS, _CONTESTED_TEXTS = 15, 12_000
 class TopicSample:
     """A few hundred of a topic's texts, taken evenly from it, and its terms, best first.
 
-    `vectors` are those texts' sentence vectors. `previous` is the last name that this module gave.
+    `vectors` are sentence vectors of its texts. `previous` is the last name that this module gave.
     """
 
     texts: Sequence[str]

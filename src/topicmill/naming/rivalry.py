@@ -7,6 +7,8 @@ from sklearn.preprocessing import normalize
 
 _SHARPNESS = 15
 _ROUNDS = 2
+# A name that reads better comes earlier. Another must beat the first by this share of the texts.
+_LEAST_GAIN = 0.01
 
 
 def best_together(names: Sequence[np.ndarray], texts: Sequence[np.ndarray]) -> list[int]:
@@ -30,6 +32,8 @@ def best_together(names: Sequence[np.ndarray], texts: Sequence[np.ndarray]) -> l
         pull, mine = pulls(options), owners == topic
         others = (totals - pull[:, chosen[topic]]).clip(0)
         right = np.where(mine[:, None], pull, own[:, None]) / (others[:, None] + pull)
-        chosen[topic] = best = int(right.sum(axis=0).round(3).argmax())
+        merits = right.sum(axis=0).round(3)
+        merits[0] += _LEAST_GAIN * mine.sum()
+        chosen[topic] = best = int(merits.argmax())
         totals, own[mine] = others + pull[:, best], pull[mine, best]
     return chosen

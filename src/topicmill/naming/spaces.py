@@ -17,6 +17,8 @@ from topicmill.naming.candidates import Phrase, Phrasebook
 Encode = Callable[[Sequence[str]], np.ndarray]
 
 _RIVALS, _CONTRAST = 3, 0.3
+# A word says something of a topic that uses it this many times as often as the others do.
+_LEAST_LIFT = 2
 
 
 class WordSpace:
@@ -44,7 +46,17 @@ class WordSpace:
         # Damped, so that a topic's commonest word does not drown all the others.
         self._centres = normalize(shares.power(0.65) * self._idf).tocsr()
         self._mixes = _contrasts((self._centres @ self._centres.T).toarray())
-        self._bags = bags
+        self._bags, self._totals = bags, shares.sum(axis=0)
+
+    def _is_telling(self, topic: int, phrase: Phrase) -> bool:
+        """Among reviews that mostly say "love", "love Alexa" would misname those on Alexa."""
+        others = max(len(self._bags) - 1, 1)
+        stems = self._book.stems(phrase)
+        shares = ((self._bags[topic].get(stem, 0), stem) for stem in stems)
+        return len(set(stems)) == len(stems) and all(
+            own * others >= _LEAST_LIFT * (self._totals[self._columns.get(stem, 0)] - own)
+            for own, stem in shares
+        )
 
     def has(self, topic: int, phrase: str) -> bool:
         stems = self._book.stems(self._book.words(phrase))
@@ -67,6 +79,7 @@ class WordSpace:
         """Frequent and typical phrases that do not all say the same."""
         common = self._book.recurring(topic).most_common(150)
         common = [(phrase, n) for phrase, n in common if n >= least_texts]
+        common = [each for each in common if self._is_telling(topic, each[0])] or common
         if not common:
             return []
         phrases = [phrase for phrase, _ in common]
