@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from topicmill.naming.candidates import Phrasebook
 from topicmill.naming.phrases import LONGEST_NAME, TopicSample, name_topics
 from topicmill.naming.rivalry import best_together
 from topicmill.text.languages import stop_words
@@ -102,3 +103,11 @@ def test_a_word_that_every_topic_uses_is_in_no_name():
     forms = list(enumerate(["love {}", "love {}", "love {}", "{}", "{}", "love"]))
     topics = [TopicSample([f"{f.format(it)}, {n}" for n, f in forms], [it]) for it in things]
     assert name_topics(topics) == things
+
+
+def test_one_case_of_a_subject_does_not_name_it():
+    places = ["Texas", "Texas", *(f"{letter}ia" for letter in "BCDFGHJKLMNP")]
+    texts = [f"{place} primary results, {n}" for n, place in enumerate(places)]
+    topics = [TopicSample(texts, ["primary"]), TopicSample(["A cake", "The cake"], ["cake"])]
+    assert "Texas primary" not in name_topics(topics, ENGLISH)[0]
+    assert ("texas", "primary", "results") not in Phrasebook([texts], [], []).recurring(0)

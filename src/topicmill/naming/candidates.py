@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import pairwise
+from itertools import combinations, pairwise
 
 import regex
 
@@ -14,6 +14,8 @@ _LONGEST_PHRASE = 36
 _WORDS_READ = 400_000
 # A phrase that has the same neighbour this often is a fragment, as "Hong" is.
 _FRAGMENT = 0.75
+# A phrase with under this share of a part's texts is one case of it, as "Texas primary results" is.
+_SPECIAL_CASE = 0.2
 
 _LETTERS = r"[\p{L}\p{N}][\p{L}\p{N}\p{M}\u200c]*"
 # Abbreviations, words with inner signs, and then any other sign, which ends a clause.
@@ -110,7 +112,14 @@ class Phrasebook:
             for part in (phrase[1:], phrase[:-1])
             if len(phrase) < _MOST_WORDS and n >= max(3, _FRAGMENT * counts[part])
         }
-        return Counter({phrase: n for phrase, n in counts.items() if phrase not in fragments})
+        special = {
+            phrase
+            for phrase, n in counts.items()
+            for start, end in combinations(range(len(phrase) + 1), 2)
+            if n < _SPECIAL_CASE * counts[phrase[start:end]]
+        }
+        unfit = fragments | special
+        return Counter({phrase: n for phrase, n in counts.items() if phrase not in unfit})
 
     def count(self, topic: int, phrase: str) -> int:
         """In how many of the topic's texts these words stand together."""
