@@ -15,7 +15,8 @@ _WORDS_READ = 400_000
 # A phrase that has the same neighbour this often is a fragment, as "Hong" is.
 _FRAGMENT = 0.75
 # A phrase with under this share of a part's texts is one case of it, as "Texas primary results" is.
-_SPECIAL_CASE = 0.2
+# Most phrases are much rarer than a single word of theirs.
+_SPECIAL_CASE, _SPECIAL_CASE_OF_A_WORD = 0.2, 0.08
 
 _LETTERS = r"[\p{L}\p{N}][\p{L}\p{N}\p{M}\u200c]*"
 # Abbreviations, words with inner signs, and then any other sign, which ends a clause.
@@ -116,7 +117,9 @@ class Phrasebook:
             phrase
             for phrase, n in counts.items()
             for start, end in combinations(range(len(phrase) + 1), 2)
-            if n < _SPECIAL_CASE * counts[phrase[start:end]]
+            if n
+            < counts[phrase[start:end]]
+            * (_SPECIAL_CASE if end - start > 1 else _SPECIAL_CASE_OF_A_WORD)
         }
         unfit = fragments | special
         return Counter({phrase: n for phrase, n in counts.items() if phrase not in unfit})
