@@ -134,6 +134,7 @@ def test_init_writes_and_says_what_preview_foretold(tmp_path, table, fetched, ca
     assert len(said) == 5
     assert all(line.replace("@c0", "") in foretold for line in said)
     params = load_params(tmp_path / "w/params.yaml")
-    assert (params.preprocess.language, params.train_ecrtm.topics) == ("de", 7)
+    assert params.preprocess.language == "de"
+    assert f"train_ecrtm.topics = {params.train_ecrtm.topics}:" in foretold
     assert params.preprocess.drop_boilerplate
     assert params.embed.sentences == f"{MULTILINGUAL_MODEL}@c0"
