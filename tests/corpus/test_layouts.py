@@ -17,6 +17,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from tests.corpus.test_tables import as_csv, as_parquet, as_xlsx
+from topicmill.errors import InputError
 from topicmill.sources.cells import own_words, ungarble
 
 NAMES = ["id", "text", "rating", "region"]
@@ -166,6 +167,31 @@ def test_every_message_comes_back_from_each_kind_of_mailbox(put, read, tmp_path,
     wanted = [(f"Café {row[0]}\n\n{row[1]}\nFrom here on", "2024-03-13") for row in rows]
     for source in "eml", "maildir", "Inbox":
         assert read(f"{root}/{source}").select("text", pl.col("date").cast(str)).rows() == wanted
+
+
+@pytest.mark.parametrize(
+    "top",
+    [
+        "V1,V8,Q2\nResponseID,StartDate,What went wrong today",
+        "ResponseId,Day,Q2\nResponse ID,,What went wrong",
+        "ID,Start,What should we improve?\n,,Open-Ended Response",
+    ],
+)
+def test_a_second_header_row_and_a_total_are_no_documents(put, read, top):
+    rows = "".join(f"R_{n}x,2024-03-13,The parcel is late\n" for n in range(3))
+    documents = read(put("a.csv", f"{top}\n{rows}Total,,3 responses\n"))
+    assert documents["text"].to_list() == ["The parcel is late"] * 3
+
+
+def test_mail_with_no_charset_or_a_bad_date_is_read(put, read, caplog):
+    path = put("a.eml", "From: a@example.com\nDate: soon\n\nGrüße aus Köln".encode("cp1252"))
+    assert read(path).select("text", "date").rows() == [("Grüße aus Köln", None)]
+    assert "'soon' is no date" in caplog.text
+
+
+def test_bibtex_is_named_as_tagged_records(put, read):
+    with pytest.raises(InputError, match="tagged records"):
+        read(put("a.txt", "@article{quill99,\n title = {Late parcels}\n}\n" * 2))
 
 
 def test_html_mail_gives_its_text_and_a_damaged_message_a_row(put, read):

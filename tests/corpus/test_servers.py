@@ -105,7 +105,8 @@ def test_postgresqls_types_become_text_and_nothing_may_write(database, read):
 
 
 def test_a_lost_connection_is_retried_from_the_start(database, read, no_waiting, caplog):
-    query = "SELECT n, 'word ' || n AS text, pg_sleep(0.5 * (n = 500)::int) FROM generate_series(1, 600) n"
+    query = "SELECT n, 'word ' || n AS text, pg_sleep(2 * (n = 500)::int) "
+    query += "FROM generate_series(1, 600) n"
     with ThreadPoolExecutor(1) as pool:
         reading = pool.submit(read, database.url, query=query)
         [(backend,)] = wait_for(lambda: execute(database, ASLEEP))

@@ -86,7 +86,7 @@ class SourceFile:
     def open_text(self) -> Iterator[IO[str]]:
         """Line ends become \\n. Bytes that the encoding lacks become lone surrogates."""
         with self.open_bytes() as stream:
-            encoding = self.encoding or _detect_encoding(stream)
+            encoding = self.encoding or detect_encoding(stream)
             stream.seek(0)
             with io.TextIOWrapper(stream, encoding, errors="surrogateescape") as text:
                 if text.read(1) != "\ufeff":
@@ -143,7 +143,7 @@ def xml_blocks(
             yield block
 
 
-def _detect_encoding(stream: IO[bytes]) -> str:
+def detect_encoding(stream: IO[bytes]) -> str:
     sample = _telling_sample(stream)
     matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=0.5)
     # Other text is almost never valid UTF-8 by chance, but `best` may find its garbling likelier.

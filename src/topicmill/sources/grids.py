@@ -17,9 +17,11 @@ _SAMPLE_CHARACTERS = 5_000_000
 _TOTAL = re.compile(
     r"\W{0,3}(?:(?:grand |sub-?)?totals?|sum|(?:gesamt)?summe|gesamt(?:ergebnis)?|ergebnis"
     r"|total g[ée]n[ée]ral|totale|totaal|итого|всего|合计|总计|合計|総計)"
-    r"(?: (?:count|rows|records))?[\W\d]*(?:rows|records|items)?\)?",
+    r"(?: (?:count|rows|records))?[\W\d]*(?:(?<=\d )\w+)?\)?",
     re.IGNORECASE,
 )
+# Blank, or a number with its currency or unit.
+_SUM = re.compile(r"\W*|(?:[A-Z]{3})?\W*\d[\W\d]*[^\W\d]*")
 _MOST_TOTALS = 5
 
 
@@ -122,4 +124,4 @@ def _without_totals(records: Iterator[Record], file: SourceFile) -> Iterator[Rec
 
 
 def _has_only_figures(cells: list[str], but: str) -> bool:
-    return not any(re.search(r"[^\W\d_]{4}|^\W*[^\W\d_]+\W*$", c) for c in cells if c is not but)
+    return all(_SUM.fullmatch(cell[:100]) for cell in cells if cell is not but)

@@ -21,6 +21,8 @@ _STAMP = re.compile(r"[^|]+:\|\d[^|]*")
 _FIGURE = re.compile(
     r"\s*[-+(\u2212$€£]?\d(?:[\d\s.,:/+%)$€£-]|[TZ]|[AP]M|GMT|UTC|E[+-])*", re.IGNORECASE
 )
+# An id such as R_2xa9.
+_CODE = re.compile(r"(?=\D{0,40}\d)[\w-]{1,40}", re.ASCII)
 _NO_FIGURE = re.compile(r"\W*(n/?a|nan|nat|null|none|unknown|missing|tbd|#\S+)?\W*", re.IGNORECASE)
 # Qualtrics' third row, SurveyMonkey's second, and the rule in a table of plain text.
 _SUBHEADER = re.compile(r'\{.?"?ImportId.*|Open-Ended Response|:?-{3,}:?')
@@ -42,6 +44,9 @@ def is_header(cells: list[str], settings: IngestSettings) -> bool:
 def find_header(rows: Sequence[list[str]], settings: IngestSettings) -> int:
     """How many of the first rows are a title above the header."""
     top = [[plain_name(cell) for cell in row] for row in rows[:_MOST_TITLE_ROWS]]
+    for position, names in enumerate(top[1:]):
+        if "open-ended response" in names and not named_columns(settings) & set(names):
+            return position
     if wanted := named_columns(settings):
         for position, names in enumerate(top):
             if wanted <= set(names) and (position == 0 or _filled(names) >= _usual_fill(rows)):
@@ -123,11 +128,15 @@ def count_subheaders(names: list[str], rows: Sequence[list[str]]) -> int:
 
 
 def _describes(names: list[str], cells: list[str], below: Sequence[list[str]]) -> bool:
-    """Whether a row has no figure where the others have, and more than a slip to show for it."""
+    """Whether a row has words where the others have figures or ids, in a way that is no slip."""
     if len(cells) != len(names):
         return False
     figures = _figure_columns(below, len(names))
-    if not figures or any(_is_figure(cells[position]) for position in figures):
+    ids = [[*map(_CODE.fullmatch, column_of(below, at))] for at in range(len(names))]
+    # The last row may be a total.
+    codes = [at for at, fits in enumerate(ids) if any(fits) and all(fits[:-1])]
+    figures = sorted({*figures, *codes})
+    if not figures or any(_is_figure(cells[at]) or _CODE.fullmatch(cells[at]) for at in figures):
         return False
     worded = [at for at in figures if not _NO_FIGURE.fullmatch(cells[at][:40])]
     others = [cell for position, cell in enumerate(cells) if position not in figures]

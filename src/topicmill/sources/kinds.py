@@ -38,6 +38,7 @@ _BESIDE_MAIL = re.compile(
 # As Web of Science, RIS, PubMed and EndNote start each field.
 _TAGGED_LINE = re.compile(rb"([A-Z][A-Z0-9]{1,3}) {0,2}- |([A-Z][A-Z0-9]|%[A-Z0])(?: |$)|   ")
 _RECORD_TAGS = {b"ER", b"PT", b"TY", b"PMID", b"%0"}
+_BIBTEX_ENTRY = re.compile(rb"(?m)^@\w+\{[^\s,]{1,100},\s+\w+ *=")
 _START_BYTES = 8192
 
 
@@ -90,13 +91,15 @@ def looked_into(file: SourceFile, settings: IngestSettings) -> SourceFile:
     if _is_tagged(start):
         return replace(
             file,
-            fault="it holds tagged records, as Web of Science, RIS and PubMed export them, and "
+            fault="it holds tagged records, as Web of Science, RIS and BibTeX have them, and "
             "not plain documents. Export them as a table, or set ingest.format to read it anyway",
         )
     return file
 
 
 def _is_tagged(start: bytes) -> bool:
+    if len(_BIBTEX_ENTRY.findall(start)) > 1:
+        return True
     if not re.match(rb"\s*(?:[A-Z][A-Z0-9]|%0)", start):
         return False
     lines = [_TAGGED_LINE.match(line) for line in start.splitlines() if line.strip()]

@@ -1,20 +1,21 @@
 """Mail: single messages, and mbox files of many."""
 
+import io
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from email import message_from_bytes
 from email.headerregistry import HeaderRegistry
 from email.message import EmailMessage
 from email.policy import EmailPolicy
 from email.utils import parsedate_to_datetime
+from encodings import search_function
 from itertools import count
 from typing import Any
 
 from topicmill.settings.sections import IngestSettings
 from topicmill.sources import limits
 from topicmill.sources.columns import Choice
-from topicmill.sources.files import SourceFile, Unreadable
+from topicmill.sources.files import SourceFile, Unreadable, detect_encoding
 from topicmill.sources.grids import Record, Table, head_of
 from topicmill.sources.pages import visible_text
 
@@ -112,9 +113,12 @@ def _record(number: int, raw: bytes, file: SourceFile) -> Record:
         subject, day = str(message.get("subject", "")), str(message.get("date", ""))
         if not (subject or day or any(headers)):
             raise Unreadable("it has no mail headers")
-        with suppress(ValueError, OverflowError):
-            day = parsedate_to_datetime(day).isoformat()
-        return Record(number, [subject, _body(message, where), day, *headers])
+        try:
+            day = day and parsedate_to_datetime(day).isoformat()
+        except (ValueError, OverflowError):
+            file.warn(f"{day[:40]!r} is no date, so message {number} has none")
+            day = ""
+        return Record(number, [subject, _body(message, where, file), day, *headers])
     except (limits.PastLimit, MemoryError):
         raise
     except Exception as error:  # The parser of damaged mail raises errors of every type.
@@ -122,17 +126,16 @@ def _record(number: int, raw: bytes, file: SourceFile) -> Record:
         return Record(number, [""] * len(_COLUMNS), cause)
 
 
-def _body(message: Any, where: str) -> str:
+def _body(message: Any, where: str, file: SourceFile) -> str:
     """The plain text, or else the HTML's. Attachments are not read."""
     if re.search("encrypted|pkcs7-mime", message.get_content_type()):
         raise Unreadable("the message is encrypted")
     for kind in ("plain", "html"):
         if (part := message.get_body((kind,))) is not None:
             content, charset = part.get_payload(decode=True), part.get_content_charset("us-ascii")
-            try:
-                text = content.decode("utf-8" if charset == "us-ascii" else charset, "replace")
-            except LookupError:
-                text = content.decode("utf-8", "replace")
+            if charset == "us-ascii" or not search_function(charset):
+                charset = file.encoding or detect_encoding(io.BytesIO(content))
+            text = content.decode(charset, "replace")
             if text.strip():
                 return visible_text([text], where) if kind == "html" else text
     return ""
