@@ -158,11 +158,10 @@ def _table_rows(
 ) -> Iterator[Row]:
     kept, fuller = _kept(file, table, choice, settings), _fuller(file, table, choice, settings)
     names = tuple(table.names[position].strip() or str(position + 1) for position in kept)
-    wanted, packed, characters = [*kept, *fuller], file.path.stat().st_size, 0
+    wanted = [*kept, *fuller]
     first, *other_texts = map(wanted.index, choice.text)
     roles = [choice.roles.get(role) for role in ("id", "label", "date", "group")]
     places = [None if position is None else wanted.index(position) for position in roles]
-    stores_once = file.kind in ("parquet", "workbook")
     for number, cells, problem, late in table.rows(wanted):
         doc_id, label, date, group = ["" if at is None else tidy(cells[at]) for at in places]
         if problem:
@@ -177,8 +176,6 @@ def _table_rows(
         if size > limits.MOST_DOCUMENT_CHARACTERS:
             length = sum(len(cells[at].strip()) for at in (first, *other_texts))
             limits.check_document_length(length, f"{file.name}, row {number},")
-        if stores_once:
-            limits.check_unpacked_size(characters := characters + size, packed, file.name)
         mended = ungarble(own_words(whole))
         text, written = tidy(mended), None if mended is cell else tidy(cell)
         if other_texts:

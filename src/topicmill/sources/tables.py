@@ -62,7 +62,7 @@ def open_parquet(file: SourceFile, settings: IngestSettings) -> Table:
     groups = [metadata.row_group(number) for number in range(metadata.num_row_groups)]
     chunks = [group.column(number) for group in groups for number in range(group.num_columns)]
     unpacked = sum(chunk.total_uncompressed_size for chunk in chunks)
-    limits.check_unpacked_size(unpacked, file.size(), file.name)
+    limits.check_unpacked_size(unpacked, packed := file.size(), file.name)
     fitting = _BATCH_BYTES * metadata.num_rows // (unpacked + 1)
     batch_rows = max(1, min(_BATCH_CELLS // (len(names) + 1), fitting))
     # Read as a dictionary, a value that is stored once and used often is unpacked once. But a
@@ -73,12 +73,14 @@ def open_parquet(file: SourceFile, settings: IngestSettings) -> Table:
 
     def rows(positions: Sequence[int], batch_rows: int = batch_rows) -> Iterator[Record]:
         wanted = [names[position] for position in positions]
-        number = 0
+        number = characters = 0
         with pq.ParquetFile(
             file.path, read_dictionary=small, pre_buffer=False, buffer_size=limits.MEGABYTE
         ) as parquet:
             for batch in parquet.iter_batches(batch_rows, columns=list(dict.fromkeys(wanted))):
                 texts = {name: _as_text(batch[name]) for name in batch.schema.names}
+                characters += sum(sum(map(len, column)) for column in texts.values())
+                limits.check_unpacked_size(characters, packed, file.name)
                 for cells in zip(*(texts[name] for name in wanted), strict=True):
                     number += 1
                     yield Record(number, list(cells))

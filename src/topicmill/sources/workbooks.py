@@ -43,10 +43,13 @@ def open_workbook(file: SourceFile, settings: IngestSettings) -> Table:
     sheet = max(sheets, key=lambda one: (one.visible == "visible", one.height))
     if others := [one.name for one in sheets if one.height and one is not sheet]:
         file.warn(f"only the sheet {sheet.name!r} is read, not {others}. See ingest.sheet")
+    cells = sheet.to_polars()
+    # Only here can an .xls file be measured.
+    limits.check_unpacked_size(int(cells.estimated_size()), file.path.stat().st_size, file.name)
     records = (
-        Record(number, [cell or "" for cell in cells])
-        for number, cells in enumerate(sheet.to_polars().iter_rows(), start=1)
-        if any(cells)
+        Record(number, [cell or "" for cell in row])
+        for number, row in enumerate(cells.iter_rows(), start=1)
+        if any(row)
     )
     return as_table(records, settings, file)
 
