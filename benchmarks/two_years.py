@@ -104,7 +104,7 @@ def growing(folder: Path, settings: list[str], args: argparse.Namespace) -> None
             shares.append((followed(before, now, events), TOPICS - kept(live), held))
             print(
                 f"{month}: followed {shares[-1][0]:.3f}, ids ended {shares[-1][1]}, least origin "
-                f"{held:.2f}, purity {purity(now):.3f}, check {changes['self_check']}",
+                f"{held:.2f}, purity {purity(now):.3f}, gap {changes['self_check']['gap']:.3f}",
                 flush=True,
             )
             log.note(month, changes)

@@ -2,8 +2,11 @@
 
 from typing import Any
 
+import numpy as np
+
 from topicmill.changes.arrivals import after_batch, text_hashes, unseen
 from topicmill.changes.baseline import ECRTM_FILES
+from topicmill.changes.founders import read_founders
 from topicmill.changes.passages import KnownPassages
 from topicmill.changes.succession import Predecessor
 from topicmill.changes.topic_ids import Reading, follow_topics
@@ -30,7 +33,7 @@ def run(workspace: Workspace, params: Params) -> None:
         random_state=params.seed,
         **settings.model_dump(exclude={"topics"}),
     )
-    previous = is_new = is_provisional = None
+    previous = is_new = hold = None
     if before := Predecessor.find(workspace, "train_ecrtm", counts):
         previous = ECRTM.load(ECRTM_MODEL.path(before.baseline))
         past = before.lineage("ecrtm")
@@ -39,14 +42,16 @@ def run(workspace: Workspace, params: Params) -> None:
             model.set_params(n_components=settings.topics, device=settings.device)
             hashes = passages.table["text_hash"].gather(training)
             is_new = unseen(hashes, before.baseline) & (training < passages.in_source)
-            is_provisional = after_batch(hashes, before.baseline, past.learned_batch)
+            # What came since the topics were last learned was only fitted to them as they stood.
+            hold = -1 * after_batch(hashes, before.baseline, past.learned_batch)
+            hold[np.isin(training, read_founders(before, "ecrtm", passages)["row"].to_numpy())] = 1
     try:
         model.fit(
             counts,
             word_embeddings=as_matrix(schemas.WORD_VECTORS.read(workspace)["vector"]),
             sentence_embeddings=passages.vectors(training),
             is_new=is_new,
-            is_provisional=is_provisional,
+            hold=hold,
         )
     except InputError as error:
         raise error.naming("n_components", "train_ecrtm.topics") from error

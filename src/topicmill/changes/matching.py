@@ -10,7 +10,7 @@ from scipy import optimize
 # those that it was born with. Samples stand for both, so this is a little above the promised 40%.
 LEAST_HELD = 0.41
 # Relearning asks for more, so that the noise of other refreshes does not end ids on the brink.
-LEAST_HELD_ON_RELEARNING = 0.44
+LEAST_HELD_ON_RELEARNING = 0.43
 # They must also be this share of that topic's old passages, or its subject is another.
 _LEAST_OWN = 0.25
 # A route counts when it carries this share of an old topic.

@@ -104,13 +104,20 @@ def _unit_rows(vectors: Any, n_rows: int, name: str, unit: str) -> np.ndarray:
     return normalize(array / np.where(largest > 0, largest, 1)[:, None], copy=False)
 
 
-def row_mask(marks: Any, counts: sparse.csr_array, name: str) -> np.ndarray | None:
-    if marks is None:
+def row_mask(is_new: Any, counts: sparse.csr_array) -> np.ndarray | None:
+    if is_new is None:
         return None
-    mask = np.asarray(marks)
+    mask = np.asarray(is_new)
     if mask.dtype != bool or mask.shape != counts.shape[:1]:
-        raise InputError(f"{name} must be {counts.shape[0]} booleans, one for each document.")
+        raise InputError(f"is_new must be {counts.shape[0]} booleans, one for each document.")
     return mask
+
+
+def row_holds(hold: Any, counts: sparse.csr_array) -> np.ndarray:
+    holds = np.zeros(counts.shape[0]) if hold is None else np.asarray(hold)
+    if holds.shape != counts.shape[:1] or not np.isin(holds, (-1, 0, 1)).all():
+        raise InputError(f"hold must be -1, 0 or 1 for each of the {counts.shape[0]} documents.")
+    return holds
 
 
 def check_sentences(network: Network, sentences: np.ndarray | None) -> None:

@@ -91,7 +91,7 @@ class ECRTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CountsEstimator):
         word_embeddings: Any = None,
         sentence_embeddings: Any = None,
         is_new: Any = None,
-        is_provisional: Any = None,
+        hold: Any = None,
     ) -> Self:
         """Learn topics from a documents × terms matrix of counts. Empty documents are ignored.
 
@@ -99,8 +99,8 @@ class ECRTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CountsEstimator):
         own unless it relearns. `sentence_embeddings`, documents × dimensions, join the encoder's
         input, and `transform` then needs them too. `is_new` marks the rows that a warm-started
         model has not seen. It looks for new themes among them, and checks itself as they add up.
-        `is_provisional` marks the rows that came after it last acted on such a check. They were
-        fitted to the topics as these stood, so they move freely when it next does.
+        If it then relearns, a `hold` of 1 keeps a row in its topic as if it were sure, -1 lets
+        it move freely, and 0 leaves that to its confidence.
         """
         checks.check_settings(self.get_params())
         backend = choose_backend(str(self.device))
@@ -129,9 +129,8 @@ class ECRTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CountsEstimator):
         plan = Plan()
         if is_warm and self.preset == "default":
             previous = Previous(self._network, is_sure, self._unchecked)
-            new = checks.row_mask(is_new, counts, "is_new")
-            provisional = checks.row_mask(is_provisional, counts, "is_provisional")
-            plan = make_plan(previous, corpus, words, new, provisional, len(sizes), rng)
+            marks = checks.row_mask(is_new, counts), checks.row_holds(hold, counts)
+            plan = make_plan(previous, corpus, words, *marks, len(sizes), rng)
         continues = is_warm and plan.clusters is None
         recipe = self._recipe(counts, continues)
         if continues:

@@ -18,8 +18,9 @@ from topicmill.evaluation.themes import new_themes
 
 logger = logging.getLogger(__name__)
 
-# A self-check is due when the shares of new documents since the last one add up to this.
-_CHECK_AFTER = 0.15
+# A self-check is due when the shares of new documents since the last one add up to this. Checks
+# cost time, so one fit alone must bring twice as much.
+_CHECK_AFTER = 0.075
 _CHECKED_DOCUMENTS, _CHECKED_PER_TOPIC = 5000, 100
 _LARGEST_GAP = 0.01
 # One fit gives at most this share of the topics to new themes, and as many to splits.
@@ -58,7 +59,7 @@ def make_plan(
     corpus: Corpus,
     words: Callable[[], np.ndarray],
     is_new: np.ndarray | None,
-    is_provisional: np.ndarray | None,
+    hold: np.ndarray,
     n_topics: int,
     rng: np.random.Generator,
 ) -> Plan:
@@ -67,7 +68,8 @@ def make_plan(
     is_new = np.zeros(len(topics), bool) if is_new is None else is_new
     n_before, most_born = len(previous.network.weights["topics"]), math.ceil(_MOST_BORN * n_topics)
     resized, unchecked, check = n_topics != n_before, previous.unchecked + is_new.mean(), None
-    if is_new.any() and unchecked >= _CHECK_AFTER and not resized:
+    is_due = unchecked >= _CHECK_AFTER * (1 if previous.unchecked else 2)
+    if is_due and is_new.any() and not resized:
         gap = _gap(corpus, words(), topics, n_topics, rng)
         check, unchecked = SelfCheck(gap, gap > _LARGEST_GAP), 0.0
         logger.info("Self-check: fresh topics would be %+.1f%% more cohesive.", 100 * gap)
@@ -84,9 +86,8 @@ def make_plan(
     loyalty, offers = np.full(len(rows), _STEADFAST), []
     if lagging:
         # Unsure documents are what such a model has to gain, and few rely on their topics.
-        loyalty = np.where(previous.is_sure(rows), LOYALTY, LOYALTY_IF_UNSURE)
-        if is_provisional is not None:
-            loyalty[is_provisional[rows]] = 0
+        loyalty = np.where(previous.is_sure(rows) | (hold[rows] > 0), LOYALTY, LOYALTY_IF_UNSURE)
+        loyalty[hold[rows] < 0] = 0
         offers = _fresh_clusters(sample.points, points, n_topics, rng)
     loyalty[is_new[rows]] = 0
     themes = [np.flatnonzero(np.isin(rows, theme)) for theme in themes]
