@@ -40,6 +40,14 @@ def test_a_theme_is_born_only_if_it_is_worth_a_merge():
     assert regrouped(THEMES, (6, 6), themes=[np.arange(20)]).born == []
 
 
+def test_an_offer_gathers_a_subject_that_no_split_could():
+    scattered = np.where(THEMES == 1, np.array([0, 2, 3, 4])[np.arange(300) % 4], MUDDLED)
+    offers = [np.flatnonzero(theme == THEMES) for theme in range(6)]
+    loyalty, random = np.full(300, LOYALTY), np.random.default_rng(0)
+    found = regroup(POINTS, scattered, loyalty, (6, 6), [], 1, random, offers)
+    assert (found.labels.tolist(), found.born) == (THEMES.tolist(), [1])
+
+
 def test_one_more_cluster_splits_one():
     labels, born, _ = regrouped(np.maximum(THEMES - 1, 0), (5, 6))
     assert (labels.tolist(), born) == (np.array([0, 5, 1, 2, 3, 4])[THEMES].tolist(), [5])

@@ -80,5 +80,7 @@ def test_refusals(story):
         ECRTM(5, preset="paper", epochs=1, warm_start=True).fit(old).set_params(n_components=6).fit(
             old
         )
+    with pytest.raises(InputError, match="-1, 0 or 1 for each of the 400"):
+        model.reindex_terms(np.arange(60)).fit(old, hold=np.full(400, 2))
     with pytest.raises(InputError, match="400 booleans"):
         model.reindex_terms(np.arange(60)).fit(old, is_new=[1, 2])

@@ -7,6 +7,9 @@ from scipy import sparse
 from topicmill.changes.component_ids import at_poles, leanings, match_components
 from topicmill.changes.matching import Event, match, topic_similarity
 from topicmill.changes.memory import still_remembered
+from topicmill.settings.sections import PreprocessSettings
+from topicmill.text.vocabulary import Earlier, choose_terms
+from topicmill.text.words import WordRules
 
 NO_FOUNDERS = pl.DataFrame(schema=dict.fromkeys(["component", "pole", "place"], pl.Int64))
 
@@ -135,3 +138,16 @@ def test_deleted_documents_are_not_remembered():
     before = pl.Series(range(1000))
     for now in (range(500, 1000), range(100, 1500)):
         assert still_remembered(witnesses(before), before, pl.Series(now), 12).is_empty()
+
+
+def test_an_earlier_term_outlasts_a_higher_threshold_but_not_a_users():
+    counts = pl.DataFrame({"term": ["common", "new", "old"], "documents": [3000, 2, 2]})
+    counts = counts.with_columns(count="documents")
+    earlier = Earlier(pl.Series(["old", "gone"]), pl.Series([], dtype=pl.List(pl.String)))
+
+    def chosen(**settings):
+        carried = earlier.count(WordRules(), phrases=False)
+        return choose_terms(counts, 3000, PreprocessSettings(**settings), [], 0, carried)["term"]
+
+    assert chosen().to_list() == ["common", "old"]
+    assert chosen(min_documents=3).to_list() == ["common"]
