@@ -83,6 +83,7 @@ class Repository:
                     return None
                 stage.save()
                 stage.commit()
+        stage.cmd_changed = False  # DVC compares it with dvc.lock only when it loads the stage.
         self._unrecorded[name] = stage
         return seconds
 
