@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from topicmill.changes.alerts import Alert
 from topicmill.errors import InputError
 from topicmill.releases import floods
 from topicmill.releases.files import (
@@ -46,6 +45,9 @@ class Finding(Check):
     left_out: int | None = None
 
     def as_alert(self, release: str) -> Record:
+        # It brings SciPy's statistics, which a refresh with nothing new should not wait for.
+        from topicmill.changes.alerts import Alert
+
         alert = asdict(Alert("file", None, some_of(self.files), [], "file", self.finding))
         facts = {"files": list(self.files), "cause": self.name, "left_out": self.left_out}
         return alert | facts | {"accepted": self.accepted, "release": release}
