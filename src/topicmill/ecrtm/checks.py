@@ -113,6 +113,13 @@ def row_mask(is_new: Any, counts: sparse.csr_array) -> np.ndarray | None:
     return mask
 
 
+def row_holds(hold: Any, counts: sparse.csr_array) -> np.ndarray:
+    holds = np.zeros(counts.shape[0]) if hold is None else np.asarray(hold)
+    if holds.shape != counts.shape[:1] or not np.isin(holds, (-1, 0, 1)).all():
+        raise InputError(f"hold must be -1, 0 or 1 for each of the {counts.shape[0]} documents.")
+    return holds
+
+
 def check_sentences(network: Network, sentences: np.ndarray | None) -> None:
     expected = len(network.weights.get("sentence_layer", ()))
     if expected != (0 if sentences is None else sentences.shape[1]):
