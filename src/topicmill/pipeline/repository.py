@@ -90,6 +90,8 @@ class Repository:
                 stage.save()
                 stage.commit()
                 Cache(self._workspace, self._repo).note(stage)
+        # DVC finds this once, on loading, and would hold the stage stale until it loads again.
+        stage.cmd_changed = False
         self._unrecorded[name] = stage
         return seconds
 
