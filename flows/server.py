@@ -33,11 +33,10 @@ class Server(ExitStack):
         self.in_flow = in_flow
         self._url = url or os.environ.get("PREFECT_API_URL")
         self._process: subprocess.Popen[str] | None = None
+        self._client = Thread(target=lambda: list(map(import_module, _CLIENT)), daemon=True)
 
-    def is_ready(self) -> bool:
-        if self.in_flow or self._url:
-            return True
-        if self._process is None:
+    def start(self) -> None:
+        if not (self.in_flow or self._url or self._process):
             # In a group of its own, it outlives a Ctrl-C and can record the flow's end.
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", __name__],
@@ -47,7 +46,13 @@ class Server(ExitStack):
                 process_group=self.enter_context(mortal_group()),
             )
             self.callback(stop, self._process)
-            Thread(target=lambda: list(map(import_module, _CLIENT)), daemon=True).start()
+
+    def is_ready(self) -> bool:
+        self.start()
+        if self._process is None:
+            return True
+        if self._client.ident is None:
+            self._client.start()
         return bool(select.select([self._process.stdout or 0], [], [], 0)[0])
 
     @contextmanager

@@ -1,6 +1,7 @@
 """`topicmill run` and `refresh`. The work begins at once, and Prefect's server starts beside it."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from topicmill.flows.server import Server
@@ -32,6 +33,9 @@ def refresh(
     accept: Sequence[str] = (),
 ) -> "Run":
     with Server(in_flow) as server, Worker(workspace) as worker:
+        # Such a refresh has little to do, and would otherwise end by waiting for the server.
+        if _was_edited(workspace):
+            server.start()
         from topicmill.pipeline.record import recorded
         from topicmill.pipeline.refresh import Refresh
 
@@ -40,6 +44,14 @@ def refresh(
             given = {"root": str(workspace.root), "force": force, "full": full, "accept": [*accept]}
             _carry_out(job.steps(server.is_ready), server, "refresh", job, **given)
     return record
+
+
+def _was_edited(workspace: Workspace) -> bool:
+    """Whether the settings or the names were saved after the last refresh."""
+    with suppress(OSError):
+        saved = max(path.stat().st_mtime for path in (workspace.params, workspace.topic_names))
+        return saved > workspace.operations.stat().st_mtime
+    return False
 
 
 def _carry_out(steps: Iterator["Step"], server: Server, name: str, *job: Any, **given: Any) -> None:

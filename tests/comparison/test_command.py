@@ -1,3 +1,5 @@
+import json
+
 import polars as pl
 import pytest
 
@@ -23,4 +25,5 @@ def test_compare_follows_the_release_and_leaves_the_pipeline_up_to_date(tmp_path
     assert "Suggested for NMF: 4 topics." in output
     assert pl.read_parquet(workspace.comparison / "runs.parquet").height == 4
     assert "<dt>Stability</dt>" in REPORT.path(workspace).read_text(encoding="utf-8")
-    call("dvc", "status", "--quiet", cwd=tmp_path)
+    status = json.loads(call("dvc", "status", "--json", cwd=tmp_path))
+    assert all(changes == ["always changed"] for changes in status.values())

@@ -67,12 +67,15 @@ def write_gguf(folder, path):
     writer.close()
 
 
-@pytest.fixture
-def llama_url(tmp_path):
-    from huggingface_hub import snapshot_download
+@pytest.fixture(scope="module")
+def llama_url(tmp_path_factory):
+    from huggingface_hub import hf_hub_download
 
+    tmp_path = tmp_path_factory.mktemp("llama")
+    for name in ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors"):
+        folder = Path(hf_hub_download(MODEL, name)).parent
     model, log, port = tmp_path / "model.gguf", tmp_path / "server.log", free_port()
-    write_gguf(Path(snapshot_download(MODEL, allow_patterns=["*.json", "model.*"])), model)
+    write_gguf(folder, model)
     options = f"--host 127.0.0.1 --port {port} --api-key {KEY} -t 1 -c 1024 -np 1"
     with (
         log.open("w") as output,

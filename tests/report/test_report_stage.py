@@ -3,6 +3,7 @@
 import html
 import json
 import re
+import shutil
 
 import pytest
 
@@ -26,9 +27,15 @@ def content(workspace, *settings):
 
 def test_another_process_in_another_folder_writes_the_same_bytes(finished, copied):
     REPORT.path(copied).unlink()
+    shutil.rmtree(copied.cache)
     call("topicmill", "stage", "report", cwd=copied.root, PYTHONHASHSEED="7")
     assert REPORT.path(copied).read_bytes() == REPORT.path(finished).read_bytes()
     assert str(finished.root.parent) not in REPORT.path(finished).read_text(encoding="utf-8")
+
+
+def test_the_kept_map_gives_the_same_page(finished):
+    page = build.build_report(finished, load_params(finished.params))
+    assert page == REPORT.path(finished).read_text(encoding="utf-8")
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ import copy
 import gzip
 import random
 import shutil
+import zipfile
 
 import polars as pl
 import pytest
@@ -90,6 +91,18 @@ def job(first_job, tmp_path):
     job.root = shutil.copytree(first_job.root, tmp_path / "copy")
     job.inbox, job.release = job.root / "inbox", Release(job.root / "release")
     return job
+
+
+def test_an_archives_members_are_judged_as_files(job):
+    job.add("c.csv")
+    job.add("d.csv", edit=lambda text: text.replace("text", "body", 1))
+    with zipfile.ZipFile(job.inbox / "week.zip", "w") as archive:
+        for name in ("c.csv", "d.csv"):
+            archive.write(job.inbox / name, name)
+            (job.inbox / name).unlink()
+    assert job.judge() == [("unreadable_file", "refused", "week.zip/d.csv")]
+    job.publish("week.zip/d.csv")
+    assert job.judge() == []
 
 
 def cut_in_a_text(text):

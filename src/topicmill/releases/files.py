@@ -88,12 +88,16 @@ def describe_files(workspace: Workspace, params: Params, rows: pl.DataFrame) -> 
     files = files.drop("digest").join(listed, "file", "full", coalesce=True).sort("file")
     counts = pl.col("rows", "unreadable", "without_text").fill_null(0)
     files = files.with_columns(counts, pl.col("is_table", "accepted").fill_null(False))
+    # An archive's members are not listed, so their texts stand for their bytes.
+    texts = dict(rows.group_by("file").agg(pl.col("text_hash").sum().cast(pl.String)).rows())
+    by_texts = pl.col("file").replace_strict(texts, default=None, return_dtype=pl.String)
+    files = files.with_columns(pl.col("digest").fill_null(by_texts))
     with suppress(InputError):
         root = source_root(params.ingest.source, workspace.root)
         tables = files.filter("is_table", pl.col("ending").is_null())["file"]
-        whole = [name for name in tables if _ends_a_line(root if alone else root / name)]
-        ending = pl.when(pl.col("file").is_in(whole)).then(pl.lit("line")).otherwise("ending")
-        files = files.with_columns(ending=ending)
+        endings = {name: _ending(root if alone else root / name) for name in tables}
+        ending = pl.col("file").replace_strict(endings, default=None, return_dtype=pl.String)
+        files = files.with_columns(pl.col("ending").fill_null(ending))
     return files.select(FILES.schema.names)
 
 
@@ -113,8 +117,10 @@ def _printable(name: str) -> str:
     return name.encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 
-def _ends_a_line(path: Path) -> bool:
+def _ending(path: Path) -> str | None:
+    """None if it stops within a line. A packed file's end cannot be seen."""
     with suppress(OSError), path.open("rb") as file:
         file.seek(-2, os.SEEK_END)
-        return path.suffix != ".gz" and file.read().endswith((b"\n", b"\r", b"\n\0"))
-    return False
+        if path.suffix not in (".gz", ".zip"):
+            return "line" if file.read().endswith((b"\n", b"\r", b"\n\0")) else None
+    return "unseen"

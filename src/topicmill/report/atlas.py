@@ -1,13 +1,20 @@
 """The map: topics and their words, brought from the embedding space to a plane by t-SNE."""
 
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
 import numpy as np
+import sklearn
 from sklearn.manifold import TSNE
 from threadpoolctl import threadpool_limits
 
+from topicmill.core.fingerprint import value_digest
 from topicmill.evaluation.diversity import top_terms
 from topicmill.report.figures import labelled
 from topicmill.report.page import INK, PALETTE, Figure, figure
 from topicmill.report.results import Results
+from topicmill.workspace.atomic import replacing
 
 _MOST_WORDS = 750
 _WORDS_PER_TOPIC = 30
@@ -23,7 +30,10 @@ def embedding_map(results: Results) -> Figure:
     words, owners = listed[firsts], firsts % n_topics
     vectors = np.vstack([ecrtm.topic_embeddings_, ecrtm.word_embeddings_[words]])
     # With as many neighbours as a cluster has words, t-SNE would shrink it to a point.
-    points = _flatten(vectors, max(len(words) / n_topics / 3, 2), results.params.seed)
+    perplexity = max(len(words) / n_topics / 3, 2)
+    points = _flatten_once(
+        results.workspace.cache / "map", vectors, perplexity, results.params.seed
+    )
     colours = _colour_apart(points[:n_topics])
     ids = np.array([topic["topic_id"] for topic in results.topics])
     names = list(map(labelled, results.topics))
@@ -69,6 +79,18 @@ def embedding_map(results: Results) -> Figure:
         xaxis=axis | {"range": [-0.09, 1.09]},
         yaxis=axis | {"range": [-0.03, 1.06]},
     )
+
+
+def _flatten_once(folder: Path, vectors: np.ndarray, perplexity: float, seed: int) -> np.ndarray:
+    """The last map is kept, since a rename moves no point."""
+    key = value_digest([vectors.tolist(), perplexity, seed, _STEPS, sklearn.__version__])
+    with suppress(OSError, ValueError, EOFError):
+        return np.load(folder / f"{key}.npy")
+    points = _flatten(vectors, perplexity, seed)
+    shutil.rmtree(folder, ignore_errors=True)
+    with replacing(folder / f"{key}.npy") as path, path.open("wb") as file:
+        np.save(file, points)
+    return points
 
 
 def _flatten(vectors: np.ndarray, perplexity: float, seed: int) -> np.ndarray:
