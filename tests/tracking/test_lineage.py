@@ -141,8 +141,8 @@ def test_deleted_documents_are_not_remembered():
 
 
 def test_an_earlier_term_outlasts_a_higher_threshold_but_not_a_users():
-    counts = pl.DataFrame({"term": ["common", "new", "old"], "documents": [3000, 2, 2]})
-    counts = counts.with_columns(count="documents")
+    counts = pl.DataFrame({"term": ["common", "new", "old"], "count": [3000, 2, 2]})
+    counts = counts.with_columns(documents="count")
     earlier = Earlier(pl.Series(["old", "gone"]), pl.Series([], dtype=pl.List(pl.String)))
 
     def chosen(**settings):

@@ -22,7 +22,9 @@ logger = logging.getLogger(__name__)
 # cost time, so one fit alone must bring twice as much.
 _CHECK_AFTER = 0.075
 _CHECKED_DOCUMENTS, _CHECKED_PER_TOPIC = 5000, 100
-_LARGEST_GAP = 0.01
+# Training rightly takes the topics of long texts away from their clusters, so the gap at which a
+# fit acts grows with the documents' mean length in tokens.
+_LENGTHS, _LARGEST_GAPS = (20, 60), (0.01, 0.03)
 # One fit gives at most this share of the topics to new themes, and as many to splits.
 _MOST_BORN = 0.1
 # A theme needs this share of an average topic's documents, and at least so many.
@@ -71,7 +73,8 @@ def make_plan(
     is_due = unchecked >= _CHECK_AFTER * (1 if previous.unchecked else 2)
     if is_due and is_new.any() and not resized:
         gap = _gap(corpus, words(), topics, n_topics, rng)
-        check, unchecked = SelfCheck(gap, gap > _LARGEST_GAP), 0.0
+        largest = np.interp(corpus.counts.sum() / len(topics), _LENGTHS, _LARGEST_GAPS)
+        check, unchecked = SelfCheck(gap, bool(gap > largest)), 0.0
         logger.info("Self-check: fresh topics would be %+.1f%% more cohesive.", 100 * gap)
     lagging = check is not None and check.acted
     themes = _themes(previous.network, corpus, is_new, most_born)
