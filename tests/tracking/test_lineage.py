@@ -146,7 +146,7 @@ def test_an_earlier_term_outlasts_a_higher_threshold_but_not_a_users():
     earlier = Earlier(pl.Series(["old", "gone"]), pl.Series([], dtype=pl.List(pl.String)))
 
     def chosen(**settings):
-        carried = earlier.count(WordRules(), phrases=False)
+        carried = earlier.carried(WordRules(), phrases=False)
         return choose_terms(counts, 3000, PreprocessSettings(**settings), [], 0, carried)["term"]
 
     assert chosen().to_list() == ["common", "old"]

@@ -128,7 +128,7 @@ class Preprocessing:
         self, counts: pl.DataFrame, settings: PreprocessSettings, rules: WordRules
     ) -> tuple[pl.DataFrame, list[str]]:
         documents = sum(int(shard.training.sum()) for shard in self._shards)
-        carried = self._earlier.count(rules, settings.phrases) if self._earlier else None
+        carried = self._earlier.carried(rules, settings.phrases) if self._earlier else None
 
         def choose(counts: pl.DataFrame) -> pl.DataFrame:
             return choose_terms(

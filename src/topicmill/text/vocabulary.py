@@ -46,7 +46,7 @@ class Earlier(NamedTuple):
     terms: pl.Series
     remembered: pl.Series
 
-    def count(self, rules: WordRules, phrases: bool) -> pl.DataFrame | None:
+    def carried(self, rules: WordRules, phrases: bool) -> pl.DataFrame | None:
         """Those terms that today's rules would still give, with their counts in the passages."""
         uses = pl.DataFrame({"term": self.remembered}).with_row_index().explode("term")
         unused = pl.DataFrame({"term": self.terms})
