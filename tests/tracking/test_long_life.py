@@ -60,7 +60,9 @@ def test_a_new_subject_does_not_take_over_an_id(queries):
 
 def test_one_more_topic_splits_one_and_the_page_says_what_went_where(queries):
     rehearsal, before, _ = queries
-    now = rehearsal.refresh(before.select("text"), "train_ecrtm.topics=16")
+    now = rehearsal.refresh(
+        before.select("text"), "train_ecrtm.topics=16", "train_ica.components=3"
+    )
     assert_no_silent_change(rehearsal, before, now)
     lineage = rehearsal.changes["lineage"]["ecrtm"]
     assert lineage["kept"] >= 14
@@ -69,6 +71,7 @@ def test_one_more_topic_splits_one_and_the_page_says_what_went_where(queries):
     for stage in ("fit_distributions", "report"):
         run_stage(rehearsal.workspace, stage)
     page = REPORT.path(rehearsal.workspace).read_text().partition('id="moves"')[2]
+    assert "#component-1002" in page.partition("</ul>")[0]
     for move in split["moves"]:
         texts = went.filter(topic_id_right=move["to_id"])["text"]
         assert move["documents"] == len(texts) and f"({len(texts)} documents)" in page
