@@ -24,6 +24,7 @@ from topicmill.cli import main
 from topicmill.errors import InputError
 from topicmill.sources import reader
 from topicmill.workspace import stored
+from topicmill.workspace.release import _MANIFEST_KEYS
 from topicmill.workspace.schemas import ASSIGNMENTS, DOCUMENT_TOPICS, DOCUMENTS, ECRTM_IDS, TOPICS
 
 pytestmark = pytest.mark.integration
@@ -172,7 +173,8 @@ def test_the_current_release_wins_over_the_last_run(copied):
     assert topicmill.load(copied.root).release is None
     release = shutil.copytree(copied.root / "data/processed", copied.releases / "000001")
     shutil.copytree(copied.root / "models", release / "models")
-    stored.store(release / "manifest.json", {"release": "000001"})
+    manifest = {key: {} for key in _MANIFEST_KEYS - {"format_version"}} | {"release": "000001"}
+    stored.store(release / "manifest.json", manifest)
     TOPICS.write(release, TOPICS.read(release).with_columns(name=pl.lit("published")))
     copied.current_release.symlink_to("000001")
     shutil.rmtree(copied.root / "models")
