@@ -192,3 +192,10 @@ def test_count_matrices_must_agree(matrices, put, read, name, content, message):
     put(f"bow/{name}", content)
     with pytest.raises(InputError, match=message):
         read(matrices)
+
+
+def test_a_file_that_is_read_by_another_text_column_is_named(put, read, caplog):
+    put("in/a.csv", "date,headline\n2024-01-01,Snow closes the mountain roads\n")
+    put("in/b.csv", "date,title\n2024-02-01,Rain floods the valley farms\n")
+    assert read("in").height == 2
+    assert "b.csv" in caplog.text and "no column 'headline'" in caplog.text

@@ -180,6 +180,7 @@ def test_a_text_that_always_repeats_is_no_burst():
         ([9000, 500, 600], 2000, False, True),
         ([9000, 500, 600], 100, False, True),
         ([9000, 500, 2000], 550, False, False),
+        ([2000, 5000], 1000, False, False),
         ([9000, 4, 5], 15, False, False),
         ([9000, 500], 0, False, False),
     ],

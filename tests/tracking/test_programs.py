@@ -186,7 +186,7 @@ def test_a_refusal_has_status_3_and_a_missing_source_status_2_and_both_are_told(
     (released.root / "inbox" / "1.csv").unlink()
     told = {URLS_VARIABLE: receiver.url}
     output = call("topicmill", "refresh", released.root, status=3, **told)
-    assert "60 documents have text, against 600" in output
+    assert "0.csv has shrunk from 400 documents to 60" in output
     shutil.rmtree(released.root / "inbox")
     output += call("topicmill", "refresh", released.root, status=2, **told)
     assert [message["title"].split()[-1] for message in receiver.messages] == ["refused", "failed"]

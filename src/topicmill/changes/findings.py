@@ -46,8 +46,10 @@ def _compare(
     topics, living = _topics(workspace, baseline, names, include_text)
     lineage = _lineage(workspace, baseline)
     events = lineage["ecrtm"]["events"]
+    were = dict(TOPICS.read(baseline)["topic_id", "name"].rows()) if include_text else {}
     for event in events:
         event["name"] = topics.get(event["topic_id"], {}).get("name")
+        event["earlier_name"] = were.get(event["topic_id"])
     trace_moves(workspace, events, earlier, arrivals, include_text)
 
     before = batches.previous_batch(workspace, arrivals, earlier)

@@ -54,13 +54,13 @@ def bursts(
 def volume_alerts(volumes: Sequence[int], now: int, replaces: bool) -> Iterator[Alert]:
     """Compare the rows that came with the range of the earlier refreshes' `volumes`.
 
-    The first of those may be a whole archive. It is a yardstick only while there is no other, and
-    for a fall only if the source `replaces` its rows.
+    The first of those may be a whole archive. For a rise it is a yardstick only while there is no
+    other. Alone, it is one for a fall only if the source `replaces` its rows.
     """
     if not (volumes and now):
         return
     usual = volumes[1:] or volumes
-    least = min(usual) if volumes[1:] or replaces else 0
+    least = min(volumes) if volumes[1:] or replaces else 0
     if now >= _VOLUME_RATIO * max(usual):
         edge, words = max(usual), "at most"
     elif now * _VOLUME_RATIO <= least:

@@ -27,6 +27,8 @@ _LEAST_FIT_FALL = 0.05
 _AS_READ = "Look at a file with `topicmill preview FILE`. Export it again, or take it out."
 _WEAKER = "Compare reports/index.html with the release's, and look at the new rows and settings."
 _ADVICE = {
+    "unreadable_file": "Export it again, or give it the column names that the other files have. "
+    "A change of `ingest` settings would apply to all the files.",
     "document_loss": "Put back what is missing, or export it again in full.",
     "known_words_fall": "Look at the new texts with `topicmill preview`: they may be garbled, in "
     "another language, or from the wrong column.",

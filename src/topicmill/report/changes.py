@@ -16,7 +16,9 @@ def describe_changes(results: Results) -> Record | None:
         return None
     for alert in content["alerts"]:
         alert["examples"] = _quotations(results, alert["examples"], alert["terms"])
-    events = [event for model in content["lineage"].values() for event in model["events"]]
+    events = [
+        e | {"model": name} for name, part in content["lineage"].items() for e in part["events"]
+    ]
     for move in (move for event in events for move in event.setdefault("moves", [])):
         move["examples"] = _quotations(results, move.get("examples", []), [])
     # An old topic's event shows the births that come of it, and a split its own end.

@@ -18,6 +18,7 @@ from topicmill.sources.columns import (
     completes,
     fuller_columns,
     kept_columns,
+    plain_name,
 )
 from topicmill.sources.files import SourceFile, Unreadable
 from topicmill.sources.grids import Table
@@ -133,9 +134,16 @@ def _table(
         raise Unreadable("it holds binary data. If it is a table in UTF-16, set ingest.encoding")
     choice = table.choice or choose(table.names, table.sample, settings, usual_text, table.usual)
     names = [name.strip() for name in table.names]
+    text = " + ".join(names[position] for position in choice.text)
+    if (
+        usual_text
+        and not (table.choice or table.usual)
+        and plain_name(text) != plain_name(usual_text)
+    ):
+        file.warn(f"it has no column {usual_text!r}, as the other files do, so {text!r} is read")
     if not findings.columns:
         findings.all_columns = names
-        findings.columns["text"] = " + ".join(names[position] for position in choice.text)
+        findings.columns["text"] = text
         findings.columns |= {role: names[position] for role, position in choice.roles.items()}
     if any(is_bytes_literal(row[choice.text[0]]) for row in table.sample if len(row) == len(names)):
         file.warn("its texts were saved as Python bytes, as in b'…', and are decoded")
