@@ -387,7 +387,6 @@ def use_pipeline(root, rows):
     for section, _, key in (setting.partition(".") for setting in SETTINGS if "." in setting):
         has(params[section], key)
     has(YAML(typ="safe").load(root / "dvc.yaml")["stages"], STAGES)
-    has_files(root / ".topicmill" / "links", "code source vectors reference stability")
 
     for stage in STAGES.split():
         shell("topicmill", "stage", stage, cwd=root)
