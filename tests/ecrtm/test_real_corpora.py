@@ -30,6 +30,10 @@ def test_warm_starts_keep_topics_and_find_a_withheld_newsgroup():
 
     rows = np.r_[np.flatnonzero(~is_hockey)[:8400], np.flatnonzero(is_hockey)]
     third = second.reindex_terms(same_terms).fit(counts[rows], is_new=is_hockey[rows])
-    in_new_topic = np.isin(third.transform(corpus.test).argmax(axis=1), third.reseeded_topics_)
+    # The fit may split other topics too, so the group's own is found first.
+    topics = third.transform(corpus.test).argmax(axis=1)
+    own = np.bincount(topics[corpus.test_labels == 10]).argmax()
+    assert own in third.reseeded_topics_
+    in_new_topic = topics == own
     assert in_new_topic[corpus.test_labels == 10].mean() > 0.7
     assert (corpus.test_labels[in_new_topic] == 10).mean() > 0.8

@@ -24,7 +24,7 @@ from topicmill.ecrtm.initial import initial_weights
 from topicmill.ecrtm.recipe import Recipe, preset_recipe
 from topicmill.ecrtm.relearning import Plan, Previous, SelfCheck, make_plan
 from topicmill.ecrtm.training import train
-from topicmill.ecrtm.warm import reindex, warm_recipe, warm_weights
+from topicmill.ecrtm.warm import reindex, relearning_recipe, warm_recipe, warm_weights
 from topicmill.embeddings.glove import train_glove
 from topicmill.errors import InputError
 
@@ -133,6 +133,8 @@ class ECRTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CountsEstimator):
             plan = make_plan(previous, corpus, words, *marks, len(sizes), rng)
         continues = is_warm and plan.clusters is None
         recipe = self._recipe(counts, continues)
+        if plan.clusters:
+            recipe = relearning_recipe(recipe, corpus)
         if continues:
             start, guide = warm_weights(self._network, corpus), plan.guide
         else:
