@@ -60,9 +60,8 @@ class _Deployment:
 
     def __init__(self, workspace: Workspace, schedule: Schedule) -> None:
         self._workspace, self._schedule = workspace, schedule
-        self._runner = Runner(limit=1, prefetch_seconds=0, pause_on_shutdown=False)
         self._id = self._register()
-        self._owes_a_run = False
+        self._owes_a_run = self._runner_failed = False
 
     def serve(self, revive: Callable[[], None] | None) -> None:
         is_away = False
@@ -93,6 +92,7 @@ class _Deployment:
 
     def _register(self) -> UUID:
         name = name_in_prefect(self._workspace)
+        self._runner = Runner(limit=1, prefetch_seconds=0, pause_on_shutdown=False)
         return self._runner.add_flow(  # type: ignore[return-value]
             refresh_flow,
             name=name,
@@ -109,6 +109,9 @@ class _Deployment:
             except ObjectNotFound:
                 logger.warning("The server has lost the deployment, so it is made again.")
                 self._id = self._register()
+            # A runner that lost the server as it started fails at every later start.
+            if self._runner_failed:
+                self._id, self._runner_failed = self._register(), False
             if self._owes_a_run:
                 client.create_flow_run_from_deployment(self._id)
                 self._owes_a_run = False
@@ -120,7 +123,7 @@ class _Deployment:
         try:
             asyncio.run(self._runner.start(run_once=True))
         except Exception as error:
-            fault = error
+            fault, self._runner_failed = error, True
         finally:
             signal.signal(signal.SIGTERM, handler)
         run = read_status(self._workspace).last_refresh

@@ -267,3 +267,24 @@ def test_serve_keeps_up_a_server_of_its_own_on_loopback_with_a_password(released
     assert deployment["schedules"][0]["schedule"]["cron"] == "0 6 29 2 *"
     assert serving.returncode == 0
     faults.assert_all_end(family)
+
+
+def test_an_outage_as_a_served_refresh_starts_does_not_end_the_schedule(prefect_server, tmp_path):
+    from prefect.settings import PREFECT_API_URL, PREFECT_RUNNER_POLL_FREQUENCY, temporary_settings
+
+    from topicmill.flows.schedule import Schedule
+    from topicmill.flows.serve import _Deployment
+
+    workspace, relay = new_workspace(tmp_path, SMALL_RUN), Relay(prefect_server)
+    quick = {PREFECT_API_URL: relay.url, PREFECT_RUNNER_POLL_FREQUENCY: 1}
+    with temporary_settings(quick):
+        deployment = _Deployment(workspace, Schedule("0 6 1 1 *", "UTC"))
+        relay.cut()
+        deployment._refresh()
+        assert read_history(workspace).is_empty()
+        relay.restore()
+        assert deployment._is_due()
+        deployment._refresh()
+    relay.cut()
+    # The source is empty, which is enough to show that the refresh began.
+    assert read_history(workspace)["outcome"].to_list() == ["failed"]
