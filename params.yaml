@@ -129,6 +129,8 @@ report:
   title:
   # false: leave out all passages, document ids and file names.
   include_text: true
+  # Mask mail addresses and phone, card and account numbers in pages, names and messages.
+  mask_personal_data: true
   # How many passages to show for each topic.
   examples: 5
 

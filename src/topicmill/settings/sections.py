@@ -319,6 +319,11 @@ class ReportSettings(Section):
     include_text: bool = Field(
         True, description="false: leave out all passages, document ids and file names."
     )
+    mask_personal_data: bool = Field(
+        True,
+        description="Mask mail addresses and phone, card and account numbers in pages, names and "
+        "messages.",
+    )
     examples: int = Field(5, ge=1, le=20, description="How many passages to show for each topic.")
 
 

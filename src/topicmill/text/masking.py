@@ -1,0 +1,174 @@
+"""Masking mail addresses, and phone, card and account numbers. The text keeps its length.
+
+Nearly any ten digits are a valid phone number somewhere, so numbering plans cannot tell one from
+an order's number. The word before a number decides, and else the way that it is written.
+"""
+
+import re
+from collections.abc import Callable
+
+MASK = "•"
+
+_SPACE = r"(?:[ \u00a0\u2009\u202f\u3000]|&nbsp;)"
+_DASH = r"[-\u2010-\u2013\u2212－]"
+_LETTER = "A-Za-zÀ-ÖØ-öø-ɏͰ-ӿ"
+_ALONE_BEFORE, _ALONE_AFTER = r"(?<![A-Za-z\d])", r"(?![A-Za-z\d])"
+
+_AT = r"(?:[@＠]|%40| ?[(\[]at[)\]] ?)"
+_MAY_HAVE_MAIL = re.compile(r"[@＠]|%40|[(\[]at[)\]]")
+_MAIL = re.compile(
+    rf"[\d{_LETTER}][\d{_LETTER}_.+'-]{{0,63}}+(?P<at>{_AT})"
+    rf"(?:[\d{_LETTER}-]{{1,63}}+(?:\.| ?[(\[]dot[)\]] ?)){{1,8}}[{_LETTER}]{{2,24}}"
+)
+
+_MAY_HAVE_NUMBER = re.compile(r"\d(?:(?:\D{0,3}|&nbsp;)\d){5}")
+_IBAN = re.compile(
+    rf"{_ALONE_BEFORE}[A-Za-z]{{2}}[0-9]{{2}}(?:(?:{_SPACE}|-)?[A-Za-z0-9]{{4}}){{2,7}}"
+    rf"(?:(?:{_SPACE}|-)?[A-Za-z0-9]{{1,4}})?{_ALONE_AFTER}"
+)
+_GAP = rf"(?:{_SPACE}?{_DASH}{_SPACE}?|{_SPACE}{{1,2}}|[.\n])"
+_CARD = re.compile(
+    rf"(?<!\d)(?=(\d{{4}}{_GAP}\d{{6}}{_GAP}\d{{4,5}}|(?:\d{{4}}{_GAP}){{3}}\d{{4}}|\d{{13,19}})(?!\d))"
+)
+_ISSUER = re.compile(r"[3-6]|2[2-7]")
+_DAY, _YEAR = r"(?:[0-2]?\d|3[01])", r"(?:19|20)\d\d"
+_MOMENT = (
+    rf"(?:{_YEAR}([-./]){_DAY}\{{}}{_DAY}|{_DAY}([-./]){_DAY}\{{}}(?:{_YEAR}|\d\d(?![-./]\d))"
+    r"|\d\d?:\d\d(?::\d\d)?)(?!\d)"
+)
+_GROUP = r"(?:\d++|[(（]\+?\d{1,5}[)）])"
+# Dates and times match on their own, so that no number beside them takes them in.
+_NUMBER = re.compile(
+    rf"(?<!\d)(?:{_MOMENT.format(1, 2)}|(?P<number>[+＋]?{_GROUP}"
+    rf"(?:(?:{_DASH}|[./]|(?<=[)）])|(?=[(（])|{_SPACE}(?:(?:{_DASH}|/){_SPACE})?"
+    rf"(?!{_MOMENT.format(4, 5)})){_GROUP}){{0,11}}))"
+)
+
+# These see a number with ASCII digits, and with one plain sign between its groups.
+_CERTAIN_PHONE = re.compile(r"\(?\+[1-9].*|(?:\d[ -]?)?\((?!(?:19|20)\d\d)\d{2,5}\).*")
+_LIKELY_PHONE = re.compile(
+    r"(?:0[1-9]|00[1-9](?=.{8}))\d*(?:[-/ ()]+\d+)*|0\d+(?:\.\d+){2,}(?: .*)?"
+    r"|1?[2-9]\d\d[2-9]\d{6}|1[3-9]\d{9}|\d{5} \d{5}"
+    r"|(?:.* )?(?:1[-. ])?\d{3}[-./ ]\d{3}[-. ]\d{4}(?:[ /].*)?"
+    rf"|(?!{_YEAR}\D|\d\d?(?: \d{{3}})+$|.* 000$)(?=.*\d{{3}})\d{{1,4}}(?:[- ]\d{{2,5}}){{2,4}}"
+)
+_YEARS = re.compile(rf"{_YEAR}(?:\D+{_YEAR})+")
+_FEWEST_DIGITS, _FEWEST_IN_A_PHONE = 6, 9
+
+_NUMBER_WORDS = r"(?:numbers?|nummer|num[eé]ro|número|num|nos?\.?|nr\.?|n[°º]|id|is|was|ist|est?)"
+_PRIVATE_WORD = re.compile(
+    r"(?:\b(?:(?:tele|cell)?phone|ph|tel|t[eé]l[eé](?:f|ph)on[eo]?|mobile?|m[oó]vil|cell|handy|ruf"
+    r"|fax|whatsapp|call|callback|ring|text|sms|dial|reach(?:ed)?|contact|my number|card|visa|amex"
+    r"|mastercard|(?:kredit)?karten?|carte|tarjeta|account|acct?|a/c|konto|compte|cuenta|iban"
+    r"|sort code|routing|ssn|social security|passport)|电话|手机|電話|卡号|账号)"
+    rf"(?:[\s:：#=.-]{{0,3}}(?:{_NUMBER_WORDS}|me|us|him|her|back|at|on|号码?|是)){{0,4}}"
+    r"[\s:：#=.(-]{0,4}\Z",
+    re.IGNORECASE,
+)
+_PUBLIC_WORD = re.compile(
+    r"(?:\b(?:orders?|invoice|ticket|case|ref\.?|reference|tracking|booking|confirmation|receipt"
+    r"|transaction|shipment|parcel|package|purchase|item|serial|sku|rma|po|isbn|version|build|error"
+    r"|bestell(?:ung)?|auftrags?|rechnungs?|sendungs?|commande|facture|pedido|factura)|订单号?)"
+    rf"(?:[ :-]{{0,2}}(?:{_NUMBER_WORDS}|code)){{0,3}}[ :：#=(]{{0,4}}"
+    r"(?:\d[\d-]*+(?:,| and| or) #?){0,2}\Z",
+    re.IGNORECASE,
+)
+_IN_A_CODE = re.compile(r"(?:[A-Za-z][-_/]?|[#$€£¥]|\d,)\Z")
+_LOOK_BACK = 60
+
+
+def mask(text: str) -> str:
+    """Put a dot for each character that is personal. Offsets into the text stay true.
+
+    >>> mask("Order 4155550132 of 2024-03-12: call 415-555-0132 or jo@example.com")
+    'Order 4155550132 of 2024-03-12: call •••-•••-•••• or ••@•••••••••••'
+    """
+    if _MAY_HAVE_MAIL.search(text):
+        text = _MAIL.sub(_mask_mail, text)
+    if _MAY_HAVE_NUMBER.search(text):
+        text = _NUMBER.sub(_mask_number, _mask_cards(_IBAN.sub(_mask_iban, text)))
+    return text
+
+
+def masker(enabled: bool) -> Callable[[str], str]:
+    """For `report.mask_personal_data`: `mask`, or a function that changes nothing."""
+    return mask if enabled else str
+
+
+def _mask_mail(match: re.Match[str]) -> str:
+    before, after = match.start("at") - match.start(), match.end() - match.end("at")
+    return MASK * before + match["at"] + MASK * after
+
+
+def _mask_iban(match: re.Match[str]) -> str:
+    found = match[0].replace("&nbsp;", "\0" * 6)
+    # A short word after it looks like one more group.
+    ends = [group.end() for group in re.finditer(r"[A-Za-z0-9]+", found)]
+    for end in reversed(ends):
+        code = re.sub(r"\W", "", found[:end])
+        is_valid = int("".join(str(int(sign, 36)) for sign in code[4:] + code[:4])) % 97 == 1
+        is_named = code[-1].isdigit() and _follows(_PRIVATE_WORD, match.string, match.start())
+        if len(code) >= 15 and (is_valid or is_named):
+            masked = re.sub(r"\w", MASK, found[:end]) + found[end:]
+            return masked.replace("\0" * 6, "&nbsp;")
+    return match[0]
+
+
+def _mask_cards(text: str) -> str:
+    """Matches overlap, since a card's first group may follow a year or another number."""
+    pieces, done = [], 0
+    for match in _CARD.finditer(text):
+        (start, end), digits = match.span(1), _digits(match[1])
+        if start < done or not (_ISSUER.match(digits) and _passes_luhn(digits)):
+            continue
+        is_decimal = re.fullmatch(r"\d\.", text[max(start - 2, 0) : start])
+        if match[1].isdecimal() and (is_decimal or _follows(_PUBLIC_WORD, text, start)):
+            continue
+        pieces += [text[done:start], _without_digits(match[1])]
+        done = end
+    return "".join([*pieces, text[done:]])
+
+
+def _passes_luhn(digits: str) -> bool:
+    doubled = (sum(divmod(2 * int(digit), 10)) for digit in digits[-2::-2])
+    return (sum(doubled) + sum(map(int, digits[::-2]))) % 10 == 0
+
+
+def _mask_number(match: re.Match[str]) -> str:
+    number = match["number"]
+    is_private = number and len(number) >= _FEWEST_DIGITS and _is_private(match)
+    return _without_digits(number) if is_private else match[0]
+
+
+def _is_private(match: re.Match[str]) -> bool:
+    text, start, number = match.string, match.start(), _plain(match[0])
+    digits = len(_digits(number))
+    if digits < _FEWEST_DIGITS or _YEARS.fullmatch(number) or re.fullmatch(r"\d+\.\d\d", number):
+        return False
+    if digits >= _FEWEST_IN_A_PHONE and _CERTAIN_PHONE.fullmatch(number):
+        return True
+    if _follows(_PUBLIC_WORD, text, start):
+        return False
+    if _follows(_PRIVATE_WORD, text, start):
+        return True
+    if digits < _FEWEST_IN_A_PHONE or _IN_A_CODE.search(text, max(start - 2, 0), start):
+        return False
+    return not (number.isdecimal() and digits > 14) and bool(_LIKELY_PHONE.fullmatch(number))
+
+
+def _follows(word: re.Pattern[str], text: str, start: int) -> bool:
+    return bool(word.search(text, max(start - _LOOK_BACK, 0), start))
+
+
+def _plain(number: str) -> str:
+    number = re.sub(_DASH, "-", re.sub(_SPACE, " ", number))
+    number = re.sub(r" ([-/]) ", r"\1", number).translate(str.maketrans("＋（）", "+()"))
+    return number if number.isascii() else re.sub(r"\d", lambda d: str(int(d[0])), number)
+
+
+def _digits(number: str) -> str:
+    return "".join(str(int(sign)) for sign in number if sign.isdecimal())
+
+
+def _without_digits(number: str) -> str:
+    return re.sub(r"\d", MASK, number)

@@ -1,0 +1,79 @@
+import re
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from topicmill.text.masking import MASK, mask, masker
+
+PRIVATE = [
+    *("+44 20 7946 0958", "+44 (0)20 7946 0958", "+14155550132", "+33 6 12 34 56 78"),
+    *("(415) 555-0132", "(415)555-0132", "415-555-0132", "415.555.0132", "415 555 0132"),
+    *("1-800-555-0199", "4155550132", "020 7946 0958", "07700 900123", "07700900123"),
+    *("030/23125123", "030 / 23125123", "06 12 34 56 78", "06.12.34.56.78", "01-23-45-67-89"),
+    *("0049 30 23125123", "612 345 678", "98765 43210", "(11) 91234-5678", "138 1234 5678"),
+    *("13812345678", "8 (912) 345-67-89", "０９０－１２３４－５６７８", "415\u2011555\u20110132"),
+    *("415&nbsp;555&nbsp;0132", "415-555-0132 415-555-0133", "078-05-1120"),
+    *("4111 1111 1111 1111", "4111-1111-1111-1111", "4111111111111111", "3782 822463 10005"),
+    *("378282246310005", "5555 5555\n5555 4444", "2223003122003222", "4111 1111 1111 1112"),
+    *("DE89 3704 0044 0532 0130 00", "GB82WEST12345698765432", "nl91 abna 0417 1643 00"),
+    *("BE68 5390 0754 7034", "FR14 2004 1010 0505 0001 3M02 606"),
+    *("jo@example.com", "Jo.O'Neil+shop@mail.example.co.uk", "jürgen@müller.example"),
+    *("jo%40example.com", "jo [at] example [dot] com"),
+]
+PUBLIC = [
+    *("2024-03-12", "12/03/2024", "03.12.2024", "3/1/24", "2024-03-12 10:30:15", "20240312"),
+    *("2024-03-12T10:30:15+01:00", "01.03.2024 - 05.03.2024", "01/03/24 02/03/24", "12 March 2024"),
+    *("2019-2020", "2019 2020 2021 2022", "09:00-17:00", "20240312103000", "1710239415"),
+    *("order 4155550132", "Order no. 0123456789", "order #415-555-0132", "#2025550143", "48213377"),
+    *("orders 4155550132 and 4155550133", "ORD-2024-001234", "INV-0123456789", "2024-001234"),
+    *("112-1234567-1234567", "Bestellnummer: 0301234567", "tracking number 4111111111111111"),
+    *("1Z999AA10123456784", "ISBN 978-3-16-148410-0", "$1,234,567.89", "1 250 000 000 euros"),
+    *("3.14159265358979", "0.4111111111111111", "52.520008 13.404954", "10.0.19041.1234"),
+    *("10 20 30 40 50", "call 2024-03-12", "card 1234.56", "@support", "left-pad@1.3.0"),
+    *("call 911", "+12.5%", "(2019) 123-145"),
+]
+
+
+def is_hidden(masked):
+    return not re.search(r"[^\W_]", re.sub(r"&nbsp;|%40|\[at\]", "", masked))
+
+
+@pytest.mark.parametrize("secret", PRIVATE)
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [("", ""), ("It is ", " and more."), ("请用", "谢谢"), ("On 2024-03-12 ", " 12/03/2024")],
+)
+def test_personal_data_goes_and_its_neighbours_stay(secret, before, after):
+    masked = mask(before + secret + after)
+    assert masked.startswith(before) and masked.endswith(after)
+    assert is_hidden(masked[len(before) : len(before + secret)])
+
+
+@pytest.mark.parametrize("text", PUBLIC)
+def test_dates_amounts_and_order_numbers_stay(text):
+    assert mask(text) == text
+    assert mask(f"It was {text}, I think.") == f"It was {text}, I think."
+
+
+@pytest.mark.parametrize(
+    "words", ["call me on", "Tel.", "my account number is", "Kontonummer:", "phone #", "电话"]
+)
+def test_the_word_before_decides_for_a_plain_number(words):
+    assert mask(f"{words} 48213377") == f"{words} {MASK * 8}"
+
+
+def test_a_card_is_found_among_other_numbers():
+    assert mask("in 2024 4111 1111 1111 1111 12/27") == "in 2024 •••• •••• •••• •••• 12/27"
+    assert "4111" not in mask("for my order 4111 1111 1111 1111")
+
+
+@settings(derandomize=True, max_examples=200, deadline=None)
+@given(st.lists(st.sampled_from([*PRIVATE, *PUBLIC, *" -./(+\n\0x٣²"]), max_size=6).map("".join))
+def test_a_character_stays_in_its_place_or_is_masked(text):
+    assert all(new in (old, MASK) for old, new in zip(text, mask(text), strict=True))
+
+
+def test_it_can_be_turned_off():
+    assert masker(False)("jo@example.com") == "jo@example.com"
+    assert masker(True)("jo@example.com") == "••@•••••••••••"
