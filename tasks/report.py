@@ -3,6 +3,7 @@
 from topicmill.changes.baseline import ECRTM_FILES, ICA_FILES
 from topicmill.pipeline.stage import Stage
 from topicmill.report.build import build_report
+from topicmill.report.editing import EDITING_READS
 from topicmill.settings.params import Params
 from topicmill.workspace.atomic import write_text
 from topicmill.workspace.paths import (
@@ -43,6 +44,7 @@ STAGE = Stage(
     reads=(
         *(DOCUMENTS, *CORPUS, PREPROCESSOR, *ECRTM_FILES, *ICA_FILES, PASSAGE_TOPICS, ASSIGNMENTS),
         *(TOPICS, DOCUMENT_TOPICS, DISTRIBUTIONS, METRICS, CHANGES, STABILITY_LISTING),
+        *EDITING_READS,
     ),
     writes=(REPORT,),
 )

@@ -150,4 +150,4 @@ def test_unsure_rows_are_counted_as_other_and_under_no_topic(finished, open_page
 
 def test_without_scripts_all_the_text_is_there(finished, open_page):
     page = open_page(REPORT.path(finished), java_script_enabled=False)
-    assert page.locator(".view:visible").count() == 6 + 4 + 3
+    assert page.locator(".view:visible").count() == 7 + 4 + 3

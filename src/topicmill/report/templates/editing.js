@@ -1,0 +1,1 @@
+// Editing in the page. Text is only ever set as text.
