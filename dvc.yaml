@@ -54,6 +54,8 @@ stages:
           persist: true
       - baseline/train_ica/release:
           persist: true
+      - baseline/curate/release:
+          persist: true
       - baseline/evaluate/release:
           persist: true
   embed:
@@ -90,6 +92,7 @@ stages:
       - models/word_vectors.parquet
       - data/interim/sentence_vectors.parquet
       - models/sentence_model.json
+      - models/preprocessor.json
       - baseline/train_ecrtm/release
       - data/interim/survey/train_ecrtm.code
     outs:
@@ -98,6 +101,34 @@ stages:
       - models/ecrtm_lineage.json
       - models/ecrtm_founders.parquet
       - models/witnesses.parquet
+      - models/set_aside.parquet
+  curate:
+    cmd: topicmill stage curate --alone
+    params:
+      - seed
+      - ingest
+    deps:
+      - data/interim/documents.parquet
+      - data/interim/vocabulary.parquet
+      - data/interim/document_status.parquet
+      - data/interim/passages.parquet
+      - baseline/recall/remembered.parquet
+      - data/interim/sentence_vectors.parquet
+      - models/word_vectors.parquet
+      - models/preprocessor.json
+      - models/sentence_model.json
+      - models/ecrtm.npz
+      - models/ecrtm_ids.parquet
+      - models/ecrtm_lineage.json
+      - data/interim/survey/guidance.json
+      - baseline/curate/release
+      - data/interim/survey/curate.code
+    outs:
+      - models/guides.npz
+      - models/guided_ids.json
+      - models/corrected.parquet
+      - models/part_members.parquet
+      - data/interim/rejudged.parquet
   train_ica:
     cmd: topicmill stage train_ica --alone
     params:
@@ -129,6 +160,7 @@ stages:
   assign:
     cmd: topicmill stage assign --alone
     deps:
+      - data/interim/documents.parquet
       - data/interim/document_status.parquet
       - data/interim/passages.parquet
       - data/interim/sentence_vectors.parquet
@@ -138,11 +170,14 @@ stages:
       - models/ica.npz
       - models/ica_ids.parquet
       - models/ica_lineage.json
+      - models/guides.npz
+      - models/guided_ids.json
+      - models/corrected.parquet
       - data/interim/survey/assign.code
     outs:
-      - data/interim/passage_topics.parquet
+      - data/interim/unmerged_passage_topics.parquet
       - data/interim/main_topics.parquet
-      - data/processed/document_topics.parquet
+      - data/interim/unmerged_document_topics.parquet
   measure:
     cmd: topicmill stage measure --alone
     params:
@@ -154,7 +189,7 @@ stages:
       - data/interim/document_status.parquet
       - data/interim/passages.parquet
       - data/interim/sentence_vectors.parquet
-      - data/processed/document_topics.parquet
+      - data/interim/unmerged_document_topics.parquet
       - data/interim/main_topics.parquet
       - models/preprocessor.json
       - models/ecrtm.npz
@@ -165,6 +200,9 @@ stages:
       - models/ica_lineage.json
       - data/interim/survey/reference.json
       - baseline/recall/remembered.parquet
+      - models/guides.npz
+      - models/guided_ids.json
+      - models/corrected.parquet
       - data/interim/survey/measure.code
     outs:
       - data/interim/topic_measures.parquet
@@ -190,7 +228,7 @@ stages:
       - models/preprocessor.json
       - models/sentence_model.json
       - data/interim/sentence_vectors.parquet
-      - data/interim/passage_topics.parquet
+      - data/interim/unmerged_passage_topics.parquet
       - data/interim/topic_measures.parquet
       - baseline/evaluate/release
       - data/interim/survey/name_topics.code
@@ -207,22 +245,31 @@ stages:
       - data/interim/documents.parquet
       - data/interim/vocabulary.parquet
       - data/interim/passages.parquet
-      - data/interim/passage_topics.parquet
       - data/interim/main_topics.parquet
+      - data/interim/unmerged_passage_topics.parquet
+      - data/interim/unmerged_document_topics.parquet
       - data/interim/topic_measures.parquet
+      - models/ecrtm_ids.parquet
+      - models/ica_ids.parquet
       - models/ecrtm_lineage.json
       - models/ica_lineage.json
+      - models/guided_ids.json
       - data/processed/automatic_names.parquet
       - topic_names.yaml
-      - baseline/evaluate/release
+      - curation.yaml
       - models/preprocessor.json
       - baseline/recall/remembered.parquet
       - models/witnesses.parquet
+      - data/interim/rejudged.parquet
+      - baseline/evaluate/release
       - data/interim/survey/evaluate.code
     outs:
       - data/processed/topics.parquet
       - data/processed/assignments.parquet
+      - data/processed/document_topics.parquet
+      - data/interim/passage_topics.parquet
       - data/processed/arrivals.parquet
+      - data/processed/curation.json
       - data/processed/changes.json
   report:
     cmd: topicmill stage report --alone
@@ -236,6 +283,10 @@ stages:
       - evaluate
       - report
     deps:
+      - models/guides.npz
+      - models/guided_ids.json
+      - models/corrected.parquet
+      - data/processed/curation.json
       - data/interim/documents.parquet
       - data/interim/vocabulary.parquet
       - data/interim/document_status.parquet

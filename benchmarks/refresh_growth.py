@@ -47,7 +47,10 @@ def reproduce(release: Release, again: Path) -> None:
     """By the recipe of docs/refreshing.md, with `run` in the place of the slower `dvc repro`."""
     new_workspace(again)
     fill(again / "inbox", int(release.name))
-    kept = [release.root / name for name in ("params.yaml", "topic_names.yaml", "baseline")]
+    kept = [
+        release.root / name
+        for name in ("params.yaml", "topic_names.yaml", "curation.yaml", "baseline")
+    ]
     call("cp", "-R", *kept, again)
     call("chmod", "-R", "u+w", again)
     call("topicmill", "run", again)

@@ -24,7 +24,7 @@ def train(folder: Path, rows: pl.DataFrame, settings: Sequence[str] = ()) -> Wor
     workspace = Workspace(folder / "workspace")
     workspace.root.mkdir()
     workspace.params.write_text(render(chooser.params), encoding="utf-8")
-    for stage in (*_STAGES, "assign"):
+    for stage in (*_STAGES, "curate", "assign"):
         run_by_name(workspace, stage, alone=True)
     return workspace
 

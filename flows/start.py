@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from topicmill.flows.server import Server
 from topicmill.pipeline.worker import Worker
 from topicmill.workspace.lock import locked
-from topicmill.workspace.paths import Workspace
+from topicmill.workspace.paths import CURATION, PARAMS, TOPIC_NAMES, Workspace
 
 # The rest is imported once the worker has been started, so that both load at the same time.
 if TYPE_CHECKING:
@@ -47,9 +47,10 @@ def refresh(
 
 
 def _was_edited(workspace: Workspace) -> bool:
-    """Whether the settings or the names were saved after the last refresh."""
+    """Whether the settings, names or edits were saved after the last refresh."""
     with suppress(OSError):
-        saved = max(path.stat().st_mtime for path in (workspace.params, workspace.topic_names))
+        edited = (file.path(workspace) for file in (PARAMS, TOPIC_NAMES, CURATION))
+        saved = max(path.stat().st_mtime for path in edited)
         return saved > workspace.operations.stat().st_mtime
     return False
 

@@ -6,10 +6,10 @@ from itertools import accumulate
 import numpy as np
 import polars as pl
 
-from topicmill.changes.baseline import ECRTM_FILES, ICA_FILES
+from topicmill.changes.arrivals import text_hashes
+from topicmill.changes.baseline import ECRTM_FILES, GUIDED_FILES, ICA_FILES
 from topicmill.core.progress import track
 from topicmill.core.shards import map_shards
-from topicmill.model.catalogue import Catalogue
 from topicmill.model.topic_model import TopicModel
 from topicmill.model.weights import TopicWeights
 from topicmill.pipeline.stage import Stage
@@ -18,11 +18,12 @@ from topicmill.workspace.paths import Workspace
 from topicmill.workspace.reading import as_runs, read_sentence_vectors
 from topicmill.workspace.schemas import (
     DOCUMENT_STATUS,
-    DOCUMENT_TOPICS,
+    DOCUMENTS,
     MAIN_TOPICS,
-    PASSAGE_TOPICS,
     PASSAGES,
     SENTENCE_VECTORS,
+    UNMERGED_DOCUMENT_TOPICS,
+    UNMERGED_PASSAGE_TOPICS,
 )
 
 _WEIGHTS_PER_SHARD = 1_000_000
@@ -33,16 +34,26 @@ def run(workspace: Workspace, params: Params) -> None:
         sizes = [file.metadata.row_group(shard).num_rows for shard in range(file.num_row_groups)]
     places = enumerate(accumulate(sizes[:-1], initial=0))
     results = map_shards(partial(_weigh_shard, workspace), places, params.compute.scheduler)
-    parts = []
-    with PASSAGE_TOPICS.writing(workspace) as append:
+    parts, model = [], TopicModel(workspace)
+    pins = model.pins(text_hashes(workspace)) if model.corrected.height else {}
+    catalogue = model.catalogue
+    pinned = pl.DataFrame(
+        [(row, catalogue.unmerged_ids["ecrtm"][column], 1, 1) for row, column in pins.items()],
+        {"doc_row": pl.Int64, "topic_id": pl.Int64, "weight": pl.Float32, "confidence": pl.Float32},
+        orient="row",
+    )
+    with UNMERGED_PASSAGE_TOPICS.writing(workspace) as append:
         for part, passage_topics in track(results, "shards", len(sizes)):
             parts.append(part)
-            append(passage_topics)
+            append(passage_topics.update(pinned, on="doc_row") if pins else passage_topics)
 
-    weights, catalogue = TopicWeights.join(parts), Catalogue(workspace)
+    weights = TopicWeights.join(parts).pinned(pins)
     status = DOCUMENT_STATUS.read(workspace)
-    step = _WEIGHTS_PER_SHARD // sum(len(lineage.ids) for lineage in catalogue.lineages.values())
-    with MAIN_TOPICS.writing(workspace) as append, DOCUMENT_TOPICS.writing(workspace) as append_all:
+    step = _WEIGHTS_PER_SHARD // sum(map(len, catalogue.unmerged_ids.values()))
+    with (
+        MAIN_TOPICS.writing(workspace) as append,
+        UNMERGED_DOCUMENT_TOPICS.writing(workspace) as append_all,
+    ):
         for first_row in range(0, status.height, step):
             rows = status.slice(first_row, step)
             append(weights.main_topics(rows, catalogue))
@@ -60,6 +71,9 @@ def _weigh_shard(workspace: Workspace, place: tuple[int, int]) -> tuple[TopicWei
 
 STAGE = Stage(
     run,
-    reads=(DOCUMENT_STATUS, PASSAGES, SENTENCE_VECTORS, *ECRTM_FILES, *ICA_FILES),
-    writes=(PASSAGE_TOPICS, MAIN_TOPICS, DOCUMENT_TOPICS),
+    reads=(
+        *(DOCUMENTS, DOCUMENT_STATUS, PASSAGES, SENTENCE_VECTORS),
+        *(*ECRTM_FILES, *ICA_FILES, *GUIDED_FILES),
+    ),
+    writes=(UNMERGED_PASSAGE_TOPICS, MAIN_TOPICS, UNMERGED_DOCUMENT_TOPICS),
 )

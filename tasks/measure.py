@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from topicmill.changes.baseline import ECRTM_FILES, ICA_FILES
+from topicmill.changes.baseline import ECRTM_FILES, GUIDED_FILES, ICA_FILES
 from topicmill.core.formats import FORMAT_VERSION
 from topicmill.core.progress import track
 from topicmill.core.shards import map_shards
@@ -58,10 +58,11 @@ logger = logging.getLogger(__name__)
 def run(workspace: Workspace, params: Params) -> None:
     model, n_listed = TopicModel(workspace), params.evaluate.top_terms
     vocabulary = np.array(model.preprocessor.vocabulary, dtype=object)
-    tops: Tops = {name: top_terms(values, n_listed) for name, values in model.components.items()}
-    if tops["ecrtm"].size > len(vocabulary):
+    components, n_found = model.unmerged_components, len(model.ecrtm.components_)
+    tops: Tops = {name: top_terms(values, n_listed) for name, values in components.items()}
+    if tops["ecrtm"][:n_found].size > len(vocabulary):
         logger.warning(
-            f"{len(tops['ecrtm'])} topics must repeat their top terms, since the vocabulary has "
+            f"{n_found} topics must repeat their top terms, since the vocabulary has "
             f"only {len(vocabulary)}. Set train_ecrtm.topics to "
             f"{max(len(vocabulary) // n_listed, 2)} or fewer."
         )
@@ -70,26 +71,33 @@ def run(workspace: Workspace, params: Params) -> None:
     status, weights = schemas.DOCUMENT_STATUS.read(workspace), _read_weights(workspace, model)
     copies = np.bincount(weights.find(status["text_row"].to_numpy())[1])
     labels, held_out = read_labels(workspace), status["held_out"].to_numpy()
-    sure = schemas.MAIN_TOPICS.read(workspace, ["topic_id", "sure"]).filter("sure")["topic_id"]
-    n_sure = dict(sure.value_counts().rows())
+    # A corrected row has a topic even if it has no passage.
+    assigned = schemas.MAIN_TOPICS.read(workspace, ["topic_id", "sure"]).drop_nulls()
+    sizes = assigned.group_by("topic_id").agg(documents=pl.len(), sure_documents=pl.sum("sure"))
 
     topics, metrics = [], {}
     for name, values in weights.by_model.items():
         main, top = strongest(values), tops[name]
-        negative = top_terms(-model.components[name], top.shape[1] if name == "ica" else 0)
+        negative = top_terms(-components[name], top.shape[1] if name == "ica" else 0)
+        terms = vocabulary[top].tolist()
+        if name == "ecrtm" and model.guides:
+            # A tracked topic may have few rows, or none.
+            terms = [
+                own[: np.count_nonzero(v)] for own, v in zip(terms, components[name], strict=True)
+            ]
         columns = {
             "model": name,
-            "topic_id": model.catalogue.lineages[name].topic_ids,
-            "terms": vocabulary[top].tolist(),
+            "topic_id": model.catalogue.unmerged_ids[name],
+            "terms": pl.Series(terms, dtype=pl.List(pl.String)),
             "share": shares(values, copies),
             "negative_terms": pl.Series(vocabulary[negative].tolist(), dtype=pl.List(pl.String)),
             "documents": np.bincount(main + 1, copies, len(top) + 1)[1:].astype(np.int64),
             "npmi": counted[name].by_passage.npmi(),
             "c_v": counted[name].by_window.c_v(),
         }
-        of_topic = pl.col("topic_id").replace_strict(n_sure, default=0, return_dtype=pl.Int64)
-        sure_documents = pl.when(pl.col("model") == "ecrtm").then(of_topic)
-        topics.append(pl.DataFrame(columns).with_columns(sure_documents=sure_documents))
+        sure = pl.lit(0 if name == "ecrtm" else None, pl.Int64)
+        table = pl.DataFrame(columns).with_columns(sure_documents=sure)
+        topics.append(table.update(sizes.cast(pl.Int64), on="topic_id"))
         metrics[name] = scores = topic_metrics(top, counted[name], reference.get(name))
         rows = weights.doc_rows
         scores |= label_metrics(values, labels[rows], held_out[rows], params.seed)
@@ -109,10 +117,10 @@ def run(workspace: Workspace, params: Params) -> None:
 def _read_weights(workspace: Workspace, model: TopicModel) -> TopicWeights:
     """Those of each distinct text, from document_topics.parquet."""
     doc_rows = schemas.PASSAGES.read(workspace, ["doc_row"])["doc_row"].unique().sort().to_numpy()
-    ids = {name: lineage.topic_ids for name, lineage in model.catalogue.lineages.items()}
+    ids = model.catalogue.unmerged_ids
     by_model = {name: np.zeros((len(doc_rows), len(ids[name])), np.float32) for name in ids}
-    for shard in range(schemas.DOCUMENT_TOPICS.count_shards(workspace)):
-        rows = schemas.DOCUMENT_TOPICS.read_shard(
+    for shard in range(schemas.UNMERGED_DOCUMENT_TOPICS.count_shards(workspace)):
+        rows = schemas.UNMERGED_DOCUMENT_TOPICS.read_shard(
             workspace, shard, ["doc_row", "topic_id", "weight"]
         )
         places = np.searchsorted(doc_rows, rows["doc_row"].to_numpy()).clip(max=len(doc_rows) - 1)
@@ -163,9 +171,14 @@ STAGE = Stage(
     run,
     settings=("seed", "evaluate"),
     reads=(
-        *(schemas.DOCUMENTS, *schemas.CORPUS, schemas.SENTENCE_VECTORS, schemas.DOCUMENT_TOPICS),
+        *(
+            schemas.DOCUMENTS,
+            *schemas.CORPUS,
+            schemas.SENTENCE_VECTORS,
+            schemas.UNMERGED_DOCUMENT_TOPICS,
+        ),
         *(schemas.MAIN_TOPICS, PREPROCESSOR, *ECRTM_FILES, *ICA_FILES, REFERENCE_LISTING),
-        schemas.REMEMBERED,
+        *(schemas.REMEMBERED, *GUIDED_FILES),
     ),
     writes=(schemas.TOPIC_MEASURES, METRICS, _TRAINING_PLOT, _TOPICS_PLOT),
 )

@@ -9,9 +9,9 @@ from topicmill.workspace.paths import ANSWERS, PREPROCESSOR, SENTENCE_MODEL, Wor
 from topicmill.workspace.schemas import (
     AUTOMATIC_NAMES,
     DOCUMENTS,
-    PASSAGE_TOPICS,
     SENTENCE_VECTORS,
     TOPIC_MEASURES,
+    UNMERGED_PASSAGE_TOPICS,
 )
 
 
@@ -38,7 +38,7 @@ STAGE = Stage(
     settings=("language_model", "report.include_text"),
     reads=(
         *(DOCUMENTS, PREPROCESSOR, SENTENCE_MODEL, SENTENCE_VECTORS),
-        *(PASSAGE_TOPICS, TOPIC_MEASURES, baseline_of("evaluate")),
+        *(UNMERGED_PASSAGE_TOPICS, TOPIC_MEASURES, baseline_of("evaluate")),
     ),
     writes=(AUTOMATIC_NAMES, ANSWERS),
 )

@@ -1,6 +1,6 @@
 """One page that opens offline."""
 
-from topicmill.changes.baseline import ECRTM_FILES, ICA_FILES
+from topicmill.changes.baseline import ECRTM_FILES, GUIDED_FILES, ICA_FILES
 from topicmill.pipeline.stage import Stage
 from topicmill.report.build import build_report
 from topicmill.report.editing import EDITING_READS
@@ -8,6 +8,7 @@ from topicmill.settings.params import Params
 from topicmill.workspace.atomic import write_text
 from topicmill.workspace.paths import (
     CHANGES,
+    CURATED,
     METRICS,
     PREPROCESSOR,
     REPORT,
@@ -42,6 +43,7 @@ STAGE = Stage(
         "report",
     ),
     reads=(
+        *(*GUIDED_FILES, CURATED),
         *(DOCUMENTS, *CORPUS, PREPROCESSOR, *ECRTM_FILES, *ICA_FILES, PASSAGE_TOPICS, ASSIGNMENTS),
         *(TOPICS, DOCUMENT_TOPICS, DISTRIBUTIONS, METRICS, CHANGES, STABILITY_LISTING),
         *EDITING_READS,

@@ -3,6 +3,7 @@
 import json
 
 from topicmill.core.fingerprint import file_digest
+from topicmill.curation.file import read_curation
 from topicmill.pipeline.graph import code_fingerprints
 from topicmill.pipeline.listings import list_files, list_remote, outside_inputs
 from topicmill.pipeline.stage import Stage
@@ -10,9 +11,18 @@ from topicmill.settings.params import Params
 from topicmill.settings.sections import IngestSettings
 from topicmill.sources.listing import source_files
 from topicmill.sources.remote import Listing
+from topicmill.workspace import stored
 from topicmill.workspace.atomic import write_text
 from topicmill.workspace.memo import remembered
-from topicmill.workspace.paths import REFERENCE_LISTING, SOURCE_LISTING, SURVEY, Workspace, code_of
+from topicmill.workspace.paths import (
+    CURATION,
+    GUIDANCE,
+    REFERENCE_LISTING,
+    SOURCE_LISTING,
+    SURVEY,
+    Workspace,
+    code_of,
+)
 
 
 def run(workspace: Workspace, params: Params) -> None:
@@ -32,6 +42,8 @@ def run(workspace: Workspace, params: Params) -> None:
             elif root:
                 files = list_files(root, [root], digest)
             write_text(listing.path(workspace), json.dumps(files, indent=0))
+    # The other edits then rerun nothing before `evaluate`.
+    stored.store(GUIDANCE.path(workspace), read_curation(CURATION.path(workspace)).guidance)
     for stage, fingerprint in code_fingerprints(workspace).items():
         write_text(code_of(stage).path(workspace), fingerprint)
 

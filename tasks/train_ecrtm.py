@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 
 from topicmill.changes.arrivals import after_batch, text_hashes, unseen
-from topicmill.changes.baseline import ECRTM_FILES
+from topicmill.changes.baseline import ECRTM_FILES, noted
 from topicmill.changes.founders import read_founders
 from topicmill.changes.passages import KnownPassages
 from topicmill.changes.succession import Predecessor
 from topicmill.changes.topic_ids import Reading, follow_topics
+from topicmill.curation.tracking import set_aside
 from topicmill.ecrtm import ECRTM
 from topicmill.errors import InputError
 from topicmill.model.catalogue import FOUNDERS
@@ -18,7 +19,13 @@ from topicmill.pipeline.stage import Stage
 from topicmill.settings.params import Params
 from topicmill.workspace import schemas
 from topicmill.workspace.atomic import replacing
-from topicmill.workspace.paths import ECRTM_MODEL, SENTENCE_MODEL, Workspace, baseline_of
+from topicmill.workspace.paths import (
+    ECRTM_MODEL,
+    PREPROCESSOR,
+    SENTENCE_MODEL,
+    Workspace,
+    baseline_of,
+)
 from topicmill.workspace.reading import as_matrix, training_mask
 
 
@@ -27,6 +34,10 @@ def run(workspace: Workspace, params: Params) -> None:
     pin = SentencePin.load(workspace)
     passages = KnownPassages.read(workspace, text_hashes(workspace), pin.revision or pin.name)
     training = passages.with_remembered(training_mask(workspace))
+    tracked = noted(workspace, "train_ecrtm").get("track", {})
+    aside = set_aside(passages, training, tracked, settings.topics, params.seed)
+    schemas.SET_ASIDE.write(workspace, passages.table[training[aside]].select("key"))
+    training = training[~aside]
     counts = passages.counts(training)
     model = ECRTM(
         n_components=settings.topics,
@@ -42,6 +53,8 @@ def run(workspace: Workspace, params: Params) -> None:
             model.set_params(n_components=settings.topics, device=settings.device)
             hashes = passages.table["text_hash"].gather(training)
             is_new = unseen(hashes, before.baseline) & (training < passages.in_source)
+            was_aside = schemas.SET_ASIDE.read_or_empty(before.baseline)["key"].implode()
+            is_new |= passages.table["key"].gather(training).is_in(was_aside).to_numpy()
             # What came since the topics were last learned was only fitted to them as they stood.
             hold = -1 * after_batch(hashes, before.baseline, past.learned_batch)
             hold[np.isin(training, read_founders(before, "ecrtm", passages)["row"].to_numpy())] = 1
@@ -81,7 +94,7 @@ STAGE = Stage(
     settings=("seed", "embed", "train_ecrtm"),
     reads=(
         *(schemas.DOCUMENTS, *schemas.CORPUS, schemas.REMEMBERED, schemas.WORD_VECTORS),
-        *(schemas.SENTENCE_VECTORS, SENTENCE_MODEL, baseline_of("train_ecrtm")),
+        *(schemas.SENTENCE_VECTORS, SENTENCE_MODEL, PREPROCESSOR, baseline_of("train_ecrtm")),
     ),
-    writes=(*ECRTM_FILES, FOUNDERS["ecrtm"], schemas.WITNESSES),
+    writes=(*ECRTM_FILES, FOUNDERS["ecrtm"], schemas.WITNESSES, schemas.SET_ASIDE),
 )

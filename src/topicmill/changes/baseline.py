@@ -7,6 +7,7 @@ its own, so that retraining one model leaves the other's stages up to date.
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +15,10 @@ from topicmill.model.catalogue import FOUNDERS, IDS, LINEAGES, ModelName
 from topicmill.workspace import stored
 from topicmill.workspace.paths import (
     ANSWERS,
+    CURATED,
     ECRTM_MODEL,
+    GUIDED_IDS,
+    GUIDES,
     ICA_MODEL,
     SENTENCE_MODEL,
     File,
@@ -22,20 +26,43 @@ from topicmill.workspace.paths import (
     baseline_of,
 )
 from topicmill.workspace.release import Release, current_release
-from topicmill.workspace.schemas import ARRIVALS, AUTOMATIC_NAMES, TOPICS, WITNESSES, WORD_VECTORS
+from topicmill.workspace.schemas import (
+    ARRIVALS,
+    AUTOMATIC_NAMES,
+    CORRECTED,
+    PART_MEMBERS,
+    SET_ASIDE,
+    TOPICS,
+    WITNESSES,
+    WORD_VECTORS,
+)
 
 ECRTM_FILES = (ECRTM_MODEL, IDS["ecrtm"], LINEAGES["ecrtm"])
 ICA_FILES = (ICA_MODEL, IDS["ica"], LINEAGES["ica"])
+GUIDED_FILES = (GUIDES, GUIDED_IDS, CORRECTED)
 TRAINED = ("embed", "train_ecrtm", "train_ica")
 TAKEN_OVER: dict[str, tuple[File, ...]] = {
     "embed": (WORD_VECTORS, SENTENCE_MODEL, LINEAGES["ecrtm"]),
-    "train_ecrtm": (*ECRTM_FILES, ARRIVALS, WITNESSES, FOUNDERS["ecrtm"]),
+    "train_ecrtm": (*ECRTM_FILES, ARRIVALS, WITNESSES, FOUNDERS["ecrtm"], SET_ASIDE),
     "train_ica": (*ICA_FILES, FOUNDERS["ica"]),
+    "curate": (GUIDED_IDS, CORRECTED, PART_MEMBERS),
     # name_topics reads this one too.
-    "evaluate": (ARRIVALS, TOPICS, *LINEAGES.values(), AUTOMATIC_NAMES, ANSWERS),
+    "evaluate": (ARRIVALS, TOPICS, *LINEAGES.values(), AUTOMATIC_NAMES, ANSWERS, CURATED),
 }
-_NOT_IN_FORMAT_1 = (SENTENCE_MODEL, AUTOMATIC_NAMES, ANSWERS, WITNESSES, *FOUNDERS.values())
+_NOT_IN_FORMAT_1 = (
+    *(SENTENCE_MODEL, AUTOMATIC_NAMES, ANSWERS, WITNESSES, *FOUNDERS.values()),
+    *(SET_ASIDE, CURATED, *TAKEN_OVER["curate"]),
+)
 _START = "start.json"
+
+
+def noted_path(folder: Workspace | Release, stage: str) -> Path:
+    """Where a stage's baseline keeps what curation.yaml said when the models were last trained."""
+    return baseline_of(stage).path(folder) / "edits.json"
+
+
+def noted(folder: Workspace | Release, stage: str) -> dict[str, Any]:
+    return stored.load(path) if (path := noted_path(folder, stage)).exists() else {}
 
 
 @dataclass(frozen=True)

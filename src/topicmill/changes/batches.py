@@ -9,9 +9,17 @@ from scipy import sparse
 
 from topicmill.changes.arrivals import text_hashes
 from topicmill.core.tokens import TokenRuns
+from topicmill.model.merging import Merged, relabelled
 from topicmill.workspace.paths import Workspace
 from topicmill.workspace.reading import read_runs, read_terms, terms_as_runs
-from topicmill.workspace.schemas import ARRIVALS, ASSIGNMENTS, PASSAGES, REMEMBERED, WITNESSES
+from topicmill.workspace.schemas import (
+    ARRIVALS,
+    ASSIGNMENTS,
+    PASSAGES,
+    REJUDGED,
+    REMEMBERED,
+    WITNESSES,
+)
 
 # Too small a batch shows nothing, so the comparison reaches back until it has this many.
 _LEAST_BEFORE = 100
@@ -90,7 +98,9 @@ def new_batch(workspace: Workspace, arrivals: pl.DataFrame, earlier: pl.DataFram
     return Batch(_with_terms(workspace, added))
 
 
-def previous_batch(workspace: Workspace, arrivals: pl.DataFrame, earlier: pl.DataFrame) -> Batch:
+def previous_batch(
+    workspace: Workspace, arrivals: pl.DataFrame, earlier: pl.DataFrame, merged: Merged
+) -> Batch:
     """Judged by today's model, as the new batch is. Forgotten ones keep what was stored."""
     latest = _latest(earlier)
     present = arrivals.join(latest, on="text_hash", how="semi")
@@ -98,9 +108,10 @@ def previous_batch(workspace: Workspace, arrivals: pl.DataFrame, earlier: pl.Dat
     # An older release doubted no document.
     gone = gone.with_columns(pl.col("sure").fill_null(True), row=None)
     # A topic that split today would seem to fall, were its old documents not judged again.
-    if gone.height and WITNESSES.path(workspace).exists():
-        judged = WITNESSES.read(workspace, ["text_hash", "topic_id", "sure"]).drop_nulls()
+    for table in (WITNESSES, REJUDGED) if gone.height else ():
+        judged = table.read_or_empty(workspace)["text_hash", "topic_id", "sure"].drop_nulls()
         gone = gone.update(judged.filter(pl.col("text_hash").is_unique()), on="text_hash")
+    gone = relabelled(gone, merged)
     fresh = _with_terms(workspace, _distinct(present))
     return Batch(pl.concat([fresh, gone.select(fresh.columns)], how="vertical_relaxed"))
 

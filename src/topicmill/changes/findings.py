@@ -11,12 +11,12 @@ from topicmill.changes.baseline import Baseline
 from topicmill.changes.calendar import Calendar
 from topicmill.changes.examples import alert_examples, row_example, trace_moves
 from topicmill.changes.stories import story_alerts
-from topicmill.model.catalogue import LINEAGES, MODELS, ModelName
+from topicmill.model.catalogue import LINEAGES, MODELS, Catalogue, ModelName
 from topicmill.model.names import automatic_name, read_names
 from topicmill.settings.params import Params
 from topicmill.text.preprocessor import Preprocessor
 from topicmill.workspace import stored
-from topicmill.workspace.paths import CHANGES, PREPROCESSOR, Workspace
+from topicmill.workspace.paths import CHANGES, CURATED, PREPROCESSOR, Workspace
 from topicmill.workspace.schemas import ARRIVALS, ASSIGNMENTS, TOPICS
 
 Topics = dict[int, dict[str, Any]]
@@ -34,6 +34,7 @@ def write_changes(workspace: Workspace, params: Params) -> None:
     else:
         arrivals, changes = _compare(workspace, params, baseline)
     changes["self_check"] = stored.load(LINEAGES["ecrtm"].path(workspace)).get("self_check")
+    changes["notices"] = stored.load(CURATED.path(workspace))["notices"]
     batches.write_arrivals(workspace, arrivals)
     stored.store(CHANGES.path(workspace), changes)
 
@@ -43,6 +44,9 @@ def _compare(
 ) -> tuple[pl.DataFrame, dict[str, Any]]:
     earlier, include_text = ARRIVALS.read(baseline), params.report.include_text
     arrivals, names = batches.later_arrivals(workspace, earlier), read_names(workspace)
+    catalogue = Catalogue(workspace)
+    hidden = set(catalogue.topics.filter("hidden")["topic_id"])
+    names = {topic_id: name for name, topic_id in catalogue.guided.tracked.items()} | names
     topics, living = _topics(workspace, baseline, names, include_text)
     lineage = _lineage(workspace, baseline)
     events = lineage["ecrtm"]["events"]
@@ -52,7 +56,7 @@ def _compare(
         event["earlier_name"] = were.get(event["topic_id"])
     trace_moves(workspace, events, earlier, arrivals, include_text)
 
-    before = batches.previous_batch(workspace, arrivals, earlier)
+    before = batches.previous_batch(workspace, arrivals, earlier, catalogue.merged)
     now = batches.new_batch(workspace, arrivals, earlier)
     history = batches.history(workspace, arrivals, earlier)
     rules = Preprocessor.load(PREPROCESSOR.path(workspace)).rules
@@ -60,11 +64,16 @@ def _compare(
     by_topic, shares = topic_alerts(before, now, living, params.drift)
     by_topic = off_calendar(by_topic, calendar, names)
     by_terms = list(story_alerts(before, now, history, topics, params.drift, calendar))
-    by_lineage = off_calendar(list(lineage_alerts(events, topics, names)), calendar, names)
+    notices = catalogue.curated["notices"]
+    edited = {*names, *(notice["topic_id"] for notice in notices)}
+    by_lineage = off_calendar(list(lineage_alerts(events, topics, names)), calendar, edited)
     if len(now) and not (by_topic or by_terms):
         # The new documents are like the old, so the model only tidied itself.
-        by_lineage = [alert for alert in by_lineage if alert.topic_id in names]
+        by_lineage = [alert for alert in by_lineage if alert.topic_id in edited]
     by_rows, volumes = _row_alerts(workspace, params, baseline, arrivals, earlier)
+    by_topic, by_terms = (
+        [a for a in each if a.topic_id not in hidden] for each in (by_topic, by_terms)
+    )
     alerts = combine(by_lineage, by_topic, by_terms + by_rows)
     for alert in alerts:
         if include_text and alert.basis != "rows":

@@ -18,7 +18,7 @@ _NEIGHBOURS = 10
 _BLOCK = 4096
 # Points are rounded to whole numbers of this length. Their products are then exact in float32,
 # so that a document has the same neighbours in any batch.
-_LENGTH = 127
+POINT_LENGTH = 127
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Exemplars:
         idf = inverse_document_frequency(counts)
         features = encoder_features(counts, idf)
         space = Space.of(network.weights["words"], features, sentences)
-        points = _rounded_points(space, features, sentences).astype(np.int8)
+        points = rounded_points(space, features, sentences).astype(np.int8)
         return cls(points, network.main_topics(counts, sentences).astype(np.int16), idf, *space)
 
     def reindex(self, previous_index: np.ndarray) -> "Exemplars":
@@ -66,8 +66,8 @@ class Exemplars:
             rows = slice(start, start + _BLOCK)
             block = None if sentences is None else sentences[rows]
             topics = network.main_topics(counts[rows], block)
-            points = _rounded_points(space, encoder_features(counts[rows], self.idf), block)
-            cosines = (points * centres[topics]).sum(axis=1) / _LENGTH
+            points = rounded_points(space, encoder_features(counts[rows], self.idf), block)
+            cosines = (points * centres[topics]).sum(axis=1) / POINT_LENGTH
             # The very nearest may be the document itself, which would vouch for its own topic.
             neighbours = nearest(points, exemplars, number + 1)[:, 1:]
             shares = (self.topics[neighbours] == topics[:, None]).mean(axis=1)
@@ -75,9 +75,9 @@ class Exemplars:
         return result
 
 
-def _rounded_points(
+def rounded_points(
     space: Space, features: sparse.csr_array, sentences: np.ndarray | None
 ) -> np.ndarray:
     # In float64, BLAS's rounding for each batch shape is too small to change a whole number.
     precise = None if sentences is None else sentences.astype(np.float64)
-    return np.rint(_LENGTH * space.points(features, precise)).astype(np.float32)
+    return np.rint(POINT_LENGTH * space.points(features, precise)).astype(np.float32)

@@ -6,7 +6,7 @@ import polars as pl
 from topicmill.model.weights import IS_SURE
 from topicmill.workspace.paths import Workspace
 from topicmill.workspace.reading import as_matrix
-from topicmill.workspace.schemas import PASSAGE_TOPICS, SENTENCE_VECTORS
+from topicmill.workspace.schemas import SENTENCE_VECTORS, UNMERGED_PASSAGE_TOPICS
 
 _PER_TOPIC, _IN_ALL = 250, 50_000
 _ODD = np.uint64(0x9E3779B97F4A7C15)
@@ -22,8 +22,8 @@ def sample_passages(
     size = min(_PER_TOPIC, _IN_ALL // n_topics)
     parts: list[pl.DataFrame] = []
     first = 0
-    for shard in range(PASSAGE_TOPICS.count_shards(workspace)):
-        rows = PASSAGE_TOPICS.read_shard(workspace, shard).with_row_index("row", first)
+    for shard in range(UNMERGED_PASSAGE_TOPICS.count_shards(workspace)):
+        rows = UNMERGED_PASSAGE_TOPICS.read_shard(workspace, shard).with_row_index("row", first)
         first += rows.height
         starts = rows["start"].to_numpy().astype(np.uint64)
         order = hashes.gather(rows["doc_row"]).to_numpy() + starts * _ODD

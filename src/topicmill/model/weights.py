@@ -8,6 +8,7 @@ import polars as pl
 
 from topicmill.core.tokens import TokenRuns
 from topicmill.ecrtm import SURE_CONFIDENCE
+from topicmill.guidance.guides import give_wholly
 from topicmill.model.catalogue import Catalogue, ModelName
 
 IS_SURE = pl.col("confidence") >= SURE_CONFIDENCE
@@ -41,6 +42,24 @@ class TopicWeights:
         confidence = np.concatenate([shard.confidence for shard in shards])
         return cls(np.concatenate([shard.doc_rows for shard in shards]), by_model, confidence)
 
+    def pinned(self, pins: Mapping[int, int]) -> "TopicWeights":
+        """With these documents, also those without passages, wholly in these columns of ECRTM's."""
+        if not pins:
+            return self
+        doc_rows = np.union1d(self.doc_rows, list(pins)).astype(np.int64)
+        old, rows = (np.searchsorted(doc_rows, each) for each in (self.doc_rows, list(pins)))
+
+        def widened(values: np.ndarray) -> np.ndarray:
+            wide = np.zeros((len(doc_rows), *values.shape[1:]), values.dtype)
+            wide[old] = values
+            return wide
+
+        by_model = {model: widened(values) for model, values in self.by_model.items()}
+        confidence = widened(self.confidence)
+        give_wholly(by_model["ecrtm"], rows, np.array(list(pins.values())))
+        confidence[rows] = 1
+        return TopicWeights(doc_rows, by_model, confidence)
+
     def find(self, text_rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Which of these documents have weights, and the rows of weights of those that do."""
         found = np.isin(text_rows, self.doc_rows)
@@ -67,7 +86,7 @@ class TopicWeights:
     ) -> pl.DataFrame:
         """The rows of document_topics.parquet: every weight that is not zero."""
         found, rows = self.find(status["text_row"].to_numpy())
-        ids = {model: catalogue.lineages[model].topic_ids for model in self.by_model}
+        ids = {model: catalogue.unmerged_ids[model] for model in self.by_model}
         values = np.hstack([weights[rows] for weights in self.by_model.values()])
         documents, topics = np.nonzero(values)
         places = np.flatnonzero(found)[documents]
@@ -86,7 +105,7 @@ def best_guesses(
     mixtures: np.ndarray, confidence: np.ndarray, catalogue: Catalogue
 ) -> pl.DataFrame:
     """The main topic of each document or passage, with its weight and confidence."""
-    ids = catalogue.lineages["ecrtm"].topic_ids[mixtures.argmax(axis=1)]
+    ids = catalogue.unmerged_ids["ecrtm"][mixtures.argmax(axis=1)]
     return pl.DataFrame({"topic_id": ids, "weight": mixtures.max(axis=1), "confidence": confidence})
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from topicmill.errors import InputError, TopicmillError
 from topicmill.pipeline.choices import Chooser
 from topicmill.pipeline.listings import outside_inputs
-from topicmill.pipeline.prepare import template, update_graph
+from topicmill.pipeline.prepare import add_edit_files, template, update_graph
 from topicmill.settings.params import Params, override, render, with_source
 from topicmill.settings.urls import scheme_of, split_archive
 from topicmill.sources.databases import sqlite_parts
@@ -22,6 +22,7 @@ _FIRST_COMMIT = (
     ".dvc",
     ".dvcignore",
     ".gitignore",
+    "curation.yaml",
     "dvc.yaml",
     "params.yaml",
     "topic_names.yaml",
@@ -64,7 +65,7 @@ def create_workspace(
         with (workspace.root / f".{name}").open("a", encoding="utf-8") as rules:
             rules.write(("\n" if rules.tell() else "") + template(name))
     write_text(workspace.params, render(chooser.params))
-    write_text(workspace.topic_names, template("topic_names.yaml"))
+    add_edit_files(workspace)
     update_graph(workspace)
     _commit(workspace)
     return workspace

@@ -14,7 +14,10 @@ from topicmill.settings.params import load_params
 from topicmill.workspace.paths import Workspace
 
 # These were once part of the stage, so a script that calls it by name counts on them.
-_HELPERS = {"ingest": ("survey",), "evaluate": ("assign", "measure", "name_topics")}
+_HELPERS = {
+    "ingest": ("survey",),
+    "evaluate": ("survey", "curate", "assign", "measure", "name_topics"),
+}
 
 logger = logging.getLogger(__name__)
 

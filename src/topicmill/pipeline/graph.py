@@ -18,6 +18,7 @@ STAGES = (
     "take_baseline",
     "embed",
     "train_ecrtm",
+    "curate",
     "train_ica",
     "fit_distributions",
     "assign",

@@ -11,13 +11,14 @@ from ruamel.yaml import YAML
 
 from topicmill.core.fingerprint import file_digest, value_digest
 from topicmill.core.formats import FORMAT_VERSION
+from topicmill.curation.file import read_curation
 from topicmill.errors import InputError
 from topicmill.model.names import read_names
 from topicmill.pipeline.graph import STAGES, code_fingerprints, diagram, dvc_entry
 from topicmill.pipeline.listings import outside_inputs
 from topicmill.settings.params import Params, load_params, read_yaml, render
 from topicmill.workspace.atomic import write_text
-from topicmill.workspace.paths import GRAPH, Workspace
+from topicmill.workspace.paths import CURATION, GRAPH, TOPIC_NAMES, Workspace
 
 _GRAPH_HEADER = "# topicmill writes its own stages here, and leaves any that you add alone.\n"
 _FORMAT_1_HEADER = re.compile(r"\A# The graph of the pipeline\..*\n(#.*\n){4}")
@@ -32,7 +33,9 @@ def check(workspace: Workspace) -> Params:
     """Read the settings and see that the inputs are there. This changes nothing."""
     params = load_params(workspace.params)
     outside_inputs(workspace, params)
-    read_names(workspace)  # Or a slip in it would show only after the training.
+    # Or a slip in these would show only after the training.
+    read_names(workspace)
+    read_curation(CURATION.path(workspace))
     if not (workspace.root / ".dvc").is_dir():
         raise InputError(
             f"{workspace.root} has no .dvc folder. Make a workspace with `topicmill init DIR`."
@@ -43,9 +46,15 @@ def check(workspace: Workspace) -> Params:
 def prepare(workspace: Workspace) -> Params:
     check(workspace)
     _update_params(workspace)
-    if not workspace.topic_names.exists():
-        write_text(workspace.topic_names, template("topic_names.yaml"))
+    add_edit_files(workspace)
     return load_params(workspace.params)
+
+
+def add_edit_files(workspace: Workspace) -> None:
+    """DVC refuses a stage whose input is absent."""
+    for file in (TOPIC_NAMES, CURATION):
+        if not file.path(workspace).exists():
+            write_text(file.path(workspace), template(file.name))
 
 
 def update_graph(workspace: Workspace) -> bool:

@@ -9,7 +9,9 @@ import numpy as np
 import polars as pl
 
 from topicmill.changes.arrivals import unseen_passages
+from topicmill.changes.baseline import noted
 from topicmill.core.archive import read_archive
+from topicmill.model.catalogue import GuidedIds
 from topicmill.settings.sections import GateSettings
 from topicmill.workspace import schemas
 from topicmill.workspace.paths import ECRTM_MODEL, ICA_MODEL, METRICS, Workspace
@@ -156,13 +158,18 @@ def check_finite(workspace: Workspace, stage: str) -> Iterator[Check]:
 
 def measure_topics(workspace: Workspace) -> dict[str, Any]:
     metrics = json.loads(METRICS.path(workspace).read_bytes())["ecrtm"]
-    terms = schemas.TOPICS.read(workspace).filter(model="ecrtm")["terms"]
+    # What the user tracks or merges is no sign of a collapse.
+    is_found = pl.col("topic_id").is_in(schemas.ECRTM_IDS.read(workspace)["topic_id"].implode())
+    terms = schemas.TOPIC_MEASURES.read(workspace).filter(is_found)["terms"]
     most_distinct = min(len(terms.explode()), len(read_terms(workspace)))
-    main = schemas.PASSAGE_TOPICS.read(workspace, ["topic_id"])["topic_id"]
+    main = schemas.UNMERGED_PASSAGE_TOPICS.read(workspace, ["topic_id"])
+    sizes = main.filter(is_found)["topic_id"].unique_counts().to_numpy()
     return {
         "topics": len(terms),
+        "guided": GuidedIds.load(workspace).ids,
+        "set_aside": len(noted(workspace, "train_ecrtm").get("track", ())),
         "diversity": terms.explode().n_unique() / most_distinct,
-        "largest_topic": float(main.unique_counts().to_numpy().max() / len(main)),
+        "largest_topic": float(sizes.max(initial=0) / main.height),
         "npmi": metrics["npmi"],
         "held_out_fit": metrics.get("held_out_fit"),
     }
@@ -180,7 +187,8 @@ def check_collapse(now: Measures, settings: GateSettings) -> Iterator[Check]:
 
 def check_quality(now: Measures, before: Measures, settings: GateSettings) -> Iterator[Check]:
     # Both measures move with the number of topics, whatever the model's worth.
-    if now["topics"] != before["topics"]:
+    before = {"guided": [], "set_aside": 0} | dict(before)
+    if any(now[name] != before[name] for name in ("topics", "guided", "set_aside")):
         return
     yield Check(
         "coherence_fall",

@@ -8,11 +8,20 @@ from pathlib import Path
 from typing import Any
 
 from topicmill.errors import InputError
-from topicmill.model.catalogue import LINEAGES, ModelName
+from topicmill.model.catalogue import ModelName, highest_id
 from topicmill.releases.ledger import read_ledger, update_ledger
 from topicmill.workspace import stored
 from topicmill.workspace.atomic import write_link
-from topicmill.workspace.paths import GRAPH, LOCK, METRICS, PARAMS, REPORT, TOPIC_NAMES, Workspace
+from topicmill.workspace.paths import (
+    CURATION,
+    GRAPH,
+    LOCK,
+    METRICS,
+    PARAMS,
+    REPORT,
+    TOPIC_NAMES,
+    Workspace,
+)
 from topicmill.workspace.release import LEDGER, MANIFEST, Release, current_release, kept_releases
 
 _READ_ONLY = 0o444
@@ -38,7 +47,7 @@ def assemble(workspace: Workspace) -> Path:
     """Copy the last run, and all that reproduces it, to a folder that no reader knows."""
     folder = workspace.releases / _UNFINISHED
     copy_results(workspace, folder)
-    for file in (REPORT, METRICS, PARAMS, TOPIC_NAMES, GRAPH):
+    for file in (REPORT, METRICS, PARAMS, TOPIC_NAMES, CURATION, GRAPH):
         shutil.copyfile(file.path(workspace), file.path(folder))
     return folder
 
@@ -68,7 +77,7 @@ def publish(workspace: Workspace, folder: Path, manifest: Mapping[str, Any]) -> 
     _flush(folder)
     # The ids are spent before anybody can see them.
     spent = {
-        model: max(highest, stored.load(LINEAGES[model].path(workspace))["highest_id"])
+        model: max(highest, highest_id(workspace, model))
         for model, highest in highest_ids(workspace).items()
     }
     update_ledger(workspace, last_release=int(release.name), highest_ids=spent)

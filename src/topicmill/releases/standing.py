@@ -1,6 +1,6 @@
 """How the working copy stands to a release, by the hashes in their dvc.lock files."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -12,14 +12,17 @@ from topicmill.workspace.paths import CHANGES, LOCK, PARAMS, SURVEY, File, Folde
 from topicmill.workspace.release import Release
 
 
-def to_retrain(workspace: Workspace, origin: Release, digest: Callable[[Path], str]) -> list[str]:
-    """The training stages that do not stand as they did in the origin, or soon will not."""
+def to_refit(
+    workspace: Workspace, origin: Release, digest: Callable[[Path], str], due: Container[str]
+) -> list[str]:
+    """The fitting stages that are `due`, do not stand as they did in the origin, or soon won't."""
     then, now, settings = _recorded(origin), _recorded(workspace), read_yaml(workspace.params)
     stages, remade = [], set[str]()
-    for stage in TRAINED:
+    for stage in (*TRAINED, "curate"):
         entry = then.get(stage, {})
         if not (
-            entry == now.get(stage)
+            stage not in due
+            and entry == now.get(stage)
             and same_baseline(workspace, origin, stage)
             and entry["params"][PARAMS.place].items() <= settings.items()
             and all(p not in remade and _has(workspace, p, md5, digest) for p, md5 in _files(entry))

@@ -4,12 +4,13 @@ import difflib
 import json
 import textwrap
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, Field, ValidationError
 from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml.nodes import Node
 from ruamel.yaml.reader import ReaderError
 
 from topicmill.core.formats import FORMAT_VERSION, require_known_version
@@ -63,15 +64,28 @@ def read_yaml(path: Path, loader: str = "safe") -> dict[Any, Any]:
     """The mapping in a YAML file that users edit."""
     yaml = YAML(typ=loader)
     yaml.preserve_quotes = True
-    try:
+    with _reading(path):
         values = yaml.load(path)
+    if not isinstance(values, dict | None):
+        raise InputError(f"{path.name} must hold lines of the form `key: value`.")
+    return values or {}
+
+
+def yaml_nodes(path: Path) -> Node | None:
+    """The file's tree, in which every value is text and knows its line."""
+    with _reading(path), path.open("rb") as file:
+        root: Node | None = YAML(typ="base").compose(file)
+    return root
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
     except ReaderError as error:
         raise InputError(f"{path.name} cannot be read as text. Save it as UTF-8.") from error
     except YAMLError as error:
         raise InputError(f"{path.name} is not valid YAML. Mend this line:\n{error}") from error
-    if not isinstance(values, dict | None):
-        raise InputError(f"{path.name} must hold lines of the form `key: value`.")
-    return values or {}
 
 
 def override(params: Params, assignments: Iterable[str]) -> Params:

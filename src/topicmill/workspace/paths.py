@@ -35,11 +35,15 @@ PARAMS = File("params.yaml")
 GRAPH = File("dvc.yaml")
 LOCK = File("dvc.lock")
 TOPIC_NAMES = File("topic_names.yaml")
+CURATION = File("curation.yaml")
 
 PREPROCESSOR = File("models/preprocessor.json")
 SENTENCE_MODEL = File("models/sentence_model.json")
 ECRTM_MODEL = File("models/ecrtm.npz")
 ICA_MODEL = File("models/ica.npz")
+GUIDES = File("models/guides.npz")
+GUIDED_IDS = File("models/guided_ids.json")
+CURATED = File("data/processed/curation.json")
 CHANGES = File("data/processed/changes.json")
 METRICS = File("reports/metrics.json", role="metrics")
 REPORT = File("reports/index.html")
@@ -52,6 +56,7 @@ SOURCE_LISTING = File(f"{SURVEY.place}/source.json")
 VECTORS_LISTING = File(f"{SURVEY.place}/vectors.json")
 REFERENCE_LISTING = File(f"{SURVEY.place}/reference.json")
 STABILITY_LISTING = File(f"{SURVEY.place}/stability.json")
+GUIDANCE = File(f"{SURVEY.place}/guidance.json")
 
 
 def code_of(stage: str) -> File:

@@ -105,6 +105,26 @@ _FOUNDER = {"topic_id": pa.int64(), "key": pa.uint64(), "pole": pa.int8()}
 ECRTM_FOUNDERS = declare("models/ecrtm_founders", **_FOUNDER)
 ICA_FOUNDERS = declare("models/ica_founders", **_FOUNDER)
 
+# The training passages that ECRTM left to the tracked topics.
+SET_ASIDE = declare("models/set_aside", key=pa.uint64())
+
+# A row for each passage of a corrected document, or one without a `key` if it has none.
+CORRECTED = declare(
+    "models/corrected",
+    doc_id=pa.string(),
+    topic_id=pa.int64(),
+    **{name: kind for name, kind in _PASSAGE_COPY.items() if name != "age"},
+    nullable=("key", "terms", "vector", "reader"),
+)
+
+# A sample of the passages in each part of the topics that the user split.
+PART_MEMBERS = declare("models/part_members", split=pa.int64(), part=pa.int64(), key=pa.uint64())
+
+# The remembered passages' topics, once tracking, splits and corrections have had their say.
+REJUDGED = declare(
+    "data/interim/rejudged", text_hash=pa.uint64(), topic_id=pa.int64(), sure=pa.bool_()
+)
+
 ASSIGNMENTS = declare(
     "data/processed/assignments",
     doc_id=pa.string(),
@@ -132,12 +152,18 @@ TOPICS = declare(
     c_v=pa.float64(),
     sure_documents=pa.int64(),
     summary=pa.string(),
-    nullable=("sure_documents", "summary"),
+    heading=pa.string(),
+    hidden=pa.bool_(),
+    tracked=pa.bool_(),
+    # The last two are null only where they are read from an older release.
+    nullable=("sure_documents", "summary", "heading", "hidden", "tracked"),
 )
 
-# The two tables above, before the topics have names.
-MAIN_TOPICS = ASSIGNMENTS.without("topic_name", "data/interim/main_topics")
-TOPIC_MEASURES = TOPICS.without("name", "").without("summary", "data/interim/topic_measures")
+# The two tables above, before the topics have names and are merged.
+MAIN_TOPICS = ASSIGNMENTS.like("data/interim/main_topics", without=("topic_name",))
+TOPIC_MEASURES = TOPICS.like(
+    "data/interim/topic_measures", without=("name", "summary", "heading", "hidden", "tracked")
+)
 
 # ECRTM's topics. `name` is a language model's, or else the same as `phrases`.
 AUTOMATIC_NAMES = declare(
@@ -157,6 +183,9 @@ DOCUMENT_TOPICS = declare(
     weight=pa.float32(),
     doc_row=pa.int64(),
 )
+
+UNMERGED_DOCUMENT_TOPICS = DOCUMENT_TOPICS.like("data/interim/unmerged_document_topics")
+UNMERGED_PASSAGE_TOPICS = PASSAGE_TOPICS.like("data/interim/unmerged_passage_topics")
 
 # In changes.json.
 ALERT_KINDS = ("new", "rising", "falling", "split", "merged", "retired", "burst", "volume")

@@ -24,8 +24,11 @@ Rows: TypeAlias = pl.DataFrame | pa.Table | Mapping[str, Any]
 class Table(File):
     schema: pa.Schema = field(compare=False)
 
-    def without(self, column: str, place: str) -> "Table":
-        return Table(f"{place}.parquet", self.schema.remove(self.schema.get_field_index(column)))
+    def like(self, place: str, without: tuple[str, ...] = ()) -> "Table":
+        return Table(f"{place}.parquet", pa.schema(f for f in self.schema if f.name not in without))
+
+    def empty(self) -> pl.DataFrame:
+        return pl.DataFrame(self.schema.empty_table())
 
     def write(self, folder: Folder | Path, rows: Rows) -> None:
         with self.writing(folder) as append:
@@ -81,8 +84,7 @@ class Table(File):
 
     def read_or_empty(self, folder: Folder | Path) -> pl.DataFrame:
         """For a table that an older release lacks, as does a workspace run one stage at a time."""
-        exists = self.path(folder).exists()
-        return self.read(folder) if exists else pl.DataFrame(self.schema.empty_table())
+        return self.read(folder) if self.path(folder).exists() else self.empty()
 
     def scan(self, folder: Folder | Path) -> pl.LazyFrame:
         self.open(folder).close()

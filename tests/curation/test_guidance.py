@@ -1,0 +1,97 @@
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import sparse
+from sklearn.preprocessing import normalize
+
+from topicmill.guidance.guides import Guides, Precedents, load_guides, save_guides
+from topicmill.guidance.neighbourhood import Neighbourhood
+from topicmill.guidance.tracker import Tracker
+from topicmill.model.merging import merge_weights
+
+THEMES, TERMS = 6, 20
+
+
+@pytest.fixture(scope="module")
+def planted():
+    rng = np.random.default_rng(0)
+    themes = np.arange(900) % THEMES
+    rates = np.kron(np.eye(THEMES), np.full(TERMS, 0.4))[themes] + 0.01
+    counts = sparse.csr_array(rng.poisson(rates).astype(np.float32))
+    words = rng.normal(size=(THEMES, 30)).repeat(TERMS, 0) + rng.normal(size=(THEMES * TERMS, 30))
+    return themes, counts, *Neighbourhood.of(counts, None, words)
+
+
+def track(planted, *examples):
+    guides = [planted[3].select(np.array(rows)) for rows in examples]
+    return Tracker.fit(planted[3], guides, np.random.default_rng(0))
+
+
+def test_smoothing_is_a_mean_over_neighbours_of_neighbours(planted):
+    _, _, sample, placed = planted
+    points = sample.points.astype(np.float64)
+    near = np.argsort(-points @ points.T, axis=1, kind="stable")[:, :10]
+    plain = normalize(0.5 * points + points[near].mean(axis=1)[near].mean(axis=1))
+    np.testing.assert_allclose(placed.smooth, plain, atol=0.01)
+
+
+def test_a_tracked_topic_takes_its_own_passages_and_no_others(planted):
+    themes, placed = planted[0], planted[3]
+    assert ((track(planted, [2]).claim(placed) == 0) == (themes == 2)).mean() > 0.99
+
+
+def test_unlike_examples_make_a_broad_topic(planted):
+    themes, placed = planted[0], planted[3]
+    claimed = track(planted, [0, 1, 6, 7]).claim(placed) == 0
+    assert (claimed == (themes < 2)).mean() > 0.95
+
+
+def test_a_name_of_unknown_words_takes_nothing(planted):
+    _, counts, sample, placed = planted
+    nowhere = sample.place(sparse.csr_array((1, counts.shape[1]), dtype=np.float32), None)
+    tracker = Tracker.fit(placed, [nowhere], np.random.default_rng(0))
+    assert (tracker.claim(placed) == -1).all()
+
+
+def test_passages_like_a_corrected_one_follow_it(planted):
+    themes, _, _, placed = planted
+    mixtures, confidence = np.eye(5)[np.maximum(themes - 1, 0)], np.zeros(len(themes))
+    Precedents.of(placed.select([0]), np.array([4]), placed, mixtures).follow(
+        mixtures, confidence, placed
+    )
+    moved = mixtures.argmax(axis=1) != np.maximum(themes - 1, 0)
+    assert moved[themes == 0].mean() > 0.8
+    assert not moved[themes > 0].any()
+    assert confidence[moved].min() > 0.65
+
+
+def test_saved_guides_give_a_passage_the_same_alone_as_in_a_batch(planted, tmp_path):
+    themes, counts, sample, placed = planted
+    tracker = track(planted, [2], [3])
+    guides = Guides(sample, np.zeros((THEMES + 2, 1)), tracker.claim(placed), tracker)
+    save_guides(guides, tmp_path / "guides.npz")
+    loaded, mixtures = (
+        load_guides(tmp_path / "guides.npz"),
+        np.eye(THEMES, dtype=np.float32)[themes],
+    )
+    confidence = np.zeros(len(themes), np.float32)
+    together = guides.steer(mixtures, confidence, counts, None)
+    assert together[0][:6].argmax(axis=1).tolist() == [0, 1, 6, 7, 4, 5]
+    for row in range(6):
+        alone = loaded.steer(mixtures[[row]], confidence[[row]], counts[[row]], None)
+        assert (alone[0] == together[0][row]).all()
+        assert alone[1] == together[1][row]
+
+
+@given(st.integers(0, 99), st.dictionaries(st.integers(2, 5), st.integers(0, 1), min_size=1))
+def test_merged_weights_are_sums_of_columns(seed, merged):
+    weights = np.random.default_rng(seed).dirichlet(np.ones(6), 4).astype(np.float32)
+    rows, topics = np.indices(weights.shape).reshape(2, -1)
+    table = {"doc_id": "a", "model": "ecrtm", "topic_id": topics, "doc_row": rows}
+    found = merge_weights(pl.DataFrame(table | {"weight": weights.ravel()}), merged)
+    assert found.height == 4 * (6 - len(merged))
+    for row, topic_id, weight in found["doc_row", "topic_id", "weight"].rows():
+        parts = [topic for topic in range(6) if merged.get(topic, topic) == topic_id]
+        assert weight == pytest.approx(weights[row, parts].sum(), abs=1e-6)
