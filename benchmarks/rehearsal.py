@@ -16,7 +16,7 @@ from topicmill.workspace.paths import CHANGES, LOCK, METRICS, Workspace
 from topicmill.workspace.schemas import ASSIGNMENTS, AUTOMATIC_NAMES, TOPICS
 
 QUICK_ICA = ("train_ica.solver=fastica", "train_ica.components=2")
-_UNNEEDED = ("fit_distributions", "name_topics", "report")
+_UNNEEDED = ("fit_distributions", "name_topics", "suggest", "report")
 
 
 class Rehearsal:

@@ -11,8 +11,6 @@ from topicmill.ecrtm.clusters import membership, nearest
 from topicmill.ecrtm.fitted import Network, encoder_features, inverse_document_frequency
 from topicmill.ecrtm.space import Space
 
-SURE_CONFIDENCE = 0.34
-
 _EXEMPLARS = 10_000
 _NEIGHBOURS = 10
 _BLOCK = 4096

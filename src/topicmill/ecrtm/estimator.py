@@ -14,10 +14,11 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from topicmill.core.archive import plain, plain_params, read_archive, write_archive
+from topicmill.core.confidence import SURE_CONFIDENCE
 from topicmill.core.counts import CountsEstimator, as_counts, term_index
 from topicmill.ecrtm import checks
 from topicmill.ecrtm.backend import Corpus
-from topicmill.ecrtm.confidence import SURE_CONFIDENCE, Exemplars
+from topicmill.ecrtm.confidence import Exemplars
 from topicmill.ecrtm.devices import choose_backend
 from topicmill.ecrtm.fitted import Network, encoder_features, inverse_document_frequency
 from topicmill.ecrtm.initial import initial_weights

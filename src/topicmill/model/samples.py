@@ -5,7 +5,7 @@ import polars as pl
 
 from topicmill.model.weights import IS_SURE
 from topicmill.workspace.paths import Workspace
-from topicmill.workspace.reading import as_matrix
+from topicmill.workspace.reading import as_matrix, read_rows
 from topicmill.workspace.schemas import PASSAGE_TOPICS, SENTENCE_VECTORS
 
 _PER_TOPIC, _IN_ALL = 250, 50_000
@@ -35,11 +35,4 @@ def sample_passages(
 
 
 def sample_vectors(workspace: Workspace, rows: np.ndarray) -> np.ndarray:
-    """The sentence vectors of passages that lie all over the table, read shard by shard."""
-    parts, first, ascending = [], 0, np.sort(rows).astype(np.int64)
-    for shard in range(SENTENCE_VECTORS.count_shards(workspace)):
-        vectors = SENTENCE_VECTORS.read_shard(workspace, shard)["vector"]
-        own = ascending[(first <= ascending) & (ascending < first + len(vectors))]
-        parts.append(as_matrix(vectors)[own - first])
-        first += len(vectors)
-    return np.concatenate(parts)[np.searchsorted(ascending, rows)]
+    return as_matrix(read_rows(SENTENCE_VECTORS, workspace, rows)["vector"])

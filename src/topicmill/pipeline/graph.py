@@ -24,6 +24,7 @@ STAGES = (
     "measure",
     "name_topics",
     "evaluate",
+    "suggest",
     "report",
 )
 

@@ -3,11 +3,11 @@
 from typing import Any
 
 from topicmill.settings.params import Params
-from topicmill.workspace.paths import File, Workspace
+from topicmill.workspace.paths import SUGGESTIONS, Workspace
 from topicmill.workspace.schemas import TOPICS
 
 # The files that editing reads beyond those of the rest of the report.
-EDITING_READS: tuple[File, ...] = ()
+EDITING_READS = (SUGGESTIONS,)
 
 
 def describe_editing(workspace: Workspace, params: Params) -> dict[str, Any]:

@@ -41,6 +41,7 @@ SENTENCE_MODEL = File("models/sentence_model.json")
 ECRTM_MODEL = File("models/ecrtm.npz")
 ICA_MODEL = File("models/ica.npz")
 CHANGES = File("data/processed/changes.json")
+SUGGESTIONS = File("data/processed/suggestions.json")
 METRICS = File("reports/metrics.json", role="metrics")
 REPORT = File("reports/index.html")
 # A language model's answers outlast a run, and a release needs them to be reproduced.

@@ -13,6 +13,7 @@ from topicmill.workspace.schemas import (
     SENTENCE_VECTORS,
     VOCABULARY,
 )
+from topicmill.workspace.tables import Table
 
 
 def read_terms(workspace: Workspace) -> list[str]:
@@ -81,6 +82,17 @@ def read_sentence_vectors(workspace: Workspace, rows: np.ndarray) -> np.ndarray 
     first, stop = int(rows.min()), int(rows.max()) + 1
     vectors = SENTENCE_VECTORS.scan(workspace).slice(first, stop - first).collect()
     return as_matrix(vectors["vector"].gather(rows - first))
+
+
+def read_rows(table: Table, workspace: Workspace, rows: np.ndarray) -> pl.DataFrame:
+    """Rows that lie all over a table, in the order given. One shard at a time is held."""
+    parts, first, ascending = [], 0, np.sort(rows).astype(np.int64)
+    for shard in range(table.count_shards(workspace)):
+        frame = table.read_shard(workspace, shard)
+        own = ascending[(first <= ascending) & (ascending < first + len(frame))]
+        parts.append(frame[own - first])
+        first += len(frame)
+    return pl.concat(parts)[np.searchsorted(ascending, rows)]
 
 
 def as_matrix(vectors: pl.Series) -> np.ndarray:
