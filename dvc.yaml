@@ -224,6 +224,22 @@ stages:
       - data/processed/assignments.parquet
       - data/processed/arrivals.parquet
       - data/processed/changes.json
+  suggest:
+    cmd: topicmill stage suggest --alone
+    params:
+      - report.include_text
+      - report.mask_personal_data
+    deps:
+      - data/interim/documents.parquet
+      - data/interim/vocabulary.parquet
+      - data/interim/passages.parquet
+      - models/preprocessor.json
+      - models/word_vectors.parquet
+      - data/interim/sentence_vectors.parquet
+      - data/interim/passage_topics.parquet
+      - data/interim/survey/suggest.code
+    outs:
+      - data/processed/suggestions.json
   report:
     cmd: topicmill stage report --alone
     params:
@@ -255,6 +271,7 @@ stages:
       - reports/metrics.json
       - data/processed/changes.json
       - data/interim/survey/stability.json
+      - data/processed/suggestions.json
       - data/interim/survey/report.code
     outs:
       - reports/index.html

@@ -8,7 +8,7 @@ from topicmill.report.atlas import embedding_map
 from topicmill.report.changes import describe_changes
 from topicmill.report.components import correlate, describe_components
 from topicmill.report.documents import describe_profiles
-from topicmill.report.editing import describe_editing
+from topicmill.report.editing import EDITING_SCRIPTS, describe_editing
 from topicmill.report.other import describe_other
 from topicmill.report.page import render_page
 from topicmill.report.results import Results
@@ -33,7 +33,7 @@ def build_report(workspace: Workspace, params: Params) -> str:
     return render_page(
         "report.html",
         styles=("report.css", "editing.css"),
-        scripts=("report.js", "editing.js"),
+        scripts=("report.js", *EDITING_SCRIPTS),
         editing=describe_editing(workspace, params),
         title=overview.title(results),
         params=params,

@@ -8,6 +8,7 @@ from topicmill.workspace.schemas import TOPICS
 
 # The files that editing reads beyond those of the rest of the report.
 EDITING_READS = (SUGGESTIONS,)
+EDITING_SCRIPTS = ("editing.js",)
 
 
 def describe_editing(workspace: Workspace, params: Params) -> dict[str, Any]:
