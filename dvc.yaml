@@ -271,6 +271,22 @@ stages:
       - data/processed/arrivals.parquet
       - data/processed/curation.json
       - data/processed/changes.json
+  suggest:
+    cmd: topicmill stage suggest --alone
+    params:
+      - report.include_text
+      - report.mask_personal_data
+    deps:
+      - data/interim/documents.parquet
+      - data/interim/vocabulary.parquet
+      - data/interim/passages.parquet
+      - models/preprocessor.json
+      - models/word_vectors.parquet
+      - data/interim/sentence_vectors.parquet
+      - data/interim/unmerged_passage_topics.parquet
+      - data/interim/survey/suggest.code
+    outs:
+      - data/processed/suggestions.json
   report:
     cmd: topicmill stage report --alone
     params:
@@ -306,6 +322,7 @@ stages:
       - reports/metrics.json
       - data/processed/changes.json
       - data/interim/survey/stability.json
+      - data/processed/suggestions.json
       - data/interim/survey/report.code
     outs:
       - reports/index.html

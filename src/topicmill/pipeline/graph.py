@@ -25,6 +25,7 @@ STAGES = (
     "measure",
     "name_topics",
     "evaluate",
+    "suggest",
     "report",
 )
 

@@ -45,6 +45,7 @@ GUIDES = File("models/guides.npz")
 GUIDED_IDS = File("models/guided_ids.json")
 CURATED = File("data/processed/curation.json")
 CHANGES = File("data/processed/changes.json")
+SUGGESTIONS = File("data/processed/suggestions.json")
 METRICS = File("reports/metrics.json", role="metrics")
 REPORT = File("reports/index.html")
 # A language model's answers outlast a run, and a release needs them to be reproduced.
