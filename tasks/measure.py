@@ -14,6 +14,7 @@ from topicmill.evaluation.clustering import strongest
 from topicmill.evaluation.diversity import top_terms
 from topicmill.evaluation.quality import (
     Cooccurrence,
+    diversities,
     label_metrics,
     shares,
     topic_metrics,
@@ -38,6 +39,7 @@ from topicmill.workspace.reading import (
 )
 
 _LEAST_FIT_WORDS, _MOST_FIT_PASSAGES = 500, 20_000
+_COHERENCES = ("npmi", "c_v")
 _TRAINING_PLOT = File(
     "reports/plots/training.json",
     role="plots",
@@ -99,6 +101,11 @@ def run(workspace: Workspace, params: Params) -> None:
         table = pl.DataFrame(columns).with_columns(sure_documents=sure)
         topics.append(table.update(sizes.cast(pl.Int64), on="topic_id"))
         metrics[name] = scores = topic_metrics(top, counted[name], reference.get(name))
+        if any(is_full := [len(own) == top.shape[1] for own in terms]) and not all(is_full):
+            scores |= {
+                key: float(table[key].filter(is_full).to_numpy().mean()) for key in _COHERENCES
+            }
+            scores |= diversities(top[is_full])
         rows = weights.doc_rows
         scores |= label_metrics(values, labels[rows], held_out[rows], params.seed)
         scores["format_version"] = FORMAT_VERSION

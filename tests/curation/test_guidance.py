@@ -34,7 +34,8 @@ def test_smoothing_is_a_mean_over_neighbours_of_neighbours(planted):
     points = sample.points.astype(np.float64)
     near = np.argsort(-points @ points.T, axis=1, kind="stable")[:, :10]
     plain = normalize(0.5 * points + points[near].mean(axis=1)[near].mean(axis=1))
-    np.testing.assert_allclose(placed.smooth, plain, atol=0.01)
+    has_terms = points.any(axis=1, keepdims=True)
+    np.testing.assert_allclose(placed.smooth, plain * has_terms, atol=0.01)
 
 
 def test_a_tracked_topic_takes_its_own_passages_and_no_others(planted):

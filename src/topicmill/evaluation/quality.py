@@ -48,10 +48,12 @@ def topic_metrics(
     metrics = {
         "c_v": float(corpus.by_window.c_v().mean()),
         "npmi": float(corpus.by_passage.npmi().mean()),
-        "td_strict": strict_diversity(topics),
-        "td_distinct": distinct_diversity(topics),
-    }
+    } | diversities(topics)
     return metrics | reference.reference_metrics() if reference else metrics
+
+
+def diversities(topics: np.ndarray) -> dict[str, float]:
+    return {"td_strict": strict_diversity(topics), "td_distinct": distinct_diversity(topics)}
 
 
 def label_metrics(
