@@ -115,8 +115,8 @@ class Fitting:
         if len(rows) < _LEAST_PER_PART * n_parts:
             return self._tell(parent, f"Topic {parent} has too few rows to split in {n_parts}.")
         own, keys = ground.placed.select(rows), ground.passages.table["key"][ground.rows[rows]]
-        labels = keys.replace_strict(*members["key", "part"], default=-1, return_dtype=pl.Int64)
-        labels, before = labels.to_numpy(), self._before.parts.get(str(written), [])
+        held = keys.replace_strict(*members["key", "part"], default=-1, return_dtype=pl.Int64)
+        labels, before = held.to_numpy(), self._before.parts.get(str(written), [])
         if len(before) == n_parts and set(labels) >= set(range(n_parts)):
             ids = [self._add(topic_id) for topic_id in before[1:]]
         else:

@@ -187,8 +187,8 @@ def check_collapse(now: Measures, settings: GateSettings) -> Iterator[Check]:
 
 def check_quality(now: Measures, before: Measures, settings: GateSettings) -> Iterator[Check]:
     # Both measures move with the number of topics, whatever the model's worth.
-    before = {"guided": [], "set_aside": 0} | dict(before)
-    if any(now[name] != before[name] for name in ("topics", "guided", "set_aside")):
+    sizes = ("topics", "guided", "set_aside")
+    if any((now.get(name) or None) != (before.get(name) or None) for name in sizes):
         return
     yield Check(
         "coherence_fall",
