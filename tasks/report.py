@@ -1,17 +1,22 @@
-"""One page that opens offline."""
+"""One page that opens offline, and its counts as a table."""
 
 from topicmill.changes.baseline import ECRTM_FILES, ICA_FILES
 from topicmill.pipeline.stage import Stage
 from topicmill.report.build import build_report
+from topicmill.report.counts import count_table
 from topicmill.report.editing import EDITING_READS
+from topicmill.report.results import Results
+from topicmill.report.tallies import tally_weights
 from topicmill.settings.params import Params
 from topicmill.workspace.atomic import write_text
 from topicmill.workspace.paths import (
     CHANGES,
+    CURATED,
     METRICS,
     PREPROCESSOR,
     REPORT,
     STABILITY_LISTING,
+    SUGGESTIONS,
     Workspace,
 )
 from topicmill.workspace.schemas import (
@@ -21,12 +26,16 @@ from topicmill.workspace.schemas import (
     DOCUMENT_TOPICS,
     DOCUMENTS,
     PASSAGE_TOPICS,
+    TOPIC_COUNTS,
     TOPICS,
 )
 
 
 def run(workspace: Workspace, params: Params) -> None:
-    write_text(REPORT.path(workspace), build_report(workspace, params))
+    results = Results(workspace, params)
+    tallies = tally_weights(results)
+    TOPIC_COUNTS.write(workspace, count_table(results, tallies.periods))
+    write_text(REPORT.path(workspace), build_report(results, tallies))
 
 
 STAGE = Stage(
@@ -44,7 +53,7 @@ STAGE = Stage(
     reads=(
         *(DOCUMENTS, *CORPUS, PREPROCESSOR, *ECRTM_FILES, *ICA_FILES, PASSAGE_TOPICS, ASSIGNMENTS),
         *(TOPICS, DOCUMENT_TOPICS, DISTRIBUTIONS, METRICS, CHANGES, STABILITY_LISTING),
-        *EDITING_READS,
+        *dict.fromkeys((CURATED, SUGGESTIONS, *EDITING_READS)),
     ),
-    writes=(REPORT,),
+    writes=(REPORT, TOPIC_COUNTS),
 )

@@ -43,5 +43,16 @@ def unseen_passages(workspace: Workspace, unseen_documents: np.ndarray) -> np.nd
 def corpus_digest(workspace: Workspace, hashes: pl.Series) -> str:
     """The same for the same documents, in whichever files and order they come."""
     columns = ["doc_id", "label", "date", "group", "split"]
-    rows = DOCUMENTS.read(workspace, columns).with_columns(hashes)
+    rows = DOCUMENTS.read(workspace, columns).with_columns(hashes, cells=_cell_hashes(workspace))
     return hashlib.sha256(rows.sort(pl.all()).write_csv().encode()).hexdigest()
+
+
+def _cell_hashes(workspace: Workspace) -> pl.Series:
+    """Of each row's filled cells, in any order. The report and the export show them."""
+    name, value = pl.element().struct.field("name"), pl.element().struct.field("value")
+    pairs = pl.col("cells").list.eval(pl.when(value != "").then(name + "\x1f" + value))
+    joined = pairs.list.sort().list.join("\x1e").fill_null("")
+    return pl.concat(
+        stored_hashes(DOCUMENTS.read_shard(workspace, n, ["cells"]).select(joined).to_series())
+        for n in range(DOCUMENTS.count_shards(workspace))
+    )

@@ -19,6 +19,7 @@ from topicmill.evaluation.stability import stability
 from topicmill.model.reference import count_reference
 from topicmill.report.comparison import Findings, describe, render_comparison
 from topicmill.settings.params import Params
+from topicmill.text.masking import masker
 from topicmill.text.preprocessor import Preprocessor
 from topicmill.workspace.atomic import write_text
 from topicmill.workspace.paths import PREPROCESSOR, Workspace
@@ -57,6 +58,8 @@ class Comparison:
         self._write_table(tables.SUMMARY, rows)
         self._write_table(tables.STABILITY, stable)
 
+        mask = masker(self.params.report.mask_personal_data)
+        sizes = {"ecrtm": self.params.train_ecrtm.topics, "ica": self.params.train_ica.components}
         findings = Findings(
             summaries=summaries,
             reference=self.plan.reference,
@@ -64,8 +67,9 @@ class Comparison:
             shown_topics=self.plan.shown_topics,
             first_runs={cell: runs[0][1] for cell, runs in grid.items()},
             seconds={cell: fmean(o.seconds for _, o in runs) for cell, runs in grid.items()},
-            terms=self.terms,
-            stability=stable,
+            current_sizes=sizes,
+            terms=np.array([*map(mask, self.terms)], dtype=object),
+            stability=[row | {"terms": [*map(mask, row["terms"])]} for row in stable],
             refusals=refusals,
             documents=len(self.dataset.labels),
         )

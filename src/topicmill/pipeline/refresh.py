@@ -19,8 +19,11 @@ from topicmill.releases.intake import Finding, Intake
 from topicmill.releases.manifest import describe_run, source_md5
 from topicmill.releases.recovery import recover
 from topicmill.releases.standing import results_are_whole, same_baseline
+from topicmill.report.file_alerts import with_file_alerts
+from topicmill.text.masking import masker
 from topicmill.workspace import stored
-from topicmill.workspace.paths import CHANGES, Workspace
+from topicmill.workspace.atomic import write_text
+from topicmill.workspace.paths import CHANGES, REPORT, Workspace
 from topicmill.workspace.release import Release, current_release, file_alerts
 
 _MOST_REASONS = 10
@@ -208,6 +211,9 @@ class Refresh:
             if alerts or repeated:
                 changes["alerts"][:0] = [*alerts, *repeated]
                 stored.store(CHANGES.path(folder), changes)
+                page = REPORT.path(folder).read_text(encoding="utf-8")
+                mask = masker(params.report.mask_personal_data)
+                write_text(REPORT.path(folder), with_file_alerts(page, file_alerts(changes), mask))
             manifest = {
                 "release": name,
                 "previous": self._release.name if self._release else None,

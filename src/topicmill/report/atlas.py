@@ -2,6 +2,7 @@
 
 import shutil
 from contextlib import suppress
+from hashlib import sha256
 from pathlib import Path
 
 import numpy as np
@@ -22,52 +23,43 @@ _STEPS = 400
 
 
 def embedding_map(results: Results) -> Figure:
-    ecrtm, n_topics = results.model.ecrtm, len(results.topics)
-    depth = min(max(_MOST_WORDS // n_topics, 1), _WORDS_PER_TOPIC, len(results.vocabulary))
-    # A word that two topics list goes to the one that ranks it higher, and the best come first.
-    listed = top_terms(ecrtm.components_, depth).T.ravel()
-    firsts = np.sort(np.unique(listed, return_index=True)[1])
-    words, owners = listed[firsts], firsts % n_topics
-    vectors = np.vstack([ecrtm.topic_embeddings_, ecrtm.word_embeddings_[words]])
-    # With as many neighbours as a cluster has words, t-SNE would shrink it to a point.
-    perplexity = max(len(words) / n_topics / 3, 2)
-    points = _flatten_once(
-        results.workspace.cache / "map", vectors, perplexity, results.params.seed
-    )
-    colours = _colour_apart(points[:n_topics])
-    ids = np.array([topic["topic_id"] for topic in results.topics])
-    names = list(map(labelled, results.topics))
+    words, word_points, owners, points = _lay_out(results)
+    topics = [topic for topic in results.ranked if topic["topic_id"] in points]
+    ids = np.array([topic["topic_id"] for topic in topics], dtype=int)
+    centres = np.array([points[topic_id] for topic_id in ids]).reshape(-1, 2)
+    colours = dict(zip(ids, _colour_apart(centres), strict=True))
+    names = list(map(labelled, topics))
     short_names = [name.split(", ")[0] for name in names]
-    terms = list(zip(results.vocabulary[words], owners, strict=True))
-    shares = np.array([topic["share"] for topic in results.topics])
+    shown = np.isin(owners, ids)
+    terms = list(zip(results.vocabulary[words[shown]], owners[shown], strict=True))
+    shares = np.array([topic["share"] for topic in topics])
     word_dots = {
-        "x": points[n_topics:, 0],
-        "y": points[n_topics:, 1],
-        "text": ["" if short_names[k] == f"{ids[k]} {term}" else term for term, k in terms],
-        "hovertext": [f"{term} (topic {ids[k]})" for term, k in terms],
-        "customdata": ids[owners],
+        "x": word_points[shown, 0],
+        "y": word_points[shown, 1],
+        "text": ["" if f"{owner} {term}" in short_names else term for term, owner in terms],
+        "hovertext": [f"{term} (topic {owner})" for term, owner in terms],
+        "customdata": owners[shown],
         "name": "word",
         "textfont": {"size": 11},
-        "marker": {"size": 6, "opacity": 0.7, "color": [colours[k] for k in owners]},
+        "marker": {"size": 6, "opacity": 0.7, "color": [colours[i] for i in owners[shown]]},
     }
-    order = np.argsort(-shares, kind="stable")
     topic_dots = {
-        "x": points[order, 0],
-        "y": points[order, 1],
-        "text": [short_names[k] for k in order],
-        "hovertext": [names[k] for k in order],
-        "customdata": ids[order],
+        "x": centres[:, 0],
+        "y": centres[:, 1],
+        "text": short_names,
+        "hovertext": names,
+        "customdata": ids,
         "name": "topic",
         "textfont": {"size": 12, "color": INK, "weight": 700, "shadow": "auto"},
         "marker": {
             "symbol": "diamond",
-            "size": 8 + 9 * np.sqrt(shares[order] / shares.max()),
+            "size": 8 + 9 * np.sqrt(shares / shares.max(initial=1e-9)),
             "opacity": 1,
-            "color": [colours[k] for k in order],
+            "color": [*colours.values()],
             "line": {"color": INK, "width": 1},
         },
     }
-    # report.js shows as many labels as there is room for.
+    # map.js shows as many labels as there is room for.
     look = {"mode": "markers", "textposition": "top center", "hoverinfo": "text"}
     axis = {"visible": False, "fixedrange": False}
     return figure(
@@ -81,9 +73,33 @@ def embedding_map(results: Results) -> Figure:
     )
 
 
+def _lay_out(results: Results) -> tuple[np.ndarray, np.ndarray, np.ndarray, dict[int, np.ndarray]]:
+    """The words' ids, points and topics, and the topics' points.
+
+    It is the estimator that is laid out, so that no edit of the topics moves a point.
+    """
+    ecrtm, merged = results.model.ecrtm, results.curation["merged"]
+    ids = np.array([merged.get(str(i), i) for i in results.model.catalogue.lineages["ecrtm"].ids])
+    depth = min(max(_MOST_WORDS // len(ids), 1), _WORDS_PER_TOPIC, len(results.vocabulary))
+    # A word that two topics list goes to the one that ranks it higher, and the best come first.
+    listed = top_terms(ecrtm.components_, depth).T.ravel()
+    firsts = np.sort(np.unique(listed, return_index=True)[1])
+    words = listed[firsts]
+    vectors = np.vstack([ecrtm.topic_embeddings_, ecrtm.word_embeddings_[words]])
+    # With as many neighbours as a cluster has words, t-SNE would shrink it to a point.
+    perplexity = max(len(words) / len(ids) / 3, 2)
+    flat = _flatten_once(results.workspace.cache / "map", vectors, perplexity, results.params.seed)
+    word_points, points = flat[len(ids) :], dict(zip(ids, flat, strict=False))
+    # A tracked topic, or a part of a split one, has no embedding and stands among its words.
+    for topic in results.ranked:
+        if topic["topic_id"] not in points and (own := np.isin(words, topic["term_ids"])).any():
+            points[topic["topic_id"]] = np.median(word_points[own], axis=0)
+    return words, word_points, ids[firsts % len(ids)], points
+
+
 def _flatten_once(folder: Path, vectors: np.ndarray, perplexity: float, seed: int) -> np.ndarray:
     """The last map is kept, since a rename moves no point."""
-    key = value_digest([vectors.tolist(), perplexity, seed, _STEPS, sklearn.__version__])
+    key = value_digest([sha256(vectors.tobytes()).hexdigest(), perplexity, seed, _STEPS, sklearn.__version__])
     with suppress(OSError, ValueError, EOFError):
         return np.load(folder / f"{key}.npy")
     points = _flatten(vectors, perplexity, seed)

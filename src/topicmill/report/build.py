@@ -2,57 +2,82 @@
 
 import json
 
-from topicmill.comparison.tables import read_stability
-from topicmill.report import figures, overview, quality
+import numpy as np
+
+from topicmill.comparison.tables import STABILITY, read_stability
+from topicmill.report import counts, figures, overview, quality
 from topicmill.report.atlas import embedding_map
 from topicmill.report.changes import describe_changes
 from topicmill.report.components import correlate, describe_components
 from topicmill.report.documents import describe_profiles
-from topicmill.report.editing import describe_editing
+from topicmill.report.editing import EDITING_SCRIPTS, describe_editing
+from topicmill.report.library import build_library
 from topicmill.report.other import describe_other
+from topicmill.report.packing import pack
 from topicmill.report.page import render_page
-from topicmill.report.results import Results
-from topicmill.report.tallies import tally_terms, tally_weights
-from topicmill.report.terms import keyness, search_index
-from topicmill.report.topics import MOST_CHARTED, describe_topics
-from topicmill.settings.params import Params
-from topicmill.workspace.paths import METRICS, Workspace
+from topicmill.report.results import Record, Results
+from topicmill.report.tallies import Tallies
+from topicmill.report.terms import keyness
+from topicmill.report.topics import describe_topics
+from topicmill.report.words import count_words
+from topicmill.workspace.paths import METRICS
+
+_SCRIPTS = (
+    *("report.js", "library.js", "trends.js", "search.js", "breakdown.js", "significance.js"),
+    *("compare.js", "poles.js", "map.js", *EDITING_SCRIPTS),
+)
 
 
-def build_report(workspace: Workspace, params: Params) -> str:
+def build_report(results: Results, tallies: Tallies) -> str:
     """The page for the workspace's last run. The same inputs give the same bytes."""
-    results = Results(workspace, params)
-    tallies, key_terms = tally_weights(results), keyness(tally_terms(results))
+    workspace, params = results.workspace, results.params
+    words = count_words(results, tallies.eras)
     scored = results.documents.filter(status="scored")["doc_row"].to_numpy()
     correlation = correlate(tallies.profiles, scored)
-    topic_ids = [topic["topic_id"] for topic in results.topics]
-    # The whole vocabulary would give away the rare words of the documents.
-    words = (
-        search_index(key_terms, results.vocabulary, topic_ids) if params.report.include_text else []
-    )
+    library = build_library(results, tallies) if params.report.include_text else None
     return render_page(
         "report.html",
-        styles=("report.css", "editing.css"),
-        scripts=("report.js", "editing.js"),
+        styles=("report.css", "explore.css", "summary.css", "editing.css"),
+        scripts=_SCRIPTS,
+        data=[pack("tallies", counts.page_counts(results, tallies)), pack("library", library)],
         editing=describe_editing(workspace, params),
-        title=overview.title(results),
+        title=results.mask(overview.title(results)),
         params=params,
         corpus=overview.describe_input(results),
+        outline=overview.outline(results),
+        headings=results.headings,
+        sizes=counts.sizes(results),
+        sparks=overview.sparks(tallies),
+        means=_means(tallies),
         changes=describe_changes(results),
-        movers=overview.movers(results, tallies.halves),
+        notices=[n | {"message": results.mask(n["message"])} for n in results.curation["notices"]],
+        merged=results.curation["merged"],
+        movers=overview.movers(results, tallies, words),
         periods=tallies.periods,
-        topics=describe_topics(results, tallies, key_terms),
-        other=describe_other(results, tallies),
-        by_id={topic["topic_id"]: topic for topic in results.topics + results.components},
+        groupings=tallies.groupings,
+        topics=describe_topics(results, keyness(words.by_topic)),
+        hidden=[topic["topic_id"] for topic in results.topics if topic["hidden"]],
+        other=describe_other(results),
+        by_id={topic["topic_id"]: topic for topic in results.ranked + results.components},
         stability=read_stability(workspace),
-        most_charted=MOST_CHARTED,
-        groups_shown=figures.GROUPS_SHOWN,
-        words=words,
+        was_compared=STABILITY.path(workspace.comparison).exists(),
         map=embedding_map(results),
-        components=describe_components(results, tallies, correlation),
+        components=describe_components(results, tallies.profiles, correlation),
         correlations=figures.correlations(results.components, correlation),
         profiles=describe_profiles(results, tallies.profiles),
         metrics=json.loads(METRICS.path(workspace).read_bytes()),
         curves=quality.training_curves(results),
         settings=quality.describe_settings(results),
     )
+
+
+def _means(tallies: Tallies) -> dict[str, Record]:
+    """By column, and then by key."""
+    return {
+        column.name: {
+            key: mean
+            for key, mean in zip(tallies.keys, column.estimate().mean, strict=True)
+            if np.isfinite(mean)
+        }
+        for column in tallies.means
+    }

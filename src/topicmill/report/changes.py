@@ -2,7 +2,7 @@
 
 import json
 
-from topicmill.report.passages import excerpt
+from topicmill.report.passages import excerpt, term_spans
 from topicmill.report.results import Record, Results
 from topicmill.workspace.paths import CHANGES
 
@@ -14,26 +14,31 @@ def describe_changes(results: Results) -> Record | None:
     content = json.loads(CHANGES.path(results.workspace).read_bytes())
     if not content["since"]:
         return None
-    for alert in content["alerts"]:
-        alert["examples"] = _quotations(results, alert["examples"], alert["terms"])
+    alerts = content["alerts"]
     events = [
         e | {"model": name} for name, part in content["lineage"].items() for e in part["events"]
     ]
-    for move in (move for event in events for move in event.setdefault("moves", [])):
-        move["examples"] = _quotations(results, move.get("examples", []), [])
+    moves = [move for event in events for move in event.setdefault("moves", [])]
+    _quote(results, [*alerts, *moves])
+    for item in (*alerts, *events):
+        for key in ("name", "earlier_name", "summary"):
+            item[key] = item.get(key) and results.mask(item[key])
+        item["terms"] = [*map(results.mask, item.get("terms", []))]
     # An old topic's event shows the births that come of it, and a split its own end.
     told = [event for event in events if event["kind"] != "new" and event["moves"]]
     shown = {i for event in told for i in (event["topic_id"], *event["related_ids"])}
     return content | {"events": [e for e in events if e in told or e["topic_id"] not in shown]}
 
 
-def _quotations(results: Results, examples: list[Record], terms: list[str]) -> list[Record]:
-    if not results.params.report.include_text:
-        return []
-    term_spans = results.model.preprocessor.term_spans
-    marked = {results.term_ids[term] for term in terms if term in results.term_ids}
-    return [
-        {"source": e["doc_id"], "pieces": excerpt(e["text"], term_spans(e["text"]), marked)}
-        for e in examples[:_EXAMPLES]
-        if e["text"]
-    ]
+def _quote(results: Results, items: list[Record]) -> None:
+    """Turn the examples of alerts and moves into quotations, with the alerts' terms marked."""
+    most, mask = _EXAMPLES * results.params.report.include_text, results.mask
+    examples = [[e for e in item.get("examples", [])[:most] if e["text"]] for item in items]
+    spans = term_spans(results, [mask(e["text"]) for several in examples for e in several])
+    for item, several in zip(items, examples, strict=True):
+        marked = {results.term_ids[t] for t in item.get("terms", []) if t in results.term_ids}
+        texts = [(mask(example["doc_id"]), mask(example["text"])) for example in several]
+        item["examples"] = [
+            {"source": source, "pieces": excerpt(text, spans[text], marked)}
+            for source, text in texts
+        ]

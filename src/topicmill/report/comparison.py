@@ -10,6 +10,7 @@ from topicmill.comparison.trial import Outcome
 from topicmill.evaluation.collapse import Geometry
 from topicmill.report import page
 from topicmill.report.page import BLUE, GREY, ORANGE, PALETTE, Figure, figure, titled, trace
+from topicmill.settings.sections import MOST_TOPICS
 
 _NAMES = {"wete": "WeTe", "dkm_entropy": "DKM + entropy", "no_ecr": "Without ECR"}
 _METRICS = {
@@ -37,6 +38,8 @@ class Findings:
     reference: str
     suggestion: Suggestion | None
     shown_topics: int
+    # The numbers of topics in params.yaml, for "ecrtm" and "ica".
+    current_sizes: dict[str, int]
     first_runs: dict[tuple[str, int], Outcome]
     seconds: dict[tuple[str, int], float]
     terms: np.ndarray
@@ -58,6 +61,17 @@ class Findings:
         return {metric: title for metric, title in _METRICS.items() if metric in measured}
 
 
+@dataclass(frozen=True)
+class Step:
+    """A setting of params.yaml, and the command to run after it. None: it is set already."""
+
+    heading: str
+    section: str
+    key: str
+    value: str
+    command: str | None
+
+
 def title(model: str) -> str:
     name, space, variant = model.partition(" ")
     return _NAMES.get(name, name.upper()) + space + variant
@@ -77,6 +91,7 @@ def render_comparison(findings: Findings) -> str:
         findings=findings,
         title_of=title,
         advice=_advice(findings),
+        step=_next_step(findings),
         verdicts=_verdicts(findings),
         seeds=max(row.seeds for row in findings.summaries),
         cells=cells,
@@ -98,7 +113,22 @@ def describe(findings: Findings) -> str:
     ]
     first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
     lines = ["  ".join([name.ljust(first), *map(str.rjust, rest, widths)]) for name, *rest in rows]
-    return "\n".join([*lines, _advice(findings)])
+    step = _next_step(findings)
+    how = f": set {step.section}.{step.key} to {step.value} in params.yaml" if step.command else ""
+    return "\n".join([*lines, _advice(findings), f"{step.heading}{how}."])
+
+
+def _next_step(findings: Findings) -> Step:
+    suggestion, model = findings.suggestion, "ica" if findings.reference == "ica" else "ecrtm"
+    now, noun = findings.current_sizes[model], "components" if model == "ica" else "topics"
+    if suggestion is None:
+        tries = str(sorted({max(now // 2, 2), now, min(2 * now, MOST_TOPICS)}))
+        return Step("Compare several numbers of topics", "compare", "topics", tries, "compare")
+    # Changing the number splits or merges topics, which a tie is not worth.
+    if now in (suggestion.topics, *suggestion.close):
+        return Step(f"Keep your {now} {noun}", f"train_{model}", noun, str(now), None)
+    heading = f"Use {suggestion.topics} {noun}, in place of {now}"
+    return Step(heading, f"train_{model}", noun, str(suggestion.topics), "refresh")
 
 
 def _advice(findings: Findings) -> str:

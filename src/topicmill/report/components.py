@@ -8,13 +8,16 @@ from sklearn.utils import gen_batches
 
 from topicmill.distributions.families import distribution
 from topicmill.distributions.goodness import probability_plot
+from topicmill.model.names import automatic_name
 from topicmill.report import figures
 from topicmill.report.results import Record, Results
-from topicmill.report.tallies import Tallies
 from topicmill.report.topics import agreeing, agreement, links
 from topicmill.workspace.schemas import DISTRIBUTIONS
 
 _TERMS_PER_POLE = 12
+_FAINT_POLE = 1 / 3
+# In standard deviations. A normal distribution has one value in 16,000 beyond it.
+_FAR = 4
 _PLOTTED_POINTS = 60
 _BATCH = 50_000
 _FAMILIES = {
@@ -27,23 +30,23 @@ _FAMILIES = {
 
 
 def describe_components(
-    results: Results, tallies: Tallies, correlation: np.ndarray
+    results: Results, profiles: np.ndarray, correlation: np.ndarray
 ) -> list[Record]:
     fits = DISTRIBUTIONS.read(results.workspace)
     agreements = agreement(results)
-    groupings = [(facet, facet.sums.signed()) for facet in tallies.groupings]
+    leaning = np.count_nonzero(profiles > 0, axis=0), np.count_nonzero(profiles < 0, axis=0)
     described = []
     for k, component in enumerate(results.components):
-        values, column = results.model.ica.components_[k], len(results.topics) + k
+        values = results.model.ica.components_[k]
         others = np.isfinite(correlation[k]) & (np.arange(len(correlation)) != k)
         view = {
             "poles": _poles(results, component, values),
             "agreeing": agreeing(results.topics, agreements[:, k]),
             "correlated": links(results.components, correlation[k], others),
-            "by_group": [
-                (facet, figures.by_group(facet, weights.column(column), signed=True))
-                for facet, weights in groupings
-            ],
+            "negative_name": automatic_name(component["negative_terms"]),
+            "leaning": [int(documents[k]) for documents in leaning],
+            "is_one_sided": -values.min() < _FAINT_POLE * values.max(),
+            "outstanding": int((np.abs(values - values.mean()) > _FAR * values.std()).sum()),
         }
         own_fits = fits.filter(topic_id=component["topic_id"])
         described.append(component | view | _describe_fits(values, own_fits))
@@ -64,11 +67,10 @@ def correlate(profiles: np.ndarray, rows: np.ndarray) -> np.ndarray:
 
 
 def _poles(results: Results, component: Record, values: np.ndarray) -> Record:
-    high, low = (component[pole][:_TERMS_PER_POLE] for pole in ("terms", "negative_terms"))
+    high, low = (component[pole][:_TERMS_PER_POLE] for pole in ("term_ids", "negative_ids"))
     # In a tiny vocabulary the two lists overlap.
-    terms = sorted(dict.fromkeys(high + low), key=lambda term: -values[results.term_ids[term]])
-    heights = values[[results.term_ids[term] for term in terms]]
-    return figures.signed_bars(terms, heights, "standard deviations")
+    terms = sorted(dict.fromkeys(high + low), key=lambda term: -values[term])
+    return figures.signed_bars([*results.vocabulary[terms]], values[terms], "standard deviations")
 
 
 def _describe_fits(values: np.ndarray, table: pl.DataFrame) -> Record:

@@ -1,4 +1,4 @@
-"""The ways to divide the documents: by period, by group and by label."""
+"""The ways to divide the documents: by period, and by the values of a column."""
 
 from dataclasses import dataclass
 from datetime import date
@@ -9,6 +9,9 @@ import polars as pl
 from topicmill.report.intervals import BucketSums
 
 MOST_GROUPS = 200
+# With hundreds of topics, fewer groups keep the file small.
+_MOST_CELLS, _FEWEST_GROUPS = 20_000, 20
+_RECENT = 0.25
 _MOST_PERIODS = 40
 _LEAST_PER_PERIOD = 5
 
@@ -27,17 +30,21 @@ _PERIODS = (
 
 @dataclass(frozen=True)
 class Facet:
-    """`unit` says what a bucket is: "month", say, or "group". Periods also have `starts`."""
+    """`unit` says what a bucket is: "month", say, or "region". Periods also have `starts`.
+
+    `buckets` has each input row's bucket, or -1. `sums` counts only the rows that have a topic.
+    """
 
     unit: str
     names: list[str]
+    buckets: np.ndarray
     sums: BucketSums
     starts: list[date]
 
 
 def by_period(documents: pl.DataFrame, n_topics: int) -> Facet | None:
     """The finest periods that are few enough to draw and full enough to mean something."""
-    dates = _of_scored(documents, "date")
+    dates = _of_scored(documents, documents["date"])
     days = dates.drop_nulls().unique()
     most = min(_MOST_PERIODS, max(dates.count() // _LEAST_PER_PERIOD, 3))
     counts = {period: days.dt.truncate(period[1]).n_unique() for period in _PERIODS}
@@ -49,34 +56,41 @@ def by_period(documents: pl.DataFrame, n_topics: int) -> Facet | None:
     equal = [period for period, count in counts.items() if count == wanted]
     exact = [period for period in equal if days.dt.truncate(period[1]).equals(days)]
     unit, every, pattern = exact[-1] if exact else equal[0]
-    periods = dates.dt.truncate(every)
-    starts = periods.drop_nulls().unique().sort()
+    periods, starts = documents["date"].dt.truncate(every), days.dt.truncate(every).unique().sort()
     names = starts.dt.strftime(pattern).to_list()
-    return Facet(unit, names, _sums(documents, periods, starts, n_topics), starts.to_list())
+    return Facet(unit, names, *_divide(documents, periods, starts, n_topics), starts.to_list())
 
 
-def by_half(documents: pl.DataFrame, periods: Facet, n_topics: int) -> Facet:
-    """The earlier and the later periods, parted where they hold the most nearly equal numbers."""
+def by_recency(documents: pl.DataFrame, periods: Facet, n_topics: int) -> Facet:
+    """The latest periods, which hold most nearly a quarter of the documents, and all before."""
     before = np.cumsum(periods.sums.sizes)
-    cut = 1 + int(np.abs(before[:-1] - before[-1] / 2).argmin())
-    later = _of_scored(documents, "date") >= periods.starts[cut]
-    sums = _sums(documents, later, pl.Series([False, True]), n_topics)
-    return Facet("half", ["earlier", "later"], sums, [periods.starts[0], periods.starts[cut]])
+    cut = 1 + int(np.abs(before[:-1] - before[-1] * (1 - _RECENT)).argmin())
+    later, sides = documents["date"] >= periods.starts[cut], pl.Series([False, True])
+    starts = [periods.starts[0], periods.starts[cut]]
+    return Facet("era", ["earlier", "recent"], *_divide(documents, later, sides, n_topics), starts)
 
 
-def by_column(documents: pl.DataFrame, column: str, n_topics: int) -> Facet | None:
-    values = _of_scored(documents, column)
-    tally = values.drop_nulls().value_counts().sort("count", column, descending=[True, False])
-    names = tally[column].head(MOST_GROUPS)
+def by_column(documents: pl.DataFrame, values: pl.Series, n_topics: int) -> Facet | None:
+    """The largest groups, largest first. A scale, such as 1 to 5, keeps its own order."""
+    unit, values = values.name, values.cast(pl.String).alias("value")
+    tally = _of_scored(documents, values).drop_nulls().value_counts()
+    most = int(np.clip(_MOST_CELLS // n_topics, _FEWEST_GROUPS, MOST_GROUPS))
+    names = tally.sort("count", "value", descending=[True, False])["value"].head(most)
     if len(names) < 2:
         return None
-    return Facet(column, names.to_list(), _sums(documents, values, names, n_topics), [])
+    if not (steps := names.cast(pl.Float64, strict=False)).has_nulls():
+        names = names[steps.arg_sort()]
+    return Facet(unit, names.to_list(), *_divide(documents, values, names, n_topics), [])
 
 
-def _of_scored(documents: pl.DataFrame, column: str) -> pl.Series:
-    return documents.select(pl.when(pl.col("topic_id").is_not_null()).then(column)).to_series()
+def _of_scored(documents: pl.DataFrame, values: pl.Series) -> pl.Series:
+    return values.filter(documents["topic_id"].is_not_null())
 
 
-def _sums(documents: pl.DataFrame, values: pl.Series, kept: pl.Series, n_topics: int) -> BucketSums:
-    buckets = values.replace_strict(kept, range(len(kept)), default=-1, return_dtype=pl.Int64)
-    return BucketSums(buckets.to_numpy(), documents["text_row"].to_numpy(), n_topics)
+def _divide(
+    documents: pl.DataFrame, values: pl.Series, kept: pl.Series, n_topics: int
+) -> tuple[np.ndarray, BucketSums]:
+    places = values.replace_strict(kept, range(len(kept)), default=-1, return_dtype=pl.Int16)
+    buckets = places.to_numpy()
+    counted = np.where(documents["topic_id"].is_null(), -1, buckets)
+    return buckets, BucketSums(counted, documents["text_row"].to_numpy(), n_topics)

@@ -1,6 +1,4 @@
-"""The report's charts, as plotly's figures."""
-
-from collections.abc import Sequence
+"""The charts of the models, as plotly's figures. The page itself draws those of the counts."""
 
 import numpy as np
 
@@ -8,50 +6,11 @@ from topicmill.distributions.families import Distribution
 from topicmill.distributions.goodness import ProbabilityPlot
 from topicmill.ica.profiles import ProfilePath
 from topicmill.report import page
-from topicmill.report.facets import Facet
-from topicmill.report.intervals import Estimate
 from topicmill.report.page import BLUE, GREY, INK, ORANGE, PALETTE, Figure, figure, titled, trace
 from topicmill.report.results import Record
 
-GROUPS_SHOWN = 16
-_BAND = "rgba(0,114,178,.15)"
 _BINS = 60
 _LONGEST_TICK = 24
-_YEARLY = ("year", "five years", "decade", "century")
-
-
-def over_time(periods: Facet, share: Estimate) -> Figure:
-    """Long periods stand on an axis of years, which is shorter to store and cleaner to read."""
-    yearly = periods.unit in _YEARLY
-    x = [start.year for start in periods.starts] if yearly else periods.starts
-    edge: Figure = {"x": x, "mode": "lines", "line": {"width": 0}, "hoverinfo": "skip"}
-    band = {"y": share.high, "fill": "tonexty", "fillcolor": _BAND}
-    notes = _bucket_notes(periods, share, range(len(x)), ".1%")
-    look = {"mode": "lines+markers", "line": {"color": BLUE}, "marker": {"size": 5}}
-    line = trace(x, share.mean, text=notes, **look, hoverinfo="text")
-    x_axis = {"showgrid": False} | ({"tickvals": x} if len(x) <= 6 else {})
-    y_axis = {"tickformat": ".1~%", "rangemode": "tozero"}
-    traces = [edge | {"y": share.low}, edge | band, line]
-    return figure(traces, height=250, showlegend=False, hovermode="x", xaxis=x_axis, yaxis=y_axis)
-
-
-def by_group(groups: Facet, weight: Estimate, signed: bool) -> Figure:
-    """Of many groups, those that lie most surely far from zero."""
-    surely = np.nan_to_num(np.maximum(weight.low, -weight.high))
-    shown = np.lexsort((-np.abs(weight.mean), -surely))[:GROUPS_SHOWN]
-    shown = shown[np.argsort(-weight.mean[shown], kind="stable")]
-    mean = weight.mean[shown]
-    errors = {"array": weight.high[shown] - mean, "arrayminus": mean - weight.low[shown]}
-    points = {
-        "x": mean,
-        "text": _bucket_notes(groups, weight, shown, ".2f" if signed else ".1%"),
-        "error_x": errors | {"color": GREY, "width": 0},
-        "mode": "markers",
-        "marker": {"size": 9, "color": _by_sign(mean) if signed else BLUE},
-        "hoverinfo": "text",
-    }
-    axis = {"rangemode": "tozero"} | ({} if signed else {"tickformat": ".1~%"})
-    return _rows([groups.names[group] for group in shown], points, axis, 26)
 
 
 def signed_bars(names: list[str], values: np.ndarray, title: str) -> Figure:
@@ -185,18 +144,6 @@ def _rows(names: list[str], marks: Figure, x_axis: Figure, row_height: int) -> F
     }
     height = 64 + row_height * len(names)
     return figure([marks | {"y": places}], height=height, xaxis=x_axis, yaxis=y_axis)
-
-
-def _bucket_notes(
-    facet: Facet, estimate: Estimate, buckets: Sequence[int] | np.ndarray, form: str
-) -> list[str]:
-    notes = []
-    for i in buckets:
-        low, high = estimate.low[i], estimate.high[i]
-        interval = f" ({low:{form}} to {high:{form}})" if np.isfinite(low) else ""
-        size = facet.sums.sizes[i]
-        notes.append(f"{facet.names[i]}: {estimate.mean[i]:{form}}{interval}, n = {size:,}")
-    return notes
 
 
 def _by_sign(values: np.ndarray) -> list[str]:

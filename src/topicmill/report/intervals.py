@@ -14,9 +14,6 @@ class Estimate:
     low: np.ndarray
     high: np.ndarray
 
-    def column(self, topic: int) -> "Estimate":
-        return Estimate(self.mean[:, topic], self.low[:, topic], self.high[:, topic])
-
 
 class BucketSums:
     """Documents are the units of sampling. Copies of a text count in a mean, but as one unit.
@@ -30,13 +27,13 @@ class BucketSums:
         self._buckets = buckets
         units = texts[counted].astype(np.int64) * n_buckets + buckets[counted]
         _, unit_of, copies = np.unique(units, return_inverse=True, return_counts=True)
-        self._copies = np.zeros(len(buckets))
+        self._copies = np.zeros(len(buckets), dtype=np.int32)
         self._copies[counted] = copies[unit_of]
         self.sizes = np.bincount(buckets[counted])
-        self._units = np.bincount(buckets[counted], 1 / copies[unit_of]).round()[:, None]
-        self._squared_copies = np.bincount(buckets[counted], copies[unit_of])[:, None]
+        self.units = np.bincount(buckets[counted], 1 / copies[unit_of]).round()[:, None]
+        self.squared_copies = np.bincount(buckets[counted], copies[unit_of])[:, None]
         # Σx, Σcx and Σcx², where c is the number of copies of a document's text in its bucket.
-        self._sums = np.zeros((3, n_buckets, n_topics))
+        self.totals = np.zeros((3, n_buckets, n_topics))
 
     def add(self, doc_rows: np.ndarray, weights: np.ndarray) -> None:
         counted = np.flatnonzero(self._buckets[doc_rows] >= 0)
@@ -45,7 +42,7 @@ class BucketSums:
             shape=(len(self.sizes), len(doc_rows)),
         )
         repeated = weights * self._copies[doc_rows, None]
-        self._sums += [members @ weights, members @ repeated, members @ (repeated * weights)]
+        self.totals += [members @ weights, members @ repeated, members @ (repeated * weights)]
 
     def signed(self, level: float = 0.95) -> Estimate:
         """Student's intervals."""
@@ -72,15 +69,15 @@ class BucketSums:
 
     def _moments(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The mean, one unit's variance, and Kish's effective number of units."""
-        total, first, second = self._sums
+        total, first, second = self.totals
         mean = total / self.sizes[:, None]
-        squares = np.maximum(second - 2 * mean * first + mean**2 * self._squared_copies, 0)
-        variance = squares / self._squared_copies * self._units / np.maximum(self._units - 1, 1)
-        return mean, variance, self.sizes[:, None] ** 2 / self._squared_copies
+        squares = np.maximum(second - 2 * mean * first + mean**2 * self.squared_copies, 0)
+        variance = squares / self.squared_copies * self.units / np.maximum(self.units - 1, 1)
+        return mean, variance, self.sizes[:, None] ** 2 / self.squared_copies
 
     def _pooled(self, values: np.ndarray) -> np.ndarray:
-        freedom = self._units - 1
+        freedom = self.units - 1
         return (freedom * values).sum(axis=0) / (freedom.sum() or np.nan)
 
     def _critical(self, level: float) -> float:
-        return float(special.stdtrit((self._units - 1).sum(), (1 + level) / 2))
+        return float(special.stdtrit((self.units - 1).sum(), (1 + level) / 2))

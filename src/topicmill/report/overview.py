@@ -1,14 +1,15 @@
-"""The first page: what became of the input, and which topics moved."""
+"""The first page: what is in the documents, what moved, and what became of the input."""
 
 from pathlib import PurePath
 
 import numpy as np
 import polars as pl
 
-from topicmill.report.facets import Facet
 from topicmill.report.results import Record, Results
+from topicmill.report.tallies import Tallies
+from topicmill.report.words import WordCounts, moved_words
 
-_MOVERS = 3
+_MOVERS, _WORDS = 3, 4
 # Two intervals at this level seldom part by chance, even among some hundred topics.
 _MOVER_LEVEL = 0.99
 
@@ -30,6 +31,7 @@ def describe_input(results: Results) -> Record:
         "rows": documents.height,
         "with_topics": scored.height,
         "long_documents": results.shares.long_documents,
+        "hidden_share": sum(topic["share"] for topic in results.topics if topic["hidden"]),
         "held_out": documents.filter(status="scored")["held_out"].sum(),
         "undated": scored["date"].null_count(),
         "first_date": scored["date"].min(),
@@ -40,22 +42,50 @@ def describe_input(results: Results) -> Record:
     }
 
 
-def movers(results: Results, halves: Facet | None) -> Record | None:
-    """The topics that most surely differ between the earlier and the later documents."""
-    if not halves:
+def outline(results: Results) -> list[Record]:
+    """The headings, and then the topics that are under none."""
+    under = {topic["key"] for heading in results.headings for topic in heading["topics"]}
+    return results.headings + [topic for topic in results.ranked if topic["key"] not in under]
+
+
+def sparks(tallies: Tallies) -> dict[str, str]:
+    """For each key, the points of a small line in a box of 100 by 20."""
+    if not tallies.periods:
+        return {}
+    sums = tallies.periods.sums
+    shares = (sums.totals[0] / sums.sizes[:, None]).T
+    heights = 19 - 18 * shares / shares.max(axis=1, keepdims=True).clip(1e-9)
+    places = np.linspace(0, 100, len(sums.sizes)).tolist()
+    return {
+        key: " ".join(f"{x:.0f},{y:.1f}" for x, y in zip(places, line, strict=True))
+        for key, line in zip(tallies.keys, heights.tolist(), strict=True)
+    }
+
+
+def movers(results: Results, tallies: Tallies, counts: WordCounts) -> Record | None:
+    """The topics and the words that most surely differ between recent and earlier documents."""
+    eras, periods = tallies.eras, tallies.periods
+    if not (eras and periods):
         return None
-    shares = halves.sums.shares(_MOVER_LEVEL)
+    with np.errstate(invalid="ignore"):
+        shares = eras.sums.shares(_MOVER_LEVEL)
     mean, low, high = (a[:, : len(results.topics)] for a in (shares.mean, shares.low, shares.high))
 
     def largest(gap: np.ndarray) -> list[Record]:
         order = np.argsort(-np.abs(mean[1] - mean[0]), kind="stable")
         return [
-            results.topics[k] | {"share_before": mean[0, k], "share_now": mean[1, k]}
-            for k in order[gap[order] > 0][:_MOVERS]
-        ]
+            results.topics[k]
+            | {"share_before": mean[0, k], "share_now": mean[1, k]}
+            for k in order[gap[order] > 0]
+            if not results.topics[k]["hidden"]
+        ][:_MOVERS]
 
+    words = moved_words(results, counts, eras)
     return {
-        "cut": halves.starts[1],
+        "cut": eras.starts[1],
+        "sizes": eras.sums.sizes.tolist(),
         "rising": largest(low[1] - high[0]),
         "falling": largest(low[0] - high[1]),
+        "rising_words": [w for w in words if w["share_now"] > w["share_before"]][:_WORDS],
+        "falling_words": [w for w in words if w["share_now"] < w["share_before"]][:_WORDS],
     }

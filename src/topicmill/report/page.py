@@ -51,6 +51,10 @@ def render_page(
     )
 
 
+def render_part(template: str, **context: Any) -> str:
+    return _environment().get_template(template).render(**context)
+
+
 def figure(traces: list[Figure], **layout: Any) -> Figure:
     return {"data": traces, "layout": layout}
 
@@ -93,6 +97,11 @@ def percent(share: float) -> str:
     return "<0.1%" if 0 < share < 0.0005 else f"{share:.1%}"
 
 
+def quantity(value: float) -> str:
+    """A mean of one of the user's columns, as report.js writes it too."""
+    return f"{value:,.{0 if abs(value) >= _LARGEST_ROUNDED else 2}f}".replace("-", "−")
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
@@ -112,7 +121,11 @@ def _environment() -> Environment:
     )
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     environment.filters.update(
-        for_plotly=for_plotly, percent=percent, counted=counted, thousands="{:,}".format
+        for_plotly=for_plotly,
+        percent=percent,
+        quantity=quantity,
+        counted=counted,
+        thousands="{:,}".format,
     )
     environment.globals["chart"] = vars(environment.get_template("chart.html").module)["chart"]
     return environment

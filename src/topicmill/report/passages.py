@@ -7,9 +7,8 @@ import numpy as np
 import polars as pl
 
 from topicmill.model.weights import IS_SURE
-from topicmill.model.wording import read_wording
 from topicmill.report.results import Record, Results
-from topicmill.workspace.schemas import DOCUMENTS, PASSAGE_TOPICS
+from topicmill.report.texts import read_slices, read_sources
 
 EXCERPT_CHARACTERS = 360
 # Over all topics. With a thousand topics, this is what keeps the file small.
@@ -38,8 +37,7 @@ def topic_examples(results: Results, marked: list[set[int]]) -> list[list[Record
     # A passage of three words can be sure and still show nothing.
     fullness = (pl.col("length") / pl.col("length").median()).clip(upper_bound=1)
     strongest = (
-        PASSAGE_TOPICS.read(results.workspace)
-        .filter(IS_SURE)
+        results.passages.filter(IS_SURE)
         .sort(pl.col("confidence") * fullness, descending=True, maintain_order=True)
         .filter(pl.int_range(pl.len()).over("topic_id") < wanted * _CANDIDATES_PER_EXAMPLE)
     )
@@ -52,7 +50,7 @@ def topic_examples(results: Results, marked: list[set[int]]) -> list[list[Record
 
 
 def read_passages(results: Results, places: pl.DataFrame) -> list[Passage]:
-    texts = read_wording(results.workspace, results.model.preprocessor, places)
+    texts = results.model.preprocessor.own_text(read_slices(results, places))
     terms: list[set[int]] = [set() for _ in texts]
     passages = results.model.preprocessor.passages(texts).table
     for number, tokens in passages["doc_row", "tokens"].iter_rows():
@@ -77,15 +75,17 @@ def quote(
 ) -> list[list[Record]]:
     """Each passage's excerpt, with where it comes from."""
     origins = describe_documents(results, [p.doc_row for several in passages for p in several])
-    spans = _term_spans(results, [p.text for several in passages for p in several])
+    spans = term_spans(results, [p.text for several in passages for p in several])
     return [
         [origins[p.doc_row] | {"pieces": excerpt(p.text, spans[p.text], terms)} for p in several]
         for several, terms in zip(passages, marked, strict=True)
     ]
 
 
-def _term_spans(results: Results, texts: list[str]) -> dict[str, list[Span]]:
+def term_spans(results: Results, texts: list[str]) -> dict[str, list[Span]]:
     """All in one call, whose fixed cost is many times that of a passage."""
+    if not texts:
+        return {}
     joined = results.model.preprocessor.term_spans(_BETWEEN.join(texts))
     found = np.array(joined, dtype=int).reshape(-1, 3)
     spans, first = {}, 0
@@ -100,13 +100,11 @@ def describe_documents(results: Results, doc_rows: list[int]) -> dict[int, Recor
     """Each document's label, date and group and, if the report may hold text, its source."""
     rows = results.documents.filter(pl.col("doc_row").is_in(doc_rows))
     if results.params.report.include_text:
-        places = DOCUMENTS.read(results.workspace, ["doc_id", "source_file", "source_row"])
-        source = pl.col("doc_id")
-        # A derived id is a hash, by which no reader could find the row.
-        if results.params.ingest.source and results.params.ingest.id_column is None:
-            source = pl.format("{}, row {}", "source_file", "source_row").fill_null(source)
-        rows = rows.hstack(places[rows["doc_row"]].select(source=source))
-    return {row["doc_row"]: row for row in rows.iter_rows(named=True)}
+        rows = rows.hstack(read_sources(results, rows["doc_row"].to_numpy()))
+    return {
+        row["doc_row"]: row | {k: row[k] and results.mask(row[k]) for k in ("label", "group")}
+        for row in rows.iter_rows(named=True)
+    }
 
 
 def excerpt(text: str, spans: Sequence[Span], marked: Collection[int]) -> list[Piece]:

@@ -21,10 +21,10 @@ def training_curves(results: Results) -> dict[str, Figure]:
 
 
 def describe_settings(results: Results) -> dict[str, list[tuple[str, str]]]:
-    values = results.params.model_dump()
+    values, include_text = results.params.model_dump(), results.params.report.include_text
     return {
         section: [
-            (key, _shown(f"{section}.{key}", value, results.params.report.include_text))
+            (key, results.mask(_shown(f"{section}.{key}", value, include_text)))
             for key, value in values[section].items()
             if value not in (None, [])
         ]

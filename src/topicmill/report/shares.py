@@ -35,6 +35,7 @@ class Shares:
             .filter(model="ecrtm")
             .join(tally, "topic_id", "left", maintain_order="left")
             .with_columns(pl.col("passages", "sure_share").fill_null(0))
+            .with_columns(pl.col("hidden").fill_null(False))
             .with_columns(
                 grade=pl.when(sure_share >= _TIGHT)
                 .then(pl.lit("tight"))

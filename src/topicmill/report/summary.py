@@ -1,5 +1,7 @@
 """What a run prints at its end."""
 
+import polars as pl
+
 from topicmill.report.shares import Shares
 from topicmill.workspace.paths import REPORT, Workspace
 from topicmill.workspace.schemas import ASSIGNMENTS
@@ -13,11 +15,13 @@ def summarise(workspace: Workspace) -> str:
     tally = statuses.value_counts().sort("count", "status", descending=[True, False])
     counted = ", ".join(f"{count:,} {status}" for status, count in tally.rows())
     shares = Shares.read(workspace)
-    topics = shares.topics
+    topics = shares.topics.filter(~pl.col("hidden"))
+    hidden = shares.topics.filter("hidden")["sure_documents"].sum()
     largest = topics.sort("share", descending=True, maintain_order=True).head(_TOPICS_SHOWN)
     lines = [
         f"{len(statuses):,} documents: {counted}.",
-        f"{shares.unsure:,} fit no topic well, and count as Other.",
+        f"{shares.unsure:,} fit no topic well, and count as Other."
+        + (f" {hidden:,} are in hidden topics." if hidden else ""),
         f"The largest {largest.height} of {topics.height} topics:",
         f"{'id':>5}  share",
     ]

@@ -1,61 +1,109 @@
-"""The two passes over a run's large tables, each a shard at a time."""
+"""One pass over the documents' weights, a shard at a time, for all counts and means."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
+import polars as pl
 from scipy import sparse
 
-from topicmill.report.facets import Facet, by_column, by_half, by_period
+from topicmill.report.columns import read_columns
+from topicmill.report.facets import Facet, by_column, by_period, by_recency
+from topicmill.report.means import Means
 from topicmill.report.results import Results
-from topicmill.workspace.reading import as_runs
-from topicmill.workspace.schemas import DOCUMENT_TOPICS, PASSAGES
+from topicmill.workspace.schemas import DOCUMENT_TOPICS
+
+_ROWS_AT_ONCE = 20_000
 
 
 @dataclass(frozen=True)
 class Tallies:
-    """A facet's sums have a column for each topic, one for each component, and one for Other."""
+    """Sums have a column for each key: topics, components, Other, hidden, all, and headings."""
 
+    keys: list[str]
     periods: Facet | None
-    halves: Facet | None
+    eras: Facet | None
     groupings: list[Facet]
+    means: list[Means]
     # Input rows × components.
     profiles: np.ndarray
 
+    @property
+    def facets(self) -> list[Facet]:
+        """Those that a reader can choose."""
+        return [facet for facet in (self.periods, *self.groupings) if facet]
+
 
 def tally_weights(results: Results) -> Tallies:
-    documents, n_topics = results.documents, len(results.topics)
-    width = n_topics + len(results.components) + 1
+    documents, columns = results.documents, read_columns(results)
+    own = [topic["key"] for topic in results.topics + results.components]
+    totals = _totals(results)
+    keys = [*own, "other", *totals]
+    width, n_topics = len(keys), len(results.topics)
+    members = sparse.csr_array(np.array([*totals.values()], dtype=float))
+
     periods = by_period(documents, width)
-    halves = by_half(documents, periods, width) if periods else None
-    groupings = [f for name in ("group", "label") if (f := by_column(documents, name, width))]
+    eras = by_recency(documents, periods, width) if periods else None
+    groupings = [f for values in columns.groupings if (f := by_column(documents, values, width))]
+    means = [Means(results.mask(v.name), v.to_numpy(), width) for v in columns.numbers]
     profiles = np.zeros((documents.height, len(results.components)), dtype=np.float32)
-    folder = results.workspace
-    for shard in range(DOCUMENT_TOPICS.count_shards(folder)):
-        entries = DOCUMENT_TOPICS.read_shard(folder, shard, ["doc_row", "topic_id", "weight"])
-        # A document's entries stand together, in one shard.
-        doc_rows = entries["doc_row"].rle().struct.field("value").to_numpy()
-        rows = entries["doc_row"].rle_id().to_numpy()
-        weights = np.zeros((len(doc_rows), width))
-        weights[rows, results.places(entries["topic_id"].to_numpy())] = entries["weight"].to_numpy()
+    for doc_rows, weights in document_weights(results):
         profiles[doc_rows] = weights[:, n_topics:-1]
-        if not results.shares.long_documents:
-            topic_ids, sure = documents["topic_id", "sure"][doc_rows]
-            columns = np.where(sure, results.places(topic_ids.to_numpy()), -1)
-            weights[:, :n_topics] = 0
-            weights[np.arange(len(weights)), columns] = 1
-        for facet in filter(None, (periods, halves, *groupings)):
-            facet.sums.add(doc_rows, weights)
-    return Tallies(periods, halves, groupings, profiles)
+        weights = np.hstack([weights, (members @ weights.T).T])
+        for sums in (*(facet.sums for facet in (periods, eras, *groupings) if facet), *means):
+            sums.add(doc_rows, weights)
+    return Tallies(keys, periods, eras, _masked(results, groupings), means, profiles)
 
 
-def tally_terms(results: Results) -> sparse.csr_array:
-    """Topics × terms: how often a term occurs in the passages whose main topic that is."""
-    folder, shape = results.workspace, (len(results.topics), len(results.vocabulary))
-    counts, first = sparse.csr_array(shape, dtype=np.int64), 0
-    for shard in range(PASSAGES.count_shards(folder)):
-        passages = as_runs(PASSAGES.read_shard(folder, shard, ["doc_row", "tokens"]), shape[1])
-        topics = np.repeat(results.passage_topics[first : first + len(passages)], passages.lengths)
-        ones = np.ones(len(topics), dtype=np.int64)
-        counts += sparse.csr_array((ones, (topics, passages.tokens)), shape=shape)
-        first += len(passages)
-    return counts
+def document_weights(results: Results) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Rows that have a topic, and their weights for each topic, each component and Other.
+
+    A short document counts once, for its topic or for Other. A long one is shared out.
+    """
+    folder, n_topics = results.workspace, len(results.topics)
+    left = results.documents.select("doc_row", "topic_id", "sure").drop_nulls("topic_id")
+    n_shards = DOCUMENT_TOPICS.count_shards(folder)
+    for shard in range(n_shards):
+        entries = DOCUMENT_TOPICS.read_shard(folder, shard, ["doc_row", "topic_id", "weight"])
+        # A document's entries stand together, in one shard. A corrected row may have none.
+        stop = left["doc_row"].search_sorted(entries["doc_row"][-1], "right")
+        rows, left = (left[:stop], left[stop:]) if shard < n_shards - 1 else (left, left)
+        for part in rows.iter_slices(_ROWS_AT_ONCE):
+            doc_rows = part["doc_row"].to_numpy()
+            own = entries.filter(pl.col("doc_row").is_between(doc_rows[0], doc_rows[-1]))
+            weights = np.zeros((len(doc_rows), n_topics + len(results.components) + 1))
+            columns = results.places(own["topic_id"].to_numpy())
+            weights[np.searchsorted(doc_rows, own["doc_row"]), columns] = own["weight"].to_numpy()
+            if not results.shares.long_documents:
+                weights[:, :n_topics] = 0
+            whole = np.flatnonzero(~weights[:, :n_topics].any(axis=1))
+            main = np.where(part["sure"], results.places(part["topic_id"].to_numpy()), -1)
+            weights[whole, main[whole]] = 1
+            yield doc_rows, weights
+
+
+def _totals(results: Results) -> dict[str, list[bool]]:
+    """For each total, which of the topics, the components and Other it adds up."""
+    topics, components = results.topics, [False] * len(results.components)
+    totals = {
+        "hidden": [*(bool(topic["hidden"]) for topic in topics), *components, False],
+        "all": [*(True for _ in topics), *components, True],
+    }
+    for heading in results.headings:
+        under = {topic["key"] for topic in heading["topics"]}
+        totals[heading["key"]] = [*(topic["key"] in under for topic in topics), *components, False]
+    return totals
+
+
+def _masked(results: Results, groupings: list[Facet]) -> list[Facet]:
+    units = _distinct(["period", *(results.mask(facet.unit) for facet in groupings)])[1:]
+    return [
+        replace(facet, unit=unit, names=_distinct([*map(results.mask, facet.names)]))
+        for facet, unit in zip(groupings, units, strict=True)
+    ]
+
+
+def _distinct(names: list[str]) -> list[str]:
+    """Addresses go by these names, and masking can make two of them alike."""
+    times = [names[: place + 1].count(name) for place, name in enumerate(names)]
+    return [name if n == 1 else f"{name} ({n})" for name, n in zip(names, times, strict=True)]

@@ -1,14 +1,11 @@
-"""Which words set a topic's passages apart from the rest, for its page and for searching."""
+"""Which words set a topic's passages apart from the rest."""
 
 import numpy as np
 import polars as pl
 from scipy import sparse, special
 from sklearn.metrics.pairwise import cosine_similarity
 
-_LEAST_LIFT = 2
 _LEAST_COUNT = 2
-_MOST_SEARCHABLE = 30_000
-_TOPICS_PER_WORD = 3
 
 
 def keyness(counts: sparse.csr_array) -> pl.DataFrame:
@@ -37,13 +34,17 @@ def keyness(counts: sparse.csr_array) -> pl.DataFrame:
     )
 
 
-def distinctive_terms(table: pl.DataFrame, top_terms: np.ndarray, topic: int) -> pl.DataFrame:
-    """As many rows of `keyness` as the topic has top terms, without those terms."""
-    return table.filter(
-        pl.col("topic") == topic,
-        pl.col("count") >= _LEAST_COUNT,
-        ~pl.col("term").is_in(top_terms[topic].tolist()),
-    ).head(top_terms.shape[1])
+def distinctive_terms(table: pl.DataFrame, top_terms: list[list[int]]) -> list[dict[int, float]]:
+    """For each topic, as many more terms as it has top terms, with their lifts."""
+    depth = 2 * max(map(len, top_terms))
+    best = table.filter(pl.col("count") >= _LEAST_COUNT).filter(
+        pl.int_range(pl.len()).over("topic") < depth
+    )
+    found: list[dict[int, float]] = [{} for _ in top_terms]
+    for topic, term, lift in best.select("topic", "term", "lift").iter_rows():
+        if term not in top_terms[topic] and len(found[topic]) < len(top_terms[topic]):
+            found[topic][term] = lift
+    return found
 
 
 def kinship(table: pl.DataFrame, shape: tuple[int, int]) -> np.ndarray:
@@ -56,21 +57,3 @@ def kinship(table: pl.DataFrame, shape: tuple[int, int]) -> np.ndarray:
     similarity = cosine_similarity(sparse.csr_array((strength, places), shape=shape))
     np.fill_diagonal(similarity, 0)
     return similarity
-
-
-def search_index(
-    table: pl.DataFrame, vocabulary: np.ndarray, topic_ids: list[int]
-) -> list[list[str | int]]:
-    """Each of the commonest words, followed by the ids of the topics that overuse it most."""
-    best = pl.col("term").is_first_distinct()
-    words = (
-        table.filter(best | (pl.col("lift") >= _LEAST_LIFT) & (pl.col("count") >= _LEAST_COUNT))
-        .group_by("term")
-        .agg(pl.col("topic").head(_TOPICS_PER_WORD), pl.col("total").first())
-        .sort("total", "term", descending=[True, False])
-        .head(_MOST_SEARCHABLE)
-    )
-    return [
-        [vocabulary[term], *(topic_ids[topic] for topic in topics)]
-        for term, topics in words.select("term", "topic").iter_rows()
-    ]

@@ -158,6 +158,21 @@ DOCUMENT_TOPICS = declare(
     doc_row=pa.int64(),
 )
 
+# A null `topic_id` is Other.
+TOPIC_COUNTS = declare(
+    "data/processed/topic_counts",
+    topic_id=pa.int64(),
+    topic_name=pa.string(),
+    heading=pa.string(),
+    hidden=pa.bool_(),
+    period=pa.date32(),
+    period_unit=pa.string(),
+    group=pa.string(),
+    documents=pa.int64(),
+    weight=pa.float64(),
+    nullable=("topic_id", "heading", "period", "period_unit", "group"),
+)
+
 # In changes.json.
 ALERT_KINDS = ("new", "rising", "falling", "split", "merged", "retired", "burst", "volume")
 

@@ -1,5 +1,6 @@
 // Draws each .chart when it is first shown, and again whenever its width changes.
-(() => {
+// One that has no figure inside it gets one from `plot`.
+const plot = (() => {
   const AXIS = {
     automargin: true, fixedrange: true, gridcolor: "#edf0f3", zerolinecolor: "#b8c0ca",
     title: { standoff: 8, font: { size: 12 } },
@@ -16,17 +17,19 @@
     yaxis: AXIS,
   };
   const drawn = new WeakMap();
+  const given = new WeakMap();
 
   async function draw(element) {
     const width = element.clientWidth;
-    if (!width || drawn.get(element) === width) return;
+    const script = element.querySelector("script");
+    if (!width || !(script || given.has(element)) || drawn.get(element) === width) return;
     if (drawn.has(element)) {
       drawn.set(element, width);
       return Plotly.relayout(element, { width });
     }
     drawn.set(element, width);
-    const { data, layout, config } = JSON.parse(element.querySelector("script").textContent);
-    await Plotly.newPlot(
+    const { data, layout, config } = given.get(element) ?? JSON.parse(script.textContent);
+    await Plotly.react(
       element,
       data,
       { template: { layout: LOOK }, height: element.clientHeight, ...layout, width },
@@ -38,4 +41,12 @@
 
   const observer = new ResizeObserver((entries) => entries.forEach(({ target }) => draw(target)));
   document.querySelectorAll(".chart").forEach((element) => observer.observe(element));
+
+  return (element, figure) => {
+    given.set(element, figure);
+    drawn.delete(element);
+    element.classList.remove("drawn");
+    // Drawing is slow, so the text around a chart is painted first.
+    requestAnimationFrame(() => setTimeout(() => draw(element)));
+  };
 })();

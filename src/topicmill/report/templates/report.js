@@ -1,18 +1,154 @@
-// Views and their addresses, the search, and the map's labels. Text is only ever set as text.
-(() => {
+// Views, their addresses, and what the other scripts share. Text is only ever set as text.
+const Report = (() => {
   const all = (selector, within = document) => [...within.querySelectorAll(selector)];
   const byId = (id) => document.getElementById(id);
+
+  // el("a.topic", { href }, ...children). Children that are false or null are left out.
+  function el(name, attributes, ...children) {
+    const [tag, ...classes] = name.split(".");
+    const element = document.createElement(tag);
+    element.classList.add(...classes.filter(Boolean));
+    for (const [key, value] of Object.entries(attributes ?? {})) {
+      if (value != null) element.setAttribute(key, value);
+    }
+    return fill(element, ...children);
+  }
+
+  function fill(element, ...children) {
+    element.replaceChildren(...children.flat(3).filter((child) => child != null && child !== false));
+    return element;
+  }
+
+  const unpacked = {};
+  function unpack(name) {
+    const inflate = () => {
+      const text = atob(byId(name).textContent);
+      const bytes = new Uint8Array(text.length);
+      for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
+      const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
+      return new Response(stream).json();
+    };
+    return (unpacked[name] ??= inflate());
+  }
+
+  // The counts of all documents. `named` has each topic, component and total by its key.
+  const tallies = unpack("tallies").then((counts) => {
+    const totals = { other: "Other", hidden: "Hidden", all: "All", none: "No topic" };
+    const named = new Map(Object.entries(totals).map(([key, name]) => [key, { key, name }]));
+    for (const heading of counts.headings) named.set(heading.key, heading);
+    for (const item of counts.topics) named.set(item.key, { ...item, page: "topic" });
+    for (const item of counts.components) named.set(item.key, { ...item, page: "component" });
+    const rest = [!counts.long && "other", counts.hidden.length && "hidden"].filter(Boolean);
+    return {
+      ...counts,
+      named,
+      rest,
+      column: new Map(counts.keys.map((key, place) => [key, place])),
+      periods: counts.facets.find((facet) => facet.key === "period"),
+      groupings: counts.facets.filter((facet) => facet.key !== "period"),
+    };
+  });
+
+  const formats = [0, 1, 2].map((digits) => {
+    const options = { minimumFractionDigits: digits, maximumFractionDigits: digits };
+    return new Intl.NumberFormat("en-US", { ...options, roundingMode: "halfEven" });
+  });
+  const decimal = (value, digits) => formats[digits].format(value).replace("-", "−");
+  const count = (number) => decimal(number, 0);
+  const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
+  const percent = (share) => (share > 0 && share < 0.0005 ? "<0.1%" : `${decimal(100 * share, 1)}%`);
+  const quantity = (value) => decimal(value, Math.abs(value) >= 1000 ? 0 : 2);
+  const signed = (value, digits) => (value > 0 ? "+" : "") + decimal(value, digits);
+  const sum = (values) => values.reduce((total, value) => total + value, 0);
+
+  function address(view, query = {}) {
+    const given = Object.entries(query).filter(([, value]) => value);
+    return `#${view}${given.length ? "?" : ""}${new URLSearchParams(given)}`;
+  }
+
+  // The part of a search's address that picks a group, or a run of periods.
+  const within = (facet, first, last = first) =>
+    facet.key === "period"
+      ? { from: facet.starts[first], to: facet.starts[last] }
+      : { [`by.${facet.key}`]: facet.names[first] };
+
+  const hasText = Boolean(document.querySelector("#search .controls .note"));
+  const browse = (query, ...children) =>
+    el(hasText && query ? "a" : "span", { href: hasText && query ? address("search", query) : null }, ...children);
+
+  const name = (item) => el("bdi.name", { "data-topic-name": item.page && item.key }, item.name);
+  const link = (item) =>
+    item.page
+      ? el("a.topic", { href: `#${item.page}-${item.key}` }, el("span.id", {}, item.key), " ", name(item))
+      : el(item.key === "other" ? "a" : "span", { href: item.key === "other" ? "#other" : null }, name(item));
+
+  // A bar from `origin` to `value` with its interval, on a scale from `least` to `most`.
+  function gauge({ value, low, high, origin = 0 }, [least, most]) {
+    const at = (x) => 100 * Math.min(Math.max((x - least) / (most - least || 1), 0), 1);
+    const span = (a, b) => ({ style: `left:${Math.min(at(a), at(b))}%;width:${Math.abs(at(a) - at(b))}%` });
+    return el(
+      "span.gauge",
+      { "aria-hidden": true },
+      el(value < origin ? "i.below" : "i", span(origin, value)),
+      low != null && el("u", span(low, high)),
+      least < origin && el("s", span(origin, origin)),
+    );
+  }
+
+  // Options are pairs of a value and its words.
+  function field(words, key, options) {
+    const choices = options.map(([value, text]) => el("option", { value }, text));
+    return el("label", {}, el("span", {}, words), el("select", { name: key }, choices));
+  }
+
+  // A value that a control does not offer gives way to its default.
+  function setControls(form, query, defaults = {}) {
+    for (const control of all("[name]", form)) {
+      const wanted = query[control.name] ?? defaults[control.name] ?? "";
+      if (control.value !== wanted) control.value = wanted;
+      if (control.selectedIndex < 0) control.value = defaults[control.name] ?? control.options[0].value;
+    }
+    return Object.fromEntries(new FormData(form));
+  }
+
+  const painters = [];
+  let current;
+  const query = () => Object.fromEntries(new URLSearchParams(location.hash.replace(/^[^?]*/, "")));
+
+  async function paint(painter) {
+    const [view, hash] = [current, location.hash];
+    if (!view.matches(painter.selector) || painter.last.get(view) === hash) return;
+    painter.last.set(view, hash);
+    const busy = (step) => (view.ariaBusy = (view.jobs = (view.jobs ?? 0) + step) > 0);
+    busy(1);
+    await painter.draw(view, query(), await tallies);
+    busy(-1);
+    document.dispatchEvent(new Event("rendered"));
+  }
+
+  // `draw(view, query, tallies)` runs whenever such a view is shown with another address.
+  function onView(selector, draw) {
+    painters.push({ selector, draw, last: new WeakMap() });
+    paint(painters.at(-1));
+  }
+
+  // A control changes the address in place, so that Back leaves the view.
+  function change(wanted) {
+    history.replaceState(null, "", address(current.id, wanted));
+    painters.forEach(paint);
+  }
 
   function routeViews() {
     const title = document.title;
     const left = new Map();
-    let current;
     function show() {
-      const wanted = byId(location.hash.slice(1))?.closest(".view");
-      const view = wanted ?? byId("overview");
+      const id = location.hash.slice(1).split("?")[0];
+      const merged = () => all("[data-merged]").find((view) => view.dataset.merged.split(" ").includes(id));
+      const wanted = id && (byId(id)?.closest(".view") ?? merged());
+      const view = wanted || byId("overview");
       const previous = current;
       // On coming back to a list, carry on from the row that was opened.
-      const place = view.dataset.under ? undefined : left.get(view);
+      const place = view.dataset.under ? undefined : left.get(location.hash || "#overview");
       previous?.classList.remove("shown");
       view.classList.add("shown");
       current = view;
@@ -22,13 +158,15 @@
       }
       const heading = view.querySelector("h1");
       document.title = view.id === "overview" ? title : `${heading.textContent} · ${title}`;
-      byId("missing").hidden = !location.hash.slice(1) || Boolean(wanted);
-      if (previous) (place?.link ?? heading).focus({ preventScroll: true });
+      byId("missing").hidden = !id || Boolean(wanted);
+      if (previous) (place?.link.isConnected ? place.link : heading).focus({ preventScroll: true });
       scrollTo(0, place?.top ?? 0);
+      painters.forEach(paint);
     }
     document.addEventListener("click", ({ target }) => {
       const link = target.closest("a");
-      if (link) left.set(current, link.closest(".view") ? { link, top: scrollY } : undefined);
+      const place = link?.closest(".view") ? { link, top: scrollY } : undefined;
+      if (link) left.set(location.hash || "#overview", place);
     });
     history.scrollRestoration = "manual";
     addEventListener("hashchange", show);
@@ -37,136 +175,28 @@
     show();
   }
 
-  const fold = (text) =>
-    text.normalize("NFKD").replace(/[\u0300-\u036f]/g, "").toLowerCase().replaceAll("ß", "ss");
-
-  // For each topic, the words that find it, each with a rank: the lower, the more telling.
-  function indexWords(rows) {
-    const index = new Map();
-    for (const row of rows) {
-      const page = byId(`topic-${row.dataset.id}`);
-      const listed = all(".name", row).concat(all(".top li, .chips bdi", page));
-      index.set(row.dataset.id, listed.map((item, place) => [item.textContent, place / 100]));
+  // The comparison is a file of its own in the workspace, which a forwarded copy cannot reach.
+  function linkComparison() {
+    const [, place] = location.pathname.match(/\/(reports|releases\/[^/]+)\/index\.html$/) ?? [];
+    for (const link of place ? all("[data-comparison]") : []) {
+      link.href = `${place === "reports" ? "" : "../../reports/"}compare/index.html`;
+      link.hidden = false;
     }
-    for (const [word, ...ids] of JSON.parse(byId("words").textContent)) {
-      ids.forEach((id, place) => index.get(String(id)).push([word, 3 + place]));
-    }
-    for (const words of index.values()) words.forEach((entry) => entry.push(fold(entry[0])));
-    return index;
   }
 
-  // A whole word beats the start of one, which beats a part. Every word asked for must match.
-  function match(words, asked) {
-    let score = 0;
-    const shown = [];
-    for (const part of asked) {
-      const hits = words
-        .filter(([, , folded]) => folded.includes(part))
-        .map(([word, rank, folded]) => ({
-          word,
-          rank: rank + (folded === part ? 0 : folded.startsWith(part) ? 10 : 20),
-        }))
-        .sort((a, b) => a.rank - b.rank);
-      if (!hits.length) return null;
-      score += hits[0].rank;
-      shown.push(...hits.slice(0, 4).map((hit) => hit.word));
-    }
-    return { score, shown: [...new Set(shown)] };
-  }
-
-  function enableSearch() {
-    const input = byId("search");
-    const rows = all("#ranking > li");
-    let index;
-    input.hidden = false;
-    input.addEventListener("input", () => {
-      index ??= indexWords(rows);
-      const query = input.value.trim();
-      const asked = fold(query).split(/[\s,]+/).filter(Boolean);
-      const found = [];
-      for (const row of rows) {
-        const named = row.dataset.id === query ? { score: -1, shown: [] } : null;
-        const result = named ?? match(index.get(row.dataset.id), asked);
-        row.hidden = !result;
-        row.querySelector(".match")?.remove();
-        if (result) found.push({ row, ...result });
-      }
-      for (const { row, shown } of found.sort((a, b) => a.score - b.score)) {
-        byId("ranking").append(row);
-        if (!shown.length) continue;
-        const line = Object.assign(document.createElement("span"), { className: "match note" });
-        for (const word of shown) {
-          line.append(Object.assign(document.createElement("mark"), { textContent: word }), " ");
-        }
-        row.querySelector(".what").append(line);
-      }
-      byId("found").textContent = !asked.length
-        ? ""
-        : found.length
-          ? `${found.length} of ${rows.length} topics, the best match first.`
-          : `No topic matches “${query}”. Very common and very rare words are not in the model.`;
-    });
-    input.addEventListener("keydown", ({ key }) => {
-      if (key === "Enter" && input.value) byId("ranking").querySelector("li:not([hidden]) a")?.click();
-    });
-    document.addEventListener("keydown", (event) => {
-      if (event.key !== "/" || event.target === input || !input.offsetParent) return;
-      event.preventDefault();
-      input.focus();
-    });
-  }
-
-  function enableMap(map) {
-    const labels = map.data.map((trace) => trace.text);
-    const ranges = () => [map.layout.xaxis.range, map.layout.yaxis.range];
-    const home = structuredClone(ranges());
-    const ruler = document.createElement("canvas").getContext("2d");
-    ruler.font = `bold 12px ${getComputedStyle(map).fontFamily}`;
-
-    // Topics claim room first, then words, and a label that would cover another is left out.
-    function placeLabels() {
-      const [[left, right], [bottom, top]] = ranges();
-      const taken = [];
-      const text = [[], []];
-      const roomForWords = map.clientWidth / (right - left) > 1000;
-      for (const number of roomForWords ? [1, 0] : [1]) {
-        const { x, y } = map.data[number];
-        text[number] = labels[number].map((label, i) => {
-          const box = {
-            x: ((x[i] - left) / (right - left)) * map.clientWidth,
-            y: ((y[i] - bottom) / (top - bottom)) * map.clientHeight + 5 * number,
-            reach: ruler.measureText(label).width / 2 + 2,
-          };
-          const covers = (other) =>
-            Math.abs(other.x - box.x) < other.reach + box.reach && Math.abs(other.y - box.y) < 17;
-          const cutOff = box.x < box.reach || box.x + box.reach > map.clientWidth;
-          if (!label || cutOff || taken.some(covers)) return "";
-          taken.push(box, ...(number ? [{ x: box.x, y: box.y - 16, reach: 12 }] : []));
-          return label;
-        });
-      }
-      Plotly.restyle(map, { text, mode: "markers+text" });
-    }
-
-    function zoom(factor) {
-      const scaled = ([low, high]) => {
-        const [middle, reach] = [(low + high) / 2, ((high - low) / 2) * factor];
-        return [middle - reach, middle + reach];
-      };
-      const [x, y] = factor ? ranges().map(scaled) : structuredClone(home);
-      Plotly.relayout(map, { "xaxis.range": x, "yaxis.range": y });
-    }
-
-    map.on("plotly_relayout", placeLabels);
-    map.on("plotly_click", ({ points }) => (location.hash = `topic-${points[0].customdata}`));
-    for (const button of all("[data-zoom]")) {
-      button.addEventListener("click", () => zoom(Number(button.dataset.zoom)));
-    }
-    placeLabels();
-  }
-
+  byId("open-all")?.addEventListener("click", ({ target }) => {
+    const headings = all("#ranking details");
+    const open = headings.some((heading) => !heading.open);
+    for (const heading of headings) heading.open = open;
+    target.textContent = `${open ? "Close" : "Open"} all headings`;
+  });
+  byId("print").addEventListener("click", () => print());
+  for (const form of all(".controls")) form.addEventListener("submit", (event) => event.preventDefault());
   routeViews();
-  enableSearch();
-  const map = document.querySelector("#map .chart");
-  map.addEventListener("drawn", () => enableMap(map));
+  linkComparison();
+
+  return {
+    ...{ all, byId, el, fill, unpack, tallies, onView, query, change, address, within, browse },
+    ...{ count, counted, percent, quantity, signed, sum, name, link, gauge, field, setControls },
+  };
 })();

@@ -1,0 +1,172 @@
+"""Which of the rows' own columns divide them into groups, and which are numbers to average."""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+
+import polars as pl
+
+from topicmill.report.results import Results
+from topicmill.settings.sections import Column
+from topicmill.sources.batches import Spellings
+from topicmill.sources.columns import locate, plain_name
+from topicmill.sources.files import Unreadable
+from topicmill.workspace.schemas import DOCUMENTS
+
+_MOST_GROUPINGS, _MOST_NUMBERS = 8, 6
+# A column that no setting names must look like a set of categories.
+_MOST_VALUES, _LEAST_ROWS_PER_VALUE, _LONGEST_VALUE = 100, 10, 40
+_MOST_STEPS_OF_A_SCALE = 12
+_ROWS_EXAMINED = 5000
+_NEARLY_ALL = 0.95
+
+_NO_VALUE = r"(?i)^(?:n/?a|nan|null|none|-+|\?)$"
+_DATE = r"^(?:\d{4}-\d\d-\d\d|\d\d?[./]\d\d?[./]\d{2,4})"
+_NO_QUANTITY = re.compile(
+    r"(?:^|[\W_])(?:id|no|nr|number|zip|postcode|code|phone|year|date|timestamp|index|row|key)\W*$"
+    r"|^unnamed|(?-i:[a-z]I[dD])$",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Each series has a value for each input row, and the column's name."""
+
+    groupings: list[pl.Series]
+    numbers: list[pl.Series]
+
+
+def read_columns(results: Results) -> Columns:
+    """The group and the label come first, and then the others in the source's order."""
+    sample, names, of_roles = _examine(results)
+    settings, headers = results.params.ingest, [*names.values()]
+    listed = _keys(settings.groups[1:], headers, settings.keep_columns is None)
+    kept = _keys(settings.keep_columns or (), headers, by_position=False)
+    taken = [settings.id_column, settings.date_column]
+    skipped = {*of_roles.values(), *_keys(filter(None, taken), headers, not settings.keep_columns)}
+    groupings, decimal_signs = [key for key in listed if key not in skipped], {}
+    for key, values in sample.items():
+        if key in skipped or not (results.params.report.include_text or key in (*kept, *listed)):
+            continue
+        if sign := _decimal_sign(values, key in kept or not _NO_QUANTITY.search(names[key])):
+            decimal_signs[key] = sign
+        most = _MOST_STEPS_OF_A_SCALE if sign else _MOST_VALUES
+        if key not in listed and len(groupings) < _MOST_GROUPINGS and _is_category(values, most):
+            groupings.append(key)
+    decimal_signs = dict([*decimal_signs.items()][:_MOST_NUMBERS])
+
+    by_key, numbers = _read(results, groupings, decimal_signs)
+    group, label = (
+        results.documents[role].alias(names.get(of_roles.get(role, ""), role))
+        for role in ("group", "label")
+    )
+    others = [values.alias(names[key]) for key, values in by_key.items()]
+    crossed = [group, *(values.alias(names[key]) for key, values in by_key.items() if key in listed)]
+    if len(crossed) > 1:
+        together = pl.select(pl.concat_str(crossed, separator=" · ").cast(pl.Categorical))
+        others.insert(len(crossed) - 1, together.to_series().alias(_joined(crossed)))
+    if of_roles.get("label", "") != of_roles.get("group"):
+        others.insert(len(crossed) * (len(crossed) > 1), label)
+    return Columns([group, *others], [values.alias(names[key]) for key, values in numbers.items()])
+
+
+def as_numbers(values: pl.Series, decimal_sign: str) -> pl.Series:
+    """Null for what is no number when written with this sign. A currency or % may be beside it."""
+    point, between = (r"\.", "[,' ]") if decimal_sign == "." else (",", "[.' ]")
+    bare = values.str.replace_all(r"^\p{Sc}\s?|\s?[\p{Sc}%]$", "").str.replace_many(
+        ["−", "\u00a0", "\u202f"], ["-", " ", " "]
+    )
+    whole = rf"(?:0|[1-9][0-9]{{0,8}}|[1-9][0-9]{{0,2}}(?:{between}[0-9]{{3}}){{1,4}})"
+    is_number = bare.str.contains(rf"^[+-]?(?:{whole}(?:{point}[0-9]+)?|{point}[0-9]+)$")
+    plain = bare.str.replace_all(between, "").str.replace(point, ".")
+    return pl.select(pl.when(is_number).then(plain.cast(pl.Float64, strict=False))).to_series()
+
+
+def _joined(columns: list[pl.Series]) -> str:
+    return " and ".join(column.name for column in columns)
+
+
+def _examine(results: Results) -> tuple[dict[str, pl.Series], dict[str, str], dict[str, str]]:
+    """By plain name: some filled cells, and the name as written. Also the roles' plain names."""
+    folder, parts = results.workspace, []
+    last = DOCUMENTS.count_shards(folder) - 1
+    for shard in sorted({0, last // 2, last}):
+        rows = DOCUMENTS.read_shard(folder, shard, ["group", "label", "cells"])
+        parts.append(_filled(rows.gather_every(-(-rows.height // _ROWS_EXAMINED))))
+    sample, names, of_roles = {}, {}, dict[str, str]()
+    for (key,), cells in pl.concat(parts).group_by("key", maintain_order=True):
+        sample[key], names[key] = cells["value"], cells["name"][0].strip() or "unnamed"
+        for role in ("group", "label"):
+            is_same = cells["value"].str.to_lowercase().eq_missing(cells[role].str.to_lowercase())
+            if is_same.sum() >= _NEARLY_ALL * cells.height:
+                of_roles.setdefault(role, key)
+    return sample, names, of_roles
+
+
+def _filled(rows: pl.DataFrame) -> pl.DataFrame:
+    """A row for each cell that has a value, with its `row`, and its plain name as `key`."""
+    cells = rows.with_row_index("row").filter(pl.col("cells").list.len() > 0)
+    cells = cells.explode("cells").unnest("cells").with_columns(pl.col("value").str.strip_chars())
+    keys = {name: plain_name(name) for name in cells["name"].unique()}
+    return cells.filter(pl.col("value") != "").with_columns(key=pl.col("name").replace(keys))
+
+
+def _keys(columns: Iterable[Column], headers: list[str], by_position: bool) -> list[str]:
+    """Positions count only where all columns were kept."""
+    keys = []
+    for column in columns:
+        with suppress(Unreadable):
+            if by_position or not str(column).isdecimal():
+                keys.append(plain_name(headers[locate(column, headers, "")]))
+    return keys
+
+
+def _is_category(values: pl.Series, most: int) -> bool:
+    distinct = values.str.to_lowercase().unique()
+    return (
+        2 <= len(distinct) <= min(most, len(values) // _LEAST_ROWS_PER_VALUE)
+        and distinct.str.len_chars().gt(_LONGEST_VALUE).sum() < len(distinct) / 2
+        and not distinct.str.contains(_DATE).all()
+    )
+
+
+def _decimal_sign(values: pl.Series, may_be_quantity: bool) -> str | None:
+    """None unless the column holds quantities. Where both signs would do, it is the point."""
+    values = values.filter(~values.str.contains(_NO_VALUE))
+    if not may_be_quantity or values.str.contains(r"\d").sum() < max(len(values) * _NEARLY_ALL, 1):
+        return None
+    sign, numbers = max(((s, as_numbers(values, s)) for s in ".,"), key=lambda p: p[1].count())
+    numbers = numbers.drop_nulls()
+    are_ids = numbers.n_unique() > _NEARLY_ALL * len(numbers) and (numbers % 1 == 0).all()
+    is_quantity = len(numbers) >= _NEARLY_ALL * len(values) and numbers.n_unique() > 1
+    return sign if is_quantity and not are_ids else None
+
+
+def _read(
+    results: Results, groupings: list[str], decimal_signs: dict[str, str]
+) -> tuple[dict[str, pl.Series], dict[str, pl.Series]]:
+    spellings = {key: Spellings(key, lambda _: None) for key in groupings}
+    groups: dict[str, list[pl.Series]] = {key: [] for key in groupings}
+    numbers: dict[str, list[pl.Series]] = {key: [] for key in decimal_signs}
+    for key, values in _shards(results, {*groupings, *decimal_signs}):
+        if key in groups:
+            unified = spellings[key].unified(values.fill_null("").to_list())
+            groups[key].append(pl.Series(unified).cast(pl.Categorical))
+        if key in numbers:
+            numbers[key].append(as_numbers(values, decimal_signs[key]))
+    return (
+        {key: pl.concat(parts) for key, parts in groups.items()},
+        {key: pl.concat(parts) for key, parts in numbers.items()},
+    )
+
+
+def _shards(results: Results, keys: set[str]) -> Iterator[tuple[str, pl.Series]]:
+    for shard in range(DOCUMENTS.count_shards(results.workspace) if keys else 0):
+        rows = DOCUMENTS.read_shard(results.workspace, shard, ["cells"])
+        cells = _filled(rows)
+        for key in keys:
+            own = cells.filter(key=key).filter(pl.col("row").is_first_distinct())
+            blank = pl.repeat(None, rows.height, dtype=pl.String, eager=True)
+            yield key, blank.scatter(own["row"], own["value"])

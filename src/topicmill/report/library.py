@@ -1,0 +1,100 @@
+"""The documents that the page holds, to search and browse: all of them, or a random sample."""
+
+import numpy as np
+import polars as pl
+
+from topicmill.model.weights import IS_SURE
+from topicmill.report.results import Record, Results
+from topicmill.report.tallies import Tallies
+from topicmill.report.texts import read_slices, read_sources
+from topicmill.workspace.schemas import DOCUMENTS
+
+# Before deflating. Even text that does not deflate at all leaves the page under 20 MB.
+MOST_BYTES = 13_000_000
+MOST_ENTRIES = 100_000
+LONGEST_TEXT = 50_000
+_BYTES_PER_ENTRY, _BYTES_PER_DOCUMENT, _BYTES_PER_NUMBER = 12, 30, 6
+
+
+def build_library(results: Results, tallies: Tallies) -> Record:
+    """An entry is a document or, where documents are long, a passage. Copies share their text."""
+    entries = _entries(results, tallies)
+    held = entries[draw(entries["bytes"].to_numpy(), results.params.seed)]
+    doc_rows, owners = np.unique(held["doc_row"], return_inverse=True)
+    held = held.with_columns(text=pl.struct("text_row", "start").rank("dense") - 1)
+    texts = read_slices(results, held.unique("text", keep="first").sort("text"))
+    sources = read_sources(results, doc_rows)
+    profiles = tallies.profiles[doc_rows]
+    leaning = np.nonzero(profiles)
+    return {
+        "total": entries.height,
+        "cut": held["is_cut"].sum(),
+        "longest": LONGEST_TEXT,
+        "texts": [" ".join(text.split()) for text in texts],
+        "entries": {"document": owners.tolist()}
+        | held.select("text", topic="topic_id", sure=pl.col("sure").cast(int)).to_dict(
+            as_series=False
+        ),
+        "documents": {
+            "id": sources["doc_id"].to_list(),
+            "source": sources["source"].to_list(),
+            "date": results.documents["date"][doc_rows].cast(pl.String).to_list(),
+            "buckets": [facet.buckets[doc_rows].tolist() for facet in tallies.facets],
+            "numbers": [pl.Series(m.values[doc_rows]).fill_nan(None).to_list() for m in tallies.means],
+        },
+        "leanings": {
+            "document": leaning[0].tolist(),
+            "component": leaning[1].tolist(),
+            "weight": [float(f"{weight:.3g}") for weight in profiles[leaning].tolist()],
+        },
+    }
+
+
+def draw(sizes: np.ndarray, seed: int) -> np.ndarray:
+    """The rising numbers of as many entries as fit. Each has the same chance."""
+    order = np.random.default_rng(seed).permutation(len(sizes))[:MOST_ENTRIES]
+    return np.sort(order[np.cumsum(sizes[order]) <= MOST_BYTES])
+
+
+def _entries(results: Results, tallies: Tallies) -> pl.DataFrame:
+    numbers = np.count_nonzero(tallies.profiles, axis=1) * 2 + len(tallies.facets + tallies.means)
+    documents = results.documents.select("doc_row", "text_row", "topic_id", "sure", "status")
+    documents = documents.hstack(_lengths(results)).with_columns(
+        pl.col("doc_row").cast(pl.Int64), facts=pl.col("facts") + _BYTES_PER_NUMBER * pl.Series(numbers)
+    )
+    if results.shares.long_documents:
+        row, start = pl.col("doc_row"), pl.col("start")
+        known = documents.select("text_row", "characters", "bytes", "facts")
+        # Each passage reaches to the next, so that no word between them is lost to the search.
+        entries = (
+            results.passages.select("doc_row", "start", "topic_id", sure=IS_SURE)
+            .hstack(known[results.passages["doc_row"]])
+            .with_columns(
+                start=pl.when(row == row.shift(1)).then(start).otherwise(0),
+                end=pl.when(row == row.shift(-1)).then(start.shift(-1)).otherwise("characters"),
+                # In a small sample, each passage would bring its document's facts.
+                facts=pl.col("facts") / pl.len().over("doc_row").sqrt(),
+            )
+        )
+    else:
+        entries = documents.filter(~pl.col("status").is_in(["empty", "unreadable"]))
+        entries = entries.with_columns(start=pl.lit(0, pl.Int64), end="characters")
+    length = (pl.col("end") - pl.col("start")).clip(upper_bound=LONGEST_TEXT)
+    return entries.select(
+        *("doc_row", "text_row", "topic_id", "sure", "start"),
+        end=pl.col("start") + length,
+        is_cut=pl.col("end") > pl.col("start") + length,
+        bytes=length * pl.col("bytes") / pl.col("characters") + pl.col("facts") + _BYTES_PER_ENTRY,
+    )
+
+
+def _lengths(results: Results) -> pl.DataFrame:
+    text, folder = pl.col("text").str, results.workspace
+    return pl.concat(
+        DOCUMENTS.read_shard(folder, shard, ["text", "doc_id"]).select(
+            characters=text.len_chars().cast(pl.Int64),
+            bytes=text.len_bytes(),
+            facts=pl.col("doc_id").str.len_bytes() + _BYTES_PER_DOCUMENT,
+        )
+        for shard in range(DOCUMENTS.count_shards(folder))
+    )

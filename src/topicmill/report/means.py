@@ -1,0 +1,37 @@
+"""The mean of a numeric column within each topic, from sums that add up over shards."""
+
+import numpy as np
+from scipy import special
+
+from topicmill.report.intervals import Estimate
+
+
+class Means:
+    """`values` has a number or NaN for each input row. A document counts by its weight."""
+
+    def __init__(self, name: str, values: np.ndarray, n_topics: int) -> None:
+        self.name, self.values = name, values
+        # Sums of squares around a typical value keep their precision.
+        self._centre = float(np.nanmean(values))
+        # Σw, Σwx, Σwx² and Σw².
+        self._sums = np.zeros((4, n_topics))
+
+    def add(self, doc_rows: np.ndarray, weights: np.ndarray) -> None:
+        values = self.values[doc_rows] - self._centre
+        values, weights = values[~np.isnan(values)], weights[~np.isnan(values)]
+        self._sums[:3] += np.array([np.ones(len(values)), values, values**2]) @ weights
+        self._sums[3] += (weights**2).sum(axis=0)
+
+    @property
+    def sizes(self) -> np.ndarray:
+        return self._sums[0]
+
+    def estimate(self, level: float = 0.95) -> Estimate:
+        """Student's intervals, with Kish's effective size. NaN where there are too few values."""
+        size, first, second, squared = self._sums
+        with np.errstate(divide="ignore", invalid="ignore"):
+            mean, freedom = first / size, size**2 / squared - 1
+            error = np.sqrt(np.maximum(second / size - mean**2, 0) / freedom)
+            reach = special.stdtrit(freedom, (1 + level) / 2) * error
+        mean += self._centre
+        return Estimate(mean, mean - reach, mean + reach)
