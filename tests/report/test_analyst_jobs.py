@@ -1,0 +1,204 @@
+"""An analyst's jobs on real corpora, in Chromium. The tables say what the page must show."""
+
+import re
+from io import BytesIO
+from types import SimpleNamespace
+
+import polars as pl
+import pytest
+from playwright.sync_api import expect
+from pypdf import PdfReader
+
+from tests.report.reader import Keyboard, Mouse, number, shown, table_rows
+from tests.support import bare_workspace, run_in_process
+from topicmill.model.weights import IS_SURE
+from topicmill.settings.params import Params, override, render
+from topicmill.workspace import schemas
+from topicmill.workspace.paths import REPORT
+
+pytestmark = pytest.mark.integration
+
+QUICK = (
+    *("preprocess.language=en", "preprocess.max_terms=1500", "embed.sentences="),
+    *("train_ecrtm.topics=14", "train_ecrtm.epochs=3"),
+    *("train_ica.components=3", "train_ica.solver=fastica"),
+)
+
+
+def headlines(shared, folder):
+    files = sorted((shared / "data/nyt_headlines").glob("*.csv"))
+    rows = pl.concat(pl.read_csv(file, infer_schema=False) for file in files).gather_every(8)
+    rows.with_columns(length=pl.col("headline").str.len_chars()).write_csv(folder / "rows.csv")
+    settings = ("ingest.text_column=headline", "ingest.date_column=date")
+    return (*settings, "ingest.group_column=[doc_type, material_type]"), "trump", "doc_type"
+
+
+def queries(shared, folder):
+    rows = pl.read_csv(shared / "data/banking77/test.csv").gather_every(2)
+    rows.with_columns(length=pl.col("text").str.len_chars()).write_csv(folder / "rows.csv")
+    return ("ingest.text_column=text", "ingest.group_column=category"), "refund", "category"
+
+
+@pytest.fixture(scope="module", params=["headlines", "queries", "sample"])
+def corpus(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp(request.param)
+    if request.param == "sample":
+        (folder / "params.yaml").write_text(render(override(Params(), QUICK)), encoding="utf-8")
+        root, word, column = folder, "tariff", "group"
+    else:
+        make = {"headlines": headlines, "queries": queries}[request.param]
+        settings, word, column = make(request.getfixturevalue("shared"), folder)
+        root = bare_workspace(folder / "workspace", folder / "rows.csv", (*QUICK, *settings))
+    workspace = run_in_process(root)
+    rows = schemas.DOCUMENTS.read(workspace, ["text", "date", "group"])
+    rows = rows.hstack(schemas.ASSIGNMENTS.read(workspace)).with_columns(
+        key=pl.when("sure").then(pl.col("topic_id").cast(pl.String)).otherwise(pl.lit("other"))
+    )
+    return SimpleNamespace(
+        **{"name": request.param, "is_long": request.param == "sample", "workspace": workspace},
+        **{"word": word, "column": column, "rows": rows, "placed": rows.drop_nulls("topic_id")},
+        counts=schemas.TOPIC_COUNTS.read(workspace),
+    )
+
+
+def shares(corpus, wanted):
+    """Each topic's percentage of the documents that the table of counts has there."""
+    counts = corpus.counts.filter(wanted)
+    weights = counts.group_by(pl.col("topic_id").cast(pl.String).fill_null("other")).sum()
+    return dict(weights.select("topic_id", 100 * pl.col("weight") / counts["weight"].sum()).rows())
+
+
+def found_count(page):
+    shown(page, "search")
+    return number(page.locator("#found").inner_text())
+
+
+def see_what_is_there(corpus, page, hand):
+    view = shown(page, "overview")
+    expect(view.locator(".lede").first).to_contain_text(f"{corpus.placed.height:,} documents")
+    if corpus.name == "headlines":
+        expect(view.locator(".lede").get_by_role("link", name="“coronavirus”")).to_be_in_viewport()
+    hand.press(view.get_by_role("button", name="Open all headings"))
+    rows = view.locator("[data-id]").evaluate_all(
+        "all => all.map(e => [e.dataset.id, ...[...e.querySelectorAll('.number')].map(n => n.innerText)])"  # noqa: E501
+    )
+    expected = shares(corpus, True)
+    assert len(rows) == 14
+    for key, count, share in rows:
+        assert number(share) == pytest.approx(expected.get(key, 0), abs=0.051)
+        assert corpus.is_long or number(count) == corpus.placed.filter(key=key).height
+    tops = view.locator("#ranking > li > :is(a, details) > .share, summary .share, .totals a .share")
+    assert sum(map(number, tops.all_inner_texts())) == pytest.approx(100, abs=0.5)
+
+
+def go_from_a_word_to_its_documents(corpus, page, hand):
+    hand.search(corpus.word.upper())
+    having = corpus.rows.filter(pl.col("text").str.contains(rf"(?i)\b{corpus.word}"))
+    view = shown(page, "search")
+    expect(view.get_by_role("status")).to_contain_text(f"{having.height} documents")
+    expect(view.locator("#sample")).to_be_hidden()
+    marks = view.locator("#found-documents mark").all_inner_texts()
+    assert len(marks) >= 10 and all(mark.lower().startswith(corpus.word) for mark in marks)
+    assert view.locator(".chart .point").count() or corpus.name == "queries"
+    first = view.locator("#found-topics li").first
+    count = number(first.locator(".number").first.inner_text())
+    assert corpus.is_long or count == having.drop_nulls("topic_id")["key"].unique_counts().max()
+    hand.press(first.get_by_role("link"))
+    expect(view.locator("select[name=topic]")).not_to_have_value("")
+    assert found_count(page) == count
+
+
+def browse_a_topic(corpus, page, hand):
+    hand.press(hand.open("Overview", "overview").locator(".lede a").first)
+    key = page.url.rpartition("-")[2]
+    hand.press(shown(page, f"topic-{key}").get_by_role("link", name="Browse its"))
+    passages = schemas.PASSAGE_TOPICS.read(corpus.workspace).filter(IS_SURE, topic_id=int(key))
+    assert found_count(page) == len(passages if corpus.is_long else corpus.rows.filter(key=key))
+    expect(page.locator("#found-documents > li")).to_have_count(20)
+    hand.press(page.get_by_role("button", name="Show more"))
+    assert page.locator("#found-documents > li").count() > 20
+
+
+def break_the_topics_down(corpus, page, hand):
+    view = hand.open("Breakdown", "breakdown")
+    choice, groups = view.get_by_role("combobox"), view.locator("thead th").all_inner_texts()[1:]
+    assert choice.locator("option").first.inner_text() == f"Topics by {corpus.column}"
+    rows = table_rows(view)
+    for place, group in enumerate(groups[:3]):
+        assert number(rows["all"][place]) == corpus.placed.filter(group=group).height
+        for key, share in shares(corpus, pl.col("group") == group).items():
+            assert number(rows[key][place].split()[-1].lstrip("<")) == pytest.approx(share, abs=0.1)
+    hand.press(view.locator("tbody td a").first)
+    expect(shown(page, "search").locator("select.set")).to_have_count(2)
+    page.go_back()
+    if corpus.is_long:
+        return
+    hand.choose(shown(page, "breakdown").get_by_role("combobox"), "Mean length by topic")
+    rows = table_rows(shown(page, "breakdown"))
+    length = pl.col("text").str.len_chars()
+    for key, count, mean in corpus.placed.group_by("key").agg(pl.len(), length.mean()).rows():
+        assert [*map(number, rows[key][:2])] == pytest.approx([count, mean], abs=0.06)
+
+
+def compare_two_sides(corpus, page, hand):
+    view = hand.open("Compare", "compare")
+
+    def check(one, other):
+        rows = table_rows(shown(page, "compare").locator("table").last)
+        for side, expected in enumerate((shares(corpus, one), shares(corpus, other))):
+            for key, cells in rows.items():
+                found = number(cells[side].lstrip("<"))
+                assert found == pytest.approx(expected.get(key, 0), abs=0.1)
+        real = [key for key, cells in rows.items() if cells[-1] == "Real" and key != "other"]
+        expect(view.get_by_role("status")).to_contain_text(f"{len(real)} of" if real else "No topic")
+        return real
+
+    if corpus.name != "queries":
+        cut = pl.lit(view.locator("[name=a]").input_value()).str.to_date()
+        assert check(pl.col("period") >= cut, pl.col("period") < cut)
+    one, other = {
+        "headlines": ("multimedia", "article"),
+        "queries": ("activate_my_card", "age_limit"),
+        "sample": ("Democratic", "Republican"),
+    }[corpus.name]
+    for name, label in (("by", corpus.column), ("a", one), ("b", other)):
+        hand.choose(view.locator(f"[name={name}]"), label)
+    check(pl.col("group") == one, pl.col("group") == other)
+
+
+def read_a_component(corpus, page, hand):
+    view = hand.open("Components", "components")
+    leanings = schemas.DOCUMENT_TOPICS.read(corpus.workspace).filter(model="ica")
+    flat = corpus.placed.height - leanings["doc_row"].n_unique()
+    is_told = f"{flat:,} of the" in "".join(view.locator("#mostly-flat").all_inner_texts())
+    assert is_told == (2 * flat > corpus.placed.height)
+    hand.press(view.locator(".row").first)
+    view = shown(page, "component-1000")
+    expect(view).to_contain_text("the shape that fits best is")
+    for pole, sign in zip(view.locator(".pole").all(), (1, -1), strict=True):
+        count = leanings.filter(sign * pl.col("weight") > 0, topic_id=1000).height
+        assert number(pole.locator(".note").first.inner_text()) == count
+        assert pole.get_by_role("heading").inner_text().strip("+− ") and pole.locator("mark").count()
+    hand.press(view.get_by_role("link", name="Browse them").first)
+    document = shown(page, "search").locator("#found-documents > li").first
+    hand.press(document.locator("summary"))
+    weight = document.locator(".profile li:has([href='#component-1000']) .number").inner_text()
+    strongest = leanings.filter(topic_id=1000)["weight"].max()
+    assert number(weight) == pytest.approx(strongest, rel=0.01, abs=0.01)
+
+
+def print_the_summary(corpus, page, hand):
+    hand.press(hand.open("Overview", "overview").get_by_role("link", name="One-page summary"))
+    shown(page, "summary")
+    (sheet,) = PdfReader(BytesIO(page.pdf(format="Letter"))).pages
+    assert re.search(rf"All\s+{corpus.placed.height:,}\s+100.0%", sheet.extract_text())
+
+
+@pytest.mark.parametrize(("width", "hand"), [(1200, Mouse), (390, Keyboard)])
+def test_each_job_is_done_with_the_figures_of_the_tables(corpus, open_page, width, hand):
+    page = open_page(REPORT.path(corpus.workspace), width=width)
+    for job in (
+        *(see_what_is_there, go_from_a_word_to_its_documents, browse_a_topic),
+        *(break_the_topics_down, compare_two_sides, read_a_component, print_the_summary),
+    ):
+        job(corpus, page, hand(page))

@@ -1,0 +1,96 @@
+"""Which of a row's own columns become groups and means, and which rows a large page holds."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.support import bare_workspace, planted_rows, run_in_process, write_csv
+from topicmill.changes.arrivals import corpus_digest, text_hashes
+from topicmill.report import library
+from topicmill.report.columns import read_columns
+from topicmill.settings.params import load_params
+from topicmill.workspace.schemas import DOCUMENTS
+
+
+def ingested(folder, *settings, **columns):
+    rows = [
+        row | {name: value(number) for name, value in columns.items()}
+        for number, row in enumerate(planted_rows(120))
+    ]
+    source = write_csv(folder / "rows.csv", rows)
+    root = bare_workspace(folder / "workspace", source, ("ingest.id_column=id", *settings))
+    return run_in_process(root, ["ingest"])
+
+
+def columns_of(workspace):
+    params, documents = load_params(workspace.params), DOCUMENTS.read(workspace)
+    found = read_columns(SimpleNamespace(workspace=workspace, params=params, documents=documents))
+    groupings = {values.name: values.to_list() for values in found.groupings if values.count()}
+    return groupings, {values.name: values.to_list() for values in found.numbers}
+
+
+def test_categories_and_quantities_are_told_from_ids_dates_and_names(tmp_path):
+    workspace = ingested(
+        tmp_path,
+        "ingest.group_column=[Product, region]",
+        product=lambda n: "ab"[n % 2],
+        region=lambda n: ["North", "North", " north.", ""][n % 4],
+        stars=lambda n: "N/A" if n == 7 else n % 5,
+        customer=lambda n: f"Customer {n // 2}",
+        ticket=lambda n: 5000 + n,
+        phone=lambda n: 4155550100 + n % 40,
+        postcode=lambda n: 10115 + n % 40,
+        customerId=lambda n: n % 40,
+        closed=lambda n: f"2024-03-0{1 + n % 3}",
+    )
+    groupings, numbers = columns_of(workspace)
+    assert [*groupings] == ["product", "region", "product and region", "theme", "stars"]
+    assert groupings["product and region"][:4] == ["a · North", "b · North", "a · North", None]
+    assert [*numbers] == ["stars"] and numbers["stars"][5:9] == [0, 1, None, 3]
+
+
+def test_numbers_are_read_as_people_write_them(tmp_path):
+    written = {
+        "plain": ["1234.5", "-2", ".5"],
+        "english": ["$1,234.50", "-2", "0.5"],
+        "german": ["1.234,50 €", "−2", "0,5"],
+        "french": ["1\u202f234,5", "-2 %", "0,50"],
+    }
+    workspace = ingested(tmp_path, **{k: lambda n, v=v: v[n % 3] for k, v in written.items()})
+    found = {name: values[:3] for name, values in columns_of(workspace)[1].items()}
+    assert found == {name: [1234.5, -2, 0.5] for name in written}
+
+
+def test_without_text_only_the_columns_that_the_settings_name_are_shown(tmp_path):
+    settings = ("report.include_text=false", "ingest.group_column=theme")
+    workspace = ingested(tmp_path, *settings, agent=lambda n: "AB"[n % 2], pay=lambda n: n % 7)
+    groupings, numbers = columns_of(workspace)
+    assert ([*groupings], numbers) == (["theme"], {})
+
+
+def test_a_change_in_another_column_is_a_change_of_the_corpus_and_their_order_is_not(tmp_path):
+    def digest(**columns):
+        workspace = ingested(tmp_path, **columns)
+        return corpus_digest(workspace, text_hashes(workspace))
+
+    first = digest(stars=lambda n: n % 5, region=lambda n: "North")
+    assert first == digest(region=lambda n: "North", stars=lambda n: n % 5)
+    assert first != digest(stars=lambda n: n % 5 + (n == 60), region=lambda n: "North")
+
+
+@given(st.integers(0, 1000), st.sampled_from([10, 5000, 900_000]))
+def test_a_sample_fits_and_is_everything_if_that_fits(seed, size):
+    sizes = np.random.default_rng(seed).integers(1, size, 2000)
+    drawn = library.draw(sizes, seed)
+    assert sizes[drawn].sum() <= library.MOST_BYTES and pl.Series(drawn).is_sorted()
+    assert (len(drawn) == len(sizes)) == (sizes.sum() <= library.MOST_BYTES)
+
+
+def test_a_sample_favours_neither_short_nor_early_documents():
+    sizes = np.tile([100, 900], 100_000)
+    drawn = library.draw(sizes, 0)
+    assert (sizes[drawn].mean(), drawn.mean()) == pytest.approx((500, 100_000), rel=0.02)
