@@ -105,7 +105,9 @@ def use(browser: Browser, path: Path, queries: list[str]) -> str:
 def measure(name: str, workspace: Workspace, queries: list[str]) -> None:
     cost, path = run_stage(workspace), REPORT.path(workspace)
     with sync_playwright() as playwright:
-        times = use(playwright.chromium.launch(executable_path=shutil.which("chromium")), path, queries)
+        times = use(
+            playwright.chromium.launch(executable_path=shutil.which("chromium")), path, queries
+        )
     rows = schemas.ASSIGNMENTS.read(workspace, ["sure"]).height
     print(f"{rows:,} {name}: {path.stat().st_size / 1e6:.1f} MB, {times}; {cost}", flush=True)
 

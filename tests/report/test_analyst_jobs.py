@@ -87,7 +87,9 @@ def see_what_is_there(corpus, page, hand):
     for key, count, share in rows:
         assert number(share) == pytest.approx(expected.get(key, 0), abs=0.051)
         assert corpus.is_long or number(count) == corpus.placed.filter(key=key).height
-    tops = view.locator("#ranking > li > :is(a, details) > .share, summary .share, .totals a .share")
+    tops = view.locator(
+        "#ranking > li > :is(a, details) > .share, summary .share, .totals a .share"
+    )
     assert sum(map(number, tops.all_inner_texts())) == pytest.approx(100, abs=0.5)
 
 
@@ -150,7 +152,9 @@ def compare_two_sides(corpus, page, hand):
                 found = number(cells[side].lstrip("<"))
                 assert found == pytest.approx(expected.get(key, 0), abs=0.1)
         real = [key for key, cells in rows.items() if cells[-1] == "Real" and key != "other"]
-        expect(view.get_by_role("status")).to_contain_text(f"{len(real)} of" if real else "No topic")
+        expect(view.get_by_role("status")).to_contain_text(
+            f"{len(real)} of" if real else "No topic"
+        )
         return real
 
     if corpus.name != "queries":
@@ -178,7 +182,9 @@ def read_a_component(corpus, page, hand):
     for pole, sign in zip(view.locator(".pole").all(), (1, -1), strict=True):
         count = leanings.filter(sign * pl.col("weight") > 0, topic_id=1000).height
         assert number(pole.locator(".note").first.inner_text()) == count
-        assert pole.get_by_role("heading").inner_text().strip("+− ") and pole.locator("mark").count()
+        assert (
+            pole.get_by_role("heading").inner_text().strip("+− ") and pole.locator("mark").count()
+        )
     hand.press(view.get_by_role("link", name="Browse them").first)
     document = shown(page, "search").locator("#found-documents > li").first
     hand.press(document.locator("summary"))

@@ -64,7 +64,9 @@ def test_the_page_draws_and_gives_each_verdict_its_direction(open_page, tmp_path
     page.locator(".chart.drawn").nth(page.locator(".chart").count() - 1).wait_for()
     setting = page.locator("h1 + #advice pre")
     expect(setting).to_be_in_viewport()
-    expect(setting).to_have_text("train_ecrtm: topics: 4" if seeds > 1 else "compare: topics: [2, 4]")
+    expect(setting).to_have_text(
+        "train_ecrtm: topics: 4" if seeds > 1 else "compare: topics: [2, 4]"
+    )
     verdicts = page.locator("#verdicts tbody td").all_inner_texts()
     assert verdicts == (["C_V", "NMI", "Diversity"] if seeds > 1 else [])
     assert ("▲" in page.locator("table.scores").first.inner_text()) == (seeds > 1)

@@ -99,7 +99,9 @@ def _lay_out(results: Results) -> tuple[np.ndarray, np.ndarray, np.ndarray, dict
 
 def _flatten_once(folder: Path, vectors: np.ndarray, perplexity: float, seed: int) -> np.ndarray:
     """The last map is kept, since a rename moves no point."""
-    key = value_digest([sha256(vectors.tobytes()).hexdigest(), perplexity, seed, _STEPS, sklearn.__version__])
+    key = value_digest(
+        [sha256(vectors.tobytes()).hexdigest(), perplexity, seed, _STEPS, sklearn.__version__]
+    )
     with suppress(OSError, ValueError, EOFError):
         return np.load(folder / f"{key}.npy")
     points = _flatten(vectors, perplexity, seed)

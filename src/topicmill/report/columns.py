@@ -63,7 +63,10 @@ def read_columns(results: Results) -> Columns:
         for role in ("group", "label")
     )
     others = [values.alias(names[key]) for key, values in by_key.items()]
-    crossed = [group, *(values.alias(names[key]) for key, values in by_key.items() if key in listed)]
+    crossed = [
+        group,
+        *(values.alias(names[key]) for key, values in by_key.items() if key in listed),
+    ]
     if len(crossed) > 1:
         together = pl.select(pl.concat_str(crossed, separator=" · ").cast(pl.Categorical))
         others.insert(len(crossed) - 1, together.to_series().alias(_joined(crossed)))

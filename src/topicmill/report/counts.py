@@ -101,7 +101,9 @@ def count_table(results: Results, periods: Facet | None) -> pl.DataFrame:
         .len("documents")
     )
     if results.shares.long_documents:
-        counts = counts.join(_weights(results, rows), _CELL, "full", nulls_equal=True, coalesce=True)
+        counts = counts.join(
+            _weights(results, rows), _CELL, "full", nulls_equal=True, coalesce=True
+        )
     else:
         counts = counts.with_columns(weight=pl.col("documents").cast(pl.Float64))
     topics = results.shares.topics.select("topic_id", "heading", "hidden", topic_name="name")

@@ -40,7 +40,9 @@ def build_library(results: Results, tallies: Tallies) -> Record:
             "source": sources["source"].to_list(),
             "date": results.documents["date"][doc_rows].cast(pl.String).to_list(),
             "buckets": [facet.buckets[doc_rows].tolist() for facet in tallies.facets],
-            "numbers": [pl.Series(m.values[doc_rows]).fill_nan(None).to_list() for m in tallies.means],
+            "numbers": [
+                pl.Series(m.values[doc_rows]).fill_nan(None).to_list() for m in tallies.means
+            ],
         },
         "leanings": {
             "document": leaning[0].tolist(),
@@ -60,7 +62,8 @@ def _entries(results: Results, tallies: Tallies) -> pl.DataFrame:
     numbers = np.count_nonzero(tallies.profiles, axis=1) * 2 + len(tallies.facets + tallies.means)
     documents = results.documents.select("doc_row", "text_row", "topic_id", "sure", "status")
     documents = documents.hstack(_lengths(results)).with_columns(
-        pl.col("doc_row").cast(pl.Int64), facts=pl.col("facts") + _BYTES_PER_NUMBER * pl.Series(numbers)
+        pl.col("doc_row").cast(pl.Int64),
+        facts=pl.col("facts") + _BYTES_PER_NUMBER * pl.Series(numbers),
     )
     if results.shares.long_documents:
         row, start = pl.col("doc_row"), pl.col("start")

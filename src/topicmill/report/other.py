@@ -1,6 +1,5 @@
 """What the report says about the documents that fit no topic well."""
 
-import polars as pl
 
 from topicmill.model.weights import IS_SURE
 from topicmill.report.passages import quote, read_passages

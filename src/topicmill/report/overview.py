@@ -74,8 +74,7 @@ def movers(results: Results, tallies: Tallies, counts: WordCounts) -> Record | N
     def largest(gap: np.ndarray) -> list[Record]:
         order = np.argsort(-np.abs(mean[1] - mean[0]), kind="stable")
         return [
-            results.topics[k]
-            | {"share_before": mean[0, k], "share_now": mean[1, k]}
+            results.topics[k] | {"share_before": mean[0, k], "share_now": mean[1, k]}
             for k in order[gap[order] > 0]
             if not results.topics[k]["hidden"]
         ][:_MOVERS]

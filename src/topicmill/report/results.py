@@ -113,7 +113,9 @@ class Results:
             [self.term_ids[term] for term in topic[pole] if term in self.term_ids]
             for pole in ("terms", "negative_terms")
         )
-        words = {key: topic[key] and self.mask(topic[key]) for key in ("name", "summary", "heading")}
+        words = {
+            key: topic[key] and self.mask(topic[key]) for key in ("name", "summary", "heading")
+        }
         terms = {"terms": [*self.vocabulary[high]], "negative_terms": [*self.vocabulary[low]]}
         ids = {"key": str(topic["topic_id"]), "term_ids": high, "negative_ids": low}
         return topic | words | terms | ids

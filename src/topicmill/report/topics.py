@@ -19,7 +19,9 @@ def describe_topics(results: Results, keyness: pl.DataFrame) -> list[Record]:
     distinctive = distinctive_terms(keyness, top_terms)
     marked = [{*top, *more} for top, more in zip(top_terms, distinctive, strict=True)]
     examples = (
-        topic_examples(results, marked) if results.params.report.include_text else [[]] * len(topics)
+        topic_examples(results, marked)
+        if results.params.report.include_text
+        else [[]] * len(topics)
     )
     similarity = kinship(keyness, (len(topics), len(results.vocabulary)))
     agreements = agreement(results)
