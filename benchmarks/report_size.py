@@ -1,74 +1,125 @@
-"""The report's size, CPU time and peak memory for 100,000 documents, and for ten times as many.
+"""The report's size, the time to open it and to search it, and what its stage costs.
 
-The smaller corpus goes through the whole pipeline. For the larger, its tables are repeated.
+python -m benchmarks.report_size
+
+Each corpus goes through the pipeline once. For a million documents, the stage's inputs are then
+made by repeating that run's tables, so no model is trained on a million. It needs Chromium.
 """
 
 import resource
+import shutil
 import subprocess
 import sys
 import tempfile
 from datetime import date
 from pathlib import Path
+from statistics import median
 
 import polars as pl
+from playwright.sync_api import Browser, sync_playwright
 
-from benchmarks.pipeline_cost import N_TERMS, generate, stage_costs
-from topicmill.settings.params import Params, override, render
+from benchmarks.corpora import data_folder
+from benchmarks.pipeline_cost import N_TERMS, TERMS, generate, stage_costs
+from tests.support import bare_workspace, run_in_process
+from topicmill.pipeline.graph import STAGES
 from topicmill.workspace import schemas
 from topicmill.workspace.paths import REPORT, Workspace
 
-N_DOCUMENTS, REPEATS = 100_000, 10
-EARLIER = ("ingest", "preprocess", "embed", "train_ecrtm", "train_ica", "fit_distributions")
+MILLION, N_GENERATED, OPENINGS = 1_000_000, 10_000, 3
+SETTINGS = ("embed.sentences=", "train_ecrtm.topics=50", "train_ica.components=12")
+
+# Both clocks stop once the frame with the result has been painted.
+PAINTED = "await new Promise(done => requestAnimationFrame(() => setTimeout(done)))"
+OPENED = f"async () => {{ await Library.load(); {PAINTED}; return performance.now() }}"
+SEARCHED = f"""async (words) => {{
+    const box = document.querySelector("#search input"), started = performance.now();
+    const rendered = new Promise(done => document.addEventListener("rendered", done));
+    box.value = words;
+    box.dispatchEvent(new Event("input", {{ bubbles: true }}));
+    await rendered; {PAINTED};
+    return performance.now() - started;
+}}"""
 
 
-def stage(workspace: Workspace, name: str) -> tuple[float, str]:
-    """Run a stage in a process of its own, and return its CPU seconds and peak MB."""
-    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-    command = [Path(sys.executable).with_name("topicmill"), "stage", name]
-    done = subprocess.run(command, cwd=workspace.root, check=True, capture_output=True, text=True)
-    seconds = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
-    return seconds, stage_costs(done.stderr)[-1][2]
+def headlines(folder: Path) -> tuple[Workspace, list[str]]:
+    columns = ("text_column=headline", "date_column=date", "group_column=section")
+    settings = (*SETTINGS, *(f"ingest.{column}" for column in columns))
+    root = bare_workspace(folder, data_folder() / "data" / "nyt_headlines", settings)
+    return _without_report(root), ["vaccine", "coronavirus", "t", '"new york" -times', "trump"]
 
 
-def prepare(workspace: Workspace) -> None:
-    source = workspace.root / "source.parquet"
-    generate(source, N_DOCUMENTS)
+def generated(folder: Path) -> tuple[Workspace, list[str]]:
+    """Random words, which deflate worse than real text."""
+    source = folder.with_suffix(".parquet")
+    generate(source, N_GENERATED)
     day = pl.lit(date(2022, 1, 1)) + pl.duration(days=pl.int_range(pl.len()) % 1096)
     pl.read_parquet(source).with_columns(day=day).write_parquet(source)
-    settings = [
-        f"ingest.source={source.name}",
-        "ingest.date_column=day",
-        "ingest.group_column=theme",
-        f"preprocess.max_terms={N_TERMS}",
-        "train_ecrtm.epochs=1",
-    ]
-    workspace.params.write_text(render(override(Params(), settings)), encoding="utf-8")
-    for name in (*EARLIER, "evaluate"):
-        stage(workspace, name)
+    settings = (
+        *(*SETTINGS, "ingest.date_column=day", "ingest.group_column=theme"),
+        *(f"preprocess.max_terms={N_TERMS}", "train_ecrtm.epochs=1", "train_ica.solver=fastica"),
+    )
+    return _without_report(bare_workspace(folder, source, settings)), [*TERMS[:2400:600], "q"]
+
+
+def _without_report(root: Path) -> Workspace:
+    return run_in_process(root, [stage for stage in STAGES if stage != "report"])
 
 
 def repeat_tables(workspace: Workspace) -> None:
+    n_rows = schemas.ASSIGNMENTS.read(workspace, ["sure"]).height
     interim = (schemas.DOCUMENTS, schemas.DOCUMENT_STATUS, schemas.PASSAGES, schemas.PASSAGE_TOPICS)
     for table in (*interim, schemas.ASSIGNMENTS, schemas.DOCUMENT_TOPICS):
         shards = [table.read_shard(workspace, n) for n in range(table.count_shards(workspace))]
         with table.writing(workspace) as append:
-            for first_row in range(0, REPEATS * N_DOCUMENTS, N_DOCUMENTS):
+            for first_row in range(0, MILLION, n_rows):
                 for shard in shards:
                     append(shard.with_columns(pl.col("^(doc|text)_row$") + first_row))
 
 
-def measure(workspace: Workspace, n_documents: int) -> None:
-    (seconds, peak), size = stage(workspace, "report"), REPORT.path(workspace).stat().st_size / 1e6
-    print(f"{n_documents:,} documents: {size:.1f} MB, {seconds:.0f} CPU s, peak {peak} MB")
+def run_stage(workspace: Workspace) -> str:
+    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    command = [Path(sys.executable).with_name("topicmill"), "stage", "report"]
+    done = subprocess.run(command, cwd=workspace.root, check=True, capture_output=True, text=True)
+    seconds = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+    return f"stage {seconds:.0f} CPU s, peak {stage_costs(done.stderr)[-1][2]} MB"
+
+
+def use(browser: Browser, path: Path, queries: list[str]) -> str:
+    openings, searches = [], []
+    for _ in range(OPENINGS):
+        page = browser.new_page(viewport={"width": 1200, "height": 900})
+        page.goto(path.as_uri())
+        openings.append(page.evaluate(OPENED))
+        page.get_by_role("navigation").get_by_role("link", name="Search").click()
+        for words in queries:
+            page.wait_for_function("!document.querySelector('#search .chart:not(.drawn)')")
+            searches.append(page.evaluate(SEARCHED, words))
+        held = page.evaluate("async () => (await Library.load()).entries.text.length")
+        page.close()
+    return (
+        f"holds {held:,}, opens in {median(openings):.0f} ms (at most {max(openings):.0f}), "
+        f"searches in {median(searches):.0f} ms (at most {max(searches):.0f})"
+    )
+
+
+def measure(name: str, workspace: Workspace, queries: list[str]) -> None:
+    cost, path = run_stage(workspace), REPORT.path(workspace)
+    with sync_playwright() as playwright:
+        times = use(
+            playwright.chromium.launch(executable_path=shutil.which("chromium")), path, queries
+        )
+    rows = schemas.ASSIGNMENTS.read(workspace, ["sure"]).height
+    print(f"{rows:,} {name}: {path.stat().st_size / 1e6:.1f} MB, {times}; {cost}", flush=True)
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as name:
-        workspace = Workspace(Path(name).resolve())
-        prepare(workspace)
-        measure(workspace, N_DOCUMENTS)
-        repeat_tables(workspace)
-        measure(workspace, REPEATS * N_DOCUMENTS)
+    with tempfile.TemporaryDirectory() as folder:
+        for make in (headlines, generated):
+            workspace, queries = make(Path(folder).resolve() / make.__name__)
+            if make is headlines:
+                measure(make.__name__, workspace, queries)
+            repeat_tables(workspace)
+            measure(make.__name__, workspace, queries)
 
 
 if __name__ == "__main__":

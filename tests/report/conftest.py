@@ -6,7 +6,7 @@ from datetime import date, timedelta
 import pytest
 from playwright.sync_api import sync_playwright
 
-from tests.report.awkward import FILE_NAME, FORMULA, MARKUP, RICH_TEXT
+from tests.report.awkward import FILE_NAME, FORMULA, MARKUP, PERSONAL, RICH_TEXT
 from tests.support import (
     SMALL_RUN,
     THEMES,
@@ -25,9 +25,12 @@ def awkward_rows():
         late = {"bank": False, "song": True}.get(row["theme"], number % 8 < 4)
         row["day"] = date(2023, 1, 1) + timedelta(days=number * 180 // 400 + 181 * late)
         row["desk"] = [MARKUP, "2021", "<b>bold</b>"][number % 3]
+        row["region"] = ["North", "South", "south "][number % 5 % 3]
+        row["rating"] = "n/a" if number % 50 == 0 else 1 + number % 3 + 2 * (row["theme"] == "song")
         row["text"] = f"{MARKUP} {row['text']}" if row["theme"] == "farm" else row["text"]
         row["theme"] = MARKUP if row["theme"] == "ship" else row["theme"]
     rows[0]["id"], rows[1]["id"], rows[2]["id"] = FORMULA, MARKUP, RICH_TEXT
+    rows[8]["text"] += f" {PERSONAL}"
     extra = {"copy": rows[4]["text"], "blank": " ", "foreign": "xylophone quagmire"}
     extra["mixed"] = " ".join(word for theme in THEMES[:4] for word in theme_words(theme))
     return rows + [rows[4] | {"id": name, "text": text} for name, text in extra.items()]
@@ -38,7 +41,7 @@ def finished(tmp_path_factory):
     """Read it only. A test that writes takes `copied`."""
     folder = tmp_path_factory.mktemp("report")
     source = write_csv(folder / FILE_NAME, awkward_rows())
-    settings = (*SMALL_RUN, "ingest.date_column=day", "ingest.group_column=desk")
+    settings = (*SMALL_RUN, "ingest.date_column=day", "ingest.group_column=[desk, region]")
     root = bare_workspace(folder / "workspace", source, settings)
     (root / "topic_names.yaml").write_text(f"0: '{MARKUP}'\n1: '{FORMULA}'\n1000: '{MARKUP}'\n")
     return run_in_process(root)

@@ -9,8 +9,9 @@ from scipy import stats
 from statsmodels.stats.proportion import proportion_confint
 
 from topicmill.report.components import correlate
-from topicmill.report.facets import MOST_GROUPS, by_column, by_half, by_period
+from topicmill.report.facets import MOST_GROUPS, by_column, by_period, by_recency
 from topicmill.report.intervals import BucketSums
+from topicmill.report.means import Means
 
 
 def summed(buckets, weights, texts=None, shards=1):
@@ -97,16 +98,36 @@ def test_one_date_or_none_is_no_trend(dates):
     assert by_period(documents(date=pl.Series(dates, dtype=pl.Date)), 1) is None
 
 
-def test_halves_part_at_a_periods_start():
+def test_the_recent_quarter_of_the_documents_begins_with_a_period():
     frame = documents(date=days(365, 1))
-    halves = by_half(frame, by_period(frame, 1), 1)
-    assert halves.starts[1] == date(1990, 7, 1)
-    assert halves.sums.sizes.tolist() == [181, 184]
+    eras = by_recency(frame, by_period(frame, 1), 1)
+    assert eras.starts[1] == date(1990, 10, 1)
+    assert eras.sums.sizes.tolist() == [273, 92]
 
 
 def test_only_the_largest_groups_are_kept():
-    groups = by_column(documents(group=[*map(str, range(1000)), "999", None]), "group", 1)
-    assert (len(groups.names), groups.names[0]) == (MOST_GROUPS, "999")
+    frame = documents(group=[*(f"g{n}" for n in range(1000)), "g999", None])
+    groups = by_column(frame, frame["group"], 1)
+    assert (len(groups.names), groups.names[0]) == (MOST_GROUPS, "g999")
+
+
+def test_a_scale_keeps_its_order():
+    frame = documents(stars=["10", "10", "9", "2", "2", "2"])
+    assert by_column(frame, frame["stars"], 1).names == ["2", "9", "10"]
+
+
+@given(st.integers(0, 1000), st.integers(1, 4))
+def test_a_columns_mean_has_students_interval_and_skips_blanks(seed, shards):
+    rng = np.random.default_rng(seed)
+    values, topics = rng.normal(1e6, size=30), np.arange(30) % 2
+    values[:3] = np.nan
+    means = Means("price", values, 3)
+    for rows in np.array_split(np.arange(30), shards):
+        means.add(rows, np.eye(3)[topics[rows]])
+    found, own = means.estimate(), values[3:][topics[3:] == 1]
+    expected = stats.ttest_1samp(own, 0).confidence_interval()
+    assert (found.low[1], found.high[1]) == pytest.approx(tuple(expected), abs=1e-6)
+    assert means.sizes.tolist() == [13, 14, 0] and np.isnan(found.mean[2])
 
 
 def test_correlations_are_numpys():

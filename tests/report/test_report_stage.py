@@ -4,25 +4,37 @@ import html
 import json
 import re
 import shutil
+from collections import Counter
 
+import polars as pl
 import pytest
 
-from tests.report.awkward import MARKUP
+from tests.report.awkward import MARKUP, PERSONAL
 from tests.support import bare_workspace, call, planted_rows, run_in_process, write_csv
 from topicmill.pipeline.graph import dvc_entry
 from topicmill.report import build
+from topicmill.report.packing import unpacked
 from topicmill.report.quality import SECTIONS
+from topicmill.report.results import Results
+from topicmill.report.tallies import tally_weights
+from topicmill.report.texts import read_slices
 from topicmill.settings.params import load_params, override
 from topicmill.workspace.paths import CHANGES, REPORT
+from topicmill.workspace.schemas import ASSIGNMENTS, DOCUMENTS, TOPIC_COUNTS
 
 pytestmark = pytest.mark.integration
 
 
+def built(workspace, *settings):
+    results = Results(workspace, override(load_params(workspace.params), settings))
+    return build.build_report(results, tally_weights(results))
+
+
 def content(workspace, *settings):
     """The page without its scripts' code, as unescaped text and markup."""
-    page = build.build_report(workspace, override(load_params(workspace.params), settings))
+    page = built(workspace, *settings)
     assert MARKUP not in page
-    return html.unescape(page[page.index("<main") : page.index("</main>")])
+    return html.unescape(unpacked(page[page.index("<main") : page.index("</main>")]))
 
 
 def test_another_process_in_another_folder_writes_the_same_bytes(finished, copied):
@@ -34,8 +46,7 @@ def test_another_process_in_another_folder_writes_the_same_bytes(finished, copie
 
 
 def test_the_kept_map_gives_the_same_page(finished):
-    page = build.build_report(finished, load_params(finished.params))
-    assert page == REPORT.path(finished).read_text(encoding="utf-8")
+    assert built(finished) == REPORT.path(finished).read_text(encoding="utf-8")
 
 
 @pytest.fixture
@@ -92,12 +103,40 @@ def test_one_setting_leaves_out_all_text_ids_and_file_names(changed):
         r"ticket-9",
         r"<bdi>0-\d+",
         r"alert\(2\)",
-        r'\[\["\w+",\d',
+        r'"texts":',
+        r"rating",
     ]
     whole, bare = content(changed), content(changed, "report.include_text=false")
     assert [pattern for pattern in private if not re.search(pattern, whole)] == []
     assert [pattern for pattern in private if re.search(pattern, bare)] == []
     assert bare.count('class="chart"') == whole.count('class="chart"')
+
+
+def test_personal_data_is_masked_in_the_documents_that_the_page_holds(finished):
+    masked, plain = content(finished), content(finished, "report.mask_personal_data=false")
+    assert PERSONAL in plain and "order 4155550199 of 2024-03-12" in masked
+    assert "555-0132" not in masked and "example.com" not in masked
+
+
+def test_a_cut_through_a_phone_number_shows_neither_half(finished):
+    text = DOCUMENTS.read(finished, ["text"])["text"][8]
+    cut = text.index("0132")
+    places = pl.DataFrame({"doc_row": [8, 8], "start": [cut, 0], "end": [len(text), cut]})
+    after, before = read_slices(Results(finished, load_params(finished.params)), places)
+    assert before.endswith("Call •••-•••-") and after.startswith("•••• or")
+
+
+def test_the_table_of_counts_is_the_assignments_by_month_and_group(finished):
+    rows = DOCUMENTS.read(finished, ["date", "group"]).hstack(ASSIGNMENTS.read(finished))
+    expected = Counter(
+        (row["topic_id"] if row["sure"] else None, row["date"].replace(day=1), row["group"])
+        for row in rows.drop_nulls("topic_id").to_dicts()
+    )
+    table = TOPIC_COUNTS.read(finished)
+    found = table.select("topic_id", "period", "group", "documents").rows()
+    assert {row[:3]: row[3] for row in found} == expected and len(found) == len(expected)
+    assert set(table["period_unit"]) == {"month"} and (table["weight"] == table["documents"]).all()
+    assert {(None, "Other"), (0, MARKUP)} <= set(table["topic_id", "topic_name"].rows())
 
 
 def test_an_unstable_topic_says_so(finished, monkeypatch):

@@ -9,7 +9,7 @@ from scipy import sparse, stats
 
 from topicmill.report.page import for_plotly
 from topicmill.report.passages import EXCERPT_CHARACTERS, Passage, choose, excerpt
-from topicmill.report.terms import distinctive_terms, keyness, search_index
+from topicmill.report.terms import distinctive_terms, keyness
 
 WORDS = ["ant", "bee", "caterpillar", "蜻蜓", "<e>"]
 
@@ -59,11 +59,9 @@ def test_keyness_is_the_poisson_g_test_of_a_topic_against_the_rest():
         assert count == COUNTS[topic, term]
 
 
-def test_distinctive_terms_add_to_the_top_terms_and_every_word_finds_its_topic():
+def test_distinctive_terms_add_to_the_top_terms():
     table = keyness(sparse.csr_array(COUNTS))
-    assert distinctive_terms(table, np.array([[0], [2], [4]]), 0)["term"].to_list() == [1]
-    index = {word: ids for word, *ids in search_index(table, np.array(WORDS), [7, 8, 9])}
-    assert index == {"ant": [7], "bee": [7], "caterpillar": [8], "蜻蜓": [8], "<e>": [9]}
+    assert [[*terms] for terms in distinctive_terms(table, [[0], [2], []])] == [[1], [3], []]
 
 
 def test_a_figures_text_is_escaped_and_its_numbers_are_json():
