@@ -1,0 +1,142 @@
+"""Suggestions on planted subjects, with sentence vectors and from words alone."""
+
+import sys
+from itertools import combinations
+
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import sparse
+
+from tests.support import call
+from topicmill.model import suggestions
+from topicmill.model.catalogue import GuidedIds
+from topicmill.model.resemblance import cohesion, unit
+from topicmill.model.suggestions import Sample
+from topicmill.naming.spelling import as_written, joined
+from topicmill.pipeline.graph import declared
+from topicmill.report.editing import still_open
+from topicmill.workspace.reading import read_rows
+from topicmill.workspace.schemas import ECRTM_IDS
+
+WORDS, SUBJECTS, FAMILY = 4, 40, 4
+NOISE = WORDS * SUBJECTS
+
+
+def planted(parts, by_words):
+    """Each part is a subject, a topic or None, and a size. Four subjects in a row are related.
+
+    Every passage of subject s has the term 4s. A subject of None is noise with one common term.
+    """
+    rng = np.random.default_rng(0)
+    families = rng.normal(size=(SUBJECTS // FAMILY, 96)).repeat(FAMILY, axis=0)
+    meanings = (0.6 * families + rng.normal(size=(SUBJECTS, 96))).repeat(WORDS, axis=0)
+    words = np.vstack(
+        [meanings + 0.5 * rng.normal(size=meanings.shape), rng.normal(size=(300, 96))]
+    )
+    has, topics = [], []
+    for subject, topic, size in parts:
+        for _ in range(size):
+            row = np.zeros(len(words), np.float32)
+            row[rng.integers(NOISE + 1, len(words), 3)] = 1
+            own = [NOISE] if subject is None else WORDS * subject + np.r_[0, rng.integers(1, 4)]
+            row[own] = 1
+            has.append(row)
+            topics.append((topic or 0, 0.1 if topic is None else 0.9))
+    has = sparse.csr_array(np.array(has))
+    passages = pl.DataFrame(topics, schema=["topic_id", "confidence"], orient="row")
+    return Sample(passages, has, unit(has @ words), words if by_words else None)
+
+
+def plain(count):
+    return [(subject, subject, 40) for subject in range(count)]
+
+
+both_ways = pytest.mark.parametrize("by_words", [False, True])
+
+
+@both_ways
+def test_sound_topics_get_no_suggestion_but_headings(by_words):
+    sample = planted([*plain(20), (None, None, 60)], by_words)
+    assert not suggestions.find_alike(sample) and not suggestions.find_splits(sample)
+    assert not suggestions.find_groups(sample)
+    headings = suggestions.find_headings(sample)
+    assert sorted(ids for ids, _ in headings) == np.arange(20).reshape(-1, FAMILY).tolist()
+    assert all(term // WORDS in ids for ids, subject in headings for term in subject.terms)
+    assert not suggestions.find_headings(planted(plain(8), by_words))
+
+
+@both_ways
+def test_a_subject_in_two_topics_is_alike_and_the_larger_comes_first(by_words):
+    assert suggestions.find_alike(planted([*plain(12), (3, 77, 90)], by_words)) == [[77, 3]]
+
+
+@both_ways
+def test_two_subjects_in_one_topic_are_a_split(by_words):
+    sample = planted([*plain(12), (20, 5, 60), (24, 6, 5), (30, 12, 40), (34, 12, 30)], by_words)
+    found = {i: [part.terms for part in parts] for i, parts in suggestions.find_splits(sample)}
+    assert found == {5: [[WORDS * 20], [WORDS * 5]], 12: [[WORDS * 30], [WORDS * 34]]}
+
+
+def test_unsure_rows_make_one_group_for_each_subject_that_has_no_topic():
+    unsure = [(20, None, 30), (24, None, 4), (3, None, 90), (None, None, 60)]
+    [group] = suggestions.find_groups(planted([*plain(12), *unsure], by_words=False))
+    assert group.terms == [WORDS * 20] and len(group.members) == 30
+
+
+@given(st.integers(0, 999), st.integers(2, 9))
+def test_cohesion_is_the_mean_cosine_of_pairs(seed, size):
+    points = unit(np.random.default_rng(seed).normal(size=(size, 5)))
+    assert cohesion(points) == pytest.approx(np.mean([a @ b for a, b in combinations(points, 2)]))
+
+
+def test_scattered_rows_come_in_the_order_asked_for(tmp_path):
+    with ECRTM_IDS.writing(tmp_path) as append:
+        for shard in np.arange(30).reshape(3, 10):
+            append({"topic_id": shard})
+    rows = np.array([29, 0, 9, 20, 3])
+    assert read_rows(ECRTM_IDS, tmp_path, rows)["topic_id"].to_list() == rows.tolist()
+
+
+def test_a_term_is_named_as_people_write_it():
+    texts = [
+        ["Protests in Hong Kong", "Hong Kong votes", "A week in Hong Kong", "Hong Kong waits"],
+        ["My PIN is blocked", "a new PIN please", "where is the PIN"],
+    ]
+    assert as_written(["kong", "pin"], texts, ["my", "is", "a", "in"]) == ["Hong Kong", "PIN"]
+    assert joined(["masks", "mask", "N95"]) == "Masks, N95"
+
+
+def test_edits_overtake_suggestions():
+    def open_ones(hidden=(), heading="", merged=None, **guided):
+        merged = merged or {}
+        ids = [i for i in range(6) if str(i) not in merged]
+        topics = {i: {"hidden": i in hidden, "heading": heading * (i == 5)} for i in ids}
+        found = {
+            "headings": [{"name": "A", "topics": [0, 1]}, {"name": "B", "topics": [2]}],
+            "alike": [[0, 1]],
+            "splits": [{"topic_id": 2}],
+            "groups": [{"name": "Davos"}],
+        }
+        left = still_open(found, topics, {"merged": merged}, GuidedIds(**guided))
+        return {kind: each for kind, each in left.items() if each != found[kind]}
+
+    assert open_ones() == {}
+    only_a = [{"name": "A", "topics": [0]}]
+    assert open_ones(hidden=(1, 2)) == {"headings": only_a, "alike": [], "splits": []}
+    assert open_ones(heading="Mine") == {"headings": []}
+    assert open_ones(merged={"4": 2}) == {"splits": []}
+    assert open_ones(merged={"1": 0})["alike"] == []
+    assert open_ones(parts={"0": [0, 1], "2": [2, 4]}) == {"alike": [], "splits": []}
+    assert open_ones(tracked={"davos": 4}) == {"groups": []}
+
+
+def test_the_stage_reads_nothing_that_a_rename_or_merge_changes():
+    assert not {*declared("suggest").reads} & {*declared("evaluate").writes}
+
+
+def test_the_stage_loads_no_estimator():
+    code = "import sys, topicmill.tasks.suggest; print({'sklearn', 'numba'} & {*sys.modules})"
+    assert call(sys.executable, "-c", code).strip() == "set()"
