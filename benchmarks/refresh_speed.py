@@ -54,6 +54,13 @@ class Version:
         self.call("refresh", self.workspace)  # DVC hashes a copy's files anew.
 
 
+def unpack(commit: str, folder: Path) -> Path:
+    """Return the folder that holds this commit's package."""
+    archive = subprocess.check_output(["git", "archive", commit], cwd=CHECKOUT)
+    subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+    return folder / "src"
+
+
 def agreement(old: Path, new: Path) -> str:
     def same(name: str) -> bool:
         before, now = (pl.read_parquet(r / f"data/processed/{name}.parquet") for r in (old, new))
@@ -81,10 +88,8 @@ def main() -> None:
     rows = rows.sample(fraction=1, shuffle=True, seed=0)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        archive = subprocess.check_output(["git", "archive", args.against], cwd=CHECKOUT)
-        subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
         old, new = (
-            Version(folder / "src", folder / "old"),
+            Version(unpack(args.against, folder), folder / "old"),
             Version(CHECKOUT / "src", folder / "new"),
         )
         for version in (old, new):

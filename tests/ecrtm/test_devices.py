@@ -6,17 +6,21 @@ import torch
 from torch.overrides import TorchFunctionMode
 
 from topicmill import ECRTM
-from topicmill.ecrtm import cuda, estimator, training
-from topicmill.errors import InputError
+from topicmill.ecrtm import cuda, devices, training
+from topicmill.errors import InputError, TopicmillError
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 
 
 @pytest.fixture
 def use_torch(monkeypatch):
-    return lambda: monkeypatch.setattr(
-        estimator, "choose_backend", lambda _: cuda.TorchBackend("cpu")
-    )
+    """Have torch's CPU device stand in for a GPU."""
+
+    def use(backend=cuda.TorchBackend):
+        monkeypatch.setattr(devices, "_has_cuda_driver", lambda: True)
+        monkeypatch.setattr(devices, "_find_gpu", lambda _: backend("cpu"))
+
+    return use
 
 
 @pytest.mark.parametrize("preset", ["default", "paper"])
@@ -30,9 +34,7 @@ def test_training_agrees_with_the_cpu(planted, use_torch, monkeypatch, device, p
     losses, components = [epoch["loss"] for epoch in model.history_], model.components_
     if device == "torch":
         use_torch()
-    else:
-        model.set_params(device="cuda")
-    found = model.fit_transform(counts, sentence_embeddings=sentences)
+    found = model.set_params(device="cuda").fit_transform(counts, sentence_embeddings=sentences)
     np.testing.assert_allclose([epoch["loss"] for epoch in model.history_], losses, rtol=2e-3)
     np.testing.assert_allclose(found, expected, atol=0.01)
     np.testing.assert_allclose(model.components_, components, atol=0.02)
@@ -68,8 +70,9 @@ def test_every_step_makes_the_same_calls_and_reads_nothing_back(
         return recorded
 
     monkeypatch.setattr(cuda._Runner, "_prepare", prepare_recorded)
+    monkeypatch.setattr(devices, "_check", lambda _: None)
     use_torch()
-    ECRTM(4, regularizer=regularizer, epochs=2, batch_size=32).fit(planted(70)[0])
+    ECRTM(4, regularizer=regularizer, epochs=2, batch_size=32, device="cuda").fit(planted(70)[0])
     assert len(steps) == 6
     assert all(step == steps[0] for step in steps)
     reads = {"item", "__bool__", "__float__", "__int__", "__index__", "tolist", "cpu", "nonzero"}
@@ -78,12 +81,87 @@ def test_every_step_makes_the_same_calls_and_reads_nothing_back(
 
 def test_fixed_iterations_report_their_residual(planted, use_torch):
     use_torch()
+    model = ECRTM(4, cluster_sizes=[1, 1, 1, 9], epsilon=1e-4, sinkhorn_max_iter=1, epochs=2)
     with pytest.warns(training.ConvergenceWarning, match="Sinkhorn did not converge"):
-        ECRTM(4, cluster_sizes=[1, 1, 1, 9], epsilon=1e-4, sinkhorn_max_iter=1, epochs=2).fit(
-            planted(60)[0]
-        )
+        model.set_params(device="cuda").fit(planted(60)[0])
 
 
 def test_a_missing_gpu_is_refused(planted):
     with pytest.raises(InputError, match="cuda:99 is not available"):
         ECRTM(4, device="cuda:99").fit(planted(60)[0])
+
+
+class WithoutKernels(cuda.TorchBackend):
+    def put(self, array):
+        raise RuntimeError("CUDA error: no kernel image is available\nCompile with ...")
+
+
+class WithoutLibraries(cuda.TorchBackend):
+    def __init__(self, device):
+        raise OSError("libcudnn.so.9: cannot open shared object file")
+
+
+class NeverLearning(cuda.TorchBackend):
+    def adam(self, *_):
+        pass
+
+
+class Overflowing(cuda.TorchBackend):
+    def softmax_residuals(self, logits, counts):
+        return super().softmax_residuals(logits, counts) * np.nan
+
+
+class Small(cuda.TorchBackend):
+    """It has room for the self-check, and fills up in a fit's second epoch."""
+
+    def get(self, array):
+        self.reads = getattr(self, "reads", 0) + 1
+        if self.reads == 2 and self.n_documents > 100:
+            raise torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 2.00 GiB.")
+        return super().get(array)
+
+    def runner(self, step, corpus, state):
+        self.reads, self.n_documents = 0, corpus.counts.shape[0]
+        return super().runner(step, corpus, state)
+
+
+@pytest.mark.parametrize(
+    ("backend", "cause"),
+    [
+        (WithoutKernels, "failed its self-check (CUDA error: no kernel image is available)"),
+        (WithoutLibraries, "failed its self-check (libcudnn.so.9: cannot open shared object file)"),
+        (NeverLearning, "failed its self-check (its results differ from the CPU's)"),
+        (Overflowing, "failed its self-check (its results differ from the CPU's)"),
+        (Small, "ran out of memory (CUDA out of memory)"),
+    ],
+)
+def test_a_faulty_gpu_stops_only_a_fit_that_named_it(planted, use_torch, caplog, backend, cause):
+    counts, _ = planted(130)
+    model = ECRTM(4, epochs=3, device="cpu", random_state=0)
+    expected = model.fit_transform(counts)
+    use_torch(backend)
+    np.testing.assert_array_equal(model.set_params(device="auto").fit_transform(counts), expected)
+    assert f"The GPU {cause}, so ECRTM trains on the CPU." in caplog.messages
+    with pytest.raises(TopicmillError) as error:
+        model.set_params(device="cuda").fit(counts)
+    assert str(error.value) == f"The device cuda {cause}. Set the device to auto or cpu."
+
+
+def test_auto_trains_on_a_sound_gpu_and_the_model_loads_without_one(
+    planted, use_torch, monkeypatch, caplog, tmp_path
+):
+    trained = []
+
+    class Watched(cuda.TorchBackend):
+        def runner(self, step, corpus, state):
+            trained.append(corpus.counts.shape)
+            return super().runner(step, corpus, state)
+
+    counts, _ = planted(130)
+    use_torch(Watched)
+    model = ECRTM(4, epochs=3, random_state=0).fit(counts)
+    assert trained[-1] == counts.shape and "GPU" not in caplog.text
+    model.set_params(device="cuda:99").save(tmp_path / "model.npz")
+    monkeypatch.undo()
+    loaded = ECRTM.load(tmp_path / "model.npz")
+    np.testing.assert_array_equal(loaded.transform(counts), model.transform(counts))

@@ -19,7 +19,7 @@ from topicmill.core.counts import CountsEstimator, as_counts, term_index
 from topicmill.ecrtm import checks
 from topicmill.ecrtm.backend import Corpus
 from topicmill.ecrtm.confidence import Exemplars
-from topicmill.ecrtm.devices import choose_backend
+from topicmill.ecrtm.devices import Device
 from topicmill.ecrtm.fitted import Network, encoder_features, inverse_document_frequency
 from topicmill.ecrtm.initial import initial_weights
 from topicmill.ecrtm.recipe import Recipe, preset_recipe
@@ -42,7 +42,7 @@ class ECRTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CountsEstimator):
     regularizer : "ecr", or one of the paper's ablations: "dkm", "dkm_entropy" or "none".
     cluster_sizes : each topic's share of the vocabulary, in any unit (the paper's s). None
         makes them equal.
-    device : "cpu", "cuda", "cuda:N", or "auto" for CUDA when there is a GPU.
+    device : "cpu", "cuda", "cuda:N", or "auto" for a GPU if there is one that works.
     warm_start : if true, `fit` continues from the fitted model and keeps its topics' order.
     epochs, batch_size, learning_rate, ecr_weight (λ), temperature (τ), epsilon (ε), kl_weight,
     dropout, sinkhorn_max_iter : None takes the preset's value.
@@ -104,7 +104,7 @@ class ECRTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CountsEstimator):
         it move freely, and 0 leaves that to its confidence.
         """
         checks.check_settings(self.get_params())
-        backend = choose_backend(str(self.device))
+        device = Device(str(self.device))
         counts = as_counts(X)
         checks.check_capacity(counts, self.n_components)
         sizes = checks.cluster_shares(self.cluster_sizes, self.n_components)
@@ -144,7 +144,9 @@ class ECRTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CountsEstimator):
         corpus = corpus._replace(guide=guide)
         # A lone topic has all of every document and term, and its prior has no variance.
         weights, self.history_ = (
-            train(backend, corpus, start, sizes, recipe, rng) if len(sizes) > 1 else (start, [])
+            device.run(lambda backend: train(backend, corpus, start, sizes, recipe, rng), rng)
+            if len(sizes) > 1
+            else (start, [])
         )
         self.reseeded_topics_, self.self_check_ = list(plan.born), plan.check
         self._unchecked: float = plan.unchecked
