@@ -11,6 +11,7 @@ stages:
       - ingest
     deps:
       - data/interim/survey/source.json
+      - data/interim/survey/forgotten.json
       - data/interim/survey/ingest.code
     outs:
       - data/interim/documents.parquet
@@ -223,6 +224,7 @@ stages:
     params:
       - language_model
       - report.include_text
+      - report.mask_personal_data
     deps:
       - data/interim/documents.parquet
       - models/preprocessor.json
@@ -241,6 +243,7 @@ stages:
     params:
       - drift
       - report.include_text
+      - report.mask_personal_data
     deps:
       - data/interim/documents.parquet
       - data/interim/vocabulary.parquet
@@ -322,7 +325,9 @@ stages:
       - reports/metrics.json
       - data/processed/changes.json
       - data/interim/survey/stability.json
+      - data/processed/curation.json
       - data/processed/suggestions.json
       - data/interim/survey/report.code
     outs:
       - reports/index.html
+      - data/processed/topic_counts.parquet

@@ -16,7 +16,7 @@ from topicmill.workspace.paths import Workspace
 
 def new_workspace(root: Path, settings: Iterable[str] = ()) -> Workspace:
     """One that reads its own `inbox` folder."""
-    (root / "inbox").mkdir(parents=True)
+    (root / "inbox").mkdir(parents=True, exist_ok=True)
     return create_workspace(root, str(root / "inbox"), list(settings))
 
 

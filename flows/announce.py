@@ -11,6 +11,7 @@ from prefect.events import emit_event
 
 from topicmill.flows.retention import delete_old_runs
 from topicmill.operations.history import SUCCESSES
+from topicmill.operations.notify import message_masker
 from topicmill.pipeline.record import summarise_refresh
 from topicmill.pipeline.refresh import Refresh
 from topicmill.workspace.release import current_release
@@ -35,10 +36,10 @@ def announce(refresh: Refresh) -> None:
 
 def _announce_gate(refresh: Refresh) -> None:
     failure = "overridden" if refresh.force else "refused"
-    rows = []
+    rows, mask = [], message_masker(refresh.workspace)
     for check in refresh.checks:
         result = failure if check.refuses else "passed" if check.passed else "accepted"
-        rows.append({"check": check.name, "result": result, "finding": check.finding})
+        rows.append({"check": check.name, "result": result, "finding": mask(check.finding)})
     _table("gate", rows, "The gate's checks")
     if refusals := [row for row in rows if row["result"] == "refused"]:
         _emit(refresh, "gate.refused", {"checks": refusals})
@@ -48,14 +49,18 @@ def _announce_release(refresh: Refresh) -> None:
     release = current_release(refresh.workspace)
     assert release is not None
     topics = TOPICS.read(release, ["model", "topic_id", "name", "share", "terms"])
+    mask = message_masker(refresh.workspace)
     rows = [
-        row | {"share": round(row["share"], 4), "terms": ", ".join(row["terms"])}
+        row | {"share": round(row["share"], 4), "terms": mask(", ".join(row["terms"]))}
         for row in topics.to_dicts()
     ]
     _table("topics", rows, f"The topics of release {release.name}")
     # The examples stay out: Prefect's database is no place for users' documents.
-    fields = ("kind", "topic_id", "name", "summary")
-    alerts = [{name: alert[name] for name in fields} for alert in release.changes["alerts"]]
+    alerts = [
+        {key: alert[key] for key in ("kind", "topic_id")}
+        | {key: mask(alert[key]) for key in ("name", "summary")}
+        for alert in release.changes["alerts"]
+    ]
     nothing = [{"summary": "No alerts."}]
     _table("changes", alerts or nothing, f"What changed in release {release.name}")
     _emit(refresh, "release.published", {"release": release.name, "alerts": refresh.run.alerts})

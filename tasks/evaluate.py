@@ -13,6 +13,7 @@ from topicmill.model.merging import merge_topics
 from topicmill.model.names import automatic_name, read_names
 from topicmill.pipeline.stage import Stage
 from topicmill.settings.params import Params
+from topicmill.text.masking import masker
 from topicmill.workspace import schemas, stored
 from topicmill.workspace.paths import (
     CHANGES,
@@ -44,7 +45,8 @@ def run(workspace: Workspace, params: Params) -> None:
 
     topics, automatic = merge_topics(measures, arranged.merged), AUTOMATIC_NAMES.read(workspace)
     given = dict(automatic["topic_id", "name"].rows()) | tracked | user_names
-    names = {i: given.get(i) or automatic_name(t) for i, t in topics["topic_id", "terms"].rows()}
+    mask, terms = masker(params.report.mask_personal_data), topics["topic_id", "terms"].rows()
+    names = {i: given.get(i) or mask(automatic_name(top)) for i, top in terms}
     topics = topics.join(
         automatic["topic_id", "summary"], "topic_id", "left", maintain_order="left"
     ).with_columns(
@@ -65,7 +67,7 @@ def run(workspace: Workspace, params: Params) -> None:
 
 STAGE = Stage(
     run,
-    settings=("drift", "report.include_text"),
+    settings=("drift", "report.include_text", "report.mask_personal_data"),
     reads=(
         *(schemas.DOCUMENTS, schemas.VOCABULARY, schemas.PASSAGES, schemas.MAIN_TOPICS),
         *(schemas.UNMERGED_PASSAGE_TOPICS, schemas.UNMERGED_DOCUMENT_TOPICS, TOPIC_MEASURES),

@@ -5,6 +5,7 @@ from topicmill.changes.baseline import Baseline
 from topicmill.model.automatic_names import describe, phrase_names
 from topicmill.pipeline.stage import Stage
 from topicmill.settings.params import Params
+from topicmill.text.masking import masker
 from topicmill.workspace.paths import ANSWERS, PREPROCESSOR, SENTENCE_MODEL, Workspace, baseline_of
 from topicmill.workspace.schemas import (
     AUTOMATIC_NAMES,
@@ -21,21 +22,22 @@ def run(workspace: Workspace, params: Params) -> None:
     if baseline and AUTOMATIC_NAMES.path(baseline).exists():
         previous = dict(AUTOMATIC_NAMES.read(baseline, ["topic_id", "phrases"]).rows())
     phrases, samples = phrase_names(
-        workspace, terms, previous, text_hashes(workspace), params.report.include_text
+        workspace, terms, previous, text_hashes(workspace), params.report
     )
     described = describe(workspace, params.language_model, phrases, samples, baseline)
+    mask = masker(params.report.mask_personal_data)
     columns = {
         "topic_id": list(terms),
         "phrases": phrases,
-        "name": [each.name for each in described],
-        "summary": [each.summary or None for each in described],
+        "name": [mask(each.name) for each in described],
+        "summary": [mask(each.summary or "") or None for each in described],
     }
     AUTOMATIC_NAMES.write(workspace, columns)
 
 
 STAGE = Stage(
     run,
-    settings=("language_model", "report.include_text"),
+    settings=("language_model", "report.include_text", "report.mask_personal_data"),
     reads=(
         *(DOCUMENTS, PREPROCESSOR, SENTENCE_MODEL, SENTENCE_VECTORS),
         *(UNMERGED_PASSAGE_TOPICS, TOPIC_MEASURES, baseline_of("evaluate")),

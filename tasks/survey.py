@@ -13,9 +13,12 @@ from topicmill.sources.listing import source_files
 from topicmill.sources.remote import Listing
 from topicmill.workspace import stored
 from topicmill.workspace.atomic import write_text
+from topicmill.workspace.forgotten import Forgotten
 from topicmill.workspace.memo import remembered
 from topicmill.workspace.paths import (
     CURATION,
+    FORGOTTEN,
+    FORGOTTEN_LISTING,
     GUIDANCE,
     REFERENCE_LISTING,
     SOURCE_LISTING,
@@ -26,6 +29,8 @@ from topicmill.workspace.paths import (
 
 
 def run(workspace: Workspace, params: Params) -> None:
+    workspace.require_no_erasure()
+    Forgotten.load(FORGOTTEN.path(workspace)).save(FORGOTTEN_LISTING.path(workspace))
     sources = {
         SOURCE_LISTING: params.ingest,
         REFERENCE_LISTING: IngestSettings(source=params.evaluate.reference),

@@ -7,6 +7,7 @@ import os
 import signal
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from topicmill import __version__
@@ -68,6 +69,21 @@ def _score(args: argparse.Namespace) -> None:
     print(score_source(args.workspace, args.source, output, args.set))
 
 
+def _export(args: argparse.Namespace) -> None:
+    from topicmill.pipeline.export import export
+
+    print(export(Workspace.open(args.dir), Path(args.output).expanduser(), args.ids))
+
+
+def _api(args: argparse.Namespace) -> None:
+    from topicmill.api.server import serve_api
+
+    # Uvicorn ends its requests, and then raises the signal again.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt):
+        serve_api(args.dir, args.host, args.port)
+
+
 def _refresh(args: argparse.Namespace) -> None:
     from topicmill.flows.start import refresh
 
@@ -95,6 +111,12 @@ def _rollback(args: argparse.Namespace) -> None:
 
     run = roll_back(Workspace.open(args.dir), args.to)
     print(f"Release {run.release} is current.\n{run.reason}")
+
+
+def _forget(args: argparse.Namespace) -> None:
+    from topicmill.erasure.forget import forget
+
+    print(forget(Workspace.open(args.dir), args.id))
 
 
 def _status(args: argparse.Namespace) -> int:
@@ -163,6 +185,16 @@ def _parser() -> argparse.ArgumentParser:
     )
     score.add_argument("--output", metavar="FILE", required=True, help=".parquet, .csv or .xlsx")
 
+    export = command(_export, "write your own rows with their topics", in_workspace=True)
+    export.add_argument("--output", metavar="FILE", required=True, help=".xlsx, .csv or .parquet")
+    export.add_argument("--ids", action="store_true", help="add each row's doc_id")
+
+    api = command(_api, "score texts over HTTP, with the current release", in_workspace=True)
+    api.add_argument("--port", type=int, default=8000, help="(default: 8000)")
+    api.add_argument(
+        "--host", default="127.0.0.1", help="any but loopback needs TOPICMILL_API_TOKEN"
+    )
+
     refresh = command(
         _refresh, "take in new documents, check the gate and publish a release", in_workspace=True
     )
@@ -183,6 +215,15 @@ def _parser() -> argparse.ArgumentParser:
 
     rollback = command(_rollback, "make the previous release current", in_workspace=True)
     rollback.add_argument("--to", type=int, metavar="NUMBER", help="this release instead")
+
+    forget = command(_forget, "erase documents from the workspace", in_workspace=True)
+    forget.add_argument(
+        "--id",
+        nargs="+",
+        action="extend",
+        default=[],
+        help="their doc_id; none finishes an erasure",
+    )
 
     command(_status, "say how the job stands; exit with 0 only if it is healthy", in_workspace=True)
 

@@ -40,12 +40,16 @@ def test_parquet_is_the_declared_table(tmp_path):
     assert TABLE.read(tmp_path).equals(ROWS)
 
 
-def test_too_much_for_a_sheet_is_refused_and_the_old_file_stays(tmp_path, monkeypatch):
+def test_rows_past_a_sheet_go_on_in_the_next(tmp_path, monkeypatch):
+    monkeypatch.setattr(exports, "MOST_SHEET_ROWS", 5)
+    sheets = pl.read_excel(written(tmp_path / "out.xlsx"), sheet_id=0)
+    assert list(sheets) == ["sample", "sample 2", "sample 3"]
+    assert pl.concat(sheets.values()).equals(ROWS)
+
+
+def test_too_much_for_a_cell_is_refused_and_the_old_file_stays(tmp_path):
     path = written(tmp_path / "out.xlsx")
     before = path.read_bytes()
     with pytest.raises(InputError, match="32,767 characters"):
         written(path, pl.DataFrame({"text": "x" * 40_000, "number": 1}))
-    monkeypatch.setattr(exports, "MOST_SHEET_ROWS", 10)
-    with pytest.raises(InputError, match="at most 10 rows"):
-        written(path)
     assert path.read_bytes() == before and list(tmp_path.iterdir()) == [path]

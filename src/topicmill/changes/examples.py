@@ -6,8 +6,9 @@ import polars as pl
 
 from topicmill.changes.alerts import Alert
 from topicmill.model.weights import IS_SURE
+from topicmill.text.masking import Masker, mask_span
 from topicmill.workspace.paths import Workspace
-from topicmill.workspace.reading import document_texts, passage_texts, read_terms
+from topicmill.workspace.reading import document_texts, read_terms
 from topicmill.workspace.schemas import PASSAGE_TOPICS, PASSAGES
 
 _EXAMPLES = 3
@@ -20,6 +21,7 @@ def trace_moves(
     earlier: pl.DataFrame,
     arrivals: pl.DataFrame,
     include_text: bool,
+    mask: Masker,
 ) -> None:
     """Add to each move its `documents`, which were sure and are still there, and `examples`."""
     if not (moves := [move for event in events for move in event.get("moves", [])]):
@@ -40,16 +42,18 @@ def trace_moves(
     texts = document_texts(workspace, pl.concat(shown)["row"])
     for move, documents in zip(moves, shown, strict=True):
         move["examples"] = [
-            _opening(doc_id, texts[row]) for doc_id, row in documents["doc_id", "row"].rows()
+            _opening(doc_id, texts[row], mask) for doc_id, row in documents["doc_id", "row"].rows()
         ]
 
 
-def row_example(workspace: Workspace, arrivals: pl.DataFrame, row: int) -> dict[str, str]:
-    return _opening(arrivals["doc_id"][row], document_texts(workspace, pl.Series([row]))[row])
+def row_example(
+    workspace: Workspace, arrivals: pl.DataFrame, row: int, mask: Masker
+) -> dict[str, str]:
+    return _opening(arrivals["doc_id"][row], document_texts(workspace, pl.Series([row]))[row], mask)
 
 
 def alert_examples(
-    workspace: Workspace, alert: Alert, documents: pl.DataFrame
+    workspace: Workspace, alert: Alert, documents: pl.DataFrame, mask: Masker
 ) -> list[dict[str, str]]:
     """The passages that show the alert best, each from another of these documents."""
     if alert.basis == "terms":
@@ -68,7 +72,11 @@ def alert_examples(
         .head(_EXAMPLES)
         .collect(engine="streaming")
     )
-    texts = (" ".join(text.split()) for text in passage_texts(workspace, best))
+    whole, spans = (
+        document_texts(workspace, best["doc_row"]),
+        best["doc_row", "start", "end"].rows(),
+    )
+    texts = (" ".join(mask_span(whole[row], a, b, mask).split()) for row, a, b in spans)
     return [
         {"doc_id": doc_id, "text": _excerpt(text, "".join(alert.terms[:1]))}
         for doc_id, text in zip(best["doc_id"], texts, strict=True)
@@ -82,5 +90,5 @@ def _excerpt(text: str, term: str) -> str:
     return "…" * (start > 0) + excerpt + "…" * (start < last_start)
 
 
-def _opening(doc_id: str, text: str) -> dict[str, str]:
-    return {"doc_id": doc_id, "text": _excerpt(" ".join(text.split()), "")}
+def _opening(doc_id: str, text: str, mask: Masker) -> dict[str, str]:
+    return {"doc_id": doc_id, "text": _excerpt(" ".join(mask(text).split()), "")}

@@ -14,6 +14,7 @@ from topicmill.changes.stories import story_alerts
 from topicmill.model.catalogue import LINEAGES, MODELS, Catalogue, ModelName
 from topicmill.model.names import automatic_name, read_names
 from topicmill.settings.params import Params
+from topicmill.text.masking import masker
 from topicmill.text.preprocessor import Preprocessor
 from topicmill.workspace import stored
 from topicmill.workspace.paths import CHANGES, CURATED, PREPROCESSOR, Workspace
@@ -50,11 +51,12 @@ def _compare(
     topics, living = _topics(workspace, baseline, names, include_text)
     lineage = _lineage(workspace, baseline)
     events = lineage["ecrtm"]["events"]
+    mask = masker(params.report.mask_personal_data)
     were = dict(TOPICS.read(baseline)["topic_id", "name"].rows()) if include_text else {}
     for event in events:
-        event["name"] = topics.get(event["topic_id"], {}).get("name")
-        event["earlier_name"] = were.get(event["topic_id"])
-    trace_moves(workspace, events, earlier, arrivals, include_text)
+        name, was = topics.get(event["topic_id"], {}).get("name"), were.get(event["topic_id"])
+        event["name"], event["earlier_name"] = name and mask(name), was and mask(was)
+    trace_moves(workspace, events, earlier, arrivals, include_text, mask)
 
     before = batches.previous_batch(workspace, arrivals, earlier, catalogue.merged)
     now = batches.new_batch(workspace, arrivals, earlier)
@@ -79,7 +81,9 @@ def _compare(
         if include_text and alert.basis != "rows":
             batch = before if alert.kind == "falling" else now
             pool = arrivals if alert.basis == "lineage" else batch.documents
-            alert.examples = alert_examples(workspace, alert, pool)
+            alert.examples = alert_examples(workspace, alert, pool, mask)
+        alert.name, alert.summary = mask(alert.name), mask(alert.summary)
+        alert.terms = list(map(mask, alert.terms))
     compared = {"compared_now": len(now), "compared_before": len(before)}
     return arrivals, {
         "since": baseline.since,
@@ -131,7 +135,8 @@ def _row_alerts(
     texts, alerts = rows.arrived(_with_text(workspace, arrivals), earlier), []
     for alert, row in rows.bursts(texts, earlier.height, params.drift):
         if params.report.include_text:
-            alert.examples = [row_example(workspace, arrivals, row)]
+            mask = masker(params.report.mask_personal_data)
+            alert.examples = [row_example(workspace, arrivals, row, mask)]
         alerts.append(alert)
     volumes, added = baseline.volumes or [earlier.height], int(texts["added"].sum())
     alerts += rows.volume_alerts(

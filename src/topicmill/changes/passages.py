@@ -1,5 +1,6 @@
 """The passages that a training stage knows: the source's, and then the remembered ones."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,6 +21,15 @@ from topicmill.workspace.schemas import PASSAGES, REMEMBERED
 # Odd, so that passages at different places of a text never share a key.
 _KEY_STEP = np.uint64(0x9E3779B97F4A7C15)
 _VECTOR_SCALE = 127
+
+
+def are_keys_of(keys: np.ndarray, hashes: Iterable[int]) -> np.ndarray:
+    """Which of these passages are parts of the texts with these hashes."""
+    inverse, found = np.uint64(pow(int(_KEY_STEP), -1, 2**64)), np.zeros(len(keys), dtype=bool)
+    for text_hash in hashes:
+        # For any other text, the start that this works out is a random number of 64 bits.
+        found |= (keys - np.uint64(text_hash)) * inverse < 2**32
+    return found
 
 
 @dataclass(frozen=True)

@@ -11,11 +11,12 @@ from topicmill.model.names import automatic_name
 from topicmill.model.samples import sample_passages, sample_vectors
 from topicmill.model.sentence_pin import SentencePin
 from topicmill.model.weights import IS_SURE
-from topicmill.model.wording import read_wording
+from topicmill.model.wording import masked_wording
 from topicmill.naming.language_model import Description, describe_topics
 from topicmill.naming.phrases import TopicSample, name_topics
-from topicmill.settings.sections import LanguageModelSettings
+from topicmill.settings.sections import LanguageModelSettings, ReportSettings
 from topicmill.text.markup import hide_markup
+from topicmill.text.masking import masker
 from topicmill.text.preprocessor import Preprocessor
 from topicmill.workspace import stored
 from topicmill.workspace.paths import ANSWERS, PREPROCESSOR, Folder, Workspace
@@ -31,16 +32,19 @@ def phrase_names(
     terms: Mapping[int, list[str]],
     previous: Mapping[int, str],
     hashes: pl.Series,
-    include_text: bool,
+    settings: ReportSettings,
 ) -> tuple[list[str], list[TopicSample]]:
     """A name for each topic in `terms`, and what a language model may be shown of it."""
     preprocessor = Preprocessor.load(PREPROCESSOR.path(workspace))
+    include_text, mask = settings.include_text, masker(settings.mask_personal_data)
+    terms = {i: [term for term in top if mask(term) == term] for i, top in terms.items()}
+    previous = {i: name for i, name in previous.items() if mask(name) == name}
     bare = [TopicSample([], top, previous=previous.get(i)) for i, top in terms.items()]
     if not preprocessor.ordered:
         return [automatic_name(top) for top in terms.values()], bare
 
     passages = sample_passages(workspace, hashes, len(terms), one_per_document=not include_text)
-    wording = pl.Series(read_wording(workspace, preprocessor, passages), dtype=pl.String)
+    wording = pl.Series(masked_wording(workspace, preprocessor, passages, mask), dtype=pl.String)
     texts, pin = hide_markup(wording).to_list(), SentencePin.load(workspace)
     vectors = sample_vectors(workspace, passages["row"].to_numpy()) if pin.name else None
     samples, is_sure = [], passages.select(IS_SURE).to_series().to_numpy()

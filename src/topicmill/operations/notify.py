@@ -7,6 +7,8 @@ from contextlib import suppress
 from typing import Any
 
 from topicmill.errors import InputError
+from topicmill.settings.params import load_params
+from topicmill.text.masking import Masker, mask, masker
 from topicmill.workspace import stored
 from topicmill.workspace.paths import Workspace
 
@@ -18,11 +20,18 @@ _KEYS_REMEMBERED = 1000
 logger = logging.getLogger(__name__)
 
 
+def message_masker(workspace: Workspace) -> Masker:
+    """Messages are also sent when params.yaml cannot be read. They are then masked."""
+    with suppress(OSError, InputError):
+        return masker(load_params(workspace.params).report.mask_personal_data)
+    return mask
+
+
 class Outbox:
     """Use it under the workspace's lock."""
 
     def __init__(self, workspace: Workspace) -> None:
-        self._path = workspace.state / "outbox.json"
+        self._workspace, self._path = workspace, workspace.state / "outbox.json"
         saved: dict[str, Any] = {"keys": [], "waiting": {}}
         # Without it, a message may come twice. That is no reason to send none.
         with suppress(FileNotFoundError, InputError):
@@ -41,7 +50,11 @@ class Outbox:
         if key in self._keys:
             return
         self._keys = [*self._keys, key][-_KEYS_REMEMBERED:]
-        message = {"notify_type": kind, "title": title, "body": body}
+        message = {
+            "notify_type": kind,
+            "title": title,
+            "body": message_masker(self._workspace)(body),
+        }
         for receiver in self._urls:
             waiting = [*self._waiting.get(receiver, []), dict(message)]
             self._waiting[receiver] = waiting[-_MOST_WAITING:]

@@ -10,9 +10,10 @@ import polars as pl
 from topicmill.changes.baseline import describe_origin
 from topicmill.errors import InputError
 from topicmill.operations.history import FAULTS, SUCCESSES, Run, last_run, read_history
-from topicmill.operations.notify import Outbox
+from topicmill.operations.notify import Outbox, message_masker
 from topicmill.settings.params import load_params
 from topicmill.settings.sections import RefreshSettings
+from topicmill.text.masking import Masker
 from topicmill.workspace.lock import watching_refresh
 from topicmill.workspace.paths import Workspace
 from topicmill.workspace.release import Release, file_alerts, intended_release, kept_releases
@@ -50,6 +51,8 @@ class Status:
     stale_after: timedelta
     undelivered: int
     on_disk: list[Notice]
+    # For messages on the page. The terminal gets them whole.
+    mask: Masker
 
     @property
     def last_refresh(self) -> Run | None:
@@ -171,6 +174,7 @@ def read_status(workspace: Workspace) -> Status:
         timedelta(hours=settings.stale_after_hours),
         Outbox(workspace).undelivered,
         on_disk,
+        message_masker(workspace),
     )
 
 

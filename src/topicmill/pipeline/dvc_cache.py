@@ -27,16 +27,28 @@ class Cache:
 
     def note(self, stage: Any) -> None:
         """DVC's run cache lists the outputs of most stages, but not of those that always run."""
+        self.note_objects(out.hash_info.value for out in stage.outs)
+
+    def note_objects(self, names: Iterable[str]) -> None:
         self._journal.parent.mkdir(parents=True, exist_ok=True)
         with self._journal.open("a") as journal:
-            journal.writelines(f"{out.hash_info.value}\n" for out in stage.outs)
+            journal.writelines(f"{name}\n" for name in names)
+
+    @property
+    def is_private(self) -> bool:
+        """Other workspaces may need what a cache that lies elsewhere holds."""
+        return Path(self._repo.cache.local.path).resolve().is_relative_to(self._workspace.root)
 
     def prune(self) -> None:
-        # Other workspaces may need what a cache that lies elsewhere holds.
-        if not Path(self._repo.cache.local.path).resolve().is_relative_to(self._workspace.root):
-            return
-        if (needed := self._needed()) is None:
-            return
+        if self.is_private and (needed := self._needed()) is not None:
+            self._keep_only(needed)
+
+    def purge(self, more: Iterable[str], kept: Iterable[str]) -> None:
+        """Delete all that is ours, needed or not, and these `more`."""
+        self.note_objects(more)
+        self._keep_only(self._with_contents(kept))
+
+    def _keep_only(self, needed: set[str]) -> None:
         runs = Path(self._repo.stage_cache.cache_dir)
         entries = {path: path.read_bytes() for path in runs.glob("*/*/*")}
         made = {
@@ -51,7 +63,7 @@ class Cache:
         for path in (path for path, outputs in made.items() if outputs - needed):
             _delete(path, up_to=runs)
         for name in ours - needed:
-            _delete(self._path(name), up_to=self._path(name).parents[1])
+            _delete(self.path(name), up_to=self.path(name).parents[1])
         write_text(self._journal, "".join(f"{name}\n" for name in sorted(ours & needed)))
 
     def _needed(self) -> set[str] | None:
@@ -74,10 +86,10 @@ class Cache:
         found = set(names)
         for folder in [name for name in found if name.endswith(".dir")]:
             with suppress(FileNotFoundError):
-                found |= _hashes(self._path(folder).read_bytes())
+                found |= _hashes(self.path(folder).read_bytes())
         return found
 
-    def _path(self, name: str) -> Path:
+    def path(self, name: str) -> Path:
         return Path(self._repo.cache.local.oid_to_path(name))
 
 

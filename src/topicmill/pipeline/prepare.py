@@ -23,6 +23,8 @@ from topicmill.workspace.paths import CURATION, GRAPH, TOPIC_NAMES, Workspace
 _GRAPH_HEADER = "# topicmill writes its own stages here, and leaves any that you add alone.\n"
 _FORMAT_1_HEADER = re.compile(r"\A# The graph of the pipeline\..*\n(#.*\n){4}")
 _FORMAT_1_LINKS = ".topicmill/links"
+# Earlier stages depend on these single keys of the report's section.
+_SHARED_REPORT_KEYS = ("include_text", "mask_personal_data")
 
 
 def template(name: str) -> str:
@@ -93,13 +95,13 @@ def _update_params(workspace: Workspace) -> None:
     """DVC refuses to run a stage whose section is absent, as a newer version's would be."""
     values, defaults = read_yaml(workspace.params), Params().model_dump()
     missing = [name for name in defaults if name not in values]
-    # The evaluate stage depends on this one key of another stage's section.
-    whole_report = "include_text" in (values.get("report") or {})
+    whole_report = all(key in (values.get("report") or {}) for key in _SHARED_REPORT_KEYS)
     if missing or not whole_report or values["format_version"] != FORMAT_VERSION:
         values, commented = read_yaml(workspace.params, "rt"), YAML().load(render(Params()))
         values.update({name: commented[name] for name in (*missing, "format_version")})
         values["report"] = values["report"] or {}
-        values["report"].setdefault("include_text", defaults["report"]["include_text"])
+        for key in _SHARED_REPORT_KEYS:
+            values["report"].setdefault(key, defaults["report"][key])
         write_text(workspace.params, _dump(values))
 
 

@@ -73,7 +73,7 @@ def current_status(workspace: Workspace) -> Status:
     with suppress(OSError):
         if (workspace.operations / "topicmill.prom").read_text("utf-8") != prometheus_text(status):
             with locked(workspace, wait=False):
-                _show(workspace)
+                show_operations(workspace)
     return status
 
 
@@ -213,10 +213,10 @@ def _announce(workspace: Workspace, run: Run) -> None:
 
 def _write_all(workspace: Workspace, run: Run) -> None:
     record(workspace, run)
-    _show(workspace)
+    show_operations(workspace)
 
 
-def _show(workspace: Workspace) -> None:
+def show_operations(workspace: Workspace) -> None:
     status = read_status(workspace)
     write_text(workspace.operations / "topicmill.prom", prometheus_text(status))
     write_text(workspace.operations / "index.html", render_operations(status))

@@ -24,7 +24,7 @@ from topicmill.text.masking import masker
 from topicmill.workspace import stored
 from topicmill.workspace.atomic import write_text
 from topicmill.workspace.paths import CHANGES, REPORT, Workspace
-from topicmill.workspace.release import Release, current_release, file_alerts
+from topicmill.workspace.release import current_release, file_alerts
 
 _MOST_REASONS = 10
 
@@ -49,12 +49,11 @@ class Refresh:
         self.deleted_releases = False
         self._worker, self._full, self._accept = worker, full, accept
         self._measures: dict[str, Any] = {}
-        self._last_run = Release(workspace.state / "last_run")
 
     def steps(self, on_change: Callable[[], object]) -> Iterator[Step]:
         """`on_change` is called once it is known that there is something to publish."""
         runner = self._set_out()
-        origin: dict[str, Any] = {"last_run": str(self._last_run.root)}
+        origin: dict[str, Any] = {"last_run": str(self.workspace.last_run)}
         options = {"recall": origin, "take_baseline": origin | {"warm": not self._full}}
         for stage in runner.stages:
             yield from runner.steps([stage], **options.get(stage, {}))
@@ -94,12 +93,9 @@ class Refresh:
         if results_are_whole(workspace):
             checks = gate.check_collapse(gate.measure_topics(workspace), self._limits)
             if all(check.passed for check in checks):
-                unfinished = self._last_run.root.with_name(".last_run")
-                publishing.copy_results(workspace, unfinished)
-                shutil.rmtree(self._last_run.root, ignore_errors=True)
-                unfinished.rename(self._last_run.root)
+                publishing.keep_last_run(workspace)
         spent = max(publishing.highest_ids(workspace).values()) >= 0
-        if spent and not self._last_run.root.exists():
+        if spent and not workspace.last_run.exists():
             raise InputError(
                 "No release is left, and no whole last run, so the topics' ids cannot be kept. "
                 f"Restore {workspace.releases} from a backup. To start anew, move that folder "
@@ -229,7 +225,7 @@ class Refresh:
             self.run.reason = " ".join(["Forced.", *overridden[:_MOST_REASONS]])
         elif accepted := self._intake.accepted:
             self.run.reason = f"Accepted {gate.some_of(accepted)}."
-        shutil.rmtree(self._last_run.root, ignore_errors=True)
+        shutil.rmtree(workspace.last_run, ignore_errors=True)
         try:
             self.deleted_releases = publishing.prune(workspace, params.refresh.keep_releases)
             self._worker.call("prune")

@@ -8,6 +8,7 @@ import os
 import subprocess
 import sys
 import sysconfig
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -128,6 +129,9 @@ def _serve() -> None:
             reply = [(ours := in_our_words(error)).exit_status, str(ours)]
         except (TopicmillError, OSError, MemoryError) as error:
             reply = [getattr(error, "exit_status", 1), str(error) or "The memory is full."]
+        except Exception as error:
+            traceback.print_exc()
+            reply = [1, f"An unexpected fault stopped the run: {error!r}. Its traceback is above."]
         print(_REPLY + json.dumps(reply), flush=True)
 
 

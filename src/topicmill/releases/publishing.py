@@ -43,6 +43,13 @@ def copy_results(workspace: Workspace, folder: Path) -> None:
     shutil.copyfile(LOCK.path(workspace), LOCK.path(folder))
 
 
+def keep_last_run(workspace: Workspace) -> None:
+    unfinished = workspace.last_run.with_name(".last_run")
+    copy_results(workspace, unfinished)
+    shutil.rmtree(workspace.last_run, ignore_errors=True)
+    unfinished.rename(workspace.last_run)
+
+
 def assemble(workspace: Workspace) -> Path:
     """Copy the last run, and all that reproduces it, to a folder that no reader knows."""
     folder = workspace.releases / _UNFINISHED

@@ -22,6 +22,7 @@ _WORKING_FOLDERS = ("", "data/processed", "reports")
 
 def recover(workspace: Workspace) -> list[str]:
     """Leave a whole release current, or none if none is left. Say what that took."""
+    workspace.require_no_erasure()
     release, told = intended_release(workspace), []
     while release and (damage := release.damage()):
         found = release.describe(damage)
@@ -52,12 +53,14 @@ def recover(workspace: Workspace) -> list[str]:
 
 
 def require_whole(workspace: Workspace) -> None:
+    workspace.require_no_erasure()
     if (release := intended_release(workspace)) and (damage := release.damage()):
         raise InputError(f"{release.describe(damage)} Run `topicmill refresh` to recover.")
 
 
 def roll_back(workspace: Workspace, to: int | None = None) -> Release:
     """Make current the release with this number, or else the one that the current one replaced."""
+    workspace.require_no_erasure()
     releases = {int(release.name): release for release in kept_releases(workspace)}
     if to is None:
         now = intended_release(workspace)

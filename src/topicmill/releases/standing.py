@@ -10,6 +10,7 @@ from topicmill.settings.params import read_yaml
 from topicmill.workspace.memo import remembered
 from topicmill.workspace.paths import CHANGES, LOCK, PARAMS, SURVEY, File, Folder, Workspace
 from topicmill.workspace.release import Release
+from topicmill.workspace.schemas import DOCUMENTS
 
 
 def to_refit(
@@ -39,9 +40,14 @@ def same_baseline(workspace: Workspace, origin: Release, stage: str) -> bool:
 
 def made_from(workspace: Workspace, origin: Release, file: File) -> bool:
     """Whether ingest gave this file as it did for the origin."""
-    made = dict(_files(_recorded(origin).get("ingest", {})))
+    made = _ingested(origin)
     with remembered(workspace.cache / "ingested.json", file_digest) as digest:
         return _has(workspace, file.place, made.get(file.place, ""), digest)
+
+
+def ingested_md5(release: Release) -> str | None:
+    """Of the documents.parquet that it was made from."""
+    return _ingested(release).get(DOCUMENTS.place)
 
 
 def results_are_whole(workspace: Workspace) -> bool:
@@ -59,6 +65,10 @@ def results_are_whole(workspace: Workspace) -> bool:
 
 def _recorded(folder: Folder) -> dict[str, Any]:
     return read_yaml(LOCK.path(folder)).get("stages", {}) if LOCK.path(folder).exists() else {}
+
+
+def _ingested(release: Release) -> dict[str, str]:
+    return dict(_files(_recorded(release).get("ingest", {})))
 
 
 def _files(entry: dict[str, Any]) -> Iterator[tuple[str, str]]:

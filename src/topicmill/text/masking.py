@@ -9,6 +9,8 @@ from collections.abc import Callable
 
 MASK = "•"
 
+Masker = Callable[[str], str]
+
 _SPACE = r"(?:[ \u00a0\u2009\u202f\u3000]|&nbsp;)"
 _DASH = r"[-\u2010-\u2013\u2212－]"
 _LETTER = "A-Za-zÀ-ÖØ-öø-ɏͰ-ӿ"
@@ -75,6 +77,7 @@ _PUBLIC_WORD = re.compile(
 )
 _IN_A_CODE = re.compile(r"(?:[A-Za-z][-_/]?|[#$€£¥]|\d,)\Z")
 _LOOK_BACK = 60
+_CONTEXT = 200
 
 
 def mask(text: str) -> str:
@@ -90,9 +93,15 @@ def mask(text: str) -> str:
     return text
 
 
-def masker(enabled: bool) -> Callable[[str], str]:
+def masker(enabled: bool) -> Masker:
     """For `report.mask_personal_data`: `mask`, or a function that changes nothing."""
     return mask if enabled else str
+
+
+def mask_span(text: str, start: int, end: int, mask: Masker = mask) -> str:
+    """`text[start:end]`, masked also where a cut goes through a number or after its label."""
+    first = max(start - _CONTEXT, 0)
+    return mask(text[first : end + _CONTEXT])[start - first : end - first]
 
 
 def _mask_mail(match: re.Match[str]) -> str:

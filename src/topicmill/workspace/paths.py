@@ -36,6 +36,7 @@ GRAPH = File("dvc.yaml")
 LOCK = File("dvc.lock")
 TOPIC_NAMES = File("topic_names.yaml")
 CURATION = File("curation.yaml")
+FORGOTTEN = File("forgotten.json")
 
 PREPROCESSOR = File("models/preprocessor.json")
 SENTENCE_MODEL = File("models/sentence_model.json")
@@ -57,6 +58,7 @@ SOURCE_LISTING = File(f"{SURVEY.place}/source.json")
 VECTORS_LISTING = File(f"{SURVEY.place}/vectors.json")
 REFERENCE_LISTING = File(f"{SURVEY.place}/reference.json")
 STABILITY_LISTING = File(f"{SURVEY.place}/stability.json")
+FORGOTTEN_LISTING = File(f"{SURVEY.place}/forgotten.json")
 GUIDANCE = File(f"{SURVEY.place}/guidance.json")
 
 
@@ -127,3 +129,19 @@ class Workspace:
     def state(self) -> Path:
         """Locks and records of this machine's runs, which git and DVC do not track."""
         return self.root / ".topicmill" / "state"
+
+    @property
+    def last_run(self) -> Path:
+        """A plain run's results, from which the first refresh takes its ids."""
+        return self.state / "last_run"
+
+    @property
+    def erasure(self) -> Path:
+        """It exists while `topicmill forget` is unfinished."""
+        return self.state / "erasure"
+
+    def require_no_erasure(self) -> None:
+        if self.erasure.exists():
+            raise InputError(
+                f"An erasure was cut short. Finish it with `topicmill forget {self.root}`."
+            )

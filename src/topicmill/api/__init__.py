@@ -1,0 +1,1 @@
+"""`topicmill api`: scoring over HTTP."""

@@ -1,0 +1,100 @@
+"""The routes, and what a request must be to reach them."""
+
+import asyncio
+import json
+import secrets
+from ipaddress import ip_address
+from typing import Any
+
+import polars as pl
+from fastapi import Depends, FastAPI, HTTPException, Request
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import JSONResponse
+from starlette.requests import ClientDisconnect
+
+from topicmill.api.scorer import CurrentModel, Scorer
+from topicmill.errors import InputError
+from topicmill.model.inputs import as_batches, mark_repeats
+from topicmill.sources.limits import PastLimit
+
+TOKEN_VARIABLE = "TOPICMILL_API_TOKEN"
+MOST_TEXTS = 10_000
+MOST_BYTES = 10_000_000
+
+_FORM = 'Send JSON of the form {"texts": ["first", "second"]}, and "ids" beside it if you like.'
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def make_app(current: CurrentModel, token: str | None) -> FastAPI:
+    async def admit(request: Request) -> None:
+        if token:
+            scheme, _, given = request.headers.get("authorization", "").partition(" ")
+            fits = secrets.compare_digest(given.strip().encode("latin-1"), token.encode())
+            if not (fits and scheme.lower() == "bearer"):
+                message = "Send the header `Authorization: Bearer TOKEN`, with the server's token."
+                raise HTTPException(401, message, {"WWW-Authenticate": "Bearer"})
+        # A web page can reach loopback under a name of its own.
+        elif not is_loopback(request.url.hostname or ""):
+            raise HTTPException(403, f"Call localhost, or start the server with {TOKEN_VARIABLE}.")
+
+    # FastAPI's own pages load their scripts from the internet.
+    app, scorer = FastAPI(openapi_url=None, dependencies=[Depends(admit)]), Scorer(current)
+
+    @app.post("/score")
+    async def score(request: Request) -> JSONResponse:
+        documents = await run_in_threadpool(_documents, await _body(request))
+        return JSONResponse(await asyncio.wrap_future(scorer.submit(documents)))
+
+    @app.get("/topics")
+    def topics() -> JSONResponse:
+        model = current.get()
+        return JSONResponse({"release": model.release, "topics": model.topics.to_dicts()})
+
+    @app.get("/health")
+    def health() -> dict[str, Any]:
+        release, problem = current.get().release, current.problem
+        return {"status": "behind" if problem else "ok", "release": release, "problem": problem}
+
+    return app
+
+
+async def _body(request: Request) -> bytearray:
+    refusal = HTTPException(413, f"A request may have {MOST_BYTES:,} bytes. Send fewer texts.")
+    if int(request.headers.get("content-length", 0)) > MOST_BYTES:
+        raise refusal
+    body = bytearray()
+    try:
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > MOST_BYTES:
+                raise refusal
+    except ClientDisconnect as error:
+        raise HTTPException(400, "The request was cut short.") from error
+    return body
+
+
+def _documents(body: bytearray) -> pl.DataFrame:
+    try:
+        content = json.loads(body)
+    except (ValueError, RecursionError) as error:
+        raise HTTPException(422, f"The request is not JSON in UTF-8. {_FORM}") from error
+    match content:
+        case {"texts": list(texts), **others} if others.keys() <= {"ids"}:
+            ids = others.get("ids")
+        case _:
+            raise HTTPException(422, _FORM)
+    if len(texts) > MOST_TEXTS:
+        message = f"A request may have {MOST_TEXTS:,} texts, and this has {len(texts):,}."
+        raise HTTPException(413, message)
+    if ids is not None and not (isinstance(ids, list) and all(type(i) in (str, int) for i in ids)):
+        raise HTTPException(422, '"ids" must be a list of strings or whole numbers.')
+    try:
+        return pl.concat(mark_repeats(as_batches(texts, ids)))
+    except (InputError, UnicodeError) as error:
+        raise HTTPException(413 if isinstance(error, PastLimit) else 422, str(error)) from error

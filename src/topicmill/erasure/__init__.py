@@ -1,0 +1,1 @@
+"""`topicmill forget`: erasing documents from all that a workspace keeps."""
