@@ -20,7 +20,7 @@ import numpy as np
 
 import topicmill
 from benchmarks.refresh_support import feed, new_workspace
-from benchmarks.short_corpora import banking77
+from benchmarks.short_corpora import short_corpus
 from topicmill.pipeline.record import roll_back
 from topicmill.workspace.paths import Workspace
 
@@ -87,7 +87,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--counts-alone", action="store_true")
     settings = ["train_ecrtm.topics=20", *["embed.sentences="] * parser.parse_args().counts_alone]
-    rows = banking77().select("text").sample(3300, shuffle=True, seed=0)
+    rows = short_corpus("banking77").select("text").sample(3300, shuffle=True, seed=0)
     texts = rows["text"][3000:].to_list()
     with tempfile.TemporaryDirectory() as name:
         (inbox := Path(name) / "inbox").mkdir()

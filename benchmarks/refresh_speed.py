@@ -12,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from math import nan
 from pathlib import Path
 from statistics import median
 
@@ -24,6 +25,11 @@ CHECKOUT = Path(__file__).parents[1]
 PUBLISHED_ROWS = 2700
 SETTINGS = ("train_ecrtm.topics=20", "train_ica.components=12", "embed.sentences=")
 TABLES = ("topics", "assignments", "document_topics", "distributions")
+EDITS = {
+    "a merge": "merge: [[1, 2]]",
+    "a hiding": "hide: [3]",
+    "a heading": "headings: {Cards: [4, 5]}",
+}
 
 
 class Version:
@@ -75,7 +81,12 @@ def timings(version: Version, new_rows: pl.DataFrame) -> dict[str, float]:
     new_rows.write_csv(root / "inbox" / "1.csv")
     seconds[f"{new_rows.height} new rows"] = version.call("refresh", root)
     (root / "topic_names.yaml").write_text("0: Renamed\n")
-    return seconds | {"a rename": version.call("refresh", root)}
+    seconds["a rename"] = version.call("refresh", root)
+    # A version from before these edits would ignore the file.
+    for case, edit in EDITS.items() if (root / "curation.yaml").exists() else ():
+        (root / "curation.yaml").write_text(edit)
+        seconds[case] = version.call("refresh", root)
+    return seconds
 
 
 def main() -> None:
@@ -109,8 +120,9 @@ def main() -> None:
             rounds.append([timings(version, rows[PUBLISHED_ROWS:]) for version in (old, new)])
             print(rounds[-1], flush=True)
     print(f"Median of {args.repeats}, on {os.cpu_count()} cores\n| Case | Before | Now | Ratio |")
-    for case in rounds[0][0]:
-        before, now = (median(pair[side][case] for pair in rounds[1:]) for side in (0, 1))
+    for case in rounds[0][1]:
+        before = median(old.get(case, nan) for old, _ in rounds[1:])
+        now = median(new[case] for _, new in rounds[1:])
         print(f"| {case} | {before:.1f} s | {now:.1f} s | {before / now:.1f} |")
 
 
