@@ -25,6 +25,8 @@ stages:
           persist: true
       - baseline/recall/earlier_terms.parquet:
           persist: true
+      - baseline/recall/recent.parquet:
+          persist: true
   preprocess:
     cmd: topicmill stage preprocess --alone
     params:
@@ -35,11 +37,13 @@ stages:
       - data/interim/documents.parquet
       - baseline/recall/earlier_terms.parquet
       - baseline/recall/remembered.parquet
+      - baseline/recall/recent.parquet
       - data/interim/survey/preprocess.code
     outs:
       - data/interim/vocabulary.parquet
       - data/interim/document_status.parquet
       - data/interim/passages.parquet
+      - data/interim/sample.parquet
       - models/preprocessor.json
   take_baseline:
     cmd: topicmill stage take_baseline --alone
@@ -48,6 +52,7 @@ stages:
       - data/interim/vocabulary.parquet
       - data/interim/document_status.parquet
       - data/interim/passages.parquet
+      - data/interim/sample.parquet
     outs:
       - baseline/embed/release:
           persist: true
@@ -69,6 +74,7 @@ stages:
       - data/interim/vocabulary.parquet
       - data/interim/document_status.parquet
       - data/interim/passages.parquet
+      - data/interim/sample.parquet
       - baseline/recall/remembered.parquet
       - models/preprocessor.json
       - data/interim/survey/vectors.json
@@ -89,6 +95,7 @@ stages:
       - data/interim/vocabulary.parquet
       - data/interim/document_status.parquet
       - data/interim/passages.parquet
+      - data/interim/sample.parquet
       - baseline/recall/remembered.parquet
       - models/word_vectors.parquet
       - data/interim/sentence_vectors.parquet
@@ -113,6 +120,7 @@ stages:
       - data/interim/vocabulary.parquet
       - data/interim/document_status.parquet
       - data/interim/passages.parquet
+      - data/interim/sample.parquet
       - baseline/recall/remembered.parquet
       - data/interim/sentence_vectors.parquet
       - models/word_vectors.parquet
@@ -140,6 +148,7 @@ stages:
       - data/interim/vocabulary.parquet
       - data/interim/document_status.parquet
       - data/interim/passages.parquet
+      - data/interim/sample.parquet
       - baseline/recall/remembered.parquet
       - baseline/train_ica/release
       - data/interim/survey/train_ica.code
@@ -189,6 +198,7 @@ stages:
       - data/interim/vocabulary.parquet
       - data/interim/document_status.parquet
       - data/interim/passages.parquet
+      - data/interim/sample.parquet
       - data/interim/sentence_vectors.parquet
       - data/interim/unmerged_document_topics.parquet
       - data/interim/main_topics.parquet
@@ -310,6 +320,7 @@ stages:
       - data/interim/vocabulary.parquet
       - data/interim/document_status.parquet
       - data/interim/passages.parquet
+      - data/interim/sample.parquet
       - models/preprocessor.json
       - models/ecrtm.npz
       - models/ecrtm_ids.parquet

@@ -80,6 +80,8 @@ embed:
   # For short texts: a sentence model, such as sentence-transformers/all-MiniLM-L6-v2. NAME,
   # NAME@REVISION or a folder.
   sentences:
+  # true: sum that model's word vectors. Far faster, and less accurate.
+  static: false
 
 train_ecrtm:
   # How many topics to find.
@@ -192,3 +194,5 @@ refresh:
 compute:
   # Empty: this machine. Else a Dask scheduler, as tcp://HOST:8786.
   scheduler:
+  # For workers with no shared disk: where shards pass, as s3://BUCKET/FOLDER.
+  bucket:

@@ -33,7 +33,7 @@ def compare_flow(
         follow(runner.steps(runner.stages[: runner.stages.index("report")]))
         comparison = Comparison(workspace, params)
         with stage_display("compare") as show:
-            refusals = _run_trials(comparison, params.compute.scheduler, show)
+            refusals = _run_trials(comparison, params.compute.scheduler_with_disk, show)
         conclusions = comparison.write(refusals)
         follow(runner.steps(["survey", "report"]))
     return conclusions

@@ -1,7 +1,6 @@
 """Apply both models to every document."""
 
-from functools import partial
-from itertools import accumulate
+from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
@@ -9,7 +8,8 @@ import polars as pl
 from topicmill.changes.arrivals import text_hashes
 from topicmill.changes.baseline import ECRTM_FILES, GUIDED_FILES, ICA_FILES
 from topicmill.core.progress import track
-from topicmill.core.shards import map_shards
+from topicmill.core.workers import workers
+from topicmill.model.stored_weights import stored_weights
 from topicmill.model.topic_model import TopicModel
 from topicmill.model.weights import TopicWeights
 from topicmill.pipeline.stage import Stage
@@ -30,43 +30,59 @@ _WEIGHTS_PER_SHARD = 1_000_000
 
 
 def run(workspace: Workspace, params: Params) -> None:
-    with PASSAGES.open(workspace) as file:
-        sizes = [file.metadata.row_group(shard).num_rows for shard in range(file.num_row_groups)]
-    places = enumerate(accumulate(sizes[:-1], initial=0))
-    results = map_shards(partial(_weigh_shard, workspace), places, params.compute.scheduler)
-    parts, model = [], TopicModel(workspace)
+    model = TopicModel(workspace)
+    for part in ("ecrtm", "ica", "guides"):  # A worker may have no way to read them.
+        getattr(model, part)
     pins = model.pins(text_hashes(workspace)) if model.corrected.height else {}
-    catalogue = model.catalogue
+    catalogue, starts = model.catalogue, PASSAGES.shard_starts(workspace)
     pinned = pl.DataFrame(
         [(row, catalogue.unmerged_ids["ecrtm"][column], 1, 1) for row, column in pins.items()],
         {"doc_row": pl.Int64, "topic_id": pl.Int64, "weight": pl.Float32, "confidence": pl.Float32},
         orient="row",
     )
-    with UNMERGED_PASSAGE_TOPICS.writing(workspace) as append:
-        for part, passage_topics in track(results, "shards", len(sizes)):
-            parts.append(part)
-            append(passage_topics.update(pinned, on="doc_row") if pins else passage_topics)
-
-    weights = TopicWeights.join(parts).pinned(pins)
-    status = DOCUMENT_STATUS.read(workspace)
     step = _WEIGHTS_PER_SHARD // sum(map(len, catalogue.unmerged_ids.values()))
     with (
-        MAIN_TOPICS.writing(workspace) as append,
+        workers(params.compute.scheduler, params.compute.bucket) as pool,
+        stored_weights(workspace.cache, catalogue.unmerged_ids) as stored,
+        UNMERGED_PASSAGE_TOPICS.writing(workspace) as append_passages,
+        MAIN_TOPICS.writing(workspace) as append_main,
         UNMERGED_DOCUMENT_TOPICS.writing(workspace) as append_all,
     ):
-        for first_row in range(0, status.height, step):
-            rows = status.slice(first_row, step)
-            append(weights.main_topics(rows, catalogue))
-            append_all(weights.document_topics(rows, catalogue, first_row))
+        weigh = pool.lend(model.weigh)
+
+        def weigh_shard(shard: int) -> tuple[TopicWeights, pl.DataFrame]:
+            passages = PASSAGES.read_shard(workspace, shard)
+            runs = as_runs(passages, model.ecrtm.n_features_in_)
+            vectors = read_sentence_vectors(workspace, starts[shard] + np.arange(len(runs)))
+            weights, main_topics = weigh(runs, vectors)
+            return weights, passages.drop("tokens").with_columns(*main_topics, length=runs.lengths)
+
+        shards = range(len(starts) - 1)
+        for weights, passages in track(pool.map(weigh_shard, shards), "shards", len(shards)):
+            stored.append(weights)
+            append_passages(passages.update(pinned, on="doc_row") if pins else passages)
+
+        def tables(place: tuple[int, pl.DataFrame]) -> tuple[pl.DataFrame, pl.DataFrame]:
+            first_row, rows = place
+            text_rows = rows["text_row"].to_numpy()
+            own = {row: pins[row] for row in text_rows[np.isin(text_rows, list(pins))].tolist()}
+            weights = stored.of(text_rows).pinned(own)
+            return (
+                weights.main_topics(rows, catalogue),
+                weights.document_topics(rows, catalogue, first_row),
+            )
+
+        for main, every in pool.map(tables, _statuses(workspace, step)):
+            append_main(main)
+            append_all(every)
 
 
-def _weigh_shard(workspace: Workspace, place: tuple[int, int]) -> tuple[TopicWeights, pl.DataFrame]:
-    (shard, first_row), model = place, TopicModel(workspace)
-    passages = PASSAGES.read_shard(workspace, shard)
-    runs = as_runs(passages, model.ecrtm.n_features_in_)
-    sentence_vectors = read_sentence_vectors(workspace, first_row + np.arange(len(runs)))
-    weights, main_topics = model.weigh(runs, sentence_vectors)
-    return weights, passages.drop("tokens").with_columns(*main_topics, length=runs.lengths)
+def _statuses(workspace: Workspace, step: int) -> Iterator[tuple[int, pl.DataFrame]]:
+    """Runs of rows of document_status.parquet, each with the number of its first."""
+    for shard, first_row in enumerate(DOCUMENT_STATUS.shard_starts(workspace)[:-1]):
+        status = DOCUMENT_STATUS.read_shard(workspace, shard)
+        for start in range(0, status.height, step):
+            yield first_row + start, status.slice(start, step)
 
 
 STAGE = Stage(

@@ -39,7 +39,7 @@ def run(workspace: Workspace, params: Params) -> None:
     if any(wanted.values()):
         earlier = {t: t.read_or_empty(baseline) if baseline else t.empty() for t in tables}
         pin, hashes = SentencePin.load(workspace), text_hashes(workspace)
-        passages = KnownPassages.read(workspace, hashes, pin.revision or pin.name)
+        passages = KnownPassages.read(workspace, hashes, pin.reader)
         model = ECRTM.load(ECRTM_MODEL.path(workspace))
         fitting = Fitting(Ground.of(passages), model, lineage, guided, params.seed)
         fitting.track(wanted["track"])

@@ -6,13 +6,15 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
+from topicmill.changes.arrivals import text_hashes
 from topicmill.changes.baseline import Baseline
+from topicmill.changes.passages import KnownPassages
 from topicmill.changes.succession import Predecessor
+from topicmill.embeddings.cooccurrence import count_neighbours
 from topicmill.embeddings.files import read_vectors
 from topicmill.embeddings.fill import fill_missing
 from topicmill.embeddings.glove import train_glove
 from topicmill.model.catalogue import LINEAGES
-from topicmill.model.cooccurrence import count_training_passages
 from topicmill.model.sentence_pin import SentencePin
 from topicmill.model.sentence_vectors import write_sentence_vectors
 from topicmill.pipeline.stage import Stage
@@ -39,19 +41,21 @@ logger = logging.getLogger(__name__)
 
 
 def run(workspace: Workspace, params: Params) -> None:
-    pin = _pin(workspace, params.embed.sentences)
+    pin = _pin(workspace, params.embed.sentences, params.embed.static)
     pin.save(workspace)
     _embed_terms(workspace, params)
-    write_sentence_vectors(workspace, pin)
+    write_sentence_vectors(workspace, pin, params.compute)
 
 
 def _embed_terms(workspace: Workspace, params: Params) -> None:
     settings = params.embed
     terms = read_terms(workspace)
+    passages = KnownPassages.read(workspace, text_hashes(workspace))
+    counts = passages.counts(passages.training())
     if settings.source == "corpus":
         pretrained = np.zeros(len(terms), dtype=bool)
-        neighbours, term_counts = count_training_passages(workspace, params.compute.scheduler)
-        start = _earlier_vectors(workspace, term_counts, settings.dimensions)
+        neighbours = count_neighbours(counts)
+        start = _earlier_vectors(workspace, counts.sum(axis=0), settings.dimensions)
         vectors = train_glove(
             neighbours, dimensions=settings.dimensions, random_state=params.seed, start=start
         )
@@ -69,7 +73,7 @@ def _embed_terms(workspace: Workspace, params: Params) -> None:
             f"{settings.source} has vectors for {pretrained.sum():,} of {len(terms):,} terms "
             f"({pretrained.mean():.0%}). Any others come from the corpus.",
         )
-        neighbours, _ = count_training_passages(workspace, params.compute.scheduler)
+        neighbours = count_neighbours(counts)
         vectors = fill_missing(found, neighbours, random_state=params.seed, join=settings.join)
     rows = pl.DataFrame({"term": terms, "vector": vectors, "pretrained": pretrained})
     WORD_VECTORS.write(workspace, rows)
@@ -89,18 +93,18 @@ def _earlier_vectors(
     return np.where(before.shared[:, None], vectors[before.term_index], np.nan)
 
 
-def _pin(workspace: Workspace, name: str | None) -> SentencePin:
+def _pin(workspace: Workspace, name: str | None, static: bool) -> SentencePin:
     """The baseline's while the name is the same, so that a warm start gets the same input."""
     if not name:
         return SentencePin()
     baseline = Baseline.find(workspace, "embed")
     if baseline is None:
-        return SentencePin(name).settled(workspace.root, afresh=True)
+        return SentencePin(name, static=static).settled(workspace.root, afresh=True)
     # A baseline that format 1 filled does not say which model it had.
     known = LINEAGES["ecrtm"].path(baseline).exists()
     before = SentencePin.load(baseline) if known else SentencePin(name)
-    if before.name != name:
-        return SentencePin(name).settled(workspace.root, afresh=True)
+    if (before.name, before.static) != (name, static):
+        return SentencePin(name, static=static).settled(workspace.root, afresh=True)
     return before.settled(workspace.root, afresh=not baseline.warm)
 
 

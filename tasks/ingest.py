@@ -4,6 +4,8 @@ import json
 import logging
 from pathlib import Path
 
+import polars as pl
+
 from topicmill.core.fingerprint import file_digest
 from topicmill.errors import InputError, PassingError
 from topicmill.pipeline.listings import list_files
@@ -13,6 +15,7 @@ from topicmill.sources.listing import source_root
 from topicmill.sources.origins import is_remote
 from topicmill.sources.reader import SourceReader
 from topicmill.sources.remote import Listing
+from topicmill.text.identity import stored_hashes
 from topicmill.workspace.forgotten import Forgotten
 from topicmill.workspace.memo import remembered
 from topicmill.workspace.paths import FORGOTTEN_LISTING, SOURCE_LISTING, Workspace
@@ -29,11 +32,13 @@ def run(workspace: Workspace, params: Params) -> None:
     forgotten = Forgotten.load(FORGOTTEN_LISTING.path(workspace))
     rows = rewritten = 0
     with DOCUMENTS.writing(workspace, metadata) as append:
-        for batch in reader.batches(params.compute.scheduler):
+        for batch in reader.batches(params.compute.scheduler_with_disk):
             if forgotten:
                 batch, unseen = forgotten.without(batch)
                 rewritten += unseen
-            append(batch)
+            append(
+                batch.append_column("text_hash", stored_hashes(pl.Series(batch["text"])).to_arrow())
+            )
             rows += batch.num_rows
         if not is_remote(params.ingest.source):  # Copies were checked when they were fetched.
             _require_unchanged(source_root(params.ingest.source, workspace.root), listed, workspace)

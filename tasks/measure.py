@@ -9,20 +9,19 @@ import polars as pl
 from topicmill.changes.baseline import ECRTM_FILES, GUIDED_FILES, ICA_FILES
 from topicmill.core.formats import FORMAT_VERSION
 from topicmill.core.progress import track
-from topicmill.core.shards import map_shards
-from topicmill.evaluation.clustering import strongest
+from topicmill.core.tokens import TokenRuns
+from topicmill.core.workers import workers
 from topicmill.evaluation.diversity import top_terms
 from topicmill.evaluation.quality import (
     Cooccurrence,
     diversities,
     label_metrics,
-    shares,
     topic_metrics,
     unigram_score,
 )
 from topicmill.model.reference import count_reference
 from topicmill.model.topic_model import TopicModel
-from topicmill.model.weights import TopicWeights
+from topicmill.model.weight_totals import weight_totals
 from topicmill.pipeline.stage import Stage
 from topicmill.settings.params import Params
 from topicmill.workspace import schemas, stored
@@ -30,15 +29,17 @@ from topicmill.workspace.atomic import write_json
 from topicmill.workspace.paths import METRICS, PREPROCESSOR, REFERENCE_LISTING, File, Workspace
 from topicmill.workspace.reading import (
     as_runs,
+    held_out_mask,
     read_labels,
     read_remembered_runs,
     read_runs,
     read_sentence_vectors,
     read_terms,
-    training_mask,
 )
 
 _LEAST_FIT_WORDS, _MOST_FIT_PASSAGES = 500, 20_000
+# Labels are compared with the topics of at most this many documents, evenly spaced.
+_MOST_JUDGED = 200_000
 _COHERENCES = ("npmi", "c_v")
 _TRAINING_PLOT = File(
     "reports/plots/training.json",
@@ -70,16 +71,18 @@ def run(workspace: Workspace, params: Params) -> None:
         )
     reference = count_reference(workspace, params, model.preprocessor, tops)
     counted = _count(workspace, params, tops, model.preprocessor.ordered)
-    status, weights = schemas.DOCUMENT_STATUS.read(workspace), _read_weights(workspace, model)
-    copies = np.bincount(weights.find(status["text_row"].to_numpy())[1])
-    labels, held_out = read_labels(workspace), status["held_out"].to_numpy()
+    labels = read_labels(workspace)
+    held_out = schemas.DOCUMENT_STATUS.read(workspace, ["held_out"])["held_out"].to_numpy()
+    doc_rows = schemas.PASSAGES.read(workspace, ["doc_row"])["doc_row"].unique().sort().to_numpy()
+    judged = doc_rows[:: -(-len(doc_rows) // _MOST_JUDGED)]
+    totals = weight_totals(workspace, model.catalogue.unmerged_ids, doc_rows, judged)
     # A corrected row has a topic even if it has no passage.
     assigned = schemas.MAIN_TOPICS.read(workspace, ["topic_id", "sure"]).drop_nulls()
     sizes = assigned.group_by("topic_id").agg(documents=pl.len(), sure_documents=pl.sum("sure"))
 
     topics, metrics = [], {}
-    for name, values in weights.by_model.items():
-        main, top = strongest(values), tops[name]
+    for name, (shares, strongest, values) in totals.items():
+        top = tops[name]
         negative = top_terms(-components[name], top.shape[1] if name == "ica" else 0)
         terms = vocabulary[top].tolist()
         if name == "ecrtm" and model.guides:
@@ -91,9 +94,9 @@ def run(workspace: Workspace, params: Params) -> None:
             "model": name,
             "topic_id": model.catalogue.unmerged_ids[name],
             "terms": pl.Series(terms, dtype=pl.List(pl.String)),
-            "share": shares(values, copies),
+            "share": shares,
             "negative_terms": pl.Series(vocabulary[negative].tolist(), dtype=pl.List(pl.String)),
-            "documents": np.bincount(main + 1, copies, len(top) + 1)[1:].astype(np.int64),
+            "documents": strongest[1:],
             "npmi": counted[name].by_passage.npmi(),
             "c_v": counted[name].by_window.c_v(),
         }
@@ -106,12 +109,10 @@ def run(workspace: Workspace, params: Params) -> None:
                 key: float(table[key].filter(is_full).to_numpy().mean()) for key in _COHERENCES
             }
             scores |= diversities(top[is_full])
-        rows = weights.doc_rows
-        scores |= label_metrics(values, labels[rows], held_out[rows], params.seed)
+        scores |= label_metrics(values, labels[judged], held_out[judged], params.seed)
         scores["format_version"] = FORMAT_VERSION
         logger.info("%s: NPMI %.3f, strict TD %.3f", name, scores["npmi"], scores["td_strict"])
-    flat = strongest(weights.by_model["ica"]) < 0
-    metrics["ica"]["flat_share"] = float(np.average(flat, weights=copies))
+    metrics["ica"]["flat_share"] = float(totals["ica"].strongest[0] / totals["ica"].strongest.sum())
     metrics["ecrtm"] |= _held_out_fit(workspace, model)
 
     schemas.TOPIC_MEASURES.write(workspace, pl.concat(topics))
@@ -121,33 +122,19 @@ def run(workspace: Workspace, params: Params) -> None:
     stored.store(_TOPICS_PLOT.path(workspace), {"topics": points})
 
 
-def _read_weights(workspace: Workspace, model: TopicModel) -> TopicWeights:
-    """Those of each distinct text, from document_topics.parquet."""
-    doc_rows = schemas.PASSAGES.read(workspace, ["doc_row"])["doc_row"].unique().sort().to_numpy()
-    ids = model.catalogue.unmerged_ids
-    by_model = {name: np.zeros((len(doc_rows), len(ids[name])), np.float32) for name in ids}
-    for shard in range(schemas.UNMERGED_DOCUMENT_TOPICS.count_shards(workspace)):
-        rows = schemas.UNMERGED_DOCUMENT_TOPICS.read_shard(
-            workspace, shard, ["doc_row", "topic_id", "weight"]
-        )
-        places = np.searchsorted(doc_rows, rows["doc_row"].to_numpy()).clip(max=len(doc_rows) - 1)
-        distinct = doc_rows[places] == rows["doc_row"].to_numpy()
-        for name, values in by_model.items():
-            columns = rows["topic_id"].replace_strict(ids[name], range(len(ids[name])), default=-1)
-            own = distinct & (columns >= 0).to_numpy()
-            values[places[own], columns.to_numpy()[own]] = rows["weight"].to_numpy()[own]
-    return TopicWeights(doc_rows, by_model)
-
-
 def _count(
     workspace: Workspace, params: Params, tops: Tops, ordered: bool
 ) -> dict[str, Cooccurrence]:
     n_shards, totals = schemas.PASSAGES.count_shards(workspace), dict[str, Cooccurrence]()
-    count = partial(_count_shard, workspace, tops, ordered)
-    for counted in track(
-        map_shards(count, range(n_shards), params.compute.scheduler), "shards", n_shards
-    ):
-        totals = {name: part + totals.get(name) for name, part in counted.items()}
+    n_terms = len(read_terms(workspace))
+    with workers(params.compute.scheduler, params.compute.bucket) as pool:
+        count = pool.lend(partial(_count_runs, tops, ordered))
+        parts = pool.map(
+            lambda shard: count(as_runs(schemas.PASSAGES.read_shard(workspace, shard), n_terms)),
+            range(n_shards),
+        )
+        for counted in track(parts, "shards", n_shards):
+            totals = {name: part + totals.get(name) for name, part in counted.items()}
     # Topics last beyond a short window, and so are judged on more than it holds.
     if len(remembered := read_remembered_runs(workspace)):
         for name, top in tops.items():
@@ -155,15 +142,12 @@ def _count(
     return totals
 
 
-def _count_shard(
-    workspace: Workspace, tops: Tops, ordered: bool, shard: int
-) -> dict[str, Cooccurrence]:
-    runs = as_runs(schemas.PASSAGES.read_shard(workspace, shard), len(read_terms(workspace)))
+def _count_runs(tops: Tops, ordered: bool, runs: TokenRuns) -> dict[str, Cooccurrence]:
     return {name: Cooccurrence.count(top, runs, ordered) for name, top in tops.items()}
 
 
 def _held_out_fit(workspace: Workspace, model: TopicModel) -> dict[str, float]:
-    rows = np.flatnonzero(held_out := ~training_mask(workspace))
+    rows = np.flatnonzero(held_out := held_out_mask(workspace))
     held_out[rows[_MOST_FIT_PASSAGES:]] = False
     counts = read_runs(workspace, held_out).counts()
     if counts.sum() < _LEAST_FIT_WORDS:

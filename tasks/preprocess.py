@@ -1,10 +1,13 @@
 """Turn the documents into a vocabulary and passages of term ids, and give each row a status."""
 
 import logging
+from collections import Counter
 from functools import partial
 
 import polars as pl
 
+from topicmill.changes.sampling import write_sample
+from topicmill.core.workers import Workers, workers
 from topicmill.errors import InputError
 from topicmill.pipeline.stage import Stage
 from topicmill.settings.params import Params
@@ -22,6 +25,7 @@ from topicmill.workspace.schemas import (
     DOCUMENTS,
     EARLIER_TERMS,
     PASSAGES,
+    RECENT,
     REMEMBERED,
     VOCABULARY,
 )
@@ -30,19 +34,24 @@ logger = logging.getLogger(__name__)
 
 
 def run(workspace: Workspace, params: Params) -> None:
+    with workers(params.compute.scheduler, params.compute.bucket) as pool:
+        _preprocess(workspace, params, pool)
+    if size := write_sample(workspace):
+        logger.info("The models will learn from a sample of %s passages.", f"{size:,}")
+
+
+def _preprocess(workspace: Workspace, params: Params, pool: Workers) -> None:
     read = partial(DOCUMENTS.read_shard, workspace)
     with DOCUMENTS.open(workspace) as file:
         given = GivenVocabulary.from_metadata(file.schema_arrow.metadata)
         shards = file.num_row_groups
 
-    cache, scheduler = workspace.cache / "tokens", params.compute.scheduler
+    cache = workspace.cache / "tokens"
     settings, topics = params.preprocess, params.train_ecrtm.topics
     earlier = Earlier(
         EARLIER_TERMS.read_or_empty(workspace)["term"], REMEMBERED.read_or_empty(workspace)["terms"]
     )
-    fitted = Preprocessing(
-        read, shards, settings, params.seed, cache, given, scheduler, topics, earlier
-    )
+    fitted = Preprocessing(read, shards, settings, params.seed, cache, given, pool, topics, earlier)
     if not given:
         _describe(read(0, ["text"])["text"], fitted.preprocessor, params.preprocess.languages)
     if fitted.vocabulary.is_empty():
@@ -53,13 +62,16 @@ def run(workspace: Workspace, params: Params) -> None:
     with PASSAGES.writing(workspace) as append:
         for passages in fitted.passages():
             append(passages)
-    status = fitted.status()
-    DOCUMENT_STATUS.write(workspace, status)
+    statuses: Counter[str] = Counter()
+    with DOCUMENT_STATUS.writing(workspace) as append:
+        for status in fitted.status_by_shard():
+            append(status)
+            statuses.update(dict(status["status"].value_counts().rows()))
     VOCABULARY.write(workspace, fitted.vocabulary)
     with replacing(PREPROCESSOR.path(workspace)) as path:
         fitted.preprocessor.save(path)
 
-    counts = status["status"].value_counts().sort("count", "status", descending=True).rows()
+    counts = sorted(statuses.items(), key=lambda entry: entry[::-1], reverse=True)
     logger.info(
         "%s terms. Documents: %s. %s new texts were tokenised.",
         f"{fitted.vocabulary.height:,}",
@@ -81,6 +93,6 @@ def _describe(texts: pl.Series, preprocessor: Preprocessor, languages: list[str]
 STAGE = Stage(
     run,
     settings=("seed", "preprocess", "train_ecrtm.topics"),
-    reads=(DOCUMENTS, EARLIER_TERMS, REMEMBERED),
+    reads=(DOCUMENTS, EARLIER_TERMS, REMEMBERED, RECENT),
     writes=(*CORPUS, PREPROCESSOR),
 )

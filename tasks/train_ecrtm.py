@@ -26,14 +26,14 @@ from topicmill.workspace.paths import (
     Workspace,
     baseline_of,
 )
-from topicmill.workspace.reading import as_matrix, training_mask
+from topicmill.workspace.reading import as_matrix
 
 
 def run(workspace: Workspace, params: Params) -> None:
     settings, recipe = params.train_ecrtm, _recipe(params)
     pin = SentencePin.load(workspace)
-    passages = KnownPassages.read(workspace, text_hashes(workspace), pin.revision or pin.name)
-    training = passages.with_remembered(training_mask(workspace))
+    passages = KnownPassages.read(workspace, text_hashes(workspace), pin.reader)
+    training = passages.training()
     tracked = noted(workspace, "train_ecrtm").get("track", {})
     aside = set_aside(passages, training, tracked, settings.topics, params.seed)
     schemas.SET_ASIDE.write(workspace, passages.table[training[aside]].select("key"))

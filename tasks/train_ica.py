@@ -14,19 +14,17 @@ from topicmill.pipeline.stage import Stage
 from topicmill.settings.params import Params
 from topicmill.workspace.atomic import replacing
 from topicmill.workspace.paths import ICA_MODEL, Workspace, baseline_of
-from topicmill.workspace.reading import read_training_runs
 from topicmill.workspace.schemas import CORPUS, DOCUMENTS, REMEMBERED
 
 
 def run(workspace: Workspace, params: Params) -> None:
     settings = params.train_ica
     recipe = params.model_dump(include={"seed", "train_ica"}, exclude_defaults=True)
-    runs = read_training_runs(workspace)
+    passages, previous = KnownPassages.read(workspace, text_hashes(workspace)), None
+    runs = passages.runs(passages.training())
     if settings.preset == "paper":
         runs = runs.whole_documents()
     counts = runs.counts()
-    del runs  # Fitting is the pipeline's peak of memory.
-    passages, previous = KnownPassages.read(workspace, text_hashes(workspace)), None
     if passages.remembered.height:
         counts = sparse.vstack([counts, passages.remembered_counts], format="csr")
     model = ICATopics(
@@ -44,6 +42,8 @@ def run(workspace: Workspace, params: Params) -> None:
         raise error.naming("n_components", "train_ica.components") from error
 
     follow_components(model, passages, before, previous, recipe)
+    if not passages.sampled.all():
+        model.group_terms()
     with replacing(ICA_MODEL.path(workspace)) as path:
         model.save(path)
 

@@ -1,10 +1,12 @@
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from topicmill.embeddings.cooccurrence import Incidence, Neighbours, count_block, count_neighbours
+from topicmill.embeddings.cooccurrence import count_neighbours
 from topicmill.embeddings.fill import fill_missing
 from topicmill.embeddings.glove import minimise_glove_loss, spectral_vectors, train_glove
 from topicmill.errors import InputError
@@ -40,15 +42,12 @@ def test_cooccurrence_matches_the_dense_product(seed, rate):
         np.testing.assert_allclose(found.toarray(), expected, atol=1e-5)
 
 
-@given(seed=st.integers(0, 1000), cuts=st.lists(st.integers(0, 20)), split=st.integers(1, 11))
-def test_shards_and_blocks_of_any_size_match_the_dense_product(seed, cuts, split):
-    counts = np.random.default_rng(seed).poisson(0.4, (20, 12))
-    parts = [Incidence.of(sparse.csr_array(part)) for part in np.split(counts, sorted(cuts))]
-    shards = [Incidence.unpack(part.packed(), 12) for part in parts]
-    totals = sum(shard.totals() for shard in shards)
-    blocks = [count_block(shards, totals, block) for block in (range(split), range(split, 12))]
-    expected = plain_counts_and_pmi(sparse.csr_array(counts))
-    np.testing.assert_allclose([m.toarray() for m in Neighbours.join(blocks)], expected, atol=1e-5)
+@given(seed=st.integers(0, 1000), cells=st.integers(1, 150))
+def test_blocks_of_any_size_match_the_dense_product(seed, cells):
+    counts = sparse.csr_array(np.random.default_rng(seed).poisson(0.4, (20, 12)))
+    with patch("topicmill.embeddings.cooccurrence._CELLS_PER_BLOCK", cells):
+        found = [matrix.toarray() for matrix in count_neighbours(counts)]
+    np.testing.assert_allclose(found, plain_counts_and_pmi(counts), atol=1e-5)
 
 
 def test_each_term_keeps_its_strongest_neighbours():

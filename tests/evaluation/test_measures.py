@@ -9,7 +9,7 @@ from topicmill.core.tokens import TokenRuns
 from topicmill.evaluation.clustering import nmi, purity, strongest
 from topicmill.evaluation.coherence import count_windows, npmi
 from topicmill.evaluation.diversity import distinct_diversity, strict_diversity, top_terms
-from topicmill.evaluation.quality import label_metrics, shares
+from topicmill.evaluation.quality import label_metrics
 
 N_TERMS = 8
 TOPICS = np.array([[0, 1, 2], [2, 5, 3], [7, 6, 0]])
@@ -97,7 +97,6 @@ def test_clustering_measures():
     assert purity(labels, np.array([5, 5, 5, 6])) == 0.75
     assert nmi(labels, np.array([1, 1, 0, 0])) == 1
     assert strongest(np.array([[0.0, 0], [1, -2]])).tolist() == [-1, 1]
-    assert shares(np.array([[1.0, 0], [0, -1]]), np.array([3, 1])).tolist() == [0.75, 0.25]
 
 
 def test_label_metrics_judge_only_labelled_held_out_documents():

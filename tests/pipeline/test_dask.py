@@ -1,16 +1,21 @@
 """The sharded stages and a comparison on a real Dask scheduler with two worker processes."""
 
 import os
+import pickle
 import shutil
 import signal
 import subprocess
+import sys
 import threading
 import time
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
 import pytest
 from distributed import Client
+from s3fs import S3FileSystem
 
+from benchmarks.servers import s3_client, seaweedfs
 from tests.support import (
     SMALL_RUN,
     bare_workspace,
@@ -22,7 +27,9 @@ from tests.support import (
     write_csv,
 )
 from topicmill.core import shards
-from topicmill.errors import InputError
+from topicmill.core.workers import _Parcel
+from topicmill.embeddings.sentences import DEFAULT_MODEL
+from topicmill.errors import InputError, PassingError
 from topicmill.pipeline.compare import Comparison
 from topicmill.pipeline.graph import STAGES
 from topicmill.settings.params import load_params
@@ -35,6 +42,12 @@ pytestmark = pytest.mark.integration
 
 @pytest.fixture
 def cluster(tmp_path):
+    with running_cluster(tmp_path) as client:
+        yield client
+
+
+@contextmanager
+def running_cluster(tmp_path, **variables):
     port = free_port()
     address = f"tcp://127.0.0.1:{port}"
     local = ("--host", "127.0.0.1", "--no-dashboard")
@@ -44,7 +57,10 @@ def cluster(tmp_path):
         log = stack.enter_context((tmp_path / "dask.log").open("w"))
         for command in (scheduler, worker, worker):
             process = subprocess.Popen(
-                python_module("dask", *command), env=environment(), stdout=log, stderr=log
+                python_module("dask", *command),
+                env=environment(**variables),
+                stdout=log,
+                stderr=log,
             )
             stack.enter_context(process)
             stack.callback(process.kill)
@@ -98,6 +114,54 @@ def test_a_cluster_gives_the_local_tables_though_a_worker_dies(cluster, tmp_path
     root = bare_workspace(tmp_path / "disturbed", tmp_path / "source", settings)
     with losing_a_worker(cluster):
         assert outputs(run_in_process(root, STAGES[:-1])) == outputs(local)
+
+
+def forbid(folder):
+    """From now on this process can open nothing in the folder, as on another machine."""
+
+    def check(event, arguments):
+        if event == "open" and str(arguments[0]).startswith(folder):
+            raise PermissionError(arguments[0])
+
+    sys.addaudithook(check)
+    # Arrow opens files without Python's knowledge, but a table is looked for first.
+    is_file = Path.is_file
+    Path.is_file = lambda path: not str(path).startswith(folder) and is_file(path)
+
+
+@pytest.mark.skipif(not shutil.which("weed"), reason="SeaweedFS is not installed")
+def test_workers_need_only_a_bucket_though_one_dies(tmp_path, monkeypatch):
+    monkeypatch.setattr(reader, "BATCH_ROWS", 100)
+    source = write_csv(tmp_path / "private" / "rows.csv", planted_rows(600))
+    settings = [*SMALL_RUN, f"embed.sentences={DEFAULT_MODEL}", "embed.static=true"]
+    local = run_in_process(bare_workspace(tmp_path / "local", source, settings), STAGES[:-1])
+    with seaweedfs() as server, running_cluster(tmp_path, **server.environment) as cluster:
+        for name, value in server.environment.items():
+            monkeypatch.setenv(name, value)
+        S3FileSystem.clear_instance_cache()
+        cluster.run(forbid, str(source.parent))
+        settings.append(f"compute.scheduler={cluster.scheduler.address}")
+
+        def run(name, *more):
+            root = bare_workspace(source.parent / name, source, [*settings, *more])
+            return run_in_process(root, STAGES[:-1])
+
+        with pytest.raises(InputError, match="could not be used at s3://exports/shards"):
+            monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "wrong")
+            run("refused", "compute.bucket=s3://exports/shards")
+        monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", server.environment["AWS_SECRET_ACCESS_KEY"])
+        S3FileSystem.clear_instance_cache()
+        with losing_a_worker(cluster):
+            assert outputs(run("far", "compute.bucket=s3://exports/shards")) == outputs(local)
+        assert not s3_client(server).find("exports/shards")
+
+
+def test_a_parcel_that_was_changed_in_the_bucket_is_not_opened(tmp_path):
+    parcel = _Parcel.of([1, 2], f"file://{tmp_path}")
+    assert parcel.open() == [1, 2]
+    next(tmp_path.iterdir()).write_bytes(pickle.dumps([3]))
+    with pytest.raises(PassingError, match="changed"):
+        parcel.open()
 
 
 def test_a_comparison_on_a_cluster_gives_the_local_tables_though_a_worker_dies(cluster, tmp_path):

@@ -1,6 +1,7 @@
 """Which documents are new. A document is known by its text, so ids and order may change."""
 
 import hashlib
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -12,7 +13,10 @@ from topicmill.workspace.schemas import ARRIVALS, DOCUMENTS, PASSAGES
 
 def text_hashes(workspace: Workspace) -> pl.Series:
     """One for each row of documents.parquet."""
-    shards = range(DOCUMENTS.count_shards(workspace))
+    stored = DOCUMENTS.read(workspace, ["text_hash"])["text_hash"]
+    if not stored.has_nulls():
+        return stored
+    shards = range(DOCUMENTS.count_shards(workspace))  # Format 1 stored none.
     return pl.concat(
         stored_hashes(DOCUMENTS.read_shard(workspace, n, ["text"])["text"]) for n in shards
     )
@@ -42,17 +46,19 @@ def unseen_passages(workspace: Workspace, unseen_documents: np.ndarray) -> np.nd
 
 def corpus_digest(workspace: Workspace, hashes: pl.Series) -> str:
     """The same for the same documents, in whichever files and order they come."""
-    columns = ["doc_id", "label", "date", "group", "split"]
-    rows = DOCUMENTS.read(workspace, columns).with_columns(hashes, cells=_cell_hashes(workspace))
-    return hashlib.sha256(rows.sort(pl.all()).write_csv().encode()).hexdigest()
-
-
-def _cell_hashes(workspace: Workspace) -> pl.Series:
-    """Of each row's filled cells, in any order. The report and the export show them."""
-    name, value = pl.element().struct.field("name"), pl.element().struct.field("value")
-    pairs = pl.col("cells").list.eval(pl.when(value != "").then(name + "\x1f" + value))
-    joined = pairs.list.sort().list.join("\x1e").fill_null("")
-    return pl.concat(
-        stored_hashes(DOCUMENTS.read_shard(workspace, n, ["cells"]).select(joined).to_series())
-        for n in range(DOCUMENTS.count_shards(workspace))
+    columns, starts = (
+        ["doc_id", "label", "date", "group", "split"],
+        DOCUMENTS.shard_starts(workspace),
     )
+    name, value = pl.element().struct.field("name"), pl.element().struct.field("value")
+    # The filled cells count, in any order, since the report and the export show them.
+    cells = pl.col("cells").list.eval(pl.when(value != "").then(name + "\x1f" + value))
+    parts = pl.col(*columns, "text_hash").cast(pl.String), cells.list.sort().list.join("\x1e")
+    line = pl.concat_str([part.fill_null("\0") for part in parts], separator="\x1d")
+    digests = []
+    for shard, (first, stop) in enumerate(pairwise(starts)):
+        rows = DOCUMENTS.read_shard(workspace, shard, [*columns, "cells"])
+        digests.append(
+            stored_hashes(rows.with_columns(hashes[first:stop]).select(line).to_series())
+        )
+    return hashlib.sha256(pl.concat(digests).sort().to_numpy().tobytes()).hexdigest()

@@ -2,25 +2,36 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
 import pyarrow as pa
 from scipy import sparse
 
+from topicmill.core.tokens import TokenRuns
 from topicmill.workspace.paths import Workspace
 from topicmill.workspace.reading import (
     as_matrix,
+    held_out_mask,
     read_runs,
     read_sentence_vectors,
     read_terms,
     terms_as_runs,
 )
-from topicmill.workspace.schemas import PASSAGES, REMEMBERED
+from topicmill.workspace.schemas import PASSAGES, REMEMBERED, SAMPLE
 
 # Odd, so that passages at different places of a text never share a key.
 _KEY_STEP = np.uint64(0x9E3779B97F4A7C15)
 _VECTOR_SCALE = 127
+
+
+def passage_keys(workspace: Workspace, hashes: pl.Series) -> pl.DataFrame:
+    """Each passage's `key` and `text_hash`, given the documents' hashes."""
+    doc_rows, starts = PASSAGES.read(workspace, ["doc_row", "start"])
+    texts = hashes.gather(doc_rows)
+    keys = texts.to_numpy() + starts.to_numpy().astype(np.uint64) * _KEY_STEP
+    return pl.DataFrame({"key": keys, "text_hash": texts})
 
 
 def are_keys_of(keys: np.ndarray, hashes: Iterable[int]) -> np.ndarray:
@@ -47,15 +58,12 @@ class KnownPassages:
         cls, workspace: Workspace, hashes: pl.Series, reader: str | None = None
     ) -> "KnownPassages":
         """`hashes` are the documents', and `reader` is the revision of any sentence model."""
-        doc_rows, starts = PASSAGES.read(workspace, ["doc_row", "start"])
-        texts = hashes.gather(doc_rows)
-        keys = texts.to_numpy() + starts.to_numpy().astype(np.uint64) * _KEY_STEP
         remembered = REMEMBERED.read_or_empty(workspace)
         if reader:
             remembered = remembered.filter(reader=reader)
         runs = terms_as_runs(remembered["terms"], read_terms(workspace))
         remembered = remembered.filter(runs.lengths > 0)
-        present = pl.DataFrame({"key": keys, "text_hash": texts})
+        present = passage_keys(workspace, hashes)
         table = pl.concat([present, remembered.select(present.columns)])
         return cls(workspace, table, remembered, runs.select(runs.lengths > 0).counts(), reader)
 
@@ -72,20 +80,41 @@ class KnownPassages:
 
     def sample(self, most: int) -> np.ndarray:
         """Keys draw it, so it is much the same in each refresh. All remembered rows are in it."""
-        drawn = np.zeros(self.in_source, dtype=bool)
-        drawn[np.argsort(self.table["key"].to_numpy()[: self.in_source])[:most]] = True
+        drawn, rows = np.zeros(self.in_source, dtype=bool), np.flatnonzero(self.sampled)
+        drawn[rows[np.argsort(self.table["key"].to_numpy()[rows])[:most]]] = True
         return self.with_remembered(drawn)
+
+    @cached_property
+    def sampled(self) -> np.ndarray:
+        """Which of the source's passages are in a large corpus's sample. In a small one, all."""
+        keys = SAMPLE.read_or_empty(self.workspace)["key"]
+        is_drawn = self.table["key"].head(self.in_source).is_in(keys.implode())
+        return is_drawn.to_numpy() | keys.is_empty()
+
+    def training(self) -> np.ndarray:
+        """The rows that the models learn from."""
+        return self.with_remembered(self.sampled & ~held_out_mask(self.workspace))
+
+    @cached_property
+    def _sampled_runs(self) -> TokenRuns:
+        return read_runs(self.workspace, self.sampled)
+
+    def runs(self, rows: np.ndarray) -> TokenRuns:
+        """Of those rows that are in the source."""
+        wanted = np.zeros(self.in_source, dtype=bool)
+        wanted[self._parts(rows)[0]] = True
+        if (wanted & ~self.sampled).any():
+            return read_runs(self.workspace, wanted)
+        return self._sampled_runs.select(wanted[self.sampled])
 
     def find(self, frame: pl.DataFrame) -> pl.DataFrame:
         """Those of the frame's passages that are still known, with their `row`, in its order."""
         rows = self.table.select("key", row=pl.int_range(pl.len()))
+        rows = rows.filter(pl.col("key").is_in(frame["key"].implode()))
         return frame.join(rows, on="key", maintain_order="left")
 
     def counts(self, rows: np.ndarray) -> sparse.csr_array:
-        present, remembered = self._parts(rows)
-        wanted = np.zeros(self.in_source, dtype=bool)
-        wanted[present] = True
-        counts = read_runs(self.workspace, wanted).counts()
+        counts, remembered = self.runs(rows).counts(), self._parts(rows)[1]
         if not len(remembered):
             return counts
         return sparse.vstack([counts, self.remembered_counts[remembered]], format="csr")

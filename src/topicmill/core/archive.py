@@ -37,6 +37,11 @@ def write_archive(
                 np.save(member, array, allow_pickle=False)
 
 
+def kind_of(path: str | Path) -> str:
+    with zipfile.ZipFile(path) as archive:
+        return str(json.loads(archive.read(_HEADER))["kind"])
+
+
 def read_archive(path: str | Path, kind: str) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     """Return the header and arrays that `write_archive` stored for a model of this kind."""
     try:

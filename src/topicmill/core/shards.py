@@ -4,6 +4,7 @@ import logging
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from topicmill.errors import InputError, TopicmillError
@@ -28,19 +29,18 @@ def map_shards(
     if not scheduler:
         yield from map(function, shards)
         return
-    with _connect(scheduler) as client:
-        _require_workers(client, scheduler)
+    with connect(scheduler) as client:
         window = _SHARDS_IN_FLIGHT_PER_THREAD * sum(client.nthreads().values())
         pending: deque[Any] = deque()
         for shard in shards:
             pending.append(client.submit(function, shard, pure=False))
             if len(pending) > window:
-                yield _result(client, pending.popleft(), scheduler)
+                yield result_of(client, pending.popleft(), scheduler)
         while pending:
-            yield _result(client, pending.popleft(), scheduler)
+            yield result_of(client, pending.popleft(), scheduler)
 
 
-def _result(client: Any, future: Any, scheduler: str) -> Any:
+def result_of(client: Any, future: Any, scheduler: str) -> Any:
     """A scheduler whose workers have all gone keeps their work for ever."""
     from distributed import KilledWorker
 
@@ -74,7 +74,9 @@ def _require_workers(client: Any, scheduler: str) -> None:
         ) from error
 
 
-def _connect(scheduler: str) -> Any:
+@contextmanager
+def connect(scheduler: str) -> Iterator[Any]:
+    """A client of a cluster that has a worker."""
     try:
         from distributed import Client
     except ImportError as error:
@@ -83,9 +85,12 @@ def _connect(scheduler: str) -> Any:
             "Install topicmill with its `dask` extra, or leave the setting empty."
         ) from error
     try:
-        return Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
+        client = Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(
             f"No Dask scheduler answers at {scheduler}. Start one with `dask scheduler`, "
             "correct compute.scheduler, or leave it empty to run on this machine."
         ) from error
+    with client:
+        _require_workers(client, scheduler)
+        yield client

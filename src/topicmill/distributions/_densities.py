@@ -4,6 +4,7 @@ Every loop over the points is free of branches and of calls to the C library, so
 """
 
 import math
+from typing import Any
 
 import numpy as np
 from numba import njit
@@ -15,8 +16,11 @@ _ROOT_HALF_BITS = int(np.float64(0.5**0.5).view(np.int64))
 # Where a one-sided part begins, in units of its scale.
 _EDGE = 1e-12
 # Sums may be reordered, but infinities keep their meaning.
-_OPTIONS = {"fastmath": {"reassoc", "contract", "arcp", "nsz"}, "error_model": "numpy"}
-_helper = njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)
+_OPTIONS: dict[str, Any] = {
+    "fastmath": {"reassoc", "contract", "arcp", "nsz"},
+    "error_model": "numpy",
+}
+_helper = njit(**_OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True})
 
 
 def measure(

@@ -5,7 +5,7 @@ import numpy as np
 
 from topicmill.ecrtm.backend import ADAM_DECAYS, ADAM_EPSILON, LEAST_EXPONENT
 
-_compile = numba.njit(cache=True, fastmath=True, error_model="numpy")
+_compile = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 
 
 @_compile
@@ -73,7 +73,7 @@ def softmax_residuals(
     return loss
 
 
-@numba.njit(cache=True)
+@numba.njit(cache=True, nogil=True)
 def largest(values: np.ndarray, number: int) -> np.ndarray:
     """The columns of each row's largest values, in falling order. The first of a tie leads."""
     columns = np.zeros((len(values), number), np.int32)

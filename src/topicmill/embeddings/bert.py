@@ -38,7 +38,7 @@ class Bert:
         self._config = _settings(folder / "config.json")
         self._pool = _POOLINGS[_pooling(folder)]
         _check(folder, self._config)
-        self._tokenizer = _tokenizer(folder, self._config["max_position_embeddings"])
+        self.tokenizer = _tokenizer(folder, self._config["max_position_embeddings"])
         with safe_open(folder / "model.safetensors", "pt") as file:
             names = file.keys()
             self._weights = {name.removeprefix("bert."): file.get_tensor(name) for name in names}
@@ -54,7 +54,9 @@ class Bert:
 
     def __call__(self, texts: Sequence[str]) -> np.ndarray:
         """Pooled vectors, texts × size."""
-        runs = [self._tokenizer.encode(text.strip()).ids for text in texts]
+        return self.of_pieces([self.tokenizer.encode(text.strip()).ids for text in texts])
+
+    def of_pieces(self, runs: list[list[int]]) -> np.ndarray:
         with torch.inference_mode():
             if self._rows_are_alike():
                 return self._forward(runs).numpy()

@@ -11,9 +11,11 @@ import numba
 import numpy as np
 from scipy import sparse
 
+from topicmill.core.workers import Workers
+
 COUNTS_PER_TERM = 200
 PMI_PER_TERM = 500
-_CELLS_PER_BLOCK = 8_000_000
+_CELLS_PER_BLOCK = 4_000_000
 
 
 class Neighbours(NamedTuple):
@@ -32,7 +34,7 @@ class Neighbours(NamedTuple):
 
 
 class Incidence(NamedTuple):
-    """A shard's documents for each term, and its distinct terms for each document."""
+    """The documents of each term, and the distinct terms of each document."""
 
     term_starts: np.ndarray
     document_starts: np.ndarray
@@ -45,57 +47,27 @@ class Incidence(NamedTuple):
         by_term = sparse.csr_array((np.ones(X.nnz, bool), X.indices, X.indptr), X.shape).tocsc()
         return cls(by_term.indptr, X.indptr, by_term.indices, X.indices)
 
-    def packed(self) -> np.ndarray:
-        """As one array, which a file can map to memory."""
-        return np.concatenate(self)
-
-    @classmethod
-    def unpack(cls, packed: np.ndarray, n_terms: int) -> "Incidence":
-        entries, end = int(packed[n_terms]), len(packed)
-        return cls(*np.split(np.asarray(packed), [n_terms + 1, end - 2 * entries, end - entries]))
-
-    def totals(self) -> np.ndarray:
-        """Each term's co-occurrence with all others. Shards add up."""
-        return _row_totals(self)
-
 
 def count_neighbours(
     X: sparse.csr_array, most_counts: int = COUNTS_PER_TERM, most_pmi: int = PMI_PER_TERM
 ) -> Neighbours:
-    """For documents × terms counts that are in memory, with no repeated or zero entries."""
-    whole = Incidence.of(X)
-    totals = whole.totals()
-    return Neighbours.join(
-        count_block([whole], totals, block, most_counts, most_pmi)
-        for block in term_blocks(X.shape[1])
-    )
+    """For documents × terms counts, with no repeated or zero entries."""
+    incidence, n_terms = Incidence.of(X), X.shape[1]
+    totals, size = _row_totals(incidence), max(_CELLS_PER_BLOCK // n_terms, 1)
 
+    def count_block(first: int) -> Neighbours:
+        rows = np.zeros((min(size, n_terms - first), n_terms), np.float32)
+        _add_pairs(rows, first, incidence)
 
-def term_blocks(n_terms: int) -> list[range]:
-    size = max(_CELLS_PER_BLOCK // n_terms, 1)
-    return [range(n_terms)[first : first + size] for first in range(0, n_terms, size)]
+        def room(most: int) -> tuple[np.ndarray, np.ndarray]:
+            shape = (len(rows), min(most, n_terms))
+            return np.zeros(shape, np.int32), np.zeros(shape, np.float32)
 
+        counts, pmi = room(most_counts), room(most_pmi)
+        _prune(rows, first, totals, *counts, *pmi)
+        return Neighbours(_as_matrix(*counts, n_terms), _as_matrix(*pmi, n_terms))
 
-def count_block(
-    shards: Iterable[Incidence],
-    totals: np.ndarray,
-    block: range,
-    most_counts: int = COUNTS_PER_TERM,
-    most_pmi: int = PMI_PER_TERM,
-) -> Neighbours:
-    """The rows of the terms in `block`. `totals` is the sum of all the shards' own."""
-    n_terms = len(totals)
-    rows = np.zeros((len(block), n_terms), np.float32)
-    for shard in shards:
-        _add_pairs(rows, block.start, shard)
-
-    def room(most: int) -> tuple[np.ndarray, np.ndarray]:
-        shape = (len(block), min(most, n_terms))
-        return np.zeros(shape, np.int32), np.zeros(shape, np.float32)
-
-    counts, pmi = room(most_counts), room(most_pmi)
-    _prune(rows, block.start, totals, *counts, *pmi)
-    return Neighbours(_as_matrix(*counts, n_terms), _as_matrix(*pmi, n_terms))
+    return Neighbours.join(Workers().map(count_block, range(0, n_terms, size)))
 
 
 def _as_matrix(columns: np.ndarray, values: np.ndarray, n_terms: int) -> sparse.csr_array:
@@ -107,8 +79,8 @@ def _as_matrix(columns: np.ndarray, values: np.ndarray, n_terms: int) -> sparse.
 
 
 @numba.njit(cache=True)
-def _row_totals(shard: Incidence) -> np.ndarray:
-    term_starts, document_starts, documents, _ = shard
+def _row_totals(incidence: Incidence) -> np.ndarray:
+    term_starts, document_starts, documents, _ = incidence
     totals = np.zeros(len(term_starts) - 1)
     for term in range(len(totals)):
         for document in documents[term_starts[term] : term_starts[term + 1]]:
@@ -117,9 +89,9 @@ def _row_totals(shard: Incidence) -> np.ndarray:
     return totals
 
 
-@numba.njit(cache=True)
-def _add_pairs(rows: np.ndarray, first_term: int, shard: Incidence) -> None:
-    term_starts, document_starts, documents, terms = shard
+@numba.njit(cache=True, nogil=True)
+def _add_pairs(rows: np.ndarray, first_term: int, incidence: Incidence) -> None:
+    term_starts, document_starts, documents, terms = incidence
     for term in range(first_term, first_term + len(rows)):
         row = rows[term - first_term]
         for document in documents[term_starts[term] : term_starts[term + 1]]:
@@ -129,7 +101,7 @@ def _add_pairs(rows: np.ndarray, first_term: int, shard: Incidence) -> None:
                 row[np.uint32(other)] += weight
 
 
-@numba.njit(cache=True)
+@numba.njit(cache=True, nogil=True)
 def _prune(
     rows: np.ndarray,
     first_term: int,

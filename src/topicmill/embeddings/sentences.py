@@ -35,12 +35,13 @@ class SentenceModel:
     revision: str
     prefix: str
     folder: Path
+    static: bool = False
 
     def encode(self, texts: Sequence[str]) -> np.ndarray:
         """Unit vectors in float32, texts × size. Each is the same whatever the other texts are."""
         if not len(texts):
             return self.encode([""])[:0]
-        network = _load(self.folder, self.revision, self.pinned)
+        network = _load(self.folder, self.revision, self.pinned, self.static)
         starts = range(0, len(texts), BATCH)
         batches = []
         for start in track(starts, "sentence vectors", len(starts)) if len(starts) > 1 else starts:
@@ -106,13 +107,19 @@ def _file_digest(path: Path, *signs_of_change: int) -> bytes:
 
 
 @lru_cache(maxsize=1)
-def _load(folder: Path, revision: str, name: str) -> _Network:
+def _load(folder: Path, revision: str, name: str, static: bool) -> _Network:
     from topicmill.embeddings.bert import Bert, Unsupported
+    from topicmill.embeddings.static import StaticVectors
 
     try:
         try:
-            return Bert(folder)
+            return StaticVectors(Bert(folder)) if static else Bert(folder)
         except Unsupported as reason:
+            if static:
+                raise InputError(
+                    f"embed.static does not work with {name}, since {reason}. Choose a model "
+                    f"such as {DEFAULT_MODEL}."
+                ) from reason
             return _load_with_extra(folder, name, reason)
     except InputError:
         raise

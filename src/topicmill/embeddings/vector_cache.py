@@ -10,13 +10,16 @@ import sqlite3
 import zlib
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
 
 from topicmill.core.progress import track
-from topicmill.embeddings.sentences import BATCH, SentenceModel
+from topicmill.core.workers import Workers
+from topicmill.embeddings.sentences import BATCH, SentenceModel, open_model
 from topicmill.errors import PassingError
 
 logger = logging.getLogger(__name__)
@@ -34,10 +37,15 @@ _NOT_DAMAGE = ("SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_FULL", "SQLITE_CANTOPEN",
 
 
 class VectorCache:
-    def __init__(self, folder: Path, model: SentenceModel) -> None:
+    def __init__(self, folder: Path, model: SentenceModel, pool: Workers | None = None) -> None:
+        """Batches are encoded one by one, or else by the `pool` of a cluster."""
         self.model = model
+        self._map = pool.map if pool else map
+        self._encode = pool.lend(partial(_encode_there, model)) if pool else model.encode
         self.n_encoded = 0
-        identity = _key(f"{_FORMAT} {model.revision} {model.prefix}").hex()
+        identity = _key(
+            f"{_FORMAT} {model.revision} {model.prefix}" + " static" * model.static
+        ).hex()
         self._path = folder / f"sentences-{identity}.sqlite"
 
     def encode(self, texts: Sequence[str]) -> np.ndarray:
@@ -48,8 +56,11 @@ class VectorCache:
         found = self._use(lambda database: _read(database, sorted(set(keys))))
         new = [pair for pair in dict(zip(keys, texts, strict=True)).items() if pair[0] not in found]
         batches = [dict(new[start : start + BATCH]) for start in range(0, len(new), BATCH)]
-        for batch in track(batches, "sentence vectors", len(batches)):
-            found |= self._add(batch)
+        encoded = self._map(self._encode, (list(batch.values()) for batch in batches))
+        for batch, vectors in zip(
+            batches, track(encoded, "sentence vectors", len(batches)), strict=True
+        ):
+            found |= self._add(batch, vectors.astype("<f4"))
         joined = bytearray().join(found[key] for key in keys)
         return np.frombuffer(joined, "<f4").reshape(len(keys), -1)
 
@@ -74,8 +85,7 @@ class VectorCache:
 
         return self._use(erase)
 
-    def _add(self, texts: dict[bytes, str]) -> dict[bytes, bytes]:
-        vectors = self.model.encode(list(texts.values())).astype("<f4")
+    def _add(self, texts: dict[bytes, str], vectors: np.ndarray) -> dict[bytes, bytes]:
         added = {key: vector.tobytes() for key, vector in zip(texts, vectors, strict=True)}
         rows = [(key, vector, zlib.crc32(key + vector)) for key, vector in added.items()]
         self._use(
@@ -101,6 +111,13 @@ class VectorCache:
         for path in self._path.parent.glob(f"{self._path.name}*"):
             path.unlink(missing_ok=True)
         return self._use(work, fresh=True)
+
+
+def _encode_there(model: SentenceModel, texts: list[str]) -> np.ndarray:
+    """A worker on another machine fetches the same commit for itself."""
+    if not model.folder.is_dir():
+        model = replace(open_model(model.pinned, prefix=model.prefix), static=model.static)
+    return model.encode(texts)
 
 
 def _key(text: str) -> bytes:

@@ -98,7 +98,7 @@ def count_windows(topics: np.ndarray, runs: TokenRuns, width: int | None) -> Win
     return WindowCounts(together, windows)
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _slide(
     topics: np.ndarray,
     slots: np.ndarray,

@@ -79,9 +79,3 @@ def unigram_score(counts: sparse.csr_array, term_totals: np.ndarray) -> float:
     """A token's mean log-likelihood from term frequencies alone: what topics must improve on."""
     log_shares = np.log((term_totals + 1) / (term_totals + 1).sum())
     return float(np.average(log_shares[counts.indices], weights=counts.data.astype(np.float64)))
-
-
-def shares(weights: np.ndarray, copies: np.ndarray) -> np.ndarray:
-    """Each topic's part of all absolute weight, where row i stands for `copies[i]` documents."""
-    totals = np.einsum("d,dk->k", copies, np.abs(weights), dtype=np.float64)
-    return totals / (totals.sum() or 1)

@@ -10,12 +10,17 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse, special
+from sklearn.cluster import KMeans
+from threadpoolctl import threadpool_limits
 
 from topicmill.errors import InputError
 from topicmill.ica import _lasso
 
 _PENALTIES = 30
 _PATH_DEPTH = 1e-3
+_GROUPS, _TILT = 1024, 0.5
+# Of a profile's log rates within the groups. Beyond it, the profile is solved on the terms.
+_MOST_VARIANCE = 0.25
 
 
 @dataclass(frozen=True)
@@ -85,10 +90,56 @@ class Design:
         profiles = np.zeros((counts.shape[0], len(self.columns)))
         targets = (counts @ self.rows)[filled] / lengths[filled, None]
         l1s = penalties[filled] * len(self.terms) / lengths[filled]
-        profiles[filled], _ = _lasso.solve(
-            self.columns, self.offset, self.reach, targets, l1s, np.zeros_like(l1s), is_path=False
-        )
+        profiles[filled] = self._minimise(targets, l1s)
         return profiles
+
+    def _minimise(self, targets: np.ndarray, l1s: np.ndarray) -> np.ndarray:
+        return _lasso.solve(
+            self.columns, self.offset, self.reach, targets, l1s, np.zeros_like(l1s), is_path=False
+        )[0]
+
+
+class GroupedDesign(Design):
+    """Solves on groups of terms with like rows, so that the cost does not follow the vocabulary.
+
+    A document's own words still enter exactly. Only the sum over all terms is approximated, by
+    the groups' centres, spread so that they have the terms' covariance.
+    """
+
+    def __init__(self, design: Design, groups: np.ndarray) -> None:
+        vars(self).update(vars(design))
+        self.groups, sizes = groups, np.bincount(groups, self.shares)
+        means = sparse.csr_array((self.shares / sizes[groups], (groups, np.arange(len(groups)))))
+        centres = means @ self.rows
+        rest = self.rows - centres[groups]
+        self._within = (rest.T * self.shares) @ rest
+        between = (centres.T * sizes) @ centres + 1e-9 * np.eye(centres.shape[1])
+        spread = np.linalg.solve(_root(between), _root(between + self._within))
+        self._coarse = Design((centres @ spread).T, np.log(sizes))
+
+    @classmethod
+    def of(cls, design: Design) -> Design:
+        """The design itself if it has too few distinct rows to gain."""
+        if len(np.unique(design.rows, axis=0)) < 2 * _GROUPS:
+            return design
+        # A rare term with a large value leads the sum once a coefficient is large.
+        weights = design.shares * np.exp(_TILT * np.abs(design.rows).max(axis=1).clip(max=20))
+        with threadpool_limits(1):  # Threads would add up in any order.
+            kmeans = KMeans(_GROUPS, n_init=1, max_iter=10, random_state=0)
+            labels = kmeans.fit(design.rows, sample_weight=weights).labels_
+        return cls(design, np.unique(labels, return_inverse=True)[1])
+
+    def _minimise(self, targets: np.ndarray, l1s: np.ndarray) -> np.ndarray:
+        betas = self._coarse._minimise(targets, l1s)
+        doubtful = ~(np.einsum("dk,km,dm->d", betas, self._within, betas) <= _MOST_VARIANCE)
+        if doubtful.any():
+            betas[doubtful] = super()._minimise(targets[doubtful], l1s[doubtful])
+        return betas
+
+
+def _root(matrix: np.ndarray) -> np.ndarray:
+    values, vectors = np.linalg.eigh(matrix)
+    return np.asarray((vectors * np.sqrt(values)) @ vectors.T)
 
 
 def cross_validate(

@@ -152,6 +152,16 @@ class ICATopics(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CountsEstimat
         chosen = np.flatnonzero(self._profiler.profiles(response))
         return profiles.refit(self._profiler.design, response.toarray()[0], chosen, level)
 
+    def group_terms(self) -> Self:
+        """Make `transform` approximate, and far quicker for a large vocabulary, in place.
+
+        It lasts until the components change. The paper preset is left as it is.
+        """
+        check_is_fitted(self)
+        if isinstance(self._profiler, NoiseProfiler):
+            self._profiler.design = profiles.GroupedDesign.of(self._profiler.design)
+        return self
+
     def reorder(self, order: ArrayLike, signs: ArrayLike) -> Self:
         """Make component i the old component `order[i]` times `signs[i]`, in place."""
         check_is_fitted(self)
@@ -192,6 +202,8 @@ class ICATopics(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CountsEstimat
         # Stored, so that profiles do not change if NumPy's random streams do.
         if isinstance(self._profiler, NoiseProfiler):
             arrays["noise_levels"] = self._profiler.levels
+        if isinstance(self._profiler.design, profiles.GroupedDesign):
+            arrays["term_groups"] = self._profiler.design.groups
         write_archive(path, "ICATopics", header, arrays)
 
     @classmethod
@@ -203,6 +215,8 @@ class ICATopics(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CountsEstimat
         model._adopt(arrays["components"], arrays["term_totals"])
         if isinstance(model._profiler, NoiseProfiler):
             model._profiler.levels = arrays["noise_levels"]
+        if (groups := arrays.get("term_groups")) is not None:
+            model._profiler.design = profiles.GroupedDesign(model._profiler.design, groups)
         return model
 
     def _adopt(self, components: np.ndarray, totals: np.ndarray) -> None:

@@ -32,7 +32,9 @@ def count_reference(
     source = IngestSettings(source=settings.reference, text_column=settings.reference_text_column)
     totals: dict[str, Cooccurrence] = {}
     try:
-        for batch in SourceReader(source, workspace.root).batches(params.compute.scheduler):
+        for batch in SourceReader(source, workspace.root).batches(
+            params.compute.scheduler_with_disk
+        ):
             runs = as_runs(preprocessor.passages(batch["text"]).table, len(preprocessor.vocabulary))
             for model, top in tops.items():
                 totals[model] = Cooccurrence.count(top, runs, ordered=True) + totals.get(model)

@@ -38,9 +38,8 @@ def score_source(folder: str, source: str, output: Path, settings: Sequence[str]
     read = source_files(source, Path.cwd()) if output.exists() and not is_remote(source) else []
     if any(file.exists() and output.samefile(file) for file in read):
         raise InputError(f"The output {output} is part of the source. Write it somewhere else.")
-    scheduler = params.compute.scheduler
     reading = ScoringSettings(**params.ingest.model_dump() | {"keep_columns": []})
-    batches = SourceReader(reading, Path.cwd()).batches(scheduler)
+    batches = SourceReader(reading, Path.cwd()).batches(params.compute.scheduler_with_disk)
     documents = (
         pl.DataFrame(batch).select("doc_id", "text", unreadable=pl.col("problem").is_not_null())
         for batch in batches
@@ -51,7 +50,7 @@ def score_source(folder: str, source: str, output: Path, settings: Sequence[str]
         statuses.update(dict(rows["status"].value_counts().rows()))
         return rows
 
-    scored = map_shards(model.assign, mark_repeats(documents), scheduler)
+    scored = map_shards(model.assign, mark_repeats(documents), params.compute.scheduler)
     write(ASSIGNMENTS, map(counted, scored), output)
     tally = ", ".join(
         f"{n:,} {name}" for name, n in sorted(statuses.items(), key=lambda s: (-s[1], s))

@@ -21,6 +21,13 @@ class SentencePin:
     source: str | None = None
     revision: str | None = None
     prefix: str = ""
+    static: bool = False
+
+    @property
+    def reader(self) -> str | None:
+        """Stored vectors can be compared with today's if this is the same."""
+        reader = self.revision or self.name
+        return f"{reader} static" if self.static else reader
 
     @classmethod
     def load(cls, folder: Folder) -> "SentencePin":
@@ -52,4 +59,7 @@ class SentencePin:
     def _find(self, home: Path, prefix: str | None) -> SentenceModel:
         assert self.name
         here = (home / Path(self.name).expanduser()).is_dir()
-        return open_model(self.name if here else self.source or self.name, base=home, prefix=prefix)
+        model = open_model(
+            self.name if here else self.source or self.name, base=home, prefix=prefix
+        )
+        return replace(model, static=self.static)

@@ -8,9 +8,11 @@ from itertools import chain
 import polars as pl
 
 from topicmill.core.progress import track
+from topicmill.core.workers import workers
 from topicmill.embeddings.vector_cache import VectorCache
 from topicmill.model.sentence_pin import SentencePin
 from topicmill.model.wording import read_wording
+from topicmill.settings.sections import ComputeSettings
 from topicmill.text.preprocessor import Preprocessor
 from topicmill.workspace.paths import PREPROCESSOR, Workspace
 from topicmill.workspace.schemas import PASSAGES, SENTENCE_VECTORS
@@ -18,13 +20,20 @@ from topicmill.workspace.schemas import PASSAGES, SENTENCE_VECTORS
 logger = logging.getLogger(__name__)
 
 
-def write_sentence_vectors(workspace: Workspace, pin: SentencePin) -> None:
+def write_sentence_vectors(
+    workspace: Workspace, pin: SentencePin, compute: ComputeSettings
+) -> None:
     if not pin.name:
         SENTENCE_VECTORS.write(workspace, SENTENCE_VECTORS.schema.empty_table())
         shutil.rmtree(workspace.vector_cache, ignore_errors=True)
         return
-    cache = VectorCache(workspace.vector_cache / "passages", pin.open(workspace.root))
-    with SENTENCE_VECTORS.writing(workspace) as append:
+    folder, model = workspace.vector_cache / "passages", pin.open(workspace.root)
+    with (
+        workers(compute.scheduler, compute.bucket) as pool,
+        SENTENCE_VECTORS.writing(workspace) as append,
+    ):
+        # On this machine, torch already uses every core.
+        cache = VectorCache(folder, model, pool if compute.scheduler else None)
         for texts in track(_shards(workspace), "shards", PASSAGES.count_shards(workspace)):
             append(pl.DataFrame({"vector": cache.encode(texts)}))
     cache.keep_only(chain.from_iterable(_shards(workspace)))

@@ -47,6 +47,8 @@ _MOSTLY = 0.6
 # Words alone are weaker evidence. This share of a topic's part must have a term of its name, and
 # a group must hold together this many times as well as the usual topic.
 _NAMED, _TIGHTER = 0.45, 1.5
+# Half of all sound topics are looser than the usual one, so a subject need only come near it.
+_NEARLY = 0.85
 
 
 @dataclass(frozen=True)
@@ -146,7 +148,7 @@ def find_alike(sample: Sample) -> list[list[int]]:
 def find_splits(sample: Sample) -> list[tuple[int, list[Subject]]]:
     found = []
     for topic_id, members in sample.topics.items():
-        if halved := resemblance.two_parts(sample.points, members, sample.usual_cohesion):
+        if halved := resemblance.two_parts(sample.points, members, _NEARLY * sample.usual_cohesion):
             shared, parts = halved
             both = np.concatenate(parts)
             subjects = [Subject(part, telling_terms(sample.has, [part], both, 2)) for part in parts]
@@ -162,7 +164,7 @@ def find_groups(sample: Sample) -> list[Subject]:
     by_term = sample.has[unsure].tocsc()
     counts = by_term.sum(axis=0)
     marks = (counts >= _FEWEST_IN_A_GROUP) & (counts >= _MOSTLY * sample.has.sum(axis=0))
-    least, found = sample.usual_cohesion * (1 if sample.words is None else _TIGHTER), []
+    least, found = sample.usual_cohesion * (_NEARLY if sample.words is None else _TIGHTER), []
     for term in np.flatnonzero(marks).tolist():
         members = unsure[by_term.indices[by_term.indptr[term] : by_term.indptr[term + 1]]]
         if (held := sample.cohesion_around(term, members)) >= least:

@@ -33,15 +33,6 @@ class TopicWeights:
         mean = np.bincount(owners, lengths * confidence) / np.bincount(owners, lengths).clip(1)
         return cls(doc_rows, {"ecrtm": rolled}, mean.astype(np.float32))
 
-    @classmethod
-    def join(cls, shards: list["TopicWeights"]) -> "TopicWeights":
-        by_model = {
-            model: np.concatenate([shard.by_model[model] for shard in shards])
-            for model in shards[0].by_model
-        }
-        confidence = np.concatenate([shard.confidence for shard in shards])
-        return cls(np.concatenate([shard.doc_rows for shard in shards]), by_model, confidence)
-
     def pinned(self, pins: Mapping[int, int]) -> "TopicWeights":
         """With these documents, also those without passages, wholly in these columns of ECRTM's."""
         if not pins:

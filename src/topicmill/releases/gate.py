@@ -15,7 +15,7 @@ from topicmill.model.catalogue import GuidedIds
 from topicmill.settings.sections import GateSettings
 from topicmill.workspace import schemas
 from topicmill.workspace.paths import ECRTM_MODEL, ICA_MODEL, METRICS, Workspace
-from topicmill.workspace.reading import read_runs, read_terms
+from topicmill.workspace.reading import read_terms, runs_by_shard
 
 Measures = Mapping[str, Any]
 
@@ -209,8 +209,9 @@ def _count_words(
     workspace: Workspace, is_known: np.ndarray, passages: np.ndarray | None = None
 ) -> WordCounts:
     status = schemas.DOCUMENT_STATUS.read(workspace, ["text_row", "words"])
-    runs = read_runs(workspace, passages)
-    in_passages = np.add.reduceat(is_known[runs.tokens], runs.offsets[:-1], dtype=np.int32)
-    known = np.bincount(runs.doc_rows, in_passages, status.height)
+    known = np.zeros(status.height)
+    for runs in runs_by_shard(workspace, passages):
+        in_passages = np.add.reduceat(is_known[runs.tokens], runs.offsets[:-1], dtype=np.int32)
+        np.add.at(known, runs.doc_rows, in_passages.astype(np.float64))
     is_first = status["text_row"].to_numpy() == np.arange(status.height)
     return WordCounts(known, status["words"].to_numpy() * is_first)

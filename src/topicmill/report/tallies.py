@@ -50,8 +50,10 @@ def tally_weights(results: Results) -> Tallies:
     for doc_rows, weights in document_weights(results):
         profiles[doc_rows] = weights[:, n_topics:-1]
         weights = np.hstack([weights, (members @ weights.T).T])
-        for sums in (*(facet.sums for facet in (periods, eras, *groupings) if facet), *means):
-            sums.add(doc_rows, weights)
+        for facet in filter(None, (periods, eras, *groupings)):
+            facet.sums.add(doc_rows, weights)
+        for mean in means:
+            mean.add(doc_rows, weights)
     return Tallies(keys, periods, eras, _masked(results, groupings), means, profiles)
 
 

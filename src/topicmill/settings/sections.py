@@ -236,6 +236,9 @@ class EmbedSettings(Section):
         description="For short texts: a sentence model, such as "
         "sentence-transformers/all-MiniLM-L6-v2. NAME, NAME@REVISION or a folder.",
     )
+    static: bool = Field(
+        False, description="true: sum that model's word vectors. Far faster, and less accurate."
+    )
 
 
 class EcrtmSettings(Section):
@@ -461,3 +464,13 @@ class ComputeSettings(Section):
     scheduler: str | None = Field(
         None, description="Empty: this machine. Else a Dask scheduler, as tcp://HOST:8786."
     )
+    bucket: str | None = Field(
+        None,
+        pattern=r"^\w+://[^@?]+$",
+        description="For workers with no shared disk: where shards pass, as s3://BUCKET/FOLDER.",
+    )
+
+    @property
+    def scheduler_with_disk(self) -> str | None:
+        """For work whose files a worker must open itself."""
+        return None if self.bucket else self.scheduler

@@ -6,20 +6,18 @@ find phrases if asked, and encode. Only a few numbers per document are held for 
 
 import hashlib
 import logging
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
-import pyarrow as pa
 
 from topicmill.core.progress import track
-from topicmill.core.shards import map_shards
+from topicmill.core.workers import Workers
 from topicmill.errors import PassingError
 from topicmill.settings.sections import PreprocessSettings
 from topicmill.text.boilerplate import Boilerplate
@@ -37,10 +35,10 @@ logger = logging.getLogger(__name__)
 
 Result = TypeVar("Result")
 
-# Takes a shard's number and column names of documents.parquet. It must be picklable.
+# Takes a shard's number and column names of documents.parquet.
 ReadShard = Callable[[int, list[str]], pl.DataFrame]
 
-_MOST_THREADS = 4
+_KEY = ("high", "low")
 # Boilerplate is sought in at most this much.
 _EXAMINED_TEXTS = 20_000
 _EXAMINED_BYTES = 32_000_000
@@ -72,11 +70,12 @@ class Preprocessing:
         seed: int,
         cache: Path,
         given: GivenVocabulary | None = None,
-        scheduler: str | None = None,
+        workers: Workers | None = None,
         topics: int = 0,
         earlier: Earlier | None = None,
     ) -> None:
-        self._scheduler, self._topics, self._earlier = scheduler, topics, earlier
+        self._read = read
+        self._workers, self._topics, self._earlier = workers or Workers(), topics, earlier
         rules = WordRules.from_settings(settings)
         if given:
             rules = WordRules(rules.language, rules.stop_words, given_terms=given.terms)
@@ -85,13 +84,15 @@ class Preprocessing:
         frames = list(self._map(partial(_identify, read), range(shards), "Finding duplicates"))
         self._first_rows = offsets(np.array([frame.height for frame in frames]))
         self._documents = _link_and_split(pl.concat(frames), settings.held_out, seed)
+        del frames
         boilerplate = self._examine(read) if settings.drop_boilerplate and not given else None
         self._cache = TokenCache.under(cache, rules, passage_words, boilerplate)
         self._shards = self._plan()
         self._counts = np.zeros((self._documents.height, 2), dtype=np.int64)
 
         self.tokenised = 0
-        tokenise = partial(_tokenise, read, self._cache, rules, passage_words, boilerplate)
+        split = self._workers.lend(partial(_split, rules, passage_words, boilerplate))
+        tokenise = partial(_tokenise, read, self._cache, split)
         counts = add_counts(self._tally(self._map(tokenise, self._shards, "Tokenising")))
         self._cache.keep_only(self._cache.name_for(shard.keys) for shard in self._shards)
         phrases: list[str] = []
@@ -117,12 +118,17 @@ class Preprocessing:
             self._counts[rows] = np.column_stack([encoded.words, encoded.unknown_words])
             yield encoded.table.with_columns(doc_row=rows[encoded.table["doc_row"].to_numpy()])
 
-    def status(self) -> pl.DataFrame:
+    def status_by_shard(self) -> Iterator[pl.DataFrame]:
         """The rows of document_status.parquet."""
-        words, unknown = self._counts[self._documents["text_row"].to_numpy()].T
-        documents = self._documents.with_columns(words=words, unknown_words=unknown)
-        columns = ["held_out", "text_row", "words", "unknown_words"]
-        return documents.select("doc_id", document_status(), *columns)
+        for shard, (first, stop) in enumerate(pairwise(self._first_rows)):
+            documents = self._documents[first:stop]
+            words, unknown = self._counts[documents["text_row"].to_numpy()].T
+            documents = documents.with_columns(words=words, unknown_words=unknown)
+            columns = ["held_out", "text_row", "words", "unknown_words"]
+            yield documents.select(*self._read(shard, ["doc_id"]), document_status(), *columns)
+
+    def status(self) -> pl.DataFrame:
+        return pl.concat(self.status_by_shard())
 
     def _choose(
         self, counts: pl.DataFrame, settings: PreprocessSettings, rules: WordRules
@@ -157,8 +163,10 @@ class Preprocessing:
     def _examine(self, read: ReadShard) -> Boilerplate:
         """Hashes draw the texts, so the rows' order does not matter, and a refresh changes few."""
         distinct = self._documents.with_columns(copies=pl.len().over("text_row")).filter("first")
-        drawn = distinct.bottom_k(_EXAMINED_TEXTS, by="key").sort("key")
-        drawn = drawn.filter(pl.col("bytes").cum_sum() - pl.col("bytes") < _EXAMINED_BYTES)
+        drawn = distinct.bottom_k(_EXAMINED_TEXTS, by=_KEY).sort(_KEY)
+        drawn = drawn.filter(
+            pl.col("bytes").cast(pl.Int64).cum_sum() - pl.col("bytes") < _EXAMINED_BYTES
+        )
         rows, copies = drawn.sort("row")["row", "copies"]
         parts = np.split(rows.to_numpy(), np.searchsorted(rows.to_numpy(), self._first_rows[1:-1]))
         wanted = [(number, part - self._first_rows[number]) for number, part in enumerate(parts)]
@@ -166,31 +174,15 @@ class Preprocessing:
         return find_boilerplate(pl.concat(texts), copies.to_numpy())
 
     def _plan(self) -> list[_Shard]:
-        distinct = self._documents.filter("first").select("row", "key", "held_out")
-        stored = [
-            pl.DataFrame({"key": _as_binary(keys)})
-            .with_row_index("place")
-            .with_columns(file=pl.lit(name))
-            for name, keys in self._cache.contents().items()
-        ]
-        found = None
-        if stored:
-            index = pl.concat(stored).unique("key", keep="first")
-            found = distinct.join(index, "key", "left", maintain_order="left")
+        distinct = self._documents.select("row", *_KEY, "held_out").filter(self._documents["first"])
+        stored = self._cache.contents()
         bounds = np.searchsorted(distinct["row"].to_numpy(), self._first_rows)
         shards = []
-        for number, (start, length) in enumerate(zip(bounds, np.diff(bounds), strict=False)):
-            part = distinct.slice(start, length)
-            cached = {}
-            if found is not None:
-                hits = found.slice(start, length).with_row_index("text").drop_nulls("file")
-                files = sorted(hits.partition_by("file"), key=len)[-_MOST_FILES_PER_SHARD:]
-                cached = {
-                    f["file"][0]: (f["text"].to_numpy(), f["place"].to_numpy()) for f in files
-                }
+        for number, (start, stop) in enumerate(pairwise(bounds)):
+            part = distinct[int(start) : int(stop)]
             rows = part["row"].to_numpy() - self._first_rows[number]
-            keys = np.frombuffer(b"".join(part["key"].to_list()), KEY)
-            shards.append(_Shard(number, rows, keys, ~part["held_out"].to_numpy(), cached))
+            shards.append(_Shard(number, rows, _keys_of(part), ~part["held_out"].to_numpy(), {}))
+        _find_cached([s for s in shards if self._cache.name_for(s.keys) not in stored], stored)
         return shards
 
     def _tally(self, results: Iterator[tuple[pl.DataFrame, int]]) -> Iterator[pl.DataFrame]:
@@ -203,10 +195,7 @@ class Preprocessing:
     def _map(
         self, function: Callable[[Any], Result], shards: Sequence[Any], label: str
     ) -> Iterator[Result]:
-        threads = min(pa.cpu_count(), _MOST_THREADS, len(shards))
-        if self._scheduler or threads < 2:
-            return track(map_shards(function, shards, self._scheduler), label, len(shards))
-        return track(_in_threads(function, shards, threads), label, len(shards))
+        return track(self._workers.map(function, shards), label, len(shards))
 
 
 def document_status() -> pl.Expr:
@@ -221,32 +210,45 @@ def document_status() -> pl.Expr:
     )  # fmt: skip
 
 
-def _in_threads(
-    function: Callable[[Any], Result], shards: Sequence[Any], threads: int
-) -> Iterator[Result]:
-    """NumPy, Arrow and Polars do nearly all the work, and they release the interpreter's lock."""
-    with ThreadPoolExecutor(threads) as pool:
-        pending: deque[Future[Result]] = deque()
-        for shard in shards:
-            pending.append(pool.submit(function, shard))
-            if len(pending) > threads:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+def _key_columns(keys: np.ndarray) -> dict[str, np.ndarray]:
+    """Two numbers for each key, which sort as its bytes do and take half their room in a frame."""
+    high, low = keys.view(">u8").reshape(-1, 2).T.astype(np.uint64)
+    return {"high": high, "low": low}
 
 
-def _as_binary(keys: np.ndarray) -> pl.Series:
-    return pl.Series(
-        pa.Array.from_buffers(pa.binary(16), len(keys), [None, pa.py_buffer(keys.tobytes())])
-    )
+def _keys_of(documents: pl.DataFrame) -> np.ndarray:
+    halves = documents.select(_KEY).to_numpy()
+    return np.ascontiguousarray(halves, ">u8").view(KEY).ravel()
+
+
+def _find_cached(shards: list[_Shard], stored: dict[str, np.ndarray]) -> None:
+    """Fill in the shards' `cached`, from the keys in each file."""
+    if not (shards and stored):
+        return
+    names, starts = list(stored), offsets(np.array([len(keys) for keys in stored.values()]))
+    keys = np.concatenate(list(stored.values()))
+    halves = keys.view(np.uint64)[::2]
+    order = np.argsort(halves, kind="stable")
+    halves = halves[order]
+    for shard in shards if len(keys) else ():
+        found = order.take(np.searchsorted(halves, shard.keys.view(np.uint64)[::2]), mode="clip")
+        texts = np.flatnonzero(keys[found] == shard.keys)
+        files = np.searchsorted(starts, found[texts], side="right") - 1
+        for file in np.argsort(np.bincount(files), kind="stable")[-_MOST_FILES_PER_SHARD:]:
+            if len(own := texts[files == file]):
+                shard.cached[names[file]] = own, found[own] - starts[file]
 
 
 def _identify(read: ReadShard, shard: int) -> pl.DataFrame:
-    frame = read(shard, ["doc_id", "text", "problem", "split"])
-    keys, unreadable = text_keys(frame["text"]), pl.col("problem").is_not_null()
-    size = pl.col("text").str.len_bytes().cast(pl.Int64)
+    frame = read(shard, ["text", "problem", "split"])
+    keys = np.frombuffer(b"".join(text_keys(frame["text"]).to_list()), KEY)
+    size = pl.col("text").str.len_bytes()
     return frame.select(
-        "doc_id", "split", key=keys, bytes=size, empty=size == 0, unreadable=unreadable
+        **_key_columns(keys),
+        is_test=pl.col("split") == "test",
+        bytes=size,
+        empty=size == 0,
+        unreadable=pl.col("problem").is_not_null(),
     )
 
 
@@ -260,14 +262,19 @@ def _link_and_split(documents: pl.DataFrame, share: float, seed: int) -> pl.Data
     """Add `text_row`, `first` (of the rows with this text) and `held_out`."""
     row, has_text = pl.col("row"), ~pl.col("empty") & ~pl.col("unreadable")
     documents = documents.with_columns(row=np.arange(documents.height))
+    # Grouping only the rows that may be copies spares a hash table of all the keys.
+    highs = np.sort(documents["high"].to_numpy())
+    repeated = pl.Series(highs[1:][highs[1:] == highs[:-1]]).implode()
+    copies = documents.filter(has_text, pl.col("high").is_in(repeated))
+    text_rows = np.arange(documents.height)
+    text_rows[copies["row"].to_numpy()] = copies.select(row.min().over(_KEY)).to_series().to_numpy()
+    documents = documents.with_columns(text_row=text_rows)
+    drawn = pl.Series(_uniform(documents["high"].to_numpy().byteswap(), seed) < share)
     documents = documents.with_columns(
-        text_row=pl.when(has_text).then(row.min().over("key", has_text)).otherwise(row)
-    ).with_columns(first=has_text & (pl.col("text_row") == row))
-    keys = np.frombuffer(b"".join(documents["key"].to_list()), "<u8")[::2]
-    drawn = pl.Series(_uniform(keys, seed) < share)
-    held_out = has_text & (pl.col("split") == "test").fill_null(drawn)
-    documents = documents.with_columns(held_out=held_out)
-    if documents.filter("first")["held_out"].all():
+        first=has_text & (pl.col("text_row") == row),
+        held_out=has_text & pl.col("is_test").fill_null(drawn),
+    )
+    if documents["held_out"].filter(documents["first"]).all():
         documents = documents.with_columns(held_out=False)
     return documents
 
@@ -278,13 +285,14 @@ def _uniform(keys: np.ndarray, seed: int) -> np.ndarray:
     return (keys * np.uint64(multiplier) >> np.uint64(11)) / 2.0**53
 
 
+def _split(
+    rules: WordRules, passage_words: int | None, boilerplate: Boilerplate | None, texts: pl.Series
+) -> Tokenised:
+    return cut(rules.find(boilerplate.blank(texts) if boilerplate else texts), passage_words)
+
+
 def _tokenise(
-    read: ReadShard,
-    cache: TokenCache,
-    rules: WordRules,
-    passage_words: int | None,
-    boilerplate: Boilerplate | None,
-    shard: _Shard,
+    read: ReadShard, cache: TokenCache, split: Callable[[pl.Series], Tokenised], shard: _Shard
 ) -> tuple[pl.DataFrame, int]:
     """Store the shard's tokens. Returns its term counts, and how many texts were not cached."""
     if (texts := cache.read(cache.name_for(shard.keys))) is not None:
@@ -296,8 +304,7 @@ def _tokenise(
             parts.append(stored.take(places))
             order.append(wanted)
             missing[wanted] = False
-    new = read(shard.number, ["text"])["text"][shard.rows[missing]]
-    texts = cut(rules.find(boilerplate.blank(new) if boilerplate else new), passage_words)
+    texts = split(read(shard.number, ["text"])["text"][shard.rows[missing]])
     if parts:
         places = np.argsort(np.concatenate([*order, np.flatnonzero(missing)]))
         texts = concatenate([*parts, texts]).take(places)
@@ -307,10 +314,7 @@ def _tokenise(
 
 def _stored(cache: TokenCache, shard: _Shard) -> Tokenised:
     if (texts := cache.read(cache.name_for(shard.keys))) is None:
-        raise PassingError(
-            f"A file vanished from {cache.folder} during the run. Run again. On a cluster, "
-            "every worker must share the workspace's folder."
-        )
+        raise PassingError(f"A file vanished from {cache.folder} during the run. Run again.")
     return texts
 
 

@@ -1,5 +1,8 @@
 """The interim tables as the arrays that estimators take."""
 
+from collections.abc import Iterator
+from itertools import pairwise
+
 import numpy as np
 import polars as pl
 
@@ -28,28 +31,40 @@ def as_runs(passages: pl.DataFrame, n_terms: int) -> TokenRuns:
     return TokenRuns(passages["doc_row"].to_numpy(), offsets - offsets[0], tokens, n_terms)
 
 
+def _with_rows(
+    table: Table, workspace: Workspace, rows: np.ndarray, columns: list[str] | None = None
+) -> Iterator[tuple[pl.DataFrame, np.ndarray]]:
+    """Each shard that has any of these rising rows, with their places in it."""
+    starts = table.shard_starts(workspace)
+    for shard, own in enumerate(np.split(rows, np.searchsorted(rows, starts[1:-1]))):
+        if len(own):
+            yield table.read_shard(workspace, shard, columns), own - starts[shard]
+
+
+def runs_by_shard(workspace: Workspace, keep: np.ndarray | None = None) -> Iterator[TokenRuns]:
+    """All passages, or those in the mask `keep`."""
+    n_terms, starts = len(read_terms(workspace)), PASSAGES.shard_starts(workspace)
+    for shard, (first, stop) in enumerate(pairwise(starts)):
+        if keep is None or keep[first:stop].any():
+            runs = as_runs(PASSAGES.read_shard(workspace, shard, ["doc_row", "tokens"]), n_terms)
+            yield runs if keep is None else runs.select(keep[first:stop])
+
+
 def read_runs(workspace: Workspace, keep: np.ndarray | None = None) -> TokenRuns:
-    """All passages, or those in the mask `keep`. Reading by shard keeps the peak memory low."""
-    n_terms = len(read_terms(workspace))
-    doc_rows, lengths, tokens = [], [np.zeros(1, dtype=np.int64)], []
-    first = 0
-    for shard in range(PASSAGES.count_shards(workspace)):
-        frame = PASSAGES.read_shard(workspace, shard, ["doc_row", "tokens"])
-        runs = as_runs(frame, n_terms)
-        if keep is not None:
-            runs = runs.select(keep[first : first + frame.height])
-        first += frame.height
-        doc_rows.append(runs.doc_rows)
-        lengths.append(runs.lengths)
-        tokens.append(runs.tokens)
-    offsets = np.cumsum(np.concatenate(lengths))
-    return TokenRuns(np.concatenate(doc_rows), offsets, np.concatenate(tokens), n_terms)
+    none = TokenRuns(np.zeros(0, np.int64), np.zeros(1, np.int64), np.zeros(0, np.int32), 0)
+    parts = [none, *runs_by_shard(workspace, keep)]
+    return TokenRuns(
+        np.concatenate([runs.doc_rows for runs in parts]),
+        np.cumsum(np.concatenate([[0], *(runs.lengths for runs in parts)])),
+        np.concatenate([runs.tokens for runs in parts]),
+        len(read_terms(workspace)),
+    )
 
 
-def training_mask(workspace: Workspace) -> np.ndarray:
-    """Which passages the models may learn from: those of documents that are not held out."""
+def held_out_mask(workspace: Workspace) -> np.ndarray:
+    """Which passages belong to documents that no model may learn from."""
     held_out = DOCUMENT_STATUS.read(workspace, ["held_out"])["held_out"].to_numpy()
-    return ~held_out[PASSAGES.read(workspace, ["doc_row"])["doc_row"].to_numpy()]
+    return held_out[PASSAGES.read(workspace, ["doc_row"])["doc_row"].to_numpy()]
 
 
 def read_labels(workspace: Workspace) -> np.ndarray:
@@ -59,7 +74,7 @@ def read_labels(workspace: Workspace) -> np.ndarray:
 
 
 def read_training_runs(workspace: Workspace) -> TokenRuns:
-    return read_runs(workspace, training_mask(workspace))
+    return read_runs(workspace, ~held_out_mask(workspace))
 
 
 def terms_as_runs(lists: pl.Series, terms: list[str]) -> TokenRuns:
@@ -76,23 +91,16 @@ def read_remembered_runs(workspace: Workspace) -> TokenRuns:
 
 def read_sentence_vectors(workspace: Workspace, rows: np.ndarray) -> np.ndarray | None:
     """The vectors of the passages with these row numbers, or None if the workspace has none."""
-    with SENTENCE_VECTORS.open(workspace) as file:
-        if not file.metadata.num_rows or not len(rows):
-            return None
-    first, stop = int(rows.min()), int(rows.max()) + 1
-    vectors = SENTENCE_VECTORS.scan(workspace).slice(first, stop - first).collect()
-    return as_matrix(vectors["vector"].gather(rows - first))
+    if not SENTENCE_VECTORS.count_shards(workspace) or not len(rows):
+        return None
+    return as_matrix(read_rows(SENTENCE_VECTORS, workspace, rows)["vector"])
 
 
 def read_rows(table: Table, workspace: Workspace, rows: np.ndarray) -> pl.DataFrame:
     """Rows that lie all over a table, in the order given. One shard at a time is held."""
-    parts, first, ascending = [], 0, np.sort(rows).astype(np.int64)
-    for shard in range(table.count_shards(workspace)):
-        frame = table.read_shard(workspace, shard)
-        own = ascending[(first <= ascending) & (ascending < first + len(frame))]
-        parts.append(frame[own - first])
-        first += len(frame)
-    return pl.concat(parts)[np.searchsorted(ascending, rows)]
+    ascending = np.sort(rows).astype(np.int64)
+    parts = [frame[own] for frame, own in _with_rows(table, workspace, ascending)]
+    return pl.concat(parts or [table.empty()])[np.searchsorted(ascending, rows)]
 
 
 def as_matrix(vectors: pl.Series) -> np.ndarray:
@@ -108,14 +116,6 @@ def passage_texts(workspace: Workspace, passages: pl.DataFrame) -> list[str]:
 
 def document_texts(workspace: Workspace, doc_rows: pl.Series) -> dict[int, str]:
     wanted = np.unique(doc_rows.to_numpy())
-    texts: dict[int, str] = {}
-    first = 0
-    with DOCUMENTS.open(workspace) as file:
-        for shard in range(file.num_row_groups):
-            stop = first + file.metadata.row_group(shard).num_rows
-            rows = wanted[(first <= wanted) & (wanted < stop)]
-            if len(rows):
-                column = file.read_row_group(shard, ["text"])["text"]
-                texts.update(zip(rows.tolist(), column.take(rows - first).to_pylist(), strict=True))
-            first = stop
-    return texts
+    parts = _with_rows(DOCUMENTS, workspace, wanted, ["text"])
+    texts = (text for frame, own in parts for text in frame["text"].gather(own).to_list())
+    return dict(zip(wanted.tolist(), texts, strict=True))

@@ -19,7 +19,11 @@ DOCUMENTS = declare(
     split=pa.string(),
     # The row's own columns, in order. A null value is the same as `text`.
     cells=pa.list_(pa.struct([("name", pa.string()), ("value", pa.string())])),
-    nullable=("label", "date", "group", "source_file", "source_row", "problem", "split", "cells"),
+    text_hash=pa.uint64(),
+    nullable=(
+        *("label", "date", "group", "source_file", "source_row", "problem", "split", "cells"),
+        "text_hash",
+    ),
 )
 
 VOCABULARY = declare(
@@ -45,8 +49,10 @@ _PLACE = {"doc_row": pa.int64(), "start": pa.int64(), "end": pa.int64()}
 
 PASSAGES = declare("data/interim/passages", **_PLACE, tokens=pa.list_(pa.int32()))
 
-# What the models learn from.
-CORPUS = (VOCABULARY, DOCUMENT_STATUS, PASSAGES)
+# The passages that a large corpus's models learn from. Empty if they learn from all.
+SAMPLE = declare("data/interim/sample", key=pa.uint64())
+
+CORPUS = (VOCABULARY, DOCUMENT_STATUS, PASSAGES, SAMPLE)
 
 # Row for row with PASSAGES, or empty when no sentence model is set.
 SENTENCE_VECTORS = declare("data/interim/sentence_vectors", vector=pa.list_(pa.float32()))
@@ -98,6 +104,11 @@ REMEMBERED = replace(
 # The vocabulary from before the documents last changed.
 EARLIER_TERMS = replace(
     declare("baseline/recall/earlier_terms", term=pa.string()), options={"persist": True}
+)
+
+# The texts that arrived last, which the sample favours.
+RECENT = replace(
+    declare("baseline/recall/recent", text_hash=pa.uint64()), options={"persist": True}
 )
 
 # The sure passages that each living id was born with. For ICA, `pole` is their sign.

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import accumulate
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -93,6 +94,12 @@ class Table(File):
     def count_shards(self, folder: Folder | Path) -> int:
         with self.open(folder) as file:
             return int(file.num_row_groups)
+
+    def shard_starts(self, folder: Folder | Path) -> list[int]:
+        """The first row of each shard, and then the number of rows."""
+        with self.open(folder) as file:
+            groups = map(file.metadata.row_group, range(file.num_row_groups))
+            return list(accumulate((group.num_rows for group in groups), initial=0))
 
     def read_shard(
         self, folder: Folder | Path, shard: int, columns: list[str] | None = None
