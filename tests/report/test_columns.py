@@ -82,15 +82,20 @@ def test_a_change_in_another_column_is_a_change_of_the_corpus_and_their_order_is
     assert first != digest(stars=lambda n: n % 5 + (n == 60), region=lambda n: "North")
 
 
+def drawn_of(sizes, seed):
+    order = library.draw(len(sizes), seed)
+    return np.sort(order[library.that_fit(sizes[order])])
+
+
 @given(st.integers(0, 1000), st.sampled_from([10, 5000, 900_000]))
 def test_a_sample_fits_and_is_everything_if_that_fits(seed, size):
     sizes = np.random.default_rng(seed).integers(1, size, 2000)
-    drawn = library.draw(sizes, seed)
+    drawn = drawn_of(sizes, seed)
     assert sizes[drawn].sum() <= library.MOST_BYTES and pl.Series(drawn).is_sorted()
     assert (len(drawn) == len(sizes)) == (sizes.sum() <= library.MOST_BYTES)
 
 
 def test_a_sample_favours_neither_short_nor_early_documents():
     sizes = np.tile([100, 900], 100_000)
-    drawn = library.draw(sizes, 0)
+    drawn = drawn_of(sizes, 0)
     assert (sizes[drawn].mean(), drawn.mean()) == pytest.approx((500, 100_000), rel=0.02)

@@ -25,6 +25,7 @@ from topicmill.workspace.schemas import (
 _LEAST_BEFORE = 100
 # Terms are compared in a sample of each batch, which the hashes choose.
 _TERM_SAMPLE = 20_000
+_ROWS_PER_SHARD = 500_000
 
 
 @dataclass(frozen=True)
@@ -131,14 +132,20 @@ def history(workspace: Workspace, arrivals: pl.DataFrame, earlier: pl.DataFrame)
 
 def write_arrivals(workspace: Workspace, arrivals: pl.DataFrame) -> None:
     """The latest documents' terms are kept, since the source may have dropped them next time."""
-    terms = _with_terms(workspace, _latest(arrivals)).select("text_hash", "terms")
-    rows = arrivals.drop("row").join(terms, on="text_hash", how="left", maintain_order="left")
-    ARRIVALS.write(workspace, rows)
+    latest = _latest(arrivals.drop("doc_id")).head(_TERM_SAMPLE)
+    terms = _with_terms(workspace, latest).select("text_hash", "terms")
+    with ARRIVALS.writing(workspace) as append:
+        for rows in arrivals.drop("row").iter_slices(_ROWS_PER_SHARD):
+            append(rows.join(terms, on="text_hash", how="left", maintain_order="left"))
 
 
 def count_documents(arrivals: pl.DataFrame, earlier: pl.DataFrame | None) -> dict[str, int]:
-    now = arrivals.select("doc_id", "text_hash")
-    before = now.clear() if earlier is None else earlier.select("doc_id", "text_hash")
+    if earlier is None:
+        return {"total": arrivals.height, "added": arrivals.height, "changed": 0, "removed": 0}
+    # Joins on the ids' hashes take a fraction of the memory.
+    now, before = (
+        rows.select(pl.col("doc_id").hash(), "text_hash") for rows in (arrivals, earlier)
+    )
     kept = now.join(before, on="doc_id", how="semi")
     return {
         "total": now.height,
@@ -149,8 +156,9 @@ def count_documents(arrivals: pl.DataFrame, earlier: pl.DataFrame | None) -> dic
 
 
 def _distinct(documents: pl.DataFrame) -> pl.DataFrame:
-    scored = documents.filter(pl.col("topic_id").is_not_null())
-    return scored.unique("text_hash", keep="first", maintain_order=True).sort("text_hash")
+    scored = documents["topic_id"].is_not_null().arg_true().to_numpy()
+    firsts = np.unique(documents["text_hash"].to_numpy()[scored], return_index=True)[1]
+    return documents[scored[firsts]]
 
 
 def _latest(documents: pl.DataFrame) -> pl.DataFrame:

@@ -32,7 +32,7 @@ def build_report(results: Results, tallies: Tallies) -> str:
     """The page for the workspace's last run. The same inputs give the same bytes."""
     workspace, params = results.workspace, results.params
     words = count_words(results, tallies.eras)
-    scored = results.documents.filter(status="scored")["doc_row"].to_numpy()
+    scored = (results.documents["status"] == "scored").arg_true().to_numpy()
     correlation = correlate(tallies.profiles, scored)
     library = build_library(results, tallies) if params.report.include_text else None
     return render_page(

@@ -16,19 +16,19 @@ _CELL = ("period", "group", "topic_id")
 
 def sizes(results: Results) -> dict[str, int]:
     """How many documents each key has. A long one counts wherever it has a sure passage."""
-    rows = results.documents.drop_nulls("topic_id")
+    rows = results.documents.select("doc_row", "topic_id", "sure").drop_nulls("topic_id")
     if results.shares.long_documents:
         rows = results.passages.with_columns(sure=IS_SURE)
     hidden = {topic["topic_id"]: "hidden" for topic in results.topics if topic["hidden"]}
     under = {topic["topic_id"]: h["key"] for h in results.headings for topic in h["topics"]}
     found = dict.fromkeys(["other", "hidden", *under.values()], 0)
     found |= {topic["key"]: 0 for topic in results.topics}
-    own = pl.when("sure").then(pl.col("topic_id").cast(pl.String)).otherwise(pl.lit("other"))
-    total = pl.when("sure").then(
-        pl.col("topic_id").replace_strict(hidden | under, default=None, return_dtype=pl.String)
-    )
-    for key in (own, total):
-        found |= rows.group_by(key=key).agg(pl.col("doc_row").n_unique()).drop_nulls().rows()
+    keys, topic = pl.Enum(list(found)), pl.col("topic_id")
+    own = {each["topic_id"]: each["key"] for each in results.topics}
+    for key, unsure in ((own, "other"), (hidden | under, None)):
+        sure = topic.replace_strict(key, default=None, return_dtype=keys)
+        groups = rows.group_by(key=pl.when("sure").then(sure).otherwise(pl.lit(unsure, keys)))
+        found |= groups.agg(pl.col("doc_row").n_unique()).drop_nulls().rows()
     return found | {"all": results.shares.placed}
 
 
@@ -94,7 +94,8 @@ def count_table(results: Results, periods: Facet | None) -> pl.DataFrame:
     """The rows of topic_counts.parquet."""
     starts = pl.Series([None, *(periods.starts if periods else [])], dtype=pl.Date)
     buckets = periods.buckets if periods else np.full(results.documents.height, -1)
-    rows = results.documents.with_columns(period=starts[buckets + 1]).drop_nulls("topic_id")
+    rows = results.documents.select("topic_id", "sure", "group", period=starts[buckets + 1])
+    rows = rows.drop_nulls("topic_id")
     counts = (
         rows.with_columns(topic_id=pl.when("sure").then("topic_id"))
         .group_by(_CELL)

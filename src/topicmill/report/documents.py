@@ -17,9 +17,10 @@ _TERMS_MARKED = 50
 
 
 def describe_profiles(results: Results, profiles: np.ndarray) -> Record:
-    flat = pl.Series(np.count_nonzero(profiles, axis=1) == 0)
+    flat = pl.Series(~profiles.any(axis=1))
     known = pl.col("words") - pl.col("unknown_words")
-    documents = results.documents.with_columns(flat=flat, known=known).drop_nulls("topic_id")
+    documents = results.documents.select("doc_row", "status", flat=flat, known=known)
+    documents = documents.filter(results.documents["topic_id"].is_not_null())
     originals = documents.filter(status="scored")
     longest_flat = originals.filter("flat").sort("known", descending=True, maintain_order=True)
     flat_rows = longest_flat["doc_row"].head(_FLAT_SHOWN).to_list()

@@ -18,8 +18,10 @@ _BYTES_PER_ENTRY, _BYTES_PER_DOCUMENT, _BYTES_PER_NUMBER = 12, 30, 6
 
 def build_library(results: Results, tallies: Tallies) -> Record:
     """An entry is a document or, where documents are long, a passage. Copies share their text."""
-    entries = _entries(results, tallies)
-    held = entries[draw(entries["bytes"].to_numpy(), results.params.seed)]
+    total = len(places := _places(results))
+    places = places[draw(total, results.params.seed)]
+    held = _entries(results, tallies, places)
+    held = held.filter(that_fit(held["bytes"].to_numpy())).sort("doc_row", "start")
     doc_rows, owners = np.unique(held["doc_row"], return_inverse=True)
     held = held.with_columns(text=pl.struct("text_row", "start").rank("dense") - 1)
     texts = read_slices(results, held.unique("text", keep="first").sort("text"))
@@ -27,7 +29,7 @@ def build_library(results: Results, tallies: Tallies) -> Record:
     profiles = tallies.profiles[doc_rows]
     leaning = np.nonzero(profiles)
     return {
-        "total": entries.height,
+        "total": total,
         "cut": held["is_cut"].sum(),
         "longest": LONGEST_TEXT,
         "texts": [" ".join(text.split()) for text in texts],
@@ -52,36 +54,44 @@ def build_library(results: Results, tallies: Tallies) -> Record:
     }
 
 
-def draw(sizes: np.ndarray, seed: int) -> np.ndarray:
-    """The rising numbers of as many entries as fit. Each has the same chance."""
-    order = np.random.default_rng(seed).permutation(len(sizes))[:MOST_ENTRIES]
-    return np.sort(order[np.cumsum(sizes[order]) <= MOST_BYTES])
+def draw(total: int, seed: int) -> np.ndarray:
+    """The numbers of the entries to hold, in the order to take them. Each has the same chance."""
+    return np.random.default_rng(seed).permutation(total)[:MOST_ENTRIES].copy()
 
 
-def _entries(results: Results, tallies: Tallies) -> pl.DataFrame:
-    numbers = np.count_nonzero(tallies.profiles, axis=1) * 2 + len(tallies.facets + tallies.means)
-    documents = results.documents.select("doc_row", "text_row", "topic_id", "sure", "status")
-    documents = documents.hstack(_lengths(results)).with_columns(
-        pl.col("doc_row").cast(pl.Int64),
-        facts=pl.col("facts") + _BYTES_PER_NUMBER * pl.Series(numbers),
-    )
+def that_fit(sizes: np.ndarray) -> np.ndarray:
+    return np.cumsum(sizes) <= MOST_BYTES
+
+
+def _places(results: Results) -> pl.DataFrame:
+    """Of all entries. An `end` is null where it is the text's."""
+    row, start = pl.col("doc_row"), pl.col("start")
     if results.shares.long_documents:
-        row, start = pl.col("doc_row"), pl.col("start")
-        known = documents.select("text_row", "characters", "bytes", "facts")
         # Each passage reaches to the next, so that no word between them is lost to the search.
-        entries = (
-            results.passages.select("doc_row", "start", "topic_id", sure=IS_SURE)
-            .hstack(known[results.passages["doc_row"]])
-            .with_columns(
-                start=pl.when(row == row.shift(1)).then(start).otherwise(0),
-                end=pl.when(row == row.shift(-1)).then(start.shift(-1)).otherwise("characters"),
-                # In a small sample, each passage would bring its document's facts.
-                facts=pl.col("facts") / pl.len().over("doc_row").sqrt(),
-            )
+        return results.passages.select(
+            *("doc_row", "topic_id"),
+            sure=IS_SURE,
+            start=pl.when(row == row.shift(1)).then(start).otherwise(0),
+            end=pl.when(row == row.shift(-1)).then(start.shift(-1)),
+            siblings=pl.len().over("doc_row"),
         )
-    else:
-        entries = documents.filter(~pl.col("status").is_in(["empty", "unreadable"]))
-        entries = entries.with_columns(start=pl.lit(0, pl.Int64), end="characters")
+    has_text = ~results.documents["status"].is_in(["empty", "unreadable"])
+    rows = results.documents.select("doc_row", "topic_id", "sure").filter(has_text)
+    return rows.with_columns(start=0, end=pl.lit(None, pl.Int32), siblings=1)
+
+
+def _entries(results: Results, tallies: Tallies, places: pl.DataFrame) -> pl.DataFrame:
+    doc_rows = places["doc_row"].to_numpy()
+    numbers = np.count_nonzero(tallies.profiles[doc_rows], axis=1) * 2
+    numbers += len(tallies.facets + tallies.means)
+    entries = places.hstack(_lengths(results)[doc_rows]).with_columns(
+        results.documents["text_row"][doc_rows],
+        pl.col("doc_row", "start").cast(pl.Int64),
+        pl.col("end").fill_null(pl.col("characters")),
+        # In a small sample, each passage would bring its document's facts.
+        facts=(pl.col("facts") + _BYTES_PER_NUMBER * pl.Series(numbers))
+        / pl.col("siblings").sqrt(),
+    )
     length = (pl.col("end") - pl.col("start")).clip(upper_bound=LONGEST_TEXT)
     return entries.select(
         *("doc_row", "text_row", "topic_id", "sure", "start"),

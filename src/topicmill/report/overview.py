@@ -26,13 +26,15 @@ def title(results: Results) -> str:
 
 def describe_input(results: Results) -> Record:
     documents = results.documents
-    scored = documents.drop_nulls("topic_id")
+    scored = documents.select("topic_id", "date").drop_nulls("topic_id")
     return {
         "rows": documents.height,
         "with_topics": scored.height,
         "long_documents": results.shares.long_documents,
         "hidden_share": sum(topic["share"] for topic in results.topics if topic["hidden"]),
-        "held_out": documents.filter(status="scored")["held_out"].sum(),
+        "held_out": documents.select(
+            ((pl.col("status") == "scored") & pl.col("held_out")).sum()
+        ).item(),
         "undated": scored["date"].null_count(),
         "first_date": scored["date"].min(),
         "last_date": scored["date"].max(),

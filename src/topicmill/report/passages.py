@@ -36,11 +36,16 @@ def topic_examples(results: Results, marked: list[set[int]]) -> list[list[Record
     wanted = min(results.params.report.examples, max(_MOST_EXAMPLES // len(marked), 1))
     # A passage of three words can be sure and still show nothing.
     fullness = (pl.col("length") / pl.col("length").median()).clip(upper_bound=1)
-    strongest = (
-        results.passages.filter(IS_SURE)
-        .sort(pl.col("confidence") * fullness, descending=True, maintain_order=True)
-        .filter(pl.int_range(pl.len()).over("topic_id") < wanted * _CANDIDATES_PER_EXAMPLE)
+    rows = (
+        results.passages.select("topic_id", "confidence", "length")
+        .with_row_index()
+        .filter(IS_SURE)
+        .select("index", "topic_id", strength=pl.col("confidence") * fullness)
+        .sort("strength", descending=True, maintain_order=True)
+        .group_by("topic_id", maintain_order=True)
+        .head(wanted * _CANDIDATES_PER_EXAMPLE)
     )
+    strongest = results.passages[rows["index"]]
     candidates: list[list[Passage]] = [[] for _ in marked]
     places = results.places(strongest["topic_id"].to_numpy())
     for place, passage in zip(places, read_passages(results, strongest), strict=True):

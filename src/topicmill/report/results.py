@@ -93,13 +93,17 @@ class Results:
         status = schemas.DOCUMENT_STATUS.read(
             self.workspace, ["status", "held_out", "text_row", "words", "unknown_words"]
         )
+        status = status.cast(
+            {"status": pl.Categorical, "words": pl.Int32, "unknown_words": pl.Int32}
+        )
         main = schemas.ASSIGNMENTS.read(self.workspace, ["topic_id", "sure"])
         return facets.hstack(status).hstack(main).with_row_index("doc_row")
 
     @cached_property
     def passages(self) -> pl.DataFrame:
         """The rows of passage_topics.parquet."""
-        return schemas.PASSAGE_TOPICS.read(self.workspace)
+        rows = schemas.PASSAGE_TOPICS.read(self.workspace).drop("weight")
+        return rows.cast(dict.fromkeys(["start", "end", "length"], pl.Int32))
 
     def places(self, topic_ids: np.ndarray) -> np.ndarray:
         """Where these ids stand among the topics followed by the components."""

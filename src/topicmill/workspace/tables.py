@@ -77,11 +77,20 @@ class Table(File):
     def read(self, folder: Folder | Path, columns: list[str] | None = None) -> pl.DataFrame:
         """A nullable column that was declared after the file was written is all null."""
         with self.open(folder) as file:
-            rows, stored = file.read(columns), file.schema_arrow.names
-            for column in self.schema:
-                if column.nullable and column.name not in stored:
-                    rows = rows.append_column(column, pa.nulls(file.metadata.num_rows, column.type))
-        return pl.DataFrame(rows.select(columns or self.schema.names))
+            stored, height = file.schema_arrow.names, file.metadata.num_rows
+            # A column at a time, since Arrow's copy of it is held beside Polars'.
+            parts = []
+            for name in columns or self.schema.names:
+                values = file.read([name])[name] if name in stored else self._nulls(name, height)
+                parts.append(pl.Series(name, values))
+        pa.default_memory_pool().release_unused()
+        return pl.DataFrame(parts)
+
+    def _nulls(self, name: str, height: int) -> pa.Array:
+        column = self.schema.field(name)
+        if not column.nullable:
+            raise InputError(f"{self.name} lacks {name}. Make it again with `topicmill run`.")
+        return pa.nulls(height, column.type)
 
     def read_or_empty(self, folder: Folder | Path) -> pl.DataFrame:
         """For a table that an older release lacks, as does a workspace run one stage at a time."""
