@@ -18,7 +18,7 @@ from topicmill.releases.intake import Intake
 from topicmill.settings.params import load_params
 from topicmill.workspace.reading import read_terms
 from topicmill.workspace.release import Release
-from topicmill.workspace.schemas import ARRIVALS
+from topicmill.workspace.schemas import ARRIVALS, DOCUMENTS
 
 TEMPLATES = (
     "Your order {number} has been shipped to {word}",
@@ -67,7 +67,7 @@ class Job:
         self.judge(*accept)
         assert not any(finding.refuses for finding in self.findings)
         self.release = Release(self.root / "release")
-        rows = self.intake.rows.select("doc_id", "text_hash")
+        rows = DOCUMENTS.read(self.workspace, ["doc_id", "text_hash"])
         ARRIVALS.write(self.release, rows.with_columns(batch=0, topic_id=0, terms=None, sure=True))
         ones = self.intake.rows["row"].to_numpy() * 0 + 1.0
         self.intake.write(self.release.root, self.findings, gate.WordCounts(ones, ones))

@@ -43,7 +43,8 @@ def read_rows(workspace: Workspace, hashes: pl.Series, release: Release | None) 
     rows = (
         DOCUMENTS.scan(workspace)
         .select(
-            *("doc_id", "source_row", "problem", "label", "group", "date"),
+            *("source_row", "problem", "label", "group", "date"),
+            identity=pl.col("doc_id").hash(),
             file=pl.col("source_file").fill_null("the source"),
             bad=pl.col("problem").is_not_null() | ~text.str.contains(r"\S"),
             words=text.str.head(_CHARACTERS).str.count_matches(_WORD),
@@ -54,10 +55,9 @@ def read_rows(workspace: Workspace, hashes: pl.Series, release: Release | None) 
     )
     if release is None:
         return rows.with_columns(new=True)
-    key = ["doc_id", "text_hash"]
-    known = ARRIVALS.read(release, key).unique().with_columns(new=False)
-    rows = rows.join(known, on=key, how="left", maintain_order="left")
-    return rows.with_columns(pl.col("new").fill_null(True))
+    ids, texts = ARRIVALS.read(release, ["doc_id", "text_hash"])
+    known = (ids.hash() ^ texts).implode()
+    return rows.with_columns(new=~(pl.col("identity") ^ pl.col("text_hash")).is_in(known))
 
 
 def tally(rows: pl.DataFrame) -> pl.DataFrame:
