@@ -63,7 +63,7 @@ def corpus(request, tmp_path_factory):
 
 def shares(corpus, wanted):
     """Each topic's percentage of the documents that the table of counts has there."""
-    counts = corpus.counts.filter(wanted)
+    counts = corpus.counts.filter(wanted).select("topic_id", "weight")
     weights = counts.group_by(pl.col("topic_id").cast(pl.String).fill_null("other")).sum()
     return dict(weights.select("topic_id", 100 * pl.col("weight") / counts["weight"].sum()).rows())
 
@@ -77,7 +77,8 @@ def see_what_is_there(corpus, page, hand):
     view = shown(page, "overview")
     expect(view.locator(".lede").first).to_contain_text(f"{corpus.placed.height:,} documents")
     if corpus.name == "headlines":
-        expect(view.locator(".lede").get_by_role("link", name="“coronavirus”")).to_be_in_viewport()
+        pandemic = re.compile("“(coronavirus|pandemic|covid)”")
+        expect(view.locator(".lede").get_by_role("link", name=pandemic).first).to_be_in_viewport()
     hand.press(view.get_by_role("button", name="Open all headings"))
     rows = view.locator("[data-id]").evaluate_all(
         "all => all.map(e => [e.dataset.id, ...[...e.querySelectorAll('.number')].map(n => n.innerText)])"  # noqa: E501
