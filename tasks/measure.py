@@ -38,7 +38,7 @@ from topicmill.workspace.reading import (
 )
 
 _LEAST_FIT_WORDS, _MOST_FIT_PASSAGES = 500, 20_000
-# Labels are compared with the topics of at most this many documents, evenly spaced.
+# Coherence and the labels' metrics are of at most this many documents, evenly spaced.
 _MOST_JUDGED = 200_000
 _COHERENCES = ("npmi", "c_v")
 _TRAINING_PLOT = File(
@@ -70,11 +70,11 @@ def run(workspace: Workspace, params: Params) -> None:
             f"{max(len(vocabulary) // n_listed, 2)} or fewer."
         )
     reference = count_reference(workspace, params, model.preprocessor, tops)
-    counted = _count(workspace, params, tops, model.preprocessor.ordered)
     labels = read_labels(workspace)
     held_out = schemas.DOCUMENT_STATUS.read(workspace, ["held_out"])["held_out"].to_numpy()
     doc_rows = schemas.PASSAGES.read(workspace, ["doc_row"])["doc_row"].unique().sort().to_numpy()
     judged = doc_rows[:: -(-len(doc_rows) // _MOST_JUDGED)]
+    counted = _count(workspace, params, tops, model.preprocessor.ordered, judged)
     totals = weight_totals(workspace, model.catalogue.unmerged_ids, doc_rows, judged)
     # A corrected row has a topic even if it has no passage.
     assigned = schemas.MAIN_TOPICS.read(workspace, ["topic_id", "sure"]).drop_nulls()
@@ -123,17 +123,18 @@ def run(workspace: Workspace, params: Params) -> None:
 
 
 def _count(
-    workspace: Workspace, params: Params, tops: Tops, ordered: bool
+    workspace: Workspace, params: Params, tops: Tops, ordered: bool, judged: np.ndarray
 ) -> dict[str, Cooccurrence]:
     n_shards, totals = schemas.PASSAGES.count_shards(workspace), dict[str, Cooccurrence]()
     n_terms = len(read_terms(workspace))
     with workers(params.compute.scheduler, params.compute.bucket) as pool:
         count = pool.lend(partial(_count_runs, tops, ordered))
-        parts = pool.map(
-            lambda shard: count(as_runs(schemas.PASSAGES.read_shard(workspace, shard), n_terms)),
-            range(n_shards),
-        )
-        for counted in track(parts, "shards", n_shards):
+
+        def count_shard(shard: int) -> dict[str, Cooccurrence]:
+            runs = as_runs(schemas.PASSAGES.read_shard(workspace, shard), n_terms)
+            return count(runs.select(np.isin(runs.doc_rows, judged)))
+
+        for counted in track(pool.map(count_shard, range(n_shards)), "shards", n_shards):
             totals = {name: part + totals.get(name) for name, part in counted.items()}
     # Topics last beyond a short window, and so are judged on more than it holds.
     if len(remembered := read_remembered_runs(workspace)):

@@ -49,21 +49,21 @@ class Exemplars:
         return {name: array for name, array in vars(self).items() if array is not None}
 
     def confidence(
-        self, network: Network, counts: sparse.csr_array, sentences: np.ndarray | None
+        self, mixtures: np.ndarray, counts: sparse.csr_array, sentences: np.ndarray | None
     ) -> np.ndarray:
         """The cosine with the main topic's centre, times its share of the nearest exemplars.
 
         The first is low for a document that is like no topic, the second for one between topics.
         """
         space = Space(self.words, self.sentence_mean, self.sentence_axes)
-        exemplars, n_topics = self.points.astype(np.float32), len(network.weights["topics"])
+        exemplars, n_topics = self.points.astype(np.float32), mixtures.shape[1]
         centres = normalize((membership(self.topics, n_topics) @ exemplars).astype(np.float64))
         number = np.clip(len(exemplars) // (3 * n_topics), 1, _NEIGHBOURS)
         result = np.empty(counts.shape[0], np.float32)
         for start in range(0, len(result), _BLOCK):
             rows = slice(start, start + _BLOCK)
             block = None if sentences is None else sentences[rows]
-            topics = network.main_topics(counts[rows], block)
+            topics = mixtures[rows].argmax(axis=1)
             points = rounded_points(space, encoder_features(counts[rows], self.idf), block)
             cosines = (points * centres[topics]).sum(axis=1) / POINT_LENGTH
             # The very nearest may be the document itself, which would vouch for its own topic.

@@ -165,10 +165,17 @@ class ECRTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CountsEstimator):
         A document is sure at `SURE_CONFIDENCE` or above. A model that was saved without
         exemplars gives the main topic's weight.
         """
+        return self.transform_with_confidence(X, sentence_embeddings)[1]
+
+    def transform_with_confidence(
+        self, X: Any, sentence_embeddings: Any = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """`transform` and `confidence`, for the cost of the second."""
         counts, sentences = self._check_documents(X, sentence_embeddings)
+        mixtures = self._network.mixtures(counts, sentences)
         if self._exemplars is None:
-            return self._network.mixtures(counts, sentences).max(axis=1)
-        return self._exemplars.confidence(self._network, counts, sentences)
+            return mixtures, mixtures.max(axis=1)
+        return mixtures, self._exemplars.confidence(mixtures, counts, sentences)
 
     def fit_transform(self, X: Any, y: None = None, **fit_params: Any) -> np.ndarray:
         """`fit`, then `transform` of the same documents and sentence vectors."""

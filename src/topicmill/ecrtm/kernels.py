@@ -5,6 +5,7 @@ import numpy as np
 
 from topicmill.ecrtm.backend import ADAM_DECAYS, ADAM_EPSILON, LEAST_EXPONENT
 
+_STRETCH = 64
 _compile = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 
 
@@ -82,13 +83,18 @@ def largest(values: np.ndarray, number: int) -> np.ndarray:
         row, chosen = values[line], columns[line]
         best[:] = -np.inf
         least = best[number - 1]
-        for column in range(len(row)):
-            value = row[column]
-            if value > least:
-                place = number - 1
-                while place > 0 and best[place - 1] < value:
-                    best[place], chosen[place] = best[place - 1], chosen[place - 1]
-                    place -= 1
-                best[place], chosen[place] = value, column
-                least = best[number - 1]
+        for first in range(0, len(row), _STRETCH):
+            stretch, above = row[first : first + _STRETCH], 0
+            # This count is vectorised, and lets most stretches be passed over.
+            for offset in range(len(stretch)):
+                above += stretch[offset] > least
+            for offset in range(len(stretch) if above else 0):
+                value = stretch[offset]
+                if value > least:
+                    place = number - 1
+                    while place > 0 and best[place - 1] < value:
+                        best[place], chosen[place] = best[place - 1], chosen[place - 1]
+                        place -= 1
+                    best[place], chosen[place] = value, first + offset
+                    least = best[number - 1]
     return columns

@@ -18,7 +18,7 @@ from topicmill.ica import _lasso
 
 _PENALTIES = 30
 _PATH_DEPTH = 1e-3
-_GROUPS, _TILT = 1024, 0.5
+_GROUPS, _TILT = 512, 0.5
 # Of a profile's log rates within the groups. Beyond it, the profile is solved on the terms.
 _MOST_VARIANCE = 0.25
 

@@ -209,8 +209,7 @@ class TopicModel:
             none = np.zeros((0, len(self.catalogue.unmerged_ids["ecrtm"])), dtype=np.float32)
             return TopicWeights(passages.doc_rows, {"ecrtm": none}), pl.DataFrame()
         counts = passages.counts()
-        mixtures = self.ecrtm.transform(counts, sentence_vectors)
-        confidence = self.ecrtm.confidence(counts, sentence_vectors)
+        mixtures, confidence = self.ecrtm.transform_with_confidence(counts, sentence_vectors)
         if self.guides:
             mixtures, confidence = self.guides.steer(mixtures, confidence, counts, sentence_vectors)
         weights = TopicWeights.of_passages(passages, mixtures, confidence)

@@ -35,19 +35,18 @@ def count_words(results: Results, eras: Facet | None) -> WordCounts:
     texts = results.documents["text_row"].to_numpy()
     buckets = eras.buckets if eras else np.full(len(texts), -1)
     copies = np.array([np.bincount(texts[buckets == era], minlength=len(texts)) for era in (0, 1)])
-    by_topic, first = sparse.csr_array(shape, dtype=np.int64), 0
+    by_topic, first = np.zeros(shape, dtype=np.int64), 0
     by_era, sizes = np.zeros((2, len(words))), np.zeros(2)
     for shard in range(PASSAGES.count_shards(folder)):
         passages = as_runs(PASSAGES.read_shard(folder, shard, ["doc_row", "tokens"]), shape[1])
         topics = np.repeat(topic_places[first : first + len(passages)], passages.lengths)
-        ones = np.ones(len(topics), dtype=np.int64)
-        by_topic += sparse.csr_array((ones, (topics, passages.tokens)), shape=shape)
+        np.add.at(by_topic.ravel(), topics.astype(np.int64) * shape[1] + passages.tokens, 1)
         first += len(passages)
         if eras:
             runs = passages if results.shares.long_documents else passages.whole_documents()
             by_era += copies[:, runs.doc_rows] @ ((runs.counts() @ words_of_terms) > 0)
             sizes += copies[:, runs.doc_rows].sum(axis=1)
-    return WordCounts(by_topic, words, by_era, sizes)
+    return WordCounts(sparse.csr_array(by_topic), words, by_era, sizes)
 
 
 def moved_words(results: Results, counts: WordCounts, eras: Facet) -> list[Record]:
