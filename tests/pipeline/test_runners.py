@@ -147,7 +147,6 @@ def test_an_experiment_on_ica_leaves_ecrtm_alone(root):
         "measure",
         "name_topics",
         "evaluate",
-        "suggest",
         "report",
     }
     assert pl.read_parquet(root / "data/processed/topics.parquet").filter(model="ica").height == 2

@@ -25,7 +25,7 @@ from topicmill.errors import InputError
 from topicmill.sources import reader
 from topicmill.workspace import stored
 from topicmill.workspace.release import _MANIFEST_KEYS
-from topicmill.workspace.schemas import ASSIGNMENTS, DOCUMENT_TOPICS, DOCUMENTS, ECRTM_IDS, TOPICS
+from topicmill.workspace.schemas import ASSIGNMENTS, DOCUMENT_TOPICS, DOCUMENTS, TOPICS
 
 pytestmark = pytest.mark.integration
 
@@ -205,10 +205,10 @@ def test_a_saved_model_loads_and_scores_the_same(finished, tmp_path):
         model.save(tmp_path / "saved")
 
 
-def test_components_that_share_an_id_are_one_topic(copied):
+def test_merged_topics_are_one_topic_in_scoring(copied):
     texts = DOCUMENTS.read(copied)["text"]
     apart = topicmill.load(copied.root).weights(texts).filter(model="ecrtm")
-    ECRTM_IDS.write(copied, {"topic_id": [0, 1, 0, 3]})
+    (copied.root / "curation.yaml").write_text("merge: [[0, 2]]")
     run_in_process(copied.root, ["evaluate"])
     model = topicmill.load(copied.root)
     assert model.topics.filter(model="ecrtm")["topic_id"].to_list() == [0, 1, 3]

@@ -110,7 +110,6 @@ def test_a_new_name_or_one_models_setting_leaves_the_rest_untrained(released, ca
         "measure",
         "name_topics",
         "evaluate",
-        "suggest",
         "report",
     ]
     assert changes(released)["lineage"]["ecrtm"] == {"kept": 4, "events": []}
