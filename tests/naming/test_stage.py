@@ -22,7 +22,7 @@ from topicmill.settings.params import Params, override
 from topicmill.sources import reader
 from topicmill.text.preprocessor import Preprocessor
 from topicmill.workspace.paths import PREPROCESSOR, REPORT, Workspace
-from topicmill.workspace.schemas import AUTOMATIC_NAMES, PASSAGE_TOPICS, TOPICS
+from topicmill.workspace.schemas import AUTOMATIC_NAMES, TOPICS, UNMERGED_PASSAGE_TOPICS
 
 pytestmark = pytest.mark.integration
 
@@ -59,9 +59,9 @@ def test_the_sample_does_not_depend_on_shards_or_on_the_order_of_rows(tmp_path, 
     def sampled(folder, rows):
         workspace = trained(folder, rows=rows)
         # Training does depend on the order, so each passage is given the same topic and fit.
-        with PASSAGE_TOPICS.open(workspace) as file:
+        with UNMERGED_PASSAGE_TOPICS.open(workspace) as file:
             shards = [pl.DataFrame(file.read_row_group(n)) for n in range(file.num_row_groups)]
-        with PASSAGE_TOPICS.writing(workspace) as append:
+        with UNMERGED_PASSAGE_TOPICS.writing(workspace) as append:
             for shard in shards:
                 append(shard.with_columns(topic_id=0, confidence=1.0))
         passages = samples.sample_passages(workspace, text_hashes(workspace), 1, False)

@@ -5,6 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.report.awkward import FILE_NAME, MARKUP
+from tests.report.reader import Keyboard, shown
 from topicmill.workspace.paths import REPORT
 from topicmill.workspace.schemas import ASSIGNMENTS, TOPICS
 
@@ -18,35 +19,17 @@ def topic_of(workspace, theme):
     return topics.filter(pl.col("terms").list.first().str.starts_with(theme)).row(0, named=True)
 
 
-def shown(page, view):
-    """Wait for a view and all its charts."""
-    section = page.locator(f"#{view}")
-    expect(section).to_be_visible()
-    expect(section.locator(".chart:not(.drawn)")).to_have_count(0, timeout=30_000)
-    expect(page.locator(".view:visible")).to_have_count(1)
-    return section
-
-
-def test_search_then_select_a_topic_and_go_back(finished, open_page):
+def test_select_a_topic_and_go_back(finished, open_page):
     page, song = open_page(REPORT.path(finished)), topic_of(finished, "song")
-    rows, search = page.locator("#ranking > li:visible"), page.get_by_role("searchbox")
-    order = rows.all_text_contents()
-    search.fill("zzz")
-    expect(rows).to_have_count(0)
-    expect(page.get_by_role("status")).to_contain_text("No topic matches “zzz”")
-    search.fill("")
-    assert rows.all_text_contents() == order and len(order) == 4
-
-    search.fill(song["terms"][7].upper().replace("O", "Ö"))
-    expect(rows).to_have_count(1)
-    rows.get_by_role("link").click()
+    row = page.locator(f"#ranking [data-id='{song['topic_id']}']").get_by_role("link")
+    row.click()
     view = shown(page, f"topic-{song['topic_id']}")
     assert view.locator(".top li").all_inner_texts() == song["terms"]
     marks = view.locator("blockquote mark").all_inner_texts()
     assert marks and all(word.startswith("song") for word in marks)
-    assert view.locator(".chart .errorbar").count() and view.locator(".chart .js-fill").count()
+    assert view.locator(".shares li").count() and view.locator(".chart .js-fill").count()
     page.go_back()
-    expect(rows.get_by_role("link")).to_be_focused()
+    expect(row).to_be_focused()
 
 
 def test_deep_links(finished, open_page):
@@ -86,18 +69,13 @@ def test_the_map_opens_a_topic_and_zooms(finished, open_page):
     shown(page, f"topic-{largest['topic_id'].item()}")
 
 
-def test_the_keyboard_alone_is_enough(finished, open_page):
+def test_the_keyboard_reaches_a_topic_and_the_diagnostics(finished, open_page):
     page, farm = open_page(REPORT.path(finished)), topic_of(finished, "farm")
-    page.keyboard.type("/farm")
-    page.keyboard.press("Enter")
+    hand = Keyboard(page)
+    hand.press(page.locator(f"#ranking [data-id='{farm['topic_id']}'] a"))
     view = shown(page, f"topic-{farm['topic_id']}")
     expect(view.get_by_role("heading", level=1)).to_be_focused()
-    for _ in range(6):
-        page.keyboard.press("Shift+Tab")
-        if page.evaluate("document.activeElement.textContent") == "Quality":
-            break
-    page.keyboard.press("Enter")
-    expect(shown(page, "quality")).to_contain_text("Purity")
+    expect(hand.open("Model", "quality")).to_contain_text("Purity")
 
 
 def test_every_view_fits_a_phone_and_shows_markup_as_text(finished, open_page):
@@ -112,8 +90,8 @@ def test_every_view_fits_a_phone_and_shows_markup_as_text(finished, open_page):
     assert FILE_NAME in texts["overview"] and FILE_NAME in texts["quality"]
     assert all(MARKUP in texts[view] for view in ("overview", "topic-0", "component-1000"))
     assert page.locator(f"#{farm} blockquote").filter(has_text=MARKUP).count()
-    ticks = page.locator(f"#{farm} .ytick").all_text_contents()
-    assert {"<b>bold</b>", "2021", f"{MARKUP[:23]}…"} <= set(ticks)
+    groups = page.locator(f"#{farm} .shares bdi").all_text_contents()
+    assert {"<b>bold</b>", "2021", MARKUP} <= set(groups)
 
 
 def test_ids_and_names_are_those_of_the_tables(finished, open_page):
@@ -142,8 +120,8 @@ def test_unsure_rows_are_counted_as_other_and_under_no_topic(finished, open_page
     assert dict(counts) == dict(rows.filter("sure")["topic_id"].value_counts().rows())
     unsure = rows.filter(~pl.col("sure"))["doc_id"].to_list()
     assert page.locator("#other-row .number").first.inner_text() == str(len(unsure))
-    assert page.locator("#ranking .badge").all_inner_texts() == ["Tight"] * 4
-    page.locator("#other-row a").click()
+    assert page.locator("[id^=topic-] .badge").all_text_contents() == ["Tight"] * 4
+    page.locator("#other-row").click()
     assert "mixed" in unsure and "mixed" in shown(page, "other").inner_text()
     assert page.locator("[id^=topic-] figcaption", has_text="mixed").count() == 0
 

@@ -50,5 +50,7 @@
   }
 
   const map = document.querySelector("#map .chart");
-  map.addEventListener("drawn", () => enableMap(map));
+  // A link straight to the map can have it drawn before this script has loaded.
+  if (map.classList.contains("drawn")) enableMap(map);
+  else map.addEventListener("drawn", () => enableMap(map));
 })();
