@@ -153,7 +153,8 @@ def test_workers_need_only_a_bucket_though_one_dies(tmp_path, monkeypatch):
         S3FileSystem.clear_instance_cache()
         with losing_a_worker(cluster):
             assert outputs(run("far", "compute.bucket=s3://exports/shards")) == outputs(local)
-        assert not s3_client(server).find("exports/shards")
+        # SeaweedFS lists an empty folder as an object.
+        assert set(s3_client(server).find("exports/shards")) <= {"exports/shards"}
 
 
 def test_a_parcel_that_was_changed_in_the_bucket_is_not_opened(tmp_path):

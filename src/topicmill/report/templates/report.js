@@ -15,7 +15,7 @@ const Report = (() => {
   }
 
   function fill(element, ...children) {
-    element.replaceChildren(...children.flat(3).filter((child) => child != null && child !== false));
+    element.replaceChildren(...children.flat(Infinity).filter((child) => child != null && child !== false));
     return element;
   }
 
