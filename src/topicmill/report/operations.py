@@ -18,7 +18,7 @@ _RELEASES_DRAWN = 20
 # One for each stage, dark and light by turns. A user's own stages beyond these are hatched.
 _COLOURS = (
     *(PALETTE[0], "#f0e442", PALETTE[1], PALETTE[5], "#882255", PALETTE[4], PALETTE[2]),
-    *("#f4c2d7", "#332288", "#a6dba0", "#7a4b12", GREY, PALETTE[3], INK),
+    *("#f4c2d7", "#332288", "#a6dba0", "#7a4b12", GREY, PALETTE[3], INK, "#c9b37e", "#117733"),
 )
 _HATCHES = ("", "/", ".", "x")
 _LEAST_PATIENCE = timedelta(hours=1)
