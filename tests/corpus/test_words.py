@@ -56,6 +56,7 @@ def test_sentences_keep_their_words(language, text, expected):
         ("price < limit and total > budget", "price|limit|total|budget"),
         ("**bold** [link](docs/page.md) \x1b[32mgreen\x1b[0m", "bold|link|green"),
         ("2FA mp3 2024 at COVID-19", "covid"),
+        (r"great\U0001f603\U0001f44fapp", "great|app"),
     ],
 )
 def test_typography_and_markup(text, expected):

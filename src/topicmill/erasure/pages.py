@@ -34,7 +34,7 @@ def rebuild_report(workspace: Workspace, staging: Staging) -> bool:
     try:
         declared("report").run(erased, load_params(workspace.params))
     except Exception as error:  # An erasure must end, whatever an older run's tables lack.
-        logger.info("The report could not be made again: %s", error)
+        logger.info("The report will be a plain page until the next refresh. Cause: %s", error)
         return False
     return True
 

@@ -50,6 +50,8 @@ _MARKUP = re.compile(
     r"|(?P<hyphen>(?<=[^\W\d_])(?:-\n|\u00ad\s)(?!(?:and|or|und|oder|als|sowie|bzw)\b)(?=[a-zß-ÿа-я]))"
     # Looking ahead spares most characters all these alternatives.
     rf"|(?:(?=[<\[\]{{|!:\u200e])|(?<![^\n`]))(?:{_CHAT}|{_HTML}|{_WIKI})|\x1b\[[0-9;]{{0,20}}m"
+    # An emoji that an exporting script wrote as Python's escape.
+    r"|\\U000[0-9a-f]{5}"
     r"|(?<![a-zA-Z0-9])(?:(?i:https?|ftp)://|(?i:www)\.)[^\s<>\"\u3000-\u9fff\uff00-\uffef]+"
     r"|(?<![a-zA-Z0-9_.+-])[a-zA-Z0-9_.+-]{1,64}@[a-zA-Z0-9-]{1,63}(?:\.[a-zA-Z0-9-]{1,63})+"
 )
@@ -57,7 +59,7 @@ _MAY_HAVE_MARKUP = (
     r"&[#a-zA-Z]+[0-9a-fA-F]*;|-\n|\u00ad\s|<[a-zA-Z/!#?]|\]\(|://|(?i:www)\.|[@\x1b{\u200e]|```"
     r"|\[(?:[~^\[/]|(?i:quote|url|img|color|size|font|code|list|spoiler|center))|\|smart-"
     r"|(?m:^(?:h[1-6]|bq)\. )|:[a-z][a-z0-9_+-]+:|[0-9][:.][0-9][0-9][^\n]{0,12}(?:\]| -) "
-    r"|\.(?i:png|jpe?g|gif|svg|bmp|webp|mp4|mov|pdf)[|!]"
+    r"|\.(?i:png|jpe?g|gif|svg|bmp|webp|mp4|mov|pdf)[|!]|\\U000"
 )
 
 
