@@ -17,6 +17,7 @@ from topicmill.model.catalogue import GuidedIds
 from topicmill.pipeline.create import create_workspace
 from topicmill.pipeline.execute import run_stage
 from topicmill.pipeline.graph import STAGES
+from topicmill.settings.params import load_params, override, render
 from topicmill.workspace.paths import CURATION, Workspace
 from topicmill.workspace.schemas import MAIN_TOPICS
 
@@ -38,6 +39,10 @@ class Trial:
             settings += ["train_ica.solver=fastica", "train_ica.components=2"]
             create_workspace(root, str(source), settings)
         self.workspace = Workspace(root)
+
+    def find(self, topics: int) -> None:
+        params = override(load_params(self.workspace.params), [f"train_ecrtm.topics={topics}"])
+        self.workspace.params.write_text(render(params), encoding="utf-8")
 
     def track(self, intents: list[str], number: int) -> dict[str, list[str]]:
         shuffled = self.rows.sample(fraction=1, shuffle=True, seed=SEED)
@@ -113,7 +118,9 @@ def main() -> None:
     if "single" in args.parts:
         print("banking77, one intent:", single(banking), flush=True)
     if "corrections" in args.parts:
-        print("corrections, found topics:", corrections(banking, {}), flush=True)
+        for topics in (len(banking.intents), FOUND):
+            banking.find(topics)
+            print(f"corrections, {topics} found topics:", corrections(banking, {}), flush=True)
         for number in (0, EXAMPLES):
             track = banking.track(banking.intents, number)
             print(f"corrections, {number} examples:", corrections(banking, track), flush=True)

@@ -18,6 +18,9 @@ _BLOCK = 4096
 _SPLIT_TRIES = 5
 # A passage follows a corrected one that is this near, and by this much nearer than its own topic.
 _LEAST_LIKENESS, _MARGIN = 0.65, 0.03
+# A corrected row may be an oddity among its neighbours. So unless a passage is nearly the same,
+# it follows only to a topic that it lies at most this much farther from than from its own.
+_NEARLY_THE_SAME, _MOST_DETOUR = 0.85, 0.25
 
 
 @dataclass(frozen=True)
@@ -62,7 +65,9 @@ class Precedents:
         points, main = _halfway(passages), mixtures.argmax(axis=1)
         likeness = points @ self.points.T
         best, columns = likeness.max(axis=1), self.columns[likeness.argmax(axis=1)]
-        bar = np.maximum((points * self.centres[main]).sum(axis=1) + _MARGIN, _LEAST_LIKENESS)
+        here, there = ((points * self.centres[each]).sum(axis=1) for each in (main, columns))
+        is_plausible = (here - there < _MOST_DETOUR) | ~self.centres.any(axis=1)[columns]
+        bar = np.maximum(here + _MARGIN, np.where(is_plausible, _LEAST_LIKENESS, _NEARLY_THE_SAME))
         rows = np.flatnonzero((best > bar) & (columns != main))
         give_wholly(mixtures, rows, columns[rows])
         confidence[rows] = best[rows].clip(max=1)
