@@ -11,7 +11,7 @@ import numba
 import numpy as np
 from scipy import sparse
 
-from topicmill.core.workers import Workers
+from topicmill.core.threads import thread_map
 
 COUNTS_PER_TERM = 200
 PMI_PER_TERM = 500
@@ -67,7 +67,7 @@ def count_neighbours(
         _prune(rows, first, totals, *counts, *pmi)
         return Neighbours(_as_matrix(*counts, n_terms), _as_matrix(*pmi, n_terms))
 
-    return Neighbours.join(Workers().map(count_block, range(0, n_terms, size)))
+    return Neighbours.join(thread_map(count_block, range(0, n_terms, size)))
 
 
 def _as_matrix(columns: np.ndarray, values: np.ndarray, n_terms: int) -> sparse.csr_array:

@@ -15,8 +15,8 @@ from functools import partial, reduce
 import numpy as np
 from numba import njit
 
+from topicmill.core.threads import thread_map
 from topicmill.ica._simd import LANES, absolute, lane_sum, load, over_root, splat, store, times_sign
-from topicmill.ica._threads import thread_map
 
 _TILE = 256
 # All pairs of a large block are shared out as this many jobs, however many threads there are.

@@ -20,10 +20,10 @@ from topicmill.core.counts import (
     term_index,
 )
 from topicmill.core.progress import track
+from topicmill.core.threads import thread_map
 from topicmill.errors import InputError
 from topicmill.ica import profiles
 from topicmill.ica._profilers import CrossValidatedProfiler, NoiseProfiler
-from topicmill.ica._threads import thread_map
 from topicmill.ica._weighting import WEIGHTINGS, weigh
 from topicmill.ica._whitening import whiten
 from topicmill.ica.solver import (
