@@ -20,7 +20,8 @@ _OPTIONS: dict[str, Any] = {
     "fastmath": {"reassoc", "contract", "arcp", "nsz"},
     "error_model": "numpy",
 }
-_helper = njit(**_OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True})
+_NO_WRAPPERS: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+_helper = njit(**_OPTIONS, **_NO_WRAPPERS)
 
 
 def measure(

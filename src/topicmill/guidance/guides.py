@@ -66,7 +66,7 @@ class Precedents:
         likeness = points @ self.points.T
         best, columns = likeness.max(axis=1), self.columns[likeness.argmax(axis=1)]
         here, there = ((points * self.centres[each]).sum(axis=1) for each in (main, columns))
-        is_plausible = (here - there < _MOST_DETOUR) | ~self.centres.any(axis=1)[columns]
+        is_plausible = (here - there < _MOST_DETOUR) | ~self.centres[columns].any(axis=1)
         bar = np.maximum(here + _MARGIN, np.where(is_plausible, _LEAST_LIKENESS, _NEARLY_THE_SAME))
         rows = np.flatnonzero((best > bar) & (columns != main))
         give_wholly(mixtures, rows, columns[rows])

@@ -17,7 +17,7 @@ _TERMS_MARKED = 50
 
 
 def describe_profiles(results: Results, profiles: np.ndarray) -> Record:
-    flat = pl.Series(~profiles.any(axis=1))
+    flat = pl.Series(np.asarray(~profiles.any(axis=1)))
     known = pl.col("words") - pl.col("unknown_words")
     documents = results.documents.select("doc_row", "status", flat=flat, known=known)
     documents = documents.filter(results.documents["topic_id"].is_not_null())
