@@ -19,6 +19,13 @@ const plot = (() => {
   const drawn = new WeakMap();
   const given = new WeakMap();
 
+  // plotly.js takes longer to start than all the rest, and the first screen has no chart.
+  function startPlotly() {
+    const script = document.createElement("script");
+    script.textContent = document.getElementById("plotly").textContent;
+    document.head.append(script);
+  }
+
   async function draw(element) {
     const width = element.clientWidth;
     const script = element.querySelector("script");
@@ -28,6 +35,7 @@ const plot = (() => {
       return Plotly.relayout(element, { width });
     }
     drawn.set(element, width);
+    if (!window.Plotly) startPlotly();
     const { data, layout, config } = given.get(element) ?? JSON.parse(script.textContent);
     await Plotly.react(
       element,
