@@ -1,0 +1,32 @@
+"""What `embed.static` saves in time and costs in purity, on banking77 with 77 topics."""
+
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+
+from benchmarks.short_corpora import TOPICS, short_corpus, short_purity
+from benchmarks.stages import train
+from topicmill.embeddings.sentences import open_model
+from topicmill.workspace.schemas import MAIN_TOPICS
+
+TIMED = 1000
+
+
+def main() -> None:
+    rows = short_corpus("banking77")
+    texts = rows["text"].sample(TIMED, seed=0).to_list()
+    for static in (True, False):
+        settings = [f"train_ecrtm.topics={TOPICS['banking77']}", f"embed.static={static}".lower()]
+        with tempfile.TemporaryDirectory() as folder:
+            topics = MAIN_TOPICS.read(train(Path(folder), rows, settings))["topic_id"]
+        purity = short_purity(rows["label"], topics.fill_null(-1).to_numpy())
+        # The model is loaded by now, and has met the corpus's word pieces.
+        started = time.perf_counter()
+        replace(open_model(), static=static).encode(texts)
+        rate = TIMED / (time.perf_counter() - started)
+        print(f"static {static}: purity {purity:.3f}, {rate:,.0f} texts a second", flush=True)
+
+
+if __name__ == "__main__":
+    main()
