@@ -21,7 +21,7 @@ from topicmill import ICATopics
 
 WORK = """
 import sys, time
-sys.path.insert(0, str(data["code"]))
+sys.path.insert(0, str(data["package"]))
 from topicmill.distributions.fitting import fit_distributions
 from topicmill.distributions.goodness import energy_test
 
@@ -32,7 +32,7 @@ def fit(values):
 
 fit(data["manifestos"][0][:200])
 result = {}
-for name in sorted(set(data) - {"code"}):
+for name in sorted(set(data) - {"package"}):
     started = time.perf_counter()
     fits = [fit(values) for values in data[name]]
     result[name] = time.perf_counter() - started, fits
@@ -65,7 +65,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         versions = unpack(args.against, Path(folder)), CHECKOUT / "src"
         rounds = [
-            [run_peer(sys.executable, WORK, code=str(code), **components) for code in versions]
+            [run_peer(sys.executable, WORK, package=str(code), **components) for code in versions]
             for _ in range(args.repeats)
         ]
     for name, values in components.items():

@@ -22,7 +22,7 @@ from topicmill.embeddings.sentences import open_model
 
 COUNTS = """
 import sys, time
-sys.path.insert(0, str(data["code"]))
+sys.path.insert(0, str(data["package"]))
 from scipy import sparse
 from topicmill import ECRTM
 counts = sparse.csr_array((data["values"], data["columns"], data["starts"]))
@@ -54,7 +54,7 @@ def from_counts(against: str, repeats: int) -> None:
     with tempfile.TemporaryDirectory() as folder:
         versions = unpack(against, Path(folder)), CHECKOUT / "src"
         rounds = [
-            [run_peer(sys.executable, COUNTS, code=str(code), **arrays) for code in versions]
+            [run_peer(sys.executable, COUNTS, package=str(code), **arrays) for code in versions]
             for _ in range(repeats + 1)
         ]
     before, now = map(median, zip(*rounds[1:], strict=True))
