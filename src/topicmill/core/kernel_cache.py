@@ -4,6 +4,10 @@ import os
 import sys
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
+
+# For a kernel that only others call. With plain loops, this halves the time spent compiling it.
+NO_WRAPPERS: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
 
 def provide_kernel_cache() -> None:

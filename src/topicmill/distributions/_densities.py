@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 from numba import njit
 
+from topicmill.core.kernel_cache import NO_WRAPPERS
+
 _PARTS = ("cauchy", "t", "gamma", "lognormal", "inverse_gaussian")
 _CAUCHY, _T, _GAMMA, _LOGNORMAL, _ = range(len(_PARTS))
 _LOG_2, _LOG_ROOT_TAU = math.log(2), math.log(2 * math.pi) / 2
@@ -20,30 +22,36 @@ _OPTIONS: dict[str, Any] = {
     "fastmath": {"reassoc", "contract", "arcp", "nsz"},
     "error_model": "numpy",
 }
-_NO_WRAPPERS: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-_helper = njit(**_OPTIONS, **_NO_WRAPPERS)
+_helper = njit(**_OPTIONS, **NO_WRAPPERS)
 
 
 def measure(
     family: str, theta: np.ndarray, x: np.ndarray, counts: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For each row of θ. `counts` weighs the points, with one row for each fit or one for all."""
-    first, second, *_ = *map(_PARTS.index, family.split("+")), -1
-    weights = np.empty((len(theta), len(x)))
-    weights[:] = counts
     fits, size = theta.shape
     sums = np.empty(fits), np.empty((fits, size)), np.empty((fits, size, size))
-    _measure(first, second, np.array(theta, float), np.array(x, float), weights, *sums)
+    fill(*as_arguments(family, fits, x, counts), np.array(theta, float, order="C"), *sums)
     return sums
 
 
-@njit(cache=True, **_OPTIONS)
-def _measure(
+def as_arguments(
+    family: str, fits: int, x: np.ndarray, counts: np.ndarray
+) -> tuple[int, int, np.ndarray, np.ndarray]:
+    """The first four of `fill`, always of the same types, so that it is compiled once."""
+    first, second, *_ = *map(_PARTS.index, family.split("+")), -1
+    weights = np.empty((fits, len(x)))
+    weights[:] = counts
+    return first, second, np.array(x, float), weights
+
+
+@njit(cache=True, nogil=True, **_OPTIONS)
+def fill(
     first: int,
     second: int,
-    theta: np.ndarray,
     x: np.ndarray,
     counts: np.ndarray,
+    theta: np.ndarray,
     loglik: np.ndarray,
     gradient: np.ndarray,
     information: np.ndarray,

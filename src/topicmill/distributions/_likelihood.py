@@ -8,10 +8,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
+from numba import njit
 from numpy.typing import ArrayLike
 from scipy import special
 
-from topicmill.distributions._densities import measure
+from topicmill.core.kernel_cache import NO_WRAPPERS
+from topicmill.distributions._densities import as_arguments, fill
 from topicmill.distributions.families import parameter_names
 from topicmill.errors import InputError
 
@@ -92,33 +94,86 @@ def maximise(
     `counts` weighs the points, with one row for each start or one for all. Steps are
     Levenberg and Marquardt's, with the scores' outer product standing in for the Hessian.
     """
-    low, high = bounds(family)
-    theta = np.clip(starts, low, high)
-    counts = np.broadcast_to(counts, (len(theta), len(x)))
-
-    climbing = np.arange(len(theta))
-    loglik, gradient, information = measure(family, theta, x, counts)
-    damping, identity = np.full(len(theta), 1e-3), np.eye(theta.shape[1])
-    for _ in range(steps):
-        at, slope, curvature = theta[climbing], gradient[climbing], information[climbing]
-        free = ~(((at <= low) & (slope < 0)) | ((at >= high) & (slope > 0)))
-        slope = slope * free
-        # The added constant keeps a parameter that hardly matters from running away.
-        ridge = damping[climbing, None] * (np.einsum("ijj->ij", curvature) + 1)
-        system = curvature * free[:, None, :] * free[:, :, None] + ridge[:, :, None] * identity
-        step = np.linalg.solve(system, slope[:, :, None])[:, :, 0]
-        expected = np.einsum("ij,ij->i", step, slope) / 2
-
-        trial = np.clip(at + step, low, high)
-        new_loglik, new_gradient, new_information = measure(family, trial, x, counts[climbing])
-        gain = new_loglik - loglik[climbing]
-        better = gain > 0
-        moved = climbing[better]
-        theta[moved], loglik[moved] = trial[better], new_loglik[better]
-        gradient[moved], information[moved] = new_gradient[better], new_information[better]
-        factor = np.where(gain > expected / 2, 0.2, np.where(better, 2.0, 8.0))
-        damping[climbing] = np.maximum(damping[climbing] * factor, 1e-9)
-        climbing = climbing[(expected > tol) | (gain > tol)]
-        if not climbing.size:
-            break
+    low, high = bounds(family).copy()
+    theta, loglik = np.clip(starts, low, high, order="C", dtype=float), np.empty(len(starts))
+    problem = as_arguments(family, len(theta), x, counts)
+    _climb(*problem, theta, loglik, low, high, steps, tol)
     return theta, loglik
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _climb(
+    first: int,
+    second: int,
+    x: np.ndarray,
+    counts: np.ndarray,
+    thetas: np.ndarray,
+    logliks: np.ndarray,
+    low: np.ndarray,
+    high: np.ndarray,
+    steps: int,
+    tol: float,
+) -> None:
+    size = len(low)
+    # Two of each: for the best θ so far, and for the one that is tried.
+    theta, loglik = np.empty((2, 1, size)), np.empty((2, 1))
+    gradient, information = np.empty((2, 1, size)), np.empty((2, 1, size, size))
+    step = np.empty(size)
+    for fit in range(len(thetas)):
+        best, damping, expected, weights = 1, 1e-3, np.inf, counts[fit : fit + 1]
+        for j in range(size):
+            theta[0, 0, j] = thetas[fit, j]
+        for number in range(steps + 1):
+            new = 1 - best
+            fill(
+                first, second, x, weights, theta[new], loglik[new], gradient[new], information[new]
+            )
+            gain = loglik[new, 0] - loglik[best, 0]
+            if number == 0 or gain > 0:
+                best = new
+            if number:
+                factor = 0.2 if gain > expected / 2 else 2.0 if gain > 0 else 8.0
+                damping = max(damping * factor, 1e-9)
+            if not (expected > tol or gain > tol):
+                break
+            at = theta[best, 0]
+            expected = _step(at, gradient[best, 0], information[best, 0], low, high, damping, step)
+            for j in range(size):
+                theta[1 - best, 0, j] = min(max(at[j] + step[j], low[j]), high[j])
+        logliks[fit] = loglik[best, 0]
+        for j in range(size):
+            thetas[fit, j] = theta[best, 0, j]
+
+
+@njit(error_model="numpy", **NO_WRAPPERS)
+def _step(
+    at: np.ndarray,
+    slope: np.ndarray,
+    curvature: np.ndarray,
+    low: np.ndarray,
+    high: np.ndarray,
+    damping: float,
+    step: np.ndarray,
+) -> float:
+    """Fill in the damped step of the parameters that no bound holds. Returns its expected gain."""
+    size = len(at)
+    system, free = np.empty((size, size)), np.empty(size)
+    for j in range(size):
+        free[j] = not ((at[j] <= low[j] and slope[j] < 0) or (at[j] >= high[j] and slope[j] > 0))
+        step[j] = slope[j] * free[j]
+        for k in range(j + 1):
+            system[j, k] = system[k, j] = curvature[j, k] * free[j] * free[k]
+        # The added constant keeps a parameter that hardly matters from running away.
+        system[j, j] += damping * (curvature[j, j] + 1)
+    # The system is positive definite, so elimination needs no pivoting.
+    for j in range(size):
+        for row in range(size):
+            factor = (row != j) * system[row, j] / system[j, j]
+            step[row] -= factor * step[j]
+            for k in range(size):
+                system[row, k] -= factor * system[j, k]
+    expected = 0.0
+    for j in range(size):
+        step[j] /= system[j, j]
+        expected += step[j] * slope[j] / 2
+    return expected

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import special, stats
+from scipy import stats
 from scipy.optimize.elementwise import find_root
 
 from topicmill.errors import InputError
@@ -75,7 +75,7 @@ class Distribution:
     def logpdf(self, x: ArrayLike) -> np.ndarray:
         with np.errstate(divide="ignore"):
             terms = [np.log(part.weight) + part.call("logpdf", x) for part in self._parts]
-        return special.logsumexp(terms, axis=0)
+        return np.logaddexp.reduce(terms, axis=0)
 
     def cdf(self, x: ArrayLike) -> np.ndarray:
         return np.sum([part.weight * part.call("cdf", x) for part in self._parts], axis=0)

@@ -9,10 +9,10 @@ So a document enters through `target` alone, and a step costs one sweep over the
 each active component and each pair of them. Sweeps are in float32, and their totals in float64.
 """
 
-from typing import Any
-
 import numpy as np
 from numba import njit
+
+from topicmill.core.kernel_cache import NO_WRAPPERS
 
 # An offset that takes a term out of the regression.
 LEFT_OUT = -1e9
@@ -26,9 +26,7 @@ _NOISE = 2e-6
 _LAST_GAIN = 1e-6
 _NEAR_GAIN = 1e-2
 
-# Plain loops and these options halve the time that the first call spends compiling.
-_NO_WRAPPERS: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-_helper = njit(fastmath=True, error_model="numpy", **_NO_WRAPPERS)
+_helper = njit(fastmath=True, error_model="numpy", **NO_WRAPPERS)
 # numba would compile a function once for a literal True and again for a literal False.
 _YES, _NO = np.True_, np.False_
 
