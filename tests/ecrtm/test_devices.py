@@ -107,8 +107,8 @@ class NeverLearning(cuda.TorchBackend):
 
 
 class Overflowing(cuda.TorchBackend):
-    def softmax_residuals(self, logits, counts):
-        return super().softmax_residuals(logits, counts) * np.nan
+    def exponentiate(self, *arguments):
+        return super().exponentiate(*arguments) * np.nan
 
 
 class Small(cuda.TorchBackend):

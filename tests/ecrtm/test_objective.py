@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 from torch.nn import functional as F
 
+from topicmill.ecrtm import cpu
 from topicmill.ecrtm.backend import Batch, Corpus, Draw
 from topicmill.ecrtm.cpu import CPU, gather
 from topicmill.ecrtm.cuda import TorchBackend
@@ -82,7 +83,8 @@ def random_problem(rng):
 
 @pytest.mark.parametrize("on_torch", [False, True], ids=["numpy", "torch"])
 @pytest.mark.parametrize("regularizer", REGULARIZERS)
-def test_loss_and_every_gradient_match_the_papers_equations(regularizer, on_torch):
+def test_loss_and_every_gradient_match_the_papers_equations(regularizer, on_torch, monkeypatch):
+    monkeypatch.setattr(cpu, "_BLOCK", 10)
     changes = {"temperature": 0.4, "kl_weight": 0.3, "mean_scale": 1.5, "guide_weight": 0.7}
     weights, sparse_batch, dense_batch = random_problem(np.random.default_rng(0))
     sizes = np.array([0.1, 0.2, 0.3, 0.4])
@@ -94,13 +96,16 @@ def test_loss_and_every_gradient_match_the_papers_equations(regularizer, on_torc
     backend, batch = (TorchBackend("cpu"), dense_batch) if on_torch else (CPU, sparse_batch)
     sinkhorn = Sinkhorn(backend, backend.put(sizes), backend.put(0 * sizes), recipe)
     cost = ((weights["topics"][:, None] - weights["words"]) ** 2).sum(2)
-    sinkhorn.solve(backend.put(cost), until_converged=True)
+    sinkhorn.solve([backend.put(cost)], until_converged=True)
     weights = {name: backend.put(array) for name, array in weights.items()}
     parts, gradients = loss_and_gradients(backend, weights, batch, recipe, sinkhorn)
 
     assert float(parts[:-1].sum()) == pytest.approx(expected.item(), rel=1e-9)
     del leaves["head_gain"]
     assert gradients.keys() == leaves.keys()
+    if not on_torch:
+        features, slopes = gradients["term_layer"]
+        gradients["term_layer"] = features.T @ slopes
     for name, leaf in leaves.items():
         error = np.linalg.norm(backend.get(gradients[name]) - leaf.grad.numpy())
         assert error <= 1e-6 * leaf.grad.norm(), name
@@ -111,7 +116,8 @@ def test_plan_matches_pot(seed, n_topics, epsilon):
     rng = np.random.default_rng(seed)
     cost, sizes = rng.random((n_topics, V)), rng.dirichlet(np.full(n_topics, 5))
     recipe = Recipe(1, N, epsilon=epsilon, **CONVERGED)
-    plan, _ = Sinkhorn(CPU, sizes, 0 * sizes, recipe).solve(cost, until_converged=True)
+    blocks = [block.copy() for block in np.hsplit(cost, [10])]
+    plan = np.hstack(Sinkhorn(CPU, sizes, 0 * sizes, recipe).solve(blocks, until_converged=True)[0])
     expected = ot.sinkhorn(sizes, np.full(V, 1 / V), cost, epsilon, numItermax=9999, stopThr=1e-13)
     np.testing.assert_allclose(plan / V, expected, atol=1e-10)
 
@@ -121,7 +127,7 @@ def test_sinkhorn_serves_a_topic_whose_kernel_underflows_float32():
     cost[0] += 5
     sizes = np.full(K, 1 / K, np.float32)
     sinkhorn = Sinkhorn(CPU, sizes, 0 * sizes, Recipe(1, N, epsilon=0.01))
-    plan, error = sinkhorn.solve(cost, until_converged=True)
+    (plan,), error = sinkhorn.solve([cost], until_converged=True)
     assert error <= 0.005
     np.testing.assert_allclose(plan.mean(axis=1), sizes, atol=0.005)
 
@@ -142,7 +148,7 @@ def test_gathered_batches_multiply_like_dense_ones(seed, n_drawn):
     batch = gather(Corpus(counts, 2 * counts.data, None), Draw(documents, kept, None, 0.0))
     np.testing.assert_array_equal(batch.counts @ np.eye(V), expected.toarray())
     expected.data *= 2 * kept
-    np.testing.assert_array_equal(batch.features.T @ np.eye(n_drawn), expected.toarray().T)
+    np.testing.assert_array_equal(CPU.term_inputs(batch.features, np.eye(V)), expected.toarray())
 
 
 def test_compiled_adam_matches_the_formula():
@@ -154,3 +160,15 @@ def test_compiled_adam_matches_the_formula():
         mean, square = 0.9 * mean + 0.1 * gradient, 0.999 * square + 0.001 * gradient**2
         expected = expected - 0.01 * mean / (np.sqrt(square) + 1e-8)
     np.testing.assert_allclose(weight, expected, rtol=1e-5)
+
+
+def test_adam_takes_a_product_as_it_would_the_whole_gradient():
+    rng = np.random.default_rng(0)
+    weights, moments = np.zeros((2, V, H)), np.zeros((2, 2, V, H))
+    for _ in range(3):
+        features = sparse.csc_array(rng.poisson(0.1, (N, V)).astype(float))
+        slopes = rng.normal(size=(N, H))
+        CPU.adam(weights[0], CPU.term_gradient(features, slopes), moments[0], 0.01)
+        CPU.adam(weights[1], features.T @ slopes, moments[1], 0.01)
+    assert weights[1].any()
+    np.testing.assert_allclose(*weights, rtol=1e-9)

@@ -9,6 +9,7 @@ from scipy import sparse
 Array = Any  # a NumPy array or a torch tensor
 Weights = dict[str, Array]
 
+NORM_EPSILON = 1e-5  # as in torch's batch normalisation
 ADAM_DECAYS = (0.9, 0.999)
 ADAM_EPSILON = 1e-8
 # A hard plan makes the Laplacian singular. This share of its scale is added to the diagonal.
@@ -29,6 +30,11 @@ class Corpus(NamedTuple):
     def feature_matrix(self) -> sparse.csr_array:
         counts = self.counts
         return sparse.csr_array((self.features, counts.indices, counts.indptr), shape=counts.shape)
+
+    def mean_length(self) -> float:
+        """In tokens, of the non-empty documents."""
+        counts = self.counts
+        return float(counts.data.sum(dtype=float) / np.count_nonzero(np.diff(counts.indptr)))
 
     def sample(self, most: int, rng: np.random.Generator) -> np.ndarray:
         """The rows of up to `most` non-empty documents, in order."""
@@ -68,11 +74,53 @@ class Backend(Protocol):
     def exp_in_place(self, array: Array) -> Array:
         """exp(max(array, LEAST_EXPONENT)), written over the array."""
 
-    def softmax_residuals(self, logits: Array, counts: Array) -> Array:
-        """Return −Σ counts × log softmax(logits), and write its gradient over the logits.
+    def term_inputs(self, features: Array, layer: Array) -> Array:
+        """features @ layer."""
 
-        That gradient is the expected counts less the observed ones. No logit may pass 80.
+    def term_gradient(self, features: Array, slopes: Array) -> Array:
+        """features.T @ slopes, in a form that `adam` takes."""
+
+    def blocks(self, n_terms: int) -> list[slice]:
+        """The runs of terms to work on. The arrays below are topics × one run, unless named."""
+
+    def add_lengths(self, products: Array, topic_lengths: Array, words: Array) -> None:
+        """Add to each entry its topic's squared length, and its word's."""
+
+    def soft_assign(self, cost: Array, offsets: Array, temperature: float) -> Array:
+        """The softmax over topics of (offsets[:, None] − cost) / temperature."""
+
+    def rescale(self, plan: Array, by_topic: Array, by_term: Array) -> Array:
+        """plan *= by_topic[:, None] * by_term. Returns each topic's sum."""
+
+    def transport_costs(self, plan: Array, cost: Array) -> tuple[Array, Array]:
+        """Each term's mean cost under the plan, and each topic's sum of what it pays above that."""
+
+    def add_surplus(
+        self, total: Array, plan: Array, cost: Array, by_topic: Array, by_term: Array, weight: float
+    ) -> None:
+        """total += weight * plan * (by_topic[:, None] + by_term − cost)."""
+
+    def standardise(
+        self, beta: Array, covariance_beta: Array, shift: Array, floor: float
+    ) -> tuple[Array, Array]:
+        """β × gain with the shift below it, and the gain: (Σ β × covariance_beta + floor)^−½."""
+
+    def back_to_cost(
+        self, slopes: Array, beta: Array, covariance_beta: Array, gain: Array, temperature: float
+    ) -> None:
+        """Turn the gradient of `standardise`'s result into that of the cost behind β, in place.
+
+        `covariance_beta` becomes β times twice the gradient of each term's variance.
         """
+
+    def exponentiate(self, logits: Array, counts: Array, terms: slice, totals: Array) -> Array:
+        """Return Σ counts × logits. Then take exp in place, and add each row's sum to `totals`.
+
+        No logit may pass 80.
+        """
+
+    def to_residuals(self, rates: Array, counts: Array, terms: slice, scales: Array) -> None:
+        """Scale each document's rates and take its counts from them, in place."""
 
     def solve_laplacian(self, links: Array, right: Array) -> Array:
         """Solve (diag(links · 1) − links) y = right, whose entries sum to zero."""

@@ -1,5 +1,7 @@
 """Clusters of unit vectors that depend little on the seed."""
 
+from itertools import product
+
 import numpy as np
 from scipy import linalg, sparse
 from sklearn.preprocessing import normalize
@@ -7,7 +9,8 @@ from sklearn.utils import gen_batches
 
 from topicmill.ecrtm import kernels
 
-_BLOCK = 256
+# So many products stay in the cache while the largest are picked.
+_BLOCK, _TILE = 256, 512
 _MOST_NEIGHBOURS = 30
 _HOPS = 2
 _DIMENSIONS = 64
@@ -21,8 +24,11 @@ _SEEDING_POINTS_PER_CLUSTER, _SEEDING_TRIALS = 30, 8
 
 def nearest(queries: np.ndarray, points: np.ndarray, number: int) -> np.ndarray:
     """For each query, the rows of the points that have the largest products with it."""
-    blocks = gen_batches(len(queries), _BLOCK)
-    return np.vstack([kernels.largest(queries[rows] @ points.T, number) for rows in blocks])
+    best = np.full((len(queries), number), -np.inf, np.result_type(queries, points))
+    found = np.zeros(best.shape, np.int32)
+    for rows, tile in product(gen_batches(len(queries), _BLOCK), gen_batches(len(points), _TILE)):
+        kernels.keep_largest(queries[rows] @ points[tile].T, tile.start, best[rows], found[rows])
+    return found
 
 
 def membership(labels: np.ndarray, n_clusters: int) -> sparse.csr_array:

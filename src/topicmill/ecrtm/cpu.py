@@ -1,36 +1,36 @@
 """The CPU backend: NumPy, sparse batches and a few compiled loops. It never imports torch."""
 
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
-from topicmill.ecrtm import backend, kernels
+from topicmill.ecrtm import backend, kernels, passes
 from topicmill.ecrtm.backend import Batch, Corpus, Draw, Step, Stepper
 
+# The arrays of so many terms stay in the cache from one pass to the next.
+_BLOCK = 2048
 
-@dataclass(frozen=True)
-class SparseBatch:
-    """A sparse matrix that can only be transposed and multiplied, at less cost than SciPy's."""
 
-    rows: np.ndarray
-    columns: np.ndarray
-    values: np.ndarray
-    shape: tuple[int, int]
+class Product(NamedTuple):
+    """`features.T @ slopes`, left for Adam to work out a row at a time."""
 
-    @property
-    def T(self) -> "SparseBatch":
-        return SparseBatch(self.columns, self.rows, self.values, self.shape[::-1])
-
-    def __matmul__(self, dense: np.ndarray) -> np.ndarray:
-        product = np.zeros((self.shape[0], dense.shape[1]), dense.dtype)
-        kernels.add_rows(self.rows, self.columns, self.values, np.ascontiguousarray(dense), product)
-        return product
+    features: sparse.csc_array
+    slopes: np.ndarray
 
 
 class CpuBackend:
     xp: Any = np
     can_branch = True
+
+    add_lengths = staticmethod(passes.add_lengths)
+    soft_assign = staticmethod(passes.soft_assign)
+    rescale = staticmethod(passes.rescale)
+    transport_costs = staticmethod(passes.transport_costs)
+    add_surplus = staticmethod(passes.add_surplus)
+    standardise = staticmethod(passes.standardise)
+    back_to_cost = staticmethod(passes.back_to_cost)
+    term_gradient = Product
 
     def put(self, array: np.ndarray) -> np.ndarray:
         return np.array(array, order="C")
@@ -41,12 +41,30 @@ class CpuBackend:
     def exp_in_place(self, array: np.ndarray) -> np.ndarray:
         if array.dtype != np.float32 or not array.flags.forc:
             return np.exp(np.maximum(array, backend.LEAST_EXPONENT, out=array), out=array)
-        kernels.exp32(array.ravel(order="K"))
+        kernels.exp_in_place(array.ravel(order="K"))
         return array
 
-    def softmax_residuals(self, logits: np.ndarray, counts: SparseBatch) -> np.floating:
-        loss = kernels.softmax_residuals(logits, counts.rows, counts.columns, counts.values)
-        return logits.dtype.type(loss)
+    def term_inputs(self, features: sparse.sparray, layer: np.ndarray) -> np.ndarray:
+        if features.format != "csc":
+            return features @ layer
+        inputs = np.zeros((features.shape[0], layer.shape[1]), layer.dtype)
+        kernels.add_rows(features.indptr, features.indices, features.data, layer, inputs)
+        return inputs
+
+    def blocks(self, n_terms: int) -> list[slice]:
+        return [slice(first, first + _BLOCK) for first in range(0, n_terms, _BLOCK)]
+
+    def exponentiate(
+        self, logits: np.ndarray, counts: sparse.csc_array, terms: slice, totals: np.ndarray
+    ) -> float:
+        starts = counts.indptr[terms.start :]
+        return passes.exponentiate(logits, starts, counts.indices, counts.data, totals)
+
+    def to_residuals(
+        self, rates: np.ndarray, counts: sparse.csc_array, terms: slice, scales: np.ndarray
+    ) -> None:
+        starts = counts.indptr[terms.start :]
+        passes.to_residuals(rates, starts, counts.indices, counts.data, scales)
 
     def solve_laplacian(self, links: np.ndarray, right: np.ndarray) -> np.ndarray:
         degrees = links.sum(axis=1, dtype=np.float64)
@@ -55,8 +73,12 @@ class CpuBackend:
         return np.linalg.solve(laplacian + degrees.mean() / len(links), right).astype(right.dtype)
 
     def adam(
-        self, weight: np.ndarray, gradient: np.ndarray, moments: np.ndarray, rate: float
+        self, weight: np.ndarray, gradient: np.ndarray | Product, moments: np.ndarray, rate: float
     ) -> None:
+        if isinstance(gradient, Product):
+            factor = gradient.features.indptr, gradient.features.indices, gradient.features.data
+            kernels.adam_of_product(weight, *factor, gradient.slopes, moments, np.float32(rate))
+            return
         mean, square = moments.reshape(2, -1)
         kernels.adam(weight.ravel(), gradient.ravel(), mean, square, np.float32(rate))
 
@@ -71,13 +93,18 @@ def gather(corpus: Corpus, draw: Draw) -> Batch:
     counts, features, sentences, guide = corpus
     starts = counts.indptr[draw.documents]
     sizes = counts.indptr[draw.documents + 1] - starts
-    rows = np.repeat(np.arange(len(sizes)), sizes)
-    entries = np.arange(len(rows)) + (starts + sizes - np.cumsum(sizes))[rows]
-    columns, shape = counts.indices[entries].astype(np.int64), (len(sizes), counts.shape[1])
-    kept = np.flatnonzero(draw.kept)
+    offsets = np.append(0, np.cumsum(sizes)).astype(np.int32)
+    entries = np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], sizes)
+    places, shape = (
+        (counts.indices[entries].astype(np.int32), offsets),
+        (len(sizes), counts.shape[1]),
+    )
+    # In order of term, the encoder's largest layer is read once, from end to end.
+    kept = sparse.csr_array((features[entries] * draw.kept, *places), shape).tocsc()
+    kept.eliminate_zeros()
     return Batch(
-        SparseBatch(rows, columns, counts.data[entries], shape),
-        SparseBatch(rows[kept], columns[kept], features[entries[kept]], shape),
+        sparse.csr_array((counts.data[entries], *places), shape).tocsc(),
+        kept,
         None if sentences is None else sentences[draw.documents],
         draw.noise,
         None if guide is None else guide[draw.documents, None] == np.arange(draw.noise.shape[1]),

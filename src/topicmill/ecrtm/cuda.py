@@ -37,10 +37,67 @@ class TorchBackend:
     def exp_in_place(self, array: Tensor) -> Tensor:
         return array.clamp_(min=backend.LEAST_EXPONENT).exp_()
 
-    def softmax_residuals(self, logits: Tensor, counts: Tensor) -> Tensor:
-        log_probabilities = logits.log_softmax(dim=1)
-        torch.addcmul(-counts, log_probabilities.exp(), counts.sum(dim=1)[:, None], out=logits)
-        return -(counts * log_probabilities).sum()
+    def term_inputs(self, features: Tensor, layer: Tensor) -> Tensor:
+        return features @ layer
+
+    def term_gradient(self, features: Tensor, slopes: Tensor) -> Tensor:
+        return features.T @ slopes
+
+    def blocks(self, n_terms: int) -> list[slice]:
+        return [slice(0, n_terms)]
+
+    def add_lengths(self, products: Tensor, topic_lengths: Tensor, words: Tensor) -> None:
+        products += topic_lengths[:, None] + (words * words).sum(dim=1)
+
+    def soft_assign(self, cost: Tensor, offsets: Tensor, temperature: float) -> Tensor:
+        scores = (offsets[:, None] - cost) / temperature
+        shares = self.exp_in_place(scores - scores.amax(dim=0))
+        return shares / shares.sum(dim=0)
+
+    def rescale(self, plan: Tensor, by_topic: Tensor, by_term: Tensor) -> Tensor:
+        return plan.mul_(by_topic[:, None] * by_term).sum(dim=1)
+
+    def transport_costs(self, plan: Tensor, cost: Tensor) -> tuple[Tensor, Tensor]:
+        term_costs = (plan * cost).sum(dim=0)
+        return term_costs, (plan * (cost - term_costs)).sum(dim=1)
+
+    def add_surplus(
+        self,
+        total: Tensor,
+        plan: Tensor,
+        cost: Tensor,
+        by_topic: Tensor,
+        by_term: Tensor,
+        weight: float,
+    ) -> None:
+        total.addcmul_(plan, by_topic[:, None] + by_term - cost, value=weight)
+
+    def standardise(
+        self, beta: Tensor, covariance_beta: Tensor, shift: Tensor, floor: float
+    ) -> tuple[Tensor, Tensor]:
+        gain = ((beta * covariance_beta).sum(dim=0) + floor).rsqrt()
+        return torch.vstack([beta * gain, shift]), gain
+
+    def back_to_cost(
+        self,
+        slopes: Tensor,
+        beta: Tensor,
+        covariance_beta: Tensor,
+        gain: Tensor,
+        temperature: float,
+    ) -> None:
+        d_variance = -(slopes * beta).sum(dim=0) * gain**3
+        d_beta = slopes * gain + covariance_beta * d_variance
+        torch.mul((d_beta * beta).sum(dim=0) - d_beta, beta / temperature, out=slopes)
+        torch.mul(beta, d_variance, out=covariance_beta)
+
+    def exponentiate(self, logits: Tensor, counts: Tensor, terms: slice, totals: Tensor) -> Tensor:
+        observed = (counts[:, terms] * logits).sum()
+        totals += self.exp_in_place(logits).sum(dim=1)
+        return observed
+
+    def to_residuals(self, rates: Tensor, counts: Tensor, terms: slice, scales: Tensor) -> None:
+        rates.mul_(scales[:, None]).sub_(counts[:, terms])
 
     def solve_laplacian(self, links: Tensor, right: Tensor) -> Tensor:
         """Sums the Neumann series by repeated squaring, as torch's solvers may synchronise."""

@@ -25,7 +25,7 @@ from topicmill.ecrtm.initial import initial_weights
 from topicmill.ecrtm.recipe import Recipe, preset_recipe
 from topicmill.ecrtm.relearning import Plan, Previous, SelfCheck, make_plan
 from topicmill.ecrtm.training import train
-from topicmill.ecrtm.warm import reindex, relearning_recipe, warm_recipe, warm_weights
+from topicmill.ecrtm.warm import reindex, warm_recipe, warm_weights
 from topicmill.embeddings.glove import train_glove
 from topicmill.errors import InputError
 
@@ -133,9 +133,7 @@ class ECRTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CountsEstimator):
             marks = checks.row_mask(is_new, counts), checks.row_holds(hold, counts)
             plan = make_plan(previous, corpus, words, *marks, len(sizes), rng)
         continues = is_warm and plan.clusters is None
-        recipe = self._recipe(counts, continues)
-        if plan.clusters:
-            recipe = relearning_recipe(recipe, corpus)
+        recipe = self._recipe(corpus, continues)
         if continues:
             start, guide = warm_weights(self._network, corpus), plan.guide
         else:
@@ -242,12 +240,11 @@ class ECRTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CountsEstimator):
         tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
 
-    def _recipe(self, counts: sparse.csr_array, is_warm: bool) -> Recipe:
-        n_documents = int(np.count_nonzero(np.diff(counts.indptr)))
-        mean_length = float(counts.data.sum(dtype=np.float64)) / n_documents
+    def _recipe(self, corpus: Corpus, is_warm: bool) -> Recipe:
+        n_documents = int(np.count_nonzero(np.diff(corpus.counts.indptr)))
         given = plain({name: getattr(self, name) for name in ("n_components", *checks.OVERRIDES)})
         n_topics, batch_size, epochs = map(given.pop, ("n_components", "batch_size", "epochs"))
-        recipe = preset_recipe(self.preset, n_documents, mean_length, n_topics, batch_size)
+        recipe = preset_recipe(self.preset, n_documents, corpus.mean_length(), n_topics, batch_size)
         if is_warm:
             recipe = warm_recipe(recipe)
         if epochs is not None:

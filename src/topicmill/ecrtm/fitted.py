@@ -8,11 +8,11 @@ from scipy import sparse, special
 from sklearn.preprocessing import normalize
 from sklearn.utils import gen_batches
 
-from topicmill.ecrtm.backend import Corpus, Weights
+from topicmill.ecrtm.backend import NORM_EPSILON, Corpus, Weights
 from topicmill.ecrtm.cpu import CPU
-from topicmill.ecrtm.objective import NORM_EPSILON, encode, squared_distances
+from topicmill.ecrtm.decoder import squared_distances, term_shares
+from topicmill.ecrtm.objective import encode
 from topicmill.ecrtm.recipe import Recipe
-from topicmill.ecrtm.transport import soft_assign
 
 _BLOCK = 1024
 _FREQUENCY_POWER = 0.25
@@ -83,8 +83,8 @@ class Network:
 
     def beta(self) -> np.ndarray:
         """Equation 4, topics × terms."""
-        cost = squared_distances(np, self.weights["topics"], self.weights["words"])
-        return soft_assign(CPU, cost / -self.recipe.temperature)
+        cost = squared_distances(CPU, self.weights["topics"], self.weights["words"])
+        return term_shares(CPU, cost, self.recipe.temperature)
 
     def term_weights(self) -> np.ndarray:
         """What ranks a topic's terms: β for the paper preset.

@@ -6,11 +6,12 @@ import numpy as np
 from sklearn.preprocessing import normalize
 from sklearn.utils import gen_batches
 
-from topicmill.ecrtm.backend import Corpus, Weights
+from topicmill.ecrtm.backend import NORM_EPSILON, Corpus, Weights
 from topicmill.ecrtm.clusters import consensus_clusters, membership
 from topicmill.ecrtm.cpu import CPU
-from topicmill.ecrtm.objective import NORM_EPSILON, encode
+from topicmill.ecrtm.objective import encode
 from topicmill.ecrtm.recipe import Recipe
+from topicmill.ecrtm.refinement import LEAST_LENGTH, refined
 from topicmill.ecrtm.regroup import LOYALTY
 from topicmill.ecrtm.space import WORD_WEIGHT, Space
 
@@ -47,6 +48,15 @@ class Clusters(NamedTuple):
     sample: Sample
     labels: np.ndarray
     favoured: np.ndarray | None = None
+
+    @classmethod
+    def find(
+        cls, corpus: Corpus, sample: Sample, n_topics: int, rng: np.random.Generator
+    ) -> "Clusters":
+        labels = consensus_clusters(sample.points, n_topics, rng)
+        if corpus.sentences is None and corpus.mean_length() >= LEAST_LENGTH:
+            labels = refined(labels, n_topics, corpus.feature_matrix()[sample.rows], sample.points)
+        return cls(sample, labels)
 
 
 def initial_weights(
@@ -86,8 +96,7 @@ def initial_weights(
     if recipe.preset == "default":
         weights["term_shift"] = np.log(corpus.counts.sum(axis=0) + 0.5)
         if clusters is None:
-            sample = Sample.draw(corpus, words, rng)
-            clusters = Clusters(sample, consensus_clusters(sample.points, n_topics, rng))
+            clusters = Clusters.find(corpus, Sample.draw(corpus, words, rng), n_topics, rng)
         guide = _start_from_document_clusters(weights, corpus, clusters)
     return {name: array.astype(np.float32) for name, array in weights.items()}, guide
 

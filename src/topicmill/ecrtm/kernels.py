@@ -1,28 +1,46 @@
 """Compiled loops for the parts of a CPU step where NumPy and SciPy are slowest."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numba
 import numpy as np
+from numba.extending import overload
 
 from topicmill.ecrtm.backend import ADAM_DECAYS, ADAM_EPSILON, LEAST_EXPONENT
 
-_STRETCH = 64
-_compile = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+_STRETCH = 32
+_OPTIONS: Any = {"fastmath": True, "error_model": "numpy"}
+compiled = numba.njit(cache=True, nogil=True, **_OPTIONS)
 
 
-@_compile
-def exp32(values: np.ndarray) -> None:
-    """exp in place on a flat float32 array, as 2ⁿ times a polynomial, so that it vectorises."""
+def exp(value: float) -> float:
+    return np.exp(max(value, LEAST_EXPONENT))
+
+
+def _exp32(value: Any) -> float:
+    """As 2ⁿ times a polynomial, so that it vectorises."""
     f = np.float32
+    power = min(max(value, f(LEAST_EXPONENT)), f(88)) * f(np.log2(np.e))
+    whole = np.floor(power + f(0.5))
+    x = (power - whole) * f(np.log(2))
+    tail = f(1 / 24) + x * (f(1 / 120) + x * f(1 / 720))
+    series = f(1) + x * (f(1) + x * (f(1 / 2) + x * (f(1 / 6) + x * tail)))
+    return series * np.int32((np.int32(whole) + 127) << 23).view(np.float32)
+
+
+@overload(exp, jit_options=_OPTIONS, strict=False)
+def _exp_of_type(value: Any) -> Callable[[float], float]:
+    return _exp32 if value == numba.float32 else exp
+
+
+@compiled
+def exp_in_place(values: np.ndarray) -> None:
     for i in range(len(values)):
-        power = min(max(values[i], f(LEAST_EXPONENT)), f(88)) * f(np.log2(np.e))
-        whole = np.floor(power + f(0.5))
-        x = (power - whole) * f(np.log(2))
-        tail = f(1 / 24) + x * (f(1 / 120) + x * f(1 / 720))
-        series = f(1) + x * (f(1) + x * (f(1 / 2) + x * (f(1 / 6) + x * tail)))
-        values[i] = series * np.int32((np.int32(whole) + 127) << 23).view(np.float32)
+        values[i] = exp(values[i])
 
 
-@_compile
+@compiled
 def adam(
     weight: np.ndarray, gradient: np.ndarray, mean: np.ndarray, square: np.ndarray, rate: np.float32
 ) -> None:
@@ -35,66 +53,65 @@ def adam(
         weight[i] -= rate * mean[i] / (np.sqrt(square[i]) + np.float32(ADAM_EPSILON))
 
 
-@_compile
-def add_rows(
-    targets: np.ndarray, sources: np.ndarray, values: np.ndarray, dense: np.ndarray, out: np.ndarray
+@compiled
+def adam_of_product(
+    weight: np.ndarray,
+    starts: np.ndarray,
+    rows: np.ndarray,
+    values: np.ndarray,
+    dense: np.ndarray,
+    moments: np.ndarray,
+    rate: np.float32,
 ) -> None:
-    """out[target] += value * dense[source] for each entry: a sparse matrix times a dense one."""
-    for entry in range(len(values)):
-        value, source, target = values[entry], sources[entry], targets[entry]
-        for column in range(dense.shape[1]):
-            out[target, column] += value * dense[source, column]
+    """The gradient is a sparse matrix, given by its rows, times `dense`. It is never held whole."""
+    gradient = np.empty(dense.shape[1], dense.dtype)
+    for term in range(len(weight)):
+        gradient[:] = 0
+        for entry in range(starts[term], starts[term + 1]):
+            value, source = values[entry], dense[rows[entry]]
+            for unit in range(len(gradient)):
+                gradient[unit] += value * source[unit]
+        adam(weight[term], gradient, moments[0, term], moments[1, term], rate)
 
 
-@_compile
-def softmax_residuals(
-    logits: np.ndarray, rows: np.ndarray, columns: np.ndarray, counts: np.ndarray
-) -> float:
-    """All of a row's work is done while it is in the cache. Entries are in order of row."""
-    loss, stop = 0.0, 0
-    for document in range(len(logits)):
-        row, start = logits[document], stop
-        length = total = row.dtype.type(0)
-        while stop < len(rows) and rows[stop] == document:
-            length += counts[stop]
-            loss -= counts[stop] * row[columns[stop]]
-            stop += 1
-        if row.itemsize == 4:
-            exp32(row)
-        else:
-            np.exp(row, row)
-        for term in range(len(row)):
-            total += row[term]
-        loss += length * np.log(total)
-        rate = length / total
-        for term in range(len(row)):
-            row[term] *= rate
-        for entry in range(start, stop):
-            row[columns[entry]] -= counts[entry]
-    return loss
+@compiled
+def add_rows(
+    starts: np.ndarray, rows: np.ndarray, values: np.ndarray, dense: np.ndarray, out: np.ndarray
+) -> None:
+    """Add to `out` a sparse matrix, given by its columns, times `dense`."""
+    for term in range(len(dense)):
+        source = dense[term]
+        for entry in range(starts[term], starts[term + 1]):
+            value, target = values[entry], out[rows[entry]]
+            for unit in range(len(source)):
+                target[unit] += value * source[unit]
 
 
 @numba.njit(cache=True, nogil=True)
-def largest(values: np.ndarray, number: int) -> np.ndarray:
-    """The columns of each row's largest values, in falling order. The first of a tie leads."""
-    columns = np.zeros((len(values), number), np.int32)
-    best = np.empty(number, values.dtype)
+def keep_largest(values: np.ndarray, start: int, best: np.ndarray, columns: np.ndarray) -> None:
+    """Update each row's largest values so far, in falling order. The first of a tie leads.
+
+    `values` has the columns from `start` on.
+    """
+    last = best.shape[1] - 1
     for line in range(len(values)):
-        row, chosen = values[line], columns[line]
-        best[:] = -np.inf
-        least = best[number - 1]
-        for first in range(0, len(row), _STRETCH):
-            stretch, above = row[first : first + _STRETCH], 0
-            # This count is vectorised, and lets most stretches be passed over.
-            for offset in range(len(stretch)):
-                above += stretch[offset] > least
-            for offset in range(len(stretch) if above else 0):
-                value = stretch[offset]
+        least = best[line, last]
+        for first in range(0, values.shape[1], _STRETCH):
+            # Unsigned, or numba would allow for negative indices, and this count would not
+            # vectorise. It lets most stretches be passed over.
+            low, high = np.uint64(first), np.uint64(min(first + _STRETCH, values.shape[1]))
+            above = np.int32(0)
+            for column in range(low, high):
+                above = np.int32(above + (values[line, column] > least))
+            if not above:
+                continue
+            for column in range(low, high):
+                value = values[line, column]
                 if value > least:
-                    place = number - 1
-                    while place > 0 and best[place - 1] < value:
-                        best[place], chosen[place] = best[place - 1], chosen[place - 1]
+                    place = last
+                    while place > 0 and best[line, place - 1] < value:
+                        best[line, place] = best[line, place - 1]
+                        columns[line, place] = columns[line, place - 1]
                         place -= 1
-                    best[place], chosen[place] = value, first + offset
-                    least = best[number - 1]
-    return columns
+                    best[line, place], columns[line, place] = value, start + np.int64(column)
+                    least = best[line, last]

@@ -4,13 +4,13 @@ The gradients are written out, which lets the decoder and the regulariser share 
 matrix, and the documents × terms logits live in one buffer. The tests hold them to autograd.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from topicmill.ecrtm.backend import Array, Backend, Batch, Weights
+from topicmill.ecrtm.backend import NORM_EPSILON, Array, Backend, Batch, Weights
+from topicmill.ecrtm.decoder import decode
 from topicmill.ecrtm.recipe import Recipe
-from topicmill.ecrtm.transport import Sinkhorn, dkm_loss, ecr_loss, soft_assign
+from topicmill.ecrtm.transport import Sinkhorn
 
-NORM_EPSILON = 1e-5  # as in torch's batch normalisation
 PARTS = ("reconstruction", "kl", "regularizer", "guide", "sinkhorn_error")
 
 
@@ -28,7 +28,7 @@ def softplus(backend: Backend, x: Array) -> Array:
 def encode(
     backend: Backend, weights: Weights, features: Array, sentences: Array | None
 ) -> Encoding:
-    inputs = features @ weights["term_layer"] + weights["first_bias"]
+    inputs = backend.term_inputs(features, weights["term_layer"]) + weights["first_bias"]
     if sentences is not None:
         inputs += sentences @ weights["sentence_layer"]
     first = softplus(backend, inputs)
@@ -36,11 +36,9 @@ def encode(
     return Encoding(first, second, second @ weights["heads"])
 
 
-def squared_distances(xp: Any, topics: Array, words: Array) -> Array:
-    cost = (-2 * topics) @ words.T
-    cost += xp.einsum("vd,vd->v", words, words)
-    cost += (topics * topics).sum(axis=1)[:, None]
-    return cost
+def _softmax(backend: Backend, scores: Array) -> Array:
+    shares = backend.exp_in_place(scores - backend.xp.amax(scores, axis=1)[:, None])
+    return shares / shares.sum(axis=1)[:, None]
 
 
 def loss_and_gradients(
@@ -51,7 +49,6 @@ def loss_and_gradients(
     Only "head_gain" has none: the normalisation's scale is fixed, as in the paper.
     """
     xp = backend.xp
-    topics, words = weights["topics"], weights["words"]
     n_documents, n_topics = batch.noise.shape
 
     encoding = encode(backend, weights, batch.features, batch.sentences)
@@ -61,33 +58,16 @@ def loss_and_gradients(
     shifted = standard * weights["head_gain"] + weights["head_shift"]
     mean, log_variance = shifted[:, :n_topics], shifted[:, n_topics:]
     variance, spread = xp.exp(log_variance), xp.exp(log_variance / 2) * batch.noise
-    theta = soft_assign(backend, (recipe.mean_scale * (mean + spread)).T).T
+    theta = _softmax(backend, recipe.mean_scale * (mean + spread))
 
     prior = (n_topics - 1) / n_topics  # Laplace's approximation of a flat Dirichlet
     kl_weight = recipe.kl_weight / n_documents
     ratio = variance / prior
     kl = kl_weight / 2 * (ratio + mean * mean / prior - 1 - xp.log(ratio)).sum()
 
-    cost = squared_distances(xp, topics, words)
-    beta = soft_assign(backend, cost * (-1 / recipe.temperature))
-    reconstruction, d_theta, d_cost, d_shift = _decode(
-        backend, theta, beta, weights["term_shift"], batch.counts
+    reconstruction, clustering, error, d_theta, gradients = decode(
+        backend, weights, theta, batch.counts, recipe, sinkhorn
     )
-    d_cost -= xp.einsum("kv,kv->v", d_cost, beta)
-    d_cost *= beta
-    d_cost *= -1 / recipe.temperature
-
-    clustering = error = xp.zeros_like(kl)
-    if recipe.regularizer != "none":
-        if recipe.regularizer == "ecr":
-            plan, error = sinkhorn.solve(cost, until_converged=backend.can_branch)
-            clustering, d_clustering = ecr_loss(backend, cost, plan, recipe.epsilon)
-        else:
-            with_entropy = recipe.regularizer == "dkm_entropy"
-            clustering, d_clustering = dkm_loss(xp, cost, beta, recipe.temperature, with_entropy)
-        d_clustering *= recipe.ecr_weight
-        d_cost += d_clustering
-
     d_sample = recipe.mean_scale * theta * (d_theta - (d_theta * theta).sum(axis=1)[:, None])
     d_mean = d_sample + kl_weight / prior * mean
     guidance = xp.zeros_like(kl)
@@ -99,61 +79,20 @@ def loss_and_gradients(
     d_shifted = xp.hstack([d_mean, d_log_variance])
     d_heads = d_shifted - d_shifted.mean(axis=0) - standard * (d_shifted * standard).mean(axis=0)
 
-    gradients = _encoder_gradients(
+    gradients |= _encoder_gradients(
         backend, weights, batch, encoding, d_heads * (precision * weights["head_gain"])
     )
     gradients["head_shift"] = d_shifted.sum(axis=0)
-    gradients["term_shift"] = d_shift
-    gradients["topics"] = 2 * (d_cost.sum(axis=1)[:, None] * topics - d_cost @ words)
-    gradients["words"] = d_cost.T @ (-2 * topics)
-    gradients["words"] += 2 * d_cost.sum(axis=0)[:, None] * words
     parts = [reconstruction, kl, recipe.ecr_weight * clustering, guidance, error]
     return xp.stack(parts), gradients
 
 
 def _cross_entropy(backend: Backend, scores: Array, guide: Array) -> tuple[Array, Array]:
-    """The mean of −log softmax(scores) at each document's guide, and its gradient.
-
-    The scores are overwritten.
-    """
-    xp, shares = backend.xp, soft_assign(backend, scores.T).T
+    """The mean of −log softmax(scores) at each document's guide, and its gradient."""
+    xp, shares = backend.xp, _softmax(backend, scores)
     target = xp.ones_like(shares) * guide
     loss = -(xp.log(shares) * target).sum() / len(shares)
     return loss, (shares * target.sum(axis=1)[:, None] - target) / len(shares)
-
-
-def _decode(
-    backend: Backend, theta: Array, beta: Array, shift: Array, counts: Array
-) -> tuple[Array, Array, Array, Array]:
-    """The mean of −xᵀ log softmax(BatchNorm(βθ)), and its gradients for θ, β and the shift.
-
-    Each logit's batch variance follows from θ's K × K covariance, so the normalised logits are
-    one product, with the shift as an extra topic that every document has in full.
-    """
-    xp, n_documents = backend.xp, len(theta)
-    centred = theta - theta.mean(axis=0)
-    covariance_beta = (centred.T @ centred / n_documents) @ beta
-    variance = xp.einsum("kv,kv->v", covariance_beta, beta) + NORM_EPSILON
-    gain = variance**-0.5
-    loadings = xp.vstack([beta, shift - shift.max()])
-    loadings[:-1] *= gain
-    mixtures = xp.hstack([centred, xp.ones_like(centred[:, :1])])
-
-    # A standardised value is at most √documents, which bounds the logits.
-    residuals = mixtures @ loadings
-    loss = backend.softmax_residuals(residuals, counts) / n_documents
-    d_centred = residuals @ loadings[:-1].T / n_documents
-    d_loadings = (mixtures / n_documents).T @ residuals
-
-    d_beta = d_loadings[:-1]
-    d_beta *= gain
-    d_variance = -xp.einsum("kv,kv->v", d_beta, beta) / variance  # twice the derivative
-    covariance_beta *= d_variance
-    d_beta += covariance_beta
-    d_centred += (
-        centred @ (xp.multiply(beta, d_variance, out=covariance_beta) @ beta.T) / n_documents
-    )
-    return loss, d_centred - d_centred.mean(axis=0), d_beta, d_loadings[-1]
 
 
 def _encoder_gradients(
@@ -166,7 +105,7 @@ def _encoder_gradients(
         "heads": encoding.second.T @ d_heads,
         "second_layer": encoding.first.T @ d_second,
         "second_bias": d_second.sum(axis=0),
-        "term_layer": batch.features.T @ d_first,
+        "term_layer": backend.term_gradient(batch.features, d_first),
         "first_bias": d_first.sum(axis=0),
     }
     if batch.sentences is not None:

@@ -57,7 +57,8 @@ def preset_recipe(
         ecr_weight=2 * mean_length,
         temperature=1.0,
         kl_weight=min(1.0, mean_length / 80),
-        guide_weight=5.0,
+        # The likelihood grows with a text's length, and would undo the clusters of long ones.
+        guide_weight=max(5.0, mean_length / 3),
         dropout=min(0.5, mean_length / 40),
         mean_scale=1.5,
         sharpness=5,

@@ -10,7 +10,8 @@ from sklearn.exceptions import ConvergenceWarning
 
 from topicmill.core.progress import track
 from topicmill.ecrtm.backend import ADAM_DECAYS, Array, Backend, Batch, Corpus, Draw, Weights
-from topicmill.ecrtm.objective import PARTS, loss_and_gradients, squared_distances
+from topicmill.ecrtm.decoder import squared_distances
+from topicmill.ecrtm.objective import PARTS, loss_and_gradients
 from topicmill.ecrtm.recipe import Recipe
 from topicmill.ecrtm.transport import Sinkhorn
 from topicmill.errors import InputError
@@ -46,8 +47,8 @@ def train(
         draws = _draws(corpus, len(sizes), recipe, steps, rng)
         if recipe.regularizer == "ecr" and not backend.can_branch:
             # Synchronises: the steps' fixed iterations only have to follow the solution.
-            cost = squared_distances(backend.xp, weights["topics"], weights["words"])
-            sinkhorn.solve(cost, until_converged=True)
+            cost = squared_distances(backend, weights["topics"], weights["words"])
+            sinkhorn.solve([cost], until_converged=True)
         with np.errstate(all="ignore"):  # reported below, with its remedy
             means = run(track(draws, "ECRTM steps", len(steps)))
         if not np.isfinite(means).all():

@@ -3,7 +3,8 @@
 Arrays are topics × terms. A plan here is the paper's π times V: each term's column sums to 1.
 """
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 from topicmill.ecrtm.backend import Array, Backend
 from topicmill.ecrtm.recipe import Recipe
@@ -12,14 +13,6 @@ from topicmill.ecrtm.recipe import Recipe
 # that nothing overflows float32 however small ε is.
 _ITERATIONS_PER_ROUND = 12
 _LARGEST_SCALING = 20.0
-
-
-def soft_assign(backend: Backend, scores: Array) -> Array:
-    """Softmax over topics, in place."""
-    scores -= backend.xp.amax(scores, axis=0)
-    backend.exp_in_place(scores)
-    scores *= 1 / scores.sum(axis=0)
-    return scores
 
 
 class Sinkhorn:
@@ -31,59 +24,80 @@ class Sinkhorn:
     def __init__(self, backend: Backend, sizes: Array, potentials: Array, recipe: Recipe) -> None:
         self.backend, self.sizes, self.potentials, self.recipe = backend, sizes, potentials, recipe
 
-    def solve(self, cost: Array, until_converged: bool) -> tuple[Array, Array]:
-        """Return the plan and the L1 error of its topic sizes.
+    def solve(self, costs: list[Array], until_converged: bool) -> tuple[list[Array], Array]:
+        """Return the plan for these blocks of terms, and the L1 error of its topic sizes.
 
         Without `until_converged` this runs one round and never reads a value back from the device.
         """
-        xp, recipe = self.backend.xp, self.recipe
-        wanted = self.sizes * cost.shape[1]
-        tolerance = recipe.sinkhorn_tolerance * cost.shape[1]
+        backend, xp, recipe = self.backend, self.backend.xp, self.recipe
+        n_terms = sum(cost.shape[1] for cost in costs)
+        wanted, tolerance = self.sizes * n_terms, recipe.sinkhorn_tolerance * n_terms
         remaining = recipe.sinkhorn_max_iter
         while True:
-            scores = self.potentials[:, None] - cost
-            scores *= 1 / recipe.epsilon
-            plan = soft_assign(self.backend, scores)
+            plans = [backend.soft_assign(cost, self.potentials, recipe.epsilon) for cost in costs]
             scaling = xp.ones_like(wanted)
             for _ in range(min(_ITERATIONS_PER_ROUND, remaining)):
-                found = scaling * (plan @ (1 / (scaling @ plan)))
+                found = scaling * sum(plan @ (1 / (scaling @ plan)) for plan in plans)
                 scaling = scaling * xp.clip(wanted / found, 1 / _LARGEST_SCALING, _LARGEST_SCALING)
                 remaining -= 1
                 if until_converged and abs(found - wanted).sum() <= tolerance:
                     break
             self.potentials += recipe.epsilon * xp.log(scaling)
-            plan *= 1 / (scaling @ plan)
-            plan *= scaling[:, None]
-            error = abs(plan.sum(axis=1) - wanted).sum()
+            found = sum(backend.rescale(plan, scaling, 1 / (scaling @ plan)) for plan in plans)
+            error = abs(found - wanted).sum()
             if not (until_converged and error > tolerance and remaining):
-                return plan, error / cost.shape[1]
+                return plans, error / n_terms
 
 
-def ecr_loss(backend: Backend, cost: Array, plan: Array, epsilon: float) -> tuple[Array, Array]:
-    """Equation 3 and its gradient with respect to the cost.
+class Regularised(NamedTuple):
+    loss: Array
+    sinkhorn_error: Array
+    # Takes a block's number, and adds λ times the gradient for its cost to an array.
+    add_gradient: Callable[[int, Array], None]
+
+
+def regularise(
+    backend: Backend, costs: list[Array], betas: list[Array], recipe: Recipe, sinkhorn: Sinkhorn
+) -> Regularised:
+    if recipe.regularizer == "ecr":
+        return _ecr(backend, costs, recipe, sinkhorn)
+    if recipe.regularizer == "none":
+        return Regularised(0 * costs[0][0, 0], 0 * costs[0][0, 0], lambda place, d_cost: None)
+    return _dkm(backend.xp, costs, betas, recipe)
+
+
+def _ecr(backend: Backend, costs: list[Array], recipe: Recipe, sinkhorn: Sinkhorn) -> Regularised:
+    """Equation 3.
 
     The potentials move with the cost so as to keep the topics' sizes. Differentiating that
     condition gives one K × K system, in place of a walk back through Sinkhorn's iterations.
     """
-    xp, n_terms = backend.xp, cost.shape[1]
-    weighted = plan * cost
-    term_costs = weighted.sum(axis=0)
-    pull = weighted.sum(axis=1) - plan @ term_costs
-    prices = backend.solve_laplacian(plan @ plan.T, pull)
-    gradient = xp.subtract(prices[:, None], cost, out=weighted)
-    gradient += epsilon + term_costs - prices @ plan
-    gradient *= plan
-    gradient *= 1 / (epsilon * n_terms)
-    return term_costs.mean(), gradient
+    plans, error = sinkhorn.solve(costs, until_converged=backend.can_branch)
+    term_costs, pull, links = [], 0, 0
+    for plan, cost in zip(plans, costs, strict=True):
+        means, excess = backend.transport_costs(plan, cost)
+        term_costs.append(means)
+        pull, links = pull + excess, links + plan @ plan.T
+    prices, every_cost = backend.solve_laplacian(links, pull), backend.xp.hstack(term_costs)
+    weight = recipe.ecr_weight / (recipe.epsilon * len(every_cost))
+
+    def add_gradient(place: int, d_cost: Array) -> None:
+        by_term = recipe.epsilon + term_costs[place] - prices @ plans[place]
+        backend.add_surplus(d_cost, plans[place], costs[place], prices, by_term, weight)
+
+    return Regularised(every_cost.mean(), error, add_gradient)
 
 
-def dkm_loss(
-    xp: Any, cost: Array, beta: Array, temperature: float, with_entropy: bool
-) -> tuple[Array, Array]:
-    """Equation 1, averaged over terms so that λ means what it does for ECR, and its gradient."""
-    term_costs = (beta * cost).sum(axis=0)
-    loss, steepness = term_costs.mean(), 1 / temperature
-    if with_entropy:
-        loss = loss - (beta * xp.log(beta)).sum(axis=0).mean()
-        steepness += 1 / temperature**2
-    return loss, beta * (1 - steepness * (cost - term_costs)) / cost.shape[1]
+def _dkm(xp: Any, costs: list[Array], betas: list[Array], recipe: Recipe) -> Regularised:
+    """Equation 1, averaged over terms so that λ means what it does for ECR."""
+    term_costs = [(beta * cost).sum(axis=0) for beta, cost in zip(betas, costs, strict=True)]
+    losses, steepness = xp.hstack(term_costs), 1 / recipe.temperature
+    if recipe.regularizer == "dkm_entropy":
+        losses = losses - xp.hstack([(beta * xp.log(beta)).sum(axis=0) for beta in betas])
+        steepness += 1 / recipe.temperature**2
+
+    def add_gradient(place: int, d_cost: Array) -> None:
+        slope = 1 - steepness * (costs[place] - term_costs[place])
+        d_cost += recipe.ecr_weight / len(losses) * betas[place] * slope
+
+    return Regularised(losses.mean(), 0 * losses[0], add_gradient)

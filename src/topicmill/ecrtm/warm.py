@@ -11,20 +11,11 @@ from topicmill.ecrtm.backend import Corpus, Weights
 from topicmill.ecrtm.fitted import Network
 from topicmill.ecrtm.recipe import Recipe
 
-_GUIDED_LENGTH = 15
-
 
 def warm_recipe(cold: Recipe) -> Recipe:
     return dataclasses.replace(
         cold, steps=math.ceil(cold.steps / 6), learning_rate=cold.learning_rate / 6
     )
-
-
-def relearning_recipe(cold: Recipe, corpus: Corpus) -> Recipe:
-    """The likelihood grows with a text's length, and would outweigh the guide to old topics."""
-    length = corpus.counts.data.sum(dtype=float) / np.count_nonzero(np.diff(corpus.counts.indptr))
-    factor = max(1.0, float(length) / _GUIDED_LENGTH)
-    return dataclasses.replace(cold, guide_weight=cold.guide_weight * factor)
 
 
 def reindex(network: Network, previous_index: np.ndarray) -> Network:
