@@ -10,6 +10,7 @@ import pyarrow as pa
 from scipy import sparse
 
 from topicmill.core.tokens import TokenRuns
+from topicmill.text.identity import KEY_STEP, keys_of_passages
 from topicmill.workspace.paths import Workspace
 from topicmill.workspace.reading import (
     as_matrix,
@@ -22,7 +23,6 @@ from topicmill.workspace.reading import (
 from topicmill.workspace.schemas import PASSAGES, REMEMBERED, SAMPLE
 
 # Odd, so that passages at different places of a text never share a key.
-_KEY_STEP = np.uint64(0x9E3779B97F4A7C15)
 _VECTOR_SCALE = 127
 
 
@@ -30,13 +30,12 @@ def passage_keys(workspace: Workspace, hashes: pl.Series) -> pl.DataFrame:
     """Each passage's `key` and `text_hash`, given the documents' hashes."""
     doc_rows, starts = PASSAGES.read(workspace, ["doc_row", "start"])
     texts = hashes.gather(doc_rows)
-    keys = texts.to_numpy() + starts.to_numpy().astype(np.uint64) * _KEY_STEP
-    return pl.DataFrame({"key": keys, "text_hash": texts})
+    return pl.DataFrame({"key": keys_of_passages(texts, starts), "text_hash": texts})
 
 
 def are_keys_of(keys: np.ndarray, hashes: Iterable[int]) -> np.ndarray:
     """Which of these passages are parts of the texts with these hashes."""
-    inverse, found = np.uint64(pow(int(_KEY_STEP), -1, 2**64)), np.zeros(len(keys), dtype=bool)
+    inverse, found = np.uint64(pow(int(KEY_STEP), -1, 2**64)), np.zeros(len(keys), dtype=bool)
     for text_hash in hashes:
         # For any other text, the start that this works out is a random number of 64 bits.
         found |= (keys - np.uint64(text_hash)) * inverse < 2**32

@@ -48,6 +48,8 @@ class TokenRuns:
             ),
             shape=(len(self), self.n_terms),
         )
+        if len(self.tokens) > self.n_terms:
+            counts = counts.tocsc().tocsr()  # Sorts each row in linear time.
         counts.sum_duplicates()
         return counts
 

@@ -4,12 +4,12 @@ import numpy as np
 import polars as pl
 
 from topicmill.model.weights import IS_SURE
+from topicmill.text.identity import keys_of_passages
 from topicmill.workspace.paths import Workspace
 from topicmill.workspace.reading import as_matrix, read_rows
 from topicmill.workspace.schemas import SENTENCE_VECTORS, UNMERGED_PASSAGE_TOPICS
 
 _PER_TOPIC, _IN_ALL = 250, 50_000
-_ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
 def sample_passages(
@@ -25,8 +25,7 @@ def sample_passages(
     for shard in range(UNMERGED_PASSAGE_TOPICS.count_shards(workspace)):
         rows = UNMERGED_PASSAGE_TOPICS.read_shard(workspace, shard).with_row_index("row", first)
         first += rows.height
-        starts = rows["start"].to_numpy().astype(np.uint64)
-        order = hashes.gather(rows["doc_row"]).to_numpy() + starts * _ODD
+        order = keys_of_passages(hashes.gather(rows["doc_row"]), rows["start"])
         rows = pl.concat([*parts, rows.with_columns(order=order)]).sort("order", "row")
         if one_per_document:
             rows = rows.unique(["topic_id", "doc_row"], keep="first", maintain_order=True)

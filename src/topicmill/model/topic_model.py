@@ -214,7 +214,8 @@ class TopicModel:
             mixtures, confidence = self.guides.steer(mixtures, confidence, counts, sentence_vectors)
         weights = TopicWeights.of_passages(passages, mixtures, confidence)
         if profiles:
-            leanings = self.ica.transform(passages.whole_documents().counts())
+            is_cut = len(weights.doc_rows) < len(passages)
+            leanings = self.ica.transform(passages.whole_documents().counts() if is_cut else counts)
             weights.by_model["ica"] = leanings.astype(np.float32)
         return weights, best_guesses(mixtures, confidence, self.catalogue)
 

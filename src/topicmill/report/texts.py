@@ -1,12 +1,10 @@
 """Documents' text and whereabouts for a page: masked, and read a shard at a time."""
 
-from collections.abc import Iterator
-
 import numpy as np
 import polars as pl
-import pyarrow as pa
 
 from topicmill.report.results import Results
+from topicmill.workspace.reading import read_rows, shards_with_rows
 from topicmill.workspace.schemas import DOCUMENTS
 
 # Masking looks this far beyond a slice, since a cut may go through a number or an address.
@@ -18,8 +16,10 @@ def read_slices(results: Results, places: pl.DataFrame) -> list[str]:
     """The text of each row of a frame with `doc_row`, `start` and `end`."""
     slices = [""] * places.height
     spans = places.select("doc_row", "start", "end").with_row_index().sort("doc_row")
-    for rows, table in _shards(results, np.unique(places["doc_row"]), ["text"]):
-        texts = dict(zip(rows.tolist(), table["text"].to_pylist(), strict=True))
+    doc_rows = np.unique(places["doc_row"])
+    for frame, own in shards_with_rows(DOCUMENTS, results.workspace, doc_rows, ["text"]):
+        rows, doc_rows = np.split(doc_rows, [len(own)])
+        texts = dict(zip(rows.tolist(), frame["text"].gather(own), strict=True))
         within = spans.filter(pl.col("doc_row").is_between(rows[0], rows[-1]))
         for place, row, start, end in within.iter_rows():
             first = max(start - _CONTEXT, 0)
@@ -31,8 +31,7 @@ def read_slices(results: Results, places: pl.DataFrame) -> list[str]:
 def read_sources(results: Results, doc_rows: np.ndarray) -> pl.DataFrame:
     """For rising row numbers: the `source` to show, and the `doc_id`, which is null if personal."""
     columns = ["doc_id", "source_file", "source_row"]
-    tables = [table for _, table in _shards(results, doc_rows, columns)]
-    rows = pl.DataFrame(pa.concat_tables(tables or [DOCUMENTS.schema.empty_table()]))
+    rows = read_rows(DOCUMENTS, results.workspace, doc_rows, columns)
     settings, doc_id = results.params.ingest, pl.col("doc_id")
     is_derived = doc_id.str.contains(_DERIVED_ID) & (settings.id_column is None)
     own_ids = rows.filter(~is_derived)["doc_id"]
@@ -44,16 +43,3 @@ def read_sources(results: Results, doc_rows: np.ndarray) -> pl.DataFrame:
         place = pl.format("{}, row {}", pl.col("source_file").replace(files), "source_row")
         source = place.fill_null(shown)
     return rows.select(source=source, doc_id=pl.when(shown == doc_id).then(doc_id))
-
-
-def _shards(
-    results: Results, doc_rows: np.ndarray, columns: list[str]
-) -> Iterator[tuple[np.ndarray, pa.Table]]:
-    first = 0
-    with DOCUMENTS.open(results.workspace) as file:
-        for shard in range(file.num_row_groups):
-            stop = first + file.metadata.row_group(shard).num_rows
-            rows = doc_rows[(first <= doc_rows) & (doc_rows < stop)]
-            if len(rows):
-                yield rows, file.read_row_group(shard, columns).take(rows - first)
-            first = stop

@@ -31,7 +31,7 @@ def as_runs(passages: pl.DataFrame, n_terms: int) -> TokenRuns:
     return TokenRuns(passages["doc_row"].to_numpy(), offsets - offsets[0], tokens, n_terms)
 
 
-def _with_rows(
+def shards_with_rows(
     table: Table, workspace: Workspace, rows: np.ndarray, columns: list[str] | None = None
 ) -> Iterator[tuple[pl.DataFrame, np.ndarray]]:
     """Each shard that has any of these rising rows, with their places in it."""
@@ -96,10 +96,12 @@ def read_sentence_vectors(workspace: Workspace, rows: np.ndarray) -> np.ndarray 
     return as_matrix(read_rows(SENTENCE_VECTORS, workspace, rows)["vector"])
 
 
-def read_rows(table: Table, workspace: Workspace, rows: np.ndarray) -> pl.DataFrame:
+def read_rows(
+    table: Table, workspace: Workspace, rows: np.ndarray, columns: list[str] | None = None
+) -> pl.DataFrame:
     """Rows that lie all over a table, in the order given. One shard at a time is held."""
     ascending = np.sort(rows).astype(np.int64)
-    parts = [frame[own] for frame, own in _with_rows(table, workspace, ascending)]
+    parts = [frame[own] for frame, own in shards_with_rows(table, workspace, ascending, columns)]
     return pl.concat(parts or [table.empty()])[np.searchsorted(ascending, rows)]
 
 
@@ -116,6 +118,6 @@ def passage_texts(workspace: Workspace, passages: pl.DataFrame) -> list[str]:
 
 def document_texts(workspace: Workspace, doc_rows: pl.Series) -> dict[int, str]:
     wanted = np.unique(doc_rows.to_numpy())
-    parts = _with_rows(DOCUMENTS, workspace, wanted, ["text"])
+    parts = shards_with_rows(DOCUMENTS, workspace, wanted, ["text"])
     texts = (text for frame, own in parts for text in frame["text"].gather(own).to_list())
     return dict(zip(wanted.tolist(), texts, strict=True))

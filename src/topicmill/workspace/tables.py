@@ -41,9 +41,11 @@ class Table(File):
     ) -> Iterator[Callable[[Rows], None]]:
         """Give a function that appends rows as one shard: a Parquet row group."""
         stamped = self.schema.with_metadata({**(metadata or {}), _VERSION_KEY: str(FORMAT_VERSION)})
+        # Weights seldom repeat, so a dictionary of them costs time and room.
+        repeating = [column.name for column in stamped if not pa.types.is_floating(column.type)]
         with (
-            replacing(self.path(folder)) as partial,
-            pq.ParquetWriter(partial, stamped, compression="zstd") as writer,
+            replacing(self.path(folder)) as path,
+            pq.ParquetWriter(path, stamped, compression="zstd", use_dictionary=repeating) as writer,
         ):
 
             def append(rows: Rows) -> None:
