@@ -12,8 +12,10 @@ from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.pipeline import make_pipeline
+from threadpoolctl import threadpool_limits
 
 from topicmill import ECRTM
+from topicmill.ecrtm import cpu
 from topicmill.errors import InputError
 from topicmill.evaluation.clustering import purity
 from topicmill.evaluation.diversity import top_terms
@@ -33,6 +35,17 @@ def test_recovers_planted_themes(fitted):
     for topic, terms in enumerate(top_terms(model.components_, 15)):
         assert set(terms // 15) == set(labels[mixtures.argmax(axis=1) == topic])
     assert model.history_[-1]["loss"] < model.history_[0]["loss"]
+
+
+def test_threads_change_no_weight(planted, monkeypatch):
+    monkeypatch.setattr(cpu, "_BLOCK", 16)
+    counts, found = planted(120)[0], []
+    for threads in (1, 3):
+        with threadpool_limits(threads, "blas"):
+            with cpu.with_threads(counts.shape[1]) as backend:
+                assert (backend is cpu.CPU) == (threads == 1)
+            found.append(ECRTM(4, device="cpu", random_state=0).fit(counts).components_)
+    np.testing.assert_array_equal(*found)
 
 
 def test_paper_preset_recovers_planted_themes(planted):

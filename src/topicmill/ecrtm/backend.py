@@ -1,13 +1,14 @@
 """What the training step needs from a device. The step itself is written once, for both."""
 
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 from scipy import sparse
 
 Array = Any  # a NumPy array or a torch tensor
 Weights = dict[str, Array]
+Result = TypeVar("Result")
 
 NORM_EPSILON = 1e-5  # as in torch's batch normalisation
 ADAM_DECAYS = (0.9, 0.999)
@@ -82,6 +83,9 @@ class Backend(Protocol):
 
     def blocks(self, n_terms: int) -> list[slice]:
         """The runs of terms to work on. The arrays below are topics × one run, unless named."""
+
+    def each(self, function: Callable[[Any], Result], jobs: Iterable[Any]) -> list[Result]:
+        """The results in order, of jobs that may run at the same time."""
 
     def add_lengths(self, products: Array, topic_lengths: Array, words: Array) -> None:
         """Add to each entry its topic's squared length, and its word's."""

@@ -1,12 +1,17 @@
 """The CPU backend: NumPy, sparse batches and a few compiled loops. It never imports torch."""
 
+import math
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
+from threadpoolctl import ThreadpoolController
 
 from topicmill.ecrtm import backend, kernels, passes
-from topicmill.ecrtm.backend import Batch, Corpus, Draw, Step, Stepper
+from topicmill.ecrtm.backend import Batch, Corpus, Draw, Result, Step, Stepper
 
 # The arrays of so many terms stay in the cache from one pass to the next.
 _BLOCK = 2048
@@ -32,6 +37,9 @@ class CpuBackend:
     back_to_cost = staticmethod(passes.back_to_cost)
     term_gradient = Product
 
+    def __init__(self, apply: Callable[..., Iterable[Any]] = map) -> None:
+        self._apply = apply
+
     def put(self, array: np.ndarray) -> np.ndarray:
         return np.array(array, order="C")
 
@@ -52,7 +60,13 @@ class CpuBackend:
         return inputs
 
     def blocks(self, n_terms: int) -> list[slice]:
-        return [slice(first, first + _BLOCK) for first in range(0, n_terms, _BLOCK)]
+        """One block, or an even number of them, whatever the number of threads."""
+        number = 1 if n_terms <= _BLOCK else 2 * math.ceil(n_terms / (2 * _BLOCK))
+        size = math.ceil(n_terms / number)
+        return [slice(first, first + size) for first in range(0, n_terms, size)]
+
+    def each(self, function: Callable[[Any], Result], jobs: Iterable[Any]) -> list[Result]:
+        return list(self._apply(function, jobs))
 
     def exponentiate(
         self, logits: np.ndarray, counts: sparse.csc_array, terms: slice, totals: np.ndarray
@@ -76,8 +90,16 @@ class CpuBackend:
         self, weight: np.ndarray, gradient: np.ndarray | Product, moments: np.ndarray, rate: float
     ) -> None:
         if isinstance(gradient, Product):
-            factor = gradient.features.indptr, gradient.features.indices, gradient.features.data
-            kernels.adam_of_product(weight, *factor, gradient.slopes, moments, np.float32(rate))
+            features, slopes = gradient
+
+            def update(terms: slice) -> None:
+                factor = features.indptr[terms.start :], features.indices, features.data
+                mean, square = moments[0, terms], moments[1, terms]
+                kernels.adam_of_product(
+                    weight[terms], *factor, slopes, mean, square, np.float32(rate)
+                )
+
+            self.each(update, self.blocks(len(weight)))
             return
         mean, square = moments.reshape(2, -1)
         kernels.adam(weight.ravel(), gradient.ravel(), mean, square, np.float32(rate))
@@ -87,6 +109,20 @@ class CpuBackend:
 
 
 CPU = CpuBackend()
+
+
+@contextmanager
+def with_threads(n_terms: int) -> Iterator[CpuBackend]:
+    """Hand BLAS's threads to the blocks, where they share the loops as well as the products."""
+    blas = ThreadpoolController().select(user_api="blas")
+    allowed = max((library["num_threads"] for library in blas.info()), default=1)
+    if (threads := min(allowed, len(CPU.blocks(n_terms)))) < 2:
+        yield CPU
+        return
+    # Training reports an overflow itself.
+    pool = ThreadPoolExecutor(threads, initializer=lambda: np.seterr(all="ignore"))
+    with blas.limit(limits=1), pool:
+        yield CpuBackend(pool.map)
 
 
 def gather(corpus: Corpus, draw: Draw) -> Batch:

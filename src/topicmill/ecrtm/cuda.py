@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 
 from topicmill.ecrtm import backend
-from topicmill.ecrtm.backend import Batch, Corpus, Draw, Step, Stepper
+from topicmill.ecrtm.backend import Batch, Corpus, Draw, Result, Step, Stepper
 
 _STEPS_PER_UPLOAD = 64
 _REHEARSALS = 3
@@ -45,6 +45,9 @@ class TorchBackend:
 
     def blocks(self, n_terms: int) -> list[slice]:
         return [slice(0, n_terms)]
+
+    def each(self, function: Callable[[Any], Result], jobs: Iterable[Any]) -> list[Result]:
+        return [function(job) for job in jobs]
 
     def add_lengths(self, products: Tensor, topic_lengths: Tensor, words: Tensor) -> None:
         products += topic_lengths[:, None] + (words * words).sum(dim=1)

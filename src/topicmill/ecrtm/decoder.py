@@ -1,6 +1,7 @@
 """The part of the loss that runs over the terms, a block at a time, and its gradients.
 
-Arrays of topics × terms outgrow a CPU's cache. A block gets all its work while it is at hand.
+Arrays of topics × terms outgrow a CPU's cache. A block gets all its work while it is at hand,
+and threads share the blocks.
 """
 
 from typing import NamedTuple
@@ -16,6 +17,18 @@ class Decoded(NamedTuple):
     sinkhorn_error: Array
     d_theta: Array
     gradients: Weights
+
+
+class _Block(NamedTuple):
+    terms: slice
+    cost: Array
+    beta: Array
+    covariance_beta: Array
+    loadings: Array
+    gain: Array
+    rates: Array
+    totals: Array
+    observed: Array
 
 
 def squared_distances(backend: Backend, topics: Array, words: Array) -> Array:
@@ -48,41 +61,41 @@ def decode(
     covariance = centred.T @ centred / n_documents
     mixtures = xp.hstack([centred, xp.ones_like(centred[:, :1])])
 
-    blocks, costs, betas, kept = backend.blocks(len(words)), [], [], []
-    observed, totals = 0, xp.zeros_like(centred[:, 0])
-    for terms in blocks:
-        costs.append(squared_distances(backend, topics, words[terms]))
-        betas.append(term_shares(backend, costs[-1], recipe.temperature))
-        covariance_beta = covariance @ betas[-1]
-        loadings, gain = backend.standardise(betas[-1], covariance_beta, shift[terms], NORM_EPSILON)
+    def forward(terms: slice) -> _Block:
+        cost = squared_distances(backend, topics, words[terms])
+        beta = term_shares(backend, cost, recipe.temperature)
+        covariance_beta = covariance @ beta
+        loadings, gain = backend.standardise(beta, covariance_beta, shift[terms], NORM_EPSILON)
         # A standardised value is at most √documents, which bounds the logits.
-        rates = mixtures @ loadings
-        observed += backend.exponentiate(rates, counts, terms, totals)
-        kept.append((covariance_beta, loadings, gain, rates))
-    lengths = counts.sum(axis=1)
+        rates, totals = mixtures @ loadings, xp.zeros_like(centred[:, 0])
+        observed = backend.exponentiate(rates, counts, terms, totals)
+        return _Block(terms, cost, beta, covariance_beta, loadings, gain, rates, totals, observed)
+
+    blocks = backend.each(forward, backend.blocks(len(words)))
+    lengths, totals = counts.sum(axis=1), sum(block.totals for block in blocks)
+    observed = sum(block.observed for block in blocks)
     reconstruction = ((lengths * xp.log(totals)).sum() - observed) / n_documents
+    costs, betas = [block.cost for block in blocks], [block.beta for block in blocks]
     clustering, error, add_clustering = regularise(backend, costs, betas, recipe, sinkhorn)
 
     scales, means, doubled = lengths / totals, (mixtures / n_documents).T, -2 * topics
-    d_centred, d_covariance = xp.zeros_like(centred), xp.zeros_like(covariance)
-    d_topics, d_lengths = xp.zeros_like(topics), xp.zeros_like(topics[:, 0])
     d_words, d_shift = xp.empty_like(words), xp.empty_like(shift)
     # Raising all of a term's costs alike changes no assignment, only the mean cost.
     decay = 2 * recipe.ecr_weight / len(words) * (recipe.regularizer != "none")
-    for place in reversed(range(len(blocks))):
-        terms, beta = blocks[place], betas[place]
-        covariance_beta, loadings, gain, residuals = kept.pop()
+
+    def backward(place: int) -> list[Array]:
+        terms, _, beta, covariance_beta, loadings, gain, residuals, *_ = blocks[place]
         backend.to_residuals(residuals, counts, terms, scales)
-        d_centred += residuals @ loadings[:-1].T
-        d_loadings = means @ residuals
+        d_centred, d_loadings = residuals @ loadings[:-1].T, means @ residuals
         d_cost, d_shift[terms] = d_loadings[:-1], d_loadings[-1]
         backend.back_to_cost(d_cost, beta, covariance_beta, gain, recipe.temperature)
-        d_covariance += covariance_beta @ beta.T
         add_clustering(place, d_cost)
-        d_topics += d_cost @ words[terms]
-        d_lengths += d_cost.sum(axis=1)
         xp.add(d_cost.T @ doubled, decay * words[terms], out=d_words[terms])
+        return [d_centred, covariance_beta @ beta.T, d_cost @ words[terms], d_cost.sum(axis=1)]
 
+    parts = backend.each(backward, range(len(blocks))[::-1])
+    sums: list[Array] = [sum(part) for part in zip(*parts, strict=True)]
+    d_centred, d_covariance, d_topics, d_lengths = sums
     d_centred = (d_centred + centred @ d_covariance) / n_documents
     d_topics = 2 * (d_lengths[:, None] * topics - d_topics)
     gradients = {"topics": d_topics, "words": d_words, "term_shift": d_shift}

@@ -5,20 +5,17 @@ import logging
 import sys
 import warnings
 from collections.abc import Callable
-from typing import TypeVar
 
 import numpy as np
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
-from topicmill.ecrtm.backend import Backend, Corpus
-from topicmill.ecrtm.cpu import CPU
+from topicmill.ecrtm.backend import Backend, Corpus, Result
+from topicmill.ecrtm.cpu import CPU, with_threads
 from topicmill.ecrtm.initial import initial_weights
 from topicmill.ecrtm.recipe import Recipe
 from topicmill.ecrtm.training import train
 from topicmill.errors import InputError, TopicmillError
-
-Result = TypeVar("Result")
 
 # The share by which a sound device's losses may differ from the CPU's, through rounding.
 _TOLERANCE = 0.01
@@ -41,7 +38,9 @@ class Device:
         except Exception as error:  # CUDA's libraries raise errors of many kinds.
             self._give_up(error, "failed its self-check")
 
-    def run(self, work: Callable[[Backend], Result], rng: np.random.Generator) -> Result:
+    def run(
+        self, work: Callable[[Backend], Result], rng: np.random.Generator, n_terms: int
+    ) -> Result:
         """`work` draws from `rng`, which is put back, so a second try is as if on `cpu`."""
         if self._backend is not CPU:
             state = rng.bit_generator.state
@@ -51,7 +50,8 @@ class Device:
                 is_full = "out of memory" in str(error)
                 self._give_up(error, "ran out of memory" if is_full else "failed in training")
             rng.bit_generator.state = state
-        return work(CPU)
+        with with_threads(n_terms) as cpu:
+            return work(cpu)
 
     def _give_up(self, error: Exception, what: str) -> None:
         cause = str(error).strip().partition("\n")[0].partition(". ")[0] or type(error).__name__

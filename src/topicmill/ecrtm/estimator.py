@@ -142,7 +142,11 @@ class ECRTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CountsEstimator):
         corpus = corpus._replace(guide=guide)
         # A lone topic has all of every document and term, and its prior has no variance.
         weights, self.history_ = (
-            device.run(lambda backend: train(backend, corpus, start, sizes, recipe, rng), rng)
+            device.run(
+                lambda backend: train(backend, corpus, start, sizes, recipe, rng),
+                rng,
+                counts.shape[1],
+            )
             if len(sizes) > 1
             else (start, [])
         )

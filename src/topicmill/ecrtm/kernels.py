@@ -60,7 +60,8 @@ def adam_of_product(
     rows: np.ndarray,
     values: np.ndarray,
     dense: np.ndarray,
-    moments: np.ndarray,
+    mean: np.ndarray,
+    square: np.ndarray,
     rate: np.float32,
 ) -> None:
     """The gradient is a sparse matrix, given by its rows, times `dense`. It is never held whole."""
@@ -71,7 +72,7 @@ def adam_of_product(
             value, source = values[entry], dense[rows[entry]]
             for unit in range(len(gradient)):
                 gradient[unit] += value * source[unit]
-        adam(weight[term], gradient, moments[0, term], moments[1, term], rate)
+        adam(weight[term], gradient, mean[term], square[term], rate)
 
 
 @compiled

@@ -34,7 +34,9 @@ class Sinkhorn:
         wanted, tolerance = self.sizes * n_terms, recipe.sinkhorn_tolerance * n_terms
         remaining = recipe.sinkhorn_max_iter
         while True:
-            plans = [backend.soft_assign(cost, self.potentials, recipe.epsilon) for cost in costs]
+            plans = backend.each(
+                lambda cost: backend.soft_assign(cost, self.potentials, recipe.epsilon), costs
+            )
             scaling = xp.ones_like(wanted)
             for _ in range(min(_ITERATIONS_PER_ROUND, remaining)):
                 found = scaling * sum(plan @ (1 / (scaling @ plan)) for plan in plans)
@@ -73,12 +75,13 @@ def _ecr(backend: Backend, costs: list[Array], recipe: Recipe, sinkhorn: Sinkhor
     condition gives one K × K system, in place of a walk back through Sinkhorn's iterations.
     """
     plans, error = sinkhorn.solve(costs, until_converged=backend.can_branch)
-    term_costs, pull, links = [], 0, 0
-    for plan, cost in zip(plans, costs, strict=True):
-        means, excess = backend.transport_costs(plan, cost)
-        term_costs.append(means)
-        pull, links = pull + excess, links + plan @ plan.T
-    prices, every_cost = backend.solve_laplacian(links, pull), backend.xp.hstack(term_costs)
+
+    def sums(place: int) -> list[Array]:
+        return [*backend.transport_costs(plans[place], costs[place]), plans[place] @ plans[place].T]
+
+    term_costs, pulls, links = zip(*backend.each(sums, range(len(plans))), strict=True)
+    prices = backend.solve_laplacian(sum(links), sum(pulls))
+    every_cost = backend.xp.hstack(term_costs)
     weight = recipe.ecr_weight / (recipe.epsilon * len(every_cost))
 
     def add_gradient(place: int, d_cost: Array) -> None:
