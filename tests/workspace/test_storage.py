@@ -41,6 +41,19 @@ def test_rows_that_break_the_schema_leave_the_old_table_whole(tmp_path, rows):
     assert [path.name for path in tmp_path.iterdir()] == ["people.parquet"]
 
 
+@pytest.mark.parametrize("shards", [1, 3])
+def test_a_shard_that_cannot_be_written_leaves_the_old_table_whole(tmp_path, monkeypatch, shards):
+    def fill_the_disk(*_):
+        raise OSError("No space left on device")
+
+    PEOPLE.write(tmp_path, {"id": [7], "name": ["old"]})
+    monkeypatch.setattr(pq.ParquetWriter, "write_table", fill_the_disk)
+    with pytest.raises(OSError, match="No space"), PEOPLE.writing(tmp_path) as append:
+        for _ in range(shards):
+            append({"id": [1], "name": ["new"]})
+    assert PEOPLE.read(tmp_path).rows() == [(7, "old")]
+
+
 def test_a_table_from_a_later_version_is_refused(tmp_path):
     schema = PEOPLE.schema.with_metadata({"topicmill.format_version": "99"})
     pq.write_table(schema.empty_table(), PEOPLE.path(tmp_path))

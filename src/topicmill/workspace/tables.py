@@ -1,6 +1,7 @@
 """Parquet tables whose schema is declared, enforced on writing, and stamped with a version."""
 
 from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import accumulate
@@ -46,14 +47,20 @@ class Table(File):
         with (
             replacing(self.path(folder)) as path,
             pq.ParquetWriter(path, stamped, compression="zstd", use_dictionary=repeating) as writer,
+            ThreadPoolExecutor(1) as thread,
         ):
+            # One shard is compressed while the caller makes the next.
+            last = thread.submit(lambda: None)
 
             def append(rows: Rows) -> None:
+                nonlocal last
                 table = self.conform(rows)
+                last.result()
                 if table.num_rows:
-                    writer.write_table(table, row_group_size=table.num_rows)
+                    last = thread.submit(writer.write_table, table, table.num_rows)
 
             yield append
+            last.result()
 
     def conform(self, rows: Rows) -> pa.Table:
         """Cast rows to the schema. Other columns, lossy casts and forbidden nulls are errors."""
