@@ -12,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from itertools import islice, product
 from pathlib import Path
@@ -38,24 +39,29 @@ SHARES = np.array([RARE_SHARE, *np.full(N_TOPICS - 1, (1 - RARE_SHARE) / (N_TOPI
 SOURCE_ODDS = (0.55, 0.2, 0.25)
 
 
+def _drawer(odds: Iterable[float], rng: np.random.Generator) -> Callable[[int], np.ndarray]:
+    """Draws from a table, since `rng.choice` would take minutes over a billion words."""
+    totals = np.cumsum(list(odds))
+    table = np.searchsorted(totals, (np.arange(2**16) + 0.5) / 2**16 * totals[-1]).astype(np.int32)
+    return lambda number: table[rng.integers(2**16, size=number, dtype=np.uint16)]
+
+
 def generate(path: Path, n_documents: int, seed: int = 0) -> None:
     """Topic k owns the k-th block of terms, whose frequencies follow Zipf's law."""
     rng, terms = np.random.default_rng(seed), pa.array(TERMS)
     rank_odds = 1 / np.arange(2, TERMS_PER_TOPIC + 2)
+    any_topic, any_source, any_rank = (
+        _drawer(odds, rng) for odds in (SHARES, SOURCE_ODDS, rank_odds)
+    )
     schema = pa.schema({"text": pa.string(), "theme": pa.int64()})
     with pq.ParquetWriter(path, schema) as writer:
         for first in range(0, n_documents, BATCH):
             lengths = rng.poisson(MEAN_LENGTH, min(BATCH, n_documents - first))
-            main, second = rng.choice(N_TOPICS, (2, len(lengths)), p=SHARES)
+            main, second = any_topic(len(lengths)), any_topic(len(lengths))
             n_words = lengths.sum()
-            sources = [
-                main.repeat(lengths),
-                second.repeat(lengths),
-                rng.choice(N_TOPICS, n_words, p=SHARES),
-            ]
-            topics = np.choose(rng.choice(3, n_words, p=SOURCE_ODDS), sources)
-            ranks = rng.choice(TERMS_PER_TOPIC, n_words, p=rank_odds / rank_odds.sum())
-            words = terms.take(topics * TERMS_PER_TOPIC + ranks)
+            sources = [main.repeat(lengths), second.repeat(lengths), any_topic(n_words)]
+            topics = np.choose(any_source(n_words), sources)
+            words = terms.take(topics * TERMS_PER_TOPIC + any_rank(n_words))
             texts = pc.binary_join(pa.ListArray.from_arrays(np.cumsum([0, *lengths]), words), " ")
             writer.write_table(pa.table([texts, main], schema=schema))
 
@@ -138,19 +144,19 @@ def main() -> None:
             measure(Workspace(folder / f"warm-up-{number}"), f"--source={warm_up}", code=code)
         if not args.sizes:
             measure(Workspace(folder / "sample"))
+            return
         for size in args.sizes:
             (source := folder / f"source-{size}").mkdir()
             generate(source / "first.parquet", size)
             print(f"{size:,} documents")
-            times.append(first_run(workspace := Workspace(folder / str(size)), source))
-            print(f"{times[-1] / times[0]:.1f} times as long as {args.sizes[0]:,}")
-            if size != args.sizes[0]:
-                continue
-            for code in versions[1:]:
-                before = first_run(Workspace(folder / "before"), source, code)
-                print(f"{before / times[0]:.2f} times as fast as {args.against}")
-            generate(source / "more.parquet", size // 100, seed=1)
-            print(f"A refresh is {times[0] / measure(workspace):.2f} times as fast", flush=True)
+            times.append(first_run(Workspace(folder / str(size)), source))
+            print(f"{times[-1] / times[0]:.1f} times as long as {args.sizes[0]:,}", flush=True)
+        source = folder / f"source-{(size := args.sizes[0])}"
+        for code in versions[1:]:
+            before = first_run(Workspace(folder / "before"), source, code)
+            print(f"{before / times[0]:.2f} times as fast as {args.against}", flush=True)
+        generate(source / "more.parquet", size // 100, seed=1)
+        print(f"A refresh is {times[0] / measure(Workspace(folder / str(size))):.2f} times as fast")
 
 
 if __name__ == "__main__":
