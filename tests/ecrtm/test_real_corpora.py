@@ -10,12 +10,18 @@ from topicmill import ECRTM
 pytestmark = [pytest.mark.integration, pytest.mark.usefixtures("shared")]
 
 
-def test_default_preset_on_ag_news():
-    corpus = paper_corpus("agnews")
+@pytest.mark.parametrize(
+    ("name", "floors"),
+    [
+        ("agnews", {"purity": 0.83, "NMI": 0.34, "TD": 0.965, "NPMI": 0.22}),
+        ("20ng", {"purity": 0.67, "NMI": 0.575, "TD": 0.98, "NPMI": 0.38}),
+    ],
+)
+def test_default_preset(name, floors):
+    corpus = paper_corpus(name)
     model = ECRTM(random_state=0).fit(corpus.train)
     found = measure(corpus, model.transform(corpus.test), model.components_)
-    floors = {"purity": 0.83, "NMI": 0.34, "TD": 0.965, "NPMI": 0.22}
-    assert all(found[name] >= floor for name, floor in floors.items()), found
+    assert all(found[key] >= floor for key, floor in floors.items()), found
 
 
 def test_warm_starts_keep_topics_and_find_a_withheld_newsgroup():
