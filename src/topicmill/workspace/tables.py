@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import accumulate
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -20,6 +21,12 @@ from topicmill.workspace.paths import File, Folder
 _VERSION_KEY = b"topicmill.format_version"
 
 Rows: TypeAlias = pl.DataFrame | pa.Table | Mapping[str, Any]
+
+
+@lru_cache(maxsize=16)
+def _footer(path: Path, *signs_of_change: int) -> pq.FileMetaData:
+    """It describes every shard, so reading it for each would take quadratic time."""
+    return pq.read_metadata(path)
 
 
 @dataclass(frozen=True)
@@ -61,6 +68,7 @@ class Table(File):
 
             yield append
             last.result()
+        _footer.cache_clear()  # Quick rewrites can share an inode and a tick of the clock.
 
     def conform(self, rows: Rows) -> pa.Table:
         """Cast rows to the schema. Other columns, lossy casts and forbidden nulls are errors."""
@@ -74,7 +82,9 @@ class Table(File):
         if not path.is_file():
             raise InputError(f"{path} is missing. Make it with `topicmill run`.")
         try:
-            file = pq.ParquetFile(path)
+            status = path.stat()
+            footer = _footer(path, status.st_ino, status.st_size, status.st_ctime_ns)
+            file = pq.ParquetFile(path, metadata=footer)
         except pa.ArrowInvalid as error:
             raise InputError(f"{path} is damaged. Make it again with `topicmill run`.") from error
         version = (file.schema_arrow.metadata or {}).get(_VERSION_KEY)
