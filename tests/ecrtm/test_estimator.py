@@ -42,7 +42,7 @@ def test_threads_change_no_weight(planted, monkeypatch):
     counts, found = planted(120)[0], []
     for threads in (1, 3):
         with threadpool_limits(threads, "blas"):
-            with cpu.with_threads(counts.shape[1]) as backend:
+            with cpu.with_threads(4) as backend:
                 assert (backend is cpu.CPU) == (threads == 1)
             found.append(ECRTM(4, device="cpu", random_state=0).fit(counts).components_)
     np.testing.assert_array_equal(*found)

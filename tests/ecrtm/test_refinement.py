@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
+from topicmill.ecrtm.clusters import neighbourhoods
 from topicmill.ecrtm.refinement import log_likelihoods, refined
 
 
@@ -30,14 +31,16 @@ def test_terms_correct_what_the_vectors_got_wrong():
     labels = np.where(rng.random(150) < 0.3, rng.integers(3, size=150), themes)
     points = normalize(rng.normal(size=(150, 8)))
     assert (labels != themes).sum() > 20
-    np.testing.assert_array_equal(refined(labels, 3, planted(rng, themes), points), themes)
+    found = refined(labels, 3, planted(rng, themes), neighbourhoods(points, 3))
+    np.testing.assert_array_equal(found, themes)
 
 
 @given(seed=st.integers(0, 1000), n_clusters=st.integers(2, 12))
 def test_no_cluster_is_drained_and_no_empty_one_is_filled(seed, n_clusters):
     rng = np.random.default_rng(seed)
     features, labels = planted(rng, np.arange(90) % 3), rng.integers(1, n_clusters, size=90)
-    found = refined(labels, n_clusters, features, normalize(features).toarray())
+    neighbours = neighbourhoods(normalize(features).toarray(), n_clusters)
+    found = refined(labels, n_clusters, features, neighbours)
     before, after = (np.bincount(each, minlength=n_clusters) for each in (labels, found))
     assert after[0] == 0
     assert (2 * after >= before).all()

@@ -8,6 +8,7 @@ from sklearn.preprocessing import normalize
 from sklearn.utils import gen_batches
 
 from topicmill.ecrtm import kernels
+from topicmill.ecrtm.cpu import with_threads
 
 # So many products stay in the cache while the largest are picked.
 _BLOCK, _TILE = 256, 512
@@ -41,27 +42,48 @@ def leading_axes(points: np.ndarray, number: int) -> np.ndarray:
     return np.linalg.eigh(points.T @ points)[1][:, -number:]
 
 
-def consensus_clusters(points: np.ndarray, n_clusters: int, rng: np.random.Generator) -> np.ndarray:
+def neighbourhoods(points: np.ndarray, n_clusters: int) -> np.ndarray:
+    """Each point's nearest points, itself among them, and far fewer than a cluster has."""
+    number = min(_MOST_NEIGHBOURS, len(points) // (5 * n_clusters))
+    return nearest(points, points, number) if number > 1 else np.arange(len(points))[:, None]
+
+
+def consensus_clusters(
+    points: np.ndarray,
+    n_clusters: int,
+    rng: np.random.Generator,
+    neighbours: np.ndarray | None = None,
+) -> np.ndarray:
     """Each point's cluster. Points that many runs of k-means put together stay together.
 
     One run splits some themes and joins others, but each run does so to different ones.
     """
-    smooth = smoothed(points, n_clusters)
+    smooth = smoothed(points, n_clusters, neighbours)
     n_runs = np.clip(_POOLED_CLUSTERS // n_clusters, _LEAST_RUNS, _MOST_RUNS)
-    runs = [kmeans(smooth, n_clusters, rng)[1] for _ in range(n_runs)]
+    runs = [labels for _, labels in _runs(smooth, n_clusters, n_runs, rng)]
     members = sparse.vstack([membership(labels, n_clusters) for labels in runs], format="csr")
     # Rows of unit length would let a small, tight group count as much as a large one.
     members = sparse.diags_array(members.sum(axis=1).clip(1) ** -0.25) @ members
     vectors = linalg.eigh((members @ members.T).toarray(), driver="evd")[1]
     places = normalize(members.T @ vectors[:, -round(_AXES_PER_CLUSTER * n_clusters) :])
-    tries = (kmeans(places, n_clusters, rng) for _ in range(_FINAL_RUNS))
-    return max(tries, key=lambda found: found[0])[1]
+    return max(_runs(places, n_clusters, _FINAL_RUNS, rng), key=lambda found: found[0])[1]
 
 
-def smoothed(points: np.ndarray, n_clusters: int) -> np.ndarray:
+def _runs(
+    points: np.ndarray, n_clusters: int, number: int, rng: np.random.Generator
+) -> list[tuple[float, np.ndarray]]:
+    with with_threads(number) as cpu:
+        starts = (_spread_out(points, n_clusters, rng) for _ in range(number))
+        return cpu.each(lambda centres: _settle(points, centres), starts)
+
+
+def smoothed(
+    points: np.ndarray, n_clusters: int, neighbours: np.ndarray | None = None
+) -> np.ndarray:
     """Averaging over neighbours moves the borders of clusters into the gaps between themes."""
-    if (number := min(_MOST_NEIGHBOURS, len(points) // (5 * n_clusters))) > 1:
-        columns = nearest(points, points, number).ravel()
+    neighbours = neighbourhoods(points, n_clusters) if neighbours is None else neighbours
+    if (number := neighbours.shape[1]) > 1:
+        columns = neighbours.ravel()
         starts = np.arange(len(points) + 1) * number
         shape = (len(points), len(points))
         graph = sparse.csr_array((np.ones(len(columns), np.float32), columns, starts), shape)
@@ -77,11 +99,14 @@ def kmeans(
 
     scikit-learn's KMeans is not used because it adds up its threads' sums in a racing order.
     """
-    centres = _spread_out(points, n_clusters, rng)
+    return _settle(points, _spread_out(points, n_clusters, rng))
+
+
+def _settle(points: np.ndarray, centres: np.ndarray) -> tuple[float, np.ndarray]:
     for _ in range(_ITERATIONS):
         labels = (points @ centres.T).argmax(axis=1)
         # A cluster that has no members stays where it is.
-        sums = membership(labels, n_clusters) @ points + 1e-3 * centres
+        sums = membership(labels, len(centres)) @ points + 1e-3 * centres
         lengths = np.linalg.norm(sums, axis=1, keepdims=True)
         centres = sums / lengths.clip(1e-12)
     return float(lengths.sum()), labels

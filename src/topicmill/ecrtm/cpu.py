@@ -112,14 +112,14 @@ CPU = CpuBackend()
 
 
 @contextmanager
-def with_threads(n_terms: int) -> Iterator[CpuBackend]:
-    """Hand BLAS's threads to the blocks, where they share the loops as well as the products."""
+def with_threads(n_jobs: int) -> Iterator[CpuBackend]:
+    """Hand BLAS's threads to `each`, where they share the loops as well as the products."""
     blas = ThreadpoolController().select(user_api="blas")
     allowed = max((library["num_threads"] for library in blas.info()), default=1)
-    if (threads := min(allowed, len(CPU.blocks(n_terms)))) < 2:
+    if (threads := min(allowed, n_jobs)) < 2:
         yield CPU
         return
-    # Training reports an overflow itself.
+    # Training reports an overflow itself, with its remedy.
     pool = ThreadPoolExecutor(threads, initializer=lambda: np.seterr(all="ignore"))
     with blas.limit(limits=1), pool:
         yield CpuBackend(pool.map)
@@ -131,15 +131,14 @@ def gather(corpus: Corpus, draw: Draw) -> Batch:
     sizes = counts.indptr[draw.documents + 1] - starts
     offsets = np.append(0, np.cumsum(sizes)).astype(np.int32)
     entries = np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], sizes)
-    places, shape = (
-        (counts.indices[entries].astype(np.int32), offsets),
-        (len(sizes), counts.shape[1]),
-    )
+    terms, shape = counts.indices[entries].astype(np.int32), (len(sizes), counts.shape[1])
     # In order of term, the encoder's largest layer is read once, from end to end.
-    kept = sparse.csr_array((features[entries] * draw.kept, *places), shape).tocsc()
+    batch = sparse.csr_array((np.arange(len(terms), dtype=np.int32), terms, offsets), shape).tocsc()
+    order, kept = batch.data, batch.copy()
+    batch.data, kept.data = counts.data[entries][order], (features[entries] * draw.kept)[order]
     kept.eliminate_zeros()
     return Batch(
-        sparse.csr_array((counts.data[entries], *places), shape).tocsc(),
+        batch,
         kept,
         None if sentences is None else sentences[draw.documents],
         draw.noise,

@@ -50,7 +50,7 @@ class Device:
                 is_full = "out of memory" in str(error)
                 self._give_up(error, "ran out of memory" if is_full else "failed in training")
             rng.bit_generator.state = state
-        with with_threads(n_terms) as cpu:
+        with with_threads(len(CPU.blocks(n_terms))) as cpu:
             return work(cpu)
 
     def _give_up(self, error: Exception, what: str) -> None:

@@ -7,7 +7,7 @@ from sklearn.preprocessing import normalize
 from sklearn.utils import gen_batches
 
 from topicmill.ecrtm.backend import NORM_EPSILON, Corpus, Weights
-from topicmill.ecrtm.clusters import consensus_clusters, membership
+from topicmill.ecrtm.clusters import consensus_clusters, membership, neighbourhoods
 from topicmill.ecrtm.cpu import CPU
 from topicmill.ecrtm.objective import encode
 from topicmill.ecrtm.recipe import Recipe
@@ -53,9 +53,10 @@ class Clusters(NamedTuple):
     def find(
         cls, corpus: Corpus, sample: Sample, n_topics: int, rng: np.random.Generator
     ) -> "Clusters":
-        labels = consensus_clusters(sample.points, n_topics, rng)
+        neighbours = neighbourhoods(sample.points, n_topics)
+        labels = consensus_clusters(sample.points, n_topics, rng, neighbours)
         if corpus.sentences is None and corpus.mean_length() >= LEAST_LENGTH:
-            labels = refined(labels, n_topics, corpus.feature_matrix()[sample.rows], sample.points)
+            labels = refined(labels, n_topics, corpus.feature_matrix()[sample.rows], neighbours)
         return cls(sample, labels)
 
 

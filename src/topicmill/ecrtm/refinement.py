@@ -3,33 +3,29 @@
 import numpy as np
 from scipy import sparse
 
-from topicmill.ecrtm.clusters import membership, nearest
+from topicmill.ecrtm.clusters import membership
 
 # In shorter texts the terms are too few to know better than the vectors.
 LEAST_LENGTH = 50
 _ROUNDS = 5
 # The corpus's own use of each term counts as this share of an average cluster.
 _SMOOTHING = 0.5
-_NEIGHBOURS, _NEIGHBOURS_WEIGHT = 30, 0.5
+_NEIGHBOURS_WEIGHT = 0.5
 
 
 def refined(
-    labels: np.ndarray, n_clusters: int, features: sparse.csr_array, points: np.ndarray
+    labels: np.ndarray, n_clusters: int, features: sparse.csr_array, neighbours: np.ndarray
 ) -> np.ndarray:
     """Move each document to the cluster that best predicts its terms and holds its neighbours.
 
     No cluster ends with less than half of its size.
     """
-    everyone, first_sizes = np.arange(len(labels)), np.bincount(labels, minlength=n_clusters)
-    number = int(np.clip(len(labels) // (5 * n_clusters), 1, _NEIGHBOURS))
-    neighbours = nearest(points, points, number)
+    first_sizes = np.bincount(labels, minlength=n_clusters)
+    row_starts = np.arange(len(labels))[:, None] * n_clusters
     for _ in range(_ROUNDS):
-        votes = np.zeros((len(labels), n_clusters), np.float32)
-        for column in neighbours.T:
-            votes[everyone, labels[column]] += 1
-        scores = log_likelihoods(labels, n_clusters, features) + _NEIGHBOURS_WEIGHT * np.log1p(
-            votes
-        )
+        scores = log_likelihoods(labels, n_clusters, features)
+        votes = np.bincount((row_starts + labels[neighbours]).ravel(), minlength=scores.size)
+        scores += _NEIGHBOURS_WEIGHT * np.log1p(votes.reshape(scores.shape), dtype=np.float32)
         moved = np.where(first_sizes > 0, scores, -np.inf).argmax(axis=1)
         # Members that are called back may leave another cluster short, so this repeats.
         while (is_short := 2 * np.bincount(moved, minlength=n_clusters) < first_sizes).any():
