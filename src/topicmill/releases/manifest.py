@@ -18,7 +18,7 @@ from topicmill.workspace.paths import SOURCE_LISTING, Workspace
 
 _MOST_FILES = 100
 _LIBRARIES = (
-    *("dvc", "numba", "numpy", "polars", "pot", "py3langid", "pyarrow", "regex", "safetensors"),
+    *("dvc", "numba", "numpy", "polars", "py3langid", "pyarrow", "regex", "safetensors"),
     *("scikit-learn", "scipy", "simplemma", "stopwordsiso", "tokenizers", "torch"),
 )
 
