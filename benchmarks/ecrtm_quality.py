@@ -74,7 +74,6 @@ def main_table() -> None:
 def other_sizes() -> None:
     for name in PAPER_CORPORA:
         corpus = paper_corpus(name)
-        show(f"{name} K=100 ECRTM", [ecrtm(corpus, 100, 0)])
         compare(name, corpus, 10, (0,))
         rows = np.random.default_rng(0).permutation(corpus.train.shape[0])[:2000]
         sample = dataclasses.replace(

@@ -176,8 +176,10 @@ def test_a_reply_that_is_cut_short_is_retried_and_never_read(read, no_waiting, m
             self.end_headers()
 
         def do_GET(self):
+            # Before the headers, on which the client may go on to the test's next step.
+            cut = cuts.pop() if cuts else None
             self.do_HEAD()
-            self.wfile.write(content[: cuts.pop() if cuts else None])
+            self.wfile.write(content[:cut])
 
         def log_message(self, *_):
             pass
