@@ -6,6 +6,7 @@ from dataclasses import dataclass
 PRESETS = ("default", "paper")
 REGULARIZERS = ("ecr", "dkm", "dkm_entropy", "none")
 PAPER_EPOCHS = 500
+LEAST_GUIDE_WEIGHT = 5.0
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ def preset_recipe(
         temperature=1.0,
         kl_weight=min(1.0, mean_length / 80),
         # The likelihood grows with a text's length, and would undo the clusters of long ones.
-        guide_weight=max(5.0, mean_length / 3),
+        guide_weight=max(LEAST_GUIDE_WEIGHT, mean_length / 3),
         dropout=min(0.5, mean_length / 40),
         mean_scale=1.5,
         sharpness=5,

@@ -9,12 +9,16 @@ from sklearn.preprocessing import normalize
 
 from topicmill.ecrtm.backend import Corpus, Weights
 from topicmill.ecrtm.fitted import Network
-from topicmill.ecrtm.recipe import Recipe
+from topicmill.ecrtm.recipe import LEAST_GUIDE_WEIGHT, Recipe
 
 
 def warm_recipe(cold: Recipe) -> Recipe:
     return dataclasses.replace(
-        cold, steps=math.ceil(cold.steps / 6), learning_rate=cold.learning_rate / 6
+        cold,
+        steps=math.ceil(cold.steps / 6),
+        learning_rate=cold.learning_rate / 6,
+        # This guide is the model's own last answer. A heavy one wears small topics away.
+        guide_weight=min(cold.guide_weight, LEAST_GUIDE_WEIGHT),
     )
 
 
