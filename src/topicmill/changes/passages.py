@@ -22,7 +22,6 @@ from topicmill.workspace.reading import (
 )
 from topicmill.workspace.schemas import PASSAGES, REMEMBERED, SAMPLE
 
-# Odd, so that passages at different places of a text never share a key.
 _VECTOR_SCALE = 127
 
 

@@ -5,6 +5,7 @@ import hashlib
 import numpy as np
 import polars as pl
 
+# Odd, so that passages at different places of a text never share a key.
 KEY_STEP = np.uint64(0x9E3779B97F4A7C15)
 
 
