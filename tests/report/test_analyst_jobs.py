@@ -63,7 +63,8 @@ def corpus(request, tmp_path_factory):
 
 def shares(corpus, wanted):
     """Each topic's percentage of the documents that the table of counts has there."""
-    counts = corpus.counts.filter(wanted).select("topic_id", "weight")
+    # A long document that is unsure counts for Other, but leaves all its weight with the topics.
+    counts = corpus.counts.filter(wanted, pl.col("weight") > 0).select("topic_id", "weight")
     weights = counts.group_by(pl.col("topic_id").cast(pl.String).fill_null("other")).sum()
     return dict(weights.select("topic_id", 100 * pl.col("weight") / counts["weight"].sum()).rows())
 
