@@ -7,6 +7,7 @@ from typing import Any
 
 from prefect import flow, get_run_logger, tags, task
 from prefect.cache_policies import NO_CACHE
+from prefect.context import TagsContext
 from prefect.states import State
 
 from topicmill.errors import PassingError
@@ -33,7 +34,12 @@ def follow(steps: Iterable[Step], refresh: Refresh | None = None) -> None:
 def follow_in_a_new_flow(
     name: str, parameters: dict[str, Any], steps: Iterable[Step], refresh: Refresh | None = None
 ) -> None:
-    ours = flow(name=name)(lambda root, force=False, full=False, accept=(): follow(steps, refresh))
+    @flow(name=name)
+    def ours(root: str, force: bool = False, full: bool = False, accept: Any = ()) -> None:
+        # A task that inherited the flow's tag would first ask the server for a slot under it.
+        with TagsContext():
+            follow(steps, refresh)
+
     with tags(name_in_prefect(Workspace(Path(parameters["root"])))):
         ours(**parameters)
 

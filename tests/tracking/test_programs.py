@@ -42,7 +42,7 @@ def served(prefect_server, tmp_path_factory):
     """A plain run, a name for a topic, new documents, and two ticks with an outage between."""
     workspace = new_workspace(tmp_path_factory.mktemp("served"), SMALL_RUN)
     faults.add_documents(workspace, 400)
-    call("dvc", "repro", "evaluate", cwd=workspace.root)
+    call("topicmill", "run", workspace.root, PREFECT_API_URL=prefect_server)
     named = ids_by_theme(workspace)
     workspace.topic_names.write_text(f"{named['farm']}: Farming\n")
     write_csv(workspace.root / "inbox" / "1.csv", planted_rows(200, THEMES[:2], seed=1))
@@ -51,6 +51,7 @@ def served(prefect_server, tmp_path_factory):
         state = {"state": {"type": {"any_": ["COMPLETED", "FAILED"]}}}
         runs = find(prefect_server, "flow_runs", flow_runs=state, sort="START_TIME_ASC")
         ours = [run for run in runs if run["parameters"].get("root") == str(workspace.root)]
+        ours = [run for run in ours if run["deployment_id"]]
         return ours if len(ours) > 1 else None
 
     log = tmp_path_factory.mktemp("log") / "serve.log"
