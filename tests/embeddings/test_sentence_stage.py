@@ -84,24 +84,25 @@ def test_a_change_on_the_hub_reaches_neither_scoring_nor_a_refresh(
     monkeypatch.setattr(sentences, "_fetch", fetch)
     workspace = trained(tmp_path, "embed.sentences=us/e5-small")
     origin, pin = saved(workspace, tmp_path / "saved"), SentencePin.load(workspace)
-    assert pin == SentencePin("us/e5-small", "us/e5-small@old", "old", "query: ")
+    assert pin == SentencePin("us/e5-small", "us/e5-small@old", "old", "query: ", rounded=True)
     head[0] = "new"
     assert_scores_alike(origin.root, workspace)
     assert embed_after(workspace, origin) == embed_after(workspace, origin, warm=False) == pin
     change(workspace, "embed.sentences=us/other")
-    assert embed_after(workspace, origin) == SentencePin("us/other", "us/other@new", "new", "")
+    other = SentencePin("us/other", "us/other@new", "new", rounded=True)
+    assert embed_after(workspace, origin) == other
     head.clear()
     with pytest.raises(PassingError):
         embed_after(workspace, origin)
 
 
-def test_a_model_of_format_1_keeps_having_no_prefix(tmp_path, tiny_model):
+def test_a_model_of_format_1_keeps_having_no_prefix_and_all_its_digits(tmp_path, tiny_model):
     folder = tiny_model.rename(tmp_path / "e5-small")
     workspace = trained(tmp_path, f"embed.sentences={folder}")
     origin, pin = saved(workspace, tmp_path / "saved"), SentencePin.load(workspace)
     SENTENCE_MODEL.path(origin).unlink()
     assert topicmill.load(origin.root).sentence_pin == SentencePin(str(folder))
-    assert embed_after(workspace, origin) == replace(pin, prefix="")
+    assert embed_after(workspace, origin) == replace(pin, prefix="", rounded=False)
     first = read_sentence_vectors(workspace, np.array([0]))
     np.testing.assert_array_equal(first, embed_sentences(TEXTS[:1], str(folder), prefix=""))
     assert embed_after(workspace, origin, warm=False).prefix == "query: "

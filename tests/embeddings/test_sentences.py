@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import torch
 
+from topicmill.embeddings import bert
 from topicmill.embeddings.bert import Bert
 from topicmill.embeddings.sentences import (
     DEFAULT_MODEL,
@@ -55,6 +56,18 @@ def test_real_models_match_sentence_transformers_without_it(name, prefix, monkey
     for row in (0, 3, 11):
         assert np.array_equal(model.encode([TEXTS[row]])[0], vectors[row])
     assert np.array_equal(model.encode(TEXTS[:4:-1]), vectors[:4:-1])
+
+
+@pytest.mark.integration
+@pytest.mark.parametrize("name", [DEFAULT_MODEL, "intfloat/e5-small-v2"])
+def test_rounded_vectors_are_near_the_exact_ones_and_alike_in_any_batch(name, monkeypatch):
+    monkeypatch.setattr(bert, "has_quick_bfloat16", lambda: True)
+    folder, texts = open_model(name).folder, [*TEXTS[:4], *TEXTS[5:8]] * 2
+    network = Bert(folder, rounded=True)
+    exact, rounded = Bert(folder)(texts), network(texts)
+    errors = np.linalg.norm(rounded - exact, axis=1) / np.linalg.norm(exact, axis=1)
+    assert 0 < errors.max() < 0.03
+    assert np.array_equal(network(texts[2:3])[0], rounded[2])
 
 
 @pytest.mark.integration

@@ -6,9 +6,9 @@ and cut into blocks of one shape, and a text's vector does not depend on the tex
 
 import json
 from collections.abc import Sequence
-from itertools import accumulate, pairwise
+from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -16,8 +16,9 @@ from safetensors import safe_open
 from tokenizers import Tokenizer
 from torch.nn import functional
 
-# A multiple of the tile sizes of BLAS libraries, so that no row falls to an edge case.
-_BLOCK = 192
+# Multiples of the tile sizes of BLAS libraries, so that no row falls to an edge case.
+_BLOCKS = {torch.float32: 192, torch.bfloat16: 384}
+_ATTENTION_PARTS = ("query", "key", "value")
 _POOLINGS = {
     "mean": lambda tokens: tokens.mean(dim=0),
     "cls": lambda tokens: tokens[0],
@@ -33,9 +34,36 @@ def _settings(path: Path) -> Any:
     return json.loads(path.read_text(encoding="utf-8")) if path.exists() else {}
 
 
+class _Group(NamedTuple):
+    """Texts of one length that lie side by side."""
+
+    tokens: slice
+    texts: int
+
+    def of(self, rows: torch.Tensor) -> torch.Tensor:
+        """Texts × tokens × size, as a view."""
+        return rows[self.tokens].unflatten(0, (self.texts, -1))
+
+
+def _groups(runs: list[list[int]]) -> list[_Group]:
+    groups, start = [], 0
+    for length, alike in groupby(runs, len):
+        texts = len(list(alike))
+        groups.append(_Group(slice(start, start := start + length * texts), texts))
+    return groups
+
+
+def has_quick_bfloat16() -> bool:
+    """Intel's matrix units. Without them it is little quicker than float32, or far slower."""
+    capabilities = getattr(torch.cpu, "get_capabilities", dict)  # Older versions cannot tell.
+    return bool(capabilities().get("amx_bf16"))
+
+
 class Bert:
-    def __init__(self, folder: Path) -> None:
-        self._config = _settings(folder / "config.json")
+    def __init__(self, folder: Path, rounded: bool = False) -> None:
+        """If `rounded`, the layers work in bfloat16 where that is quicker."""
+        self._type = torch.bfloat16 if rounded and has_quick_bfloat16() else torch.float32
+        self._block, self._config = _BLOCKS[self._type], _settings(folder / "config.json")
         self._pool = _POOLINGS[_pooling(folder)]
         _check(folder, self._config)
         self.tokenizer = _tokenizer(folder, self._config["max_position_embeddings"])
@@ -46,10 +74,13 @@ class Bert:
             raise Unsupported("its weights have other names")
         for name, weight in self._weights.items():
             # Products are quicker with inputs × outputs. Word vectors stay mapped from the file.
-            if name.startswith("encoder") and weight.ndim == 2:
-                self._weights[name] = weight.float().T.contiguous()
+            if name.startswith("encoder"):
+                self._weights[name] = weight.to(self._type).t().contiguous()
             elif "word_embeddings" not in name:
                 self._weights[name] = weight.float()
+        for name in [name for name in self._weights if ".self.query." in name]:
+            parts = [self._weights.pop(name.replace("query", part)) for part in _ATTENTION_PARTS]
+            self._weights[name.replace("self.query", "self")] = torch.cat(parts, dim=-1)
         self._shares_blocks: dict[int, bool] = {}
 
     def __call__(self, texts: Sequence[str]) -> np.ndarray:
@@ -58,54 +89,50 @@ class Bert:
 
     def of_pieces(self, runs: list[list[int]]) -> np.ndarray:
         with torch.inference_mode():
-            if self._rows_are_alike():
-                return self._forward(runs).numpy()
-            return torch.cat([self._forward([run]) for run in runs]).numpy()
+            if not self._rows_are_alike():
+                return torch.cat([self._forward([run]) for run in runs]).numpy()
+            order = np.argsort([len(run) for run in runs], kind="stable")
+            return self._forward([runs[place] for place in order]).numpy()[np.argsort(order)]
 
     def _rows_are_alike(self) -> bool:
         """Whether this machine, with these threads, rounds alike everywhere in a block."""
         threads = torch.get_num_threads()
         if threads not in self._shares_blocks:
-            copies = self._forward([[1, 2, 3]] * (_BLOCK // 3), layers=1, pooled=False)
-            self._shares_blocks[threads] = torch.equal(copies[3:], copies[:-3])
+            alone, copies = (
+                self._forward([[1, 2, 3]] * n, layers=1) for n in (1, self._block // 3)
+            )
+            self._shares_blocks[threads] = bool((copies == alone).all())
         return self._shares_blocks[threads]
 
-    def _forward(
-        self, runs: list[list[int]], layers: int | None = None, pooled: bool = True
-    ) -> torch.Tensor:
-        spans = list(pairwise(accumulate(map(len, runs), initial=0)))
-        padding = [0] * (-spans[-1][1] % _BLOCK)
+    def _forward(self, runs: list[list[int]], layers: int | None = None) -> torch.Tensor:
+        groups = _groups(runs)
+        padding = [0] * (-groups[-1].tokens.stop % self._block)
         tokens = torch.tensor([token for run in runs for token in run] + padding)
         places = torch.tensor([place for run in runs for place in range(len(run))] + padding)
         states = self._weights["embeddings.word_embeddings.weight"][tokens].float()
         states += self._weights["embeddings.token_type_embeddings.weight"][0]
         states += self._weights["embeddings.position_embeddings.weight"][places]
-        states = self._norm("embeddings", states)
+        states = self._norm("embeddings", states).to(self._type)
         for number in range(layers or self._config["num_hidden_layers"]):
             layer = f"encoder.layer.{number}"
-            attended = self._attend(layer, states, spans)
-            for block, context in zip(states.split(_BLOCK), attended.split(_BLOCK), strict=True):
+            attended = self._attend(layer, states, groups)
+            for block, context in zip(
+                states.split(self._block), attended.split(self._block), strict=True
+            ):
                 block.copy_(self._feed_forward(layer, block, context))
-        if not pooled:
-            return states
-        return torch.stack([self._pool(states[start:end]) for start, end in spans])
+        texts = (text for group in groups for text in group.of(states).float())
+        return torch.stack([self._pool(text) for text in texts])
 
-    def _attend(
-        self, layer: str, states: torch.Tensor, spans: list[tuple[int, int]]
-    ) -> torch.Tensor:
-        heads = (1, len(states), self._config["num_attention_heads"], -1)
-        query, key, value = (
-            torch.cat([self._dense(name, block) for block in states.split(_BLOCK)])
-            .view(heads)
-            .transpose(1, 2)
-            for name in (f"{layer}.attention.self.{part}" for part in ("query", "key", "value"))
+    def _attend(self, layer: str, states: torch.Tensor, groups: list[_Group]) -> torch.Tensor:
+        parts = torch.cat(
+            [self._dense(f"{layer}.attention.self", b) for b in states.split(self._block)]
         )
         attended = torch.zeros_like(states)
-        by_head = attended.view(heads).transpose(1, 2)
-        for start, end in spans:
-            by_head[:, :, start:end] = functional.scaled_dot_product_attention(
-                query[:, :, start:end], key[:, :, start:end], value[:, :, start:end]
-            )
+        heads = self._config["num_attention_heads"]
+        for group in groups:
+            query, key, value = group.of(parts).unflatten(2, (3, heads, -1)).permute(2, 0, 3, 1, 4)
+            mixed = functional.scaled_dot_product_attention(query, key, value)
+            group.of(attended).copy_(mixed.transpose(1, 2).flatten(2))
         return attended
 
     def _feed_forward(self, layer: str, block: torch.Tensor, context: torch.Tensor) -> torch.Tensor:

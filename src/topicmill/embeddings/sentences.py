@@ -28,7 +28,7 @@ class SentenceModel:
     """A model on this machine's disk. Its weights are read when it first encodes.
 
     `pinned` is `NAME@COMMIT`, or the folder as it was given. `revision` is that commit, or a
-    digest of the folder's files.
+    digest of the folder's files. `rounded` allows bfloat16, on a processor where it is quick.
     """
 
     pinned: str
@@ -36,12 +36,13 @@ class SentenceModel:
     prefix: str
     folder: Path
     static: bool = False
+    rounded: bool = False
 
     def encode(self, texts: Sequence[str]) -> np.ndarray:
         """Unit vectors in float32, texts × size. Each is the same whatever the other texts are."""
         if not len(texts):
             return self.encode([""])[:0]
-        network = _load(self.folder, self.revision, self.pinned, self.static)
+        network = _load(self.folder, self.revision, self.pinned, self.static, self.rounded)
         starts = range(0, len(texts), BATCH)
         batches = []
         for start in track(starts, "sentence vectors", len(starts)) if len(starts) > 1 else starts:
@@ -107,13 +108,14 @@ def _file_digest(path: Path, *signs_of_change: int) -> bytes:
 
 
 @lru_cache(maxsize=1)
-def _load(folder: Path, revision: str, name: str, static: bool) -> _Network:
+def _load(folder: Path, revision: str, name: str, static: bool, rounded: bool) -> _Network:
     from topicmill.embeddings.bert import Bert, Unsupported
     from topicmill.embeddings.static import StaticVectors
 
     try:
         try:
-            return StaticVectors(Bert(folder)) if static else Bert(folder)
+            bert = Bert(folder, rounded)
+            return StaticVectors(bert) if static else bert
         except Unsupported as reason:
             if static:
                 raise InputError(

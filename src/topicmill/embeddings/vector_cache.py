@@ -43,9 +43,8 @@ class VectorCache:
         self._map = pool.map if pool else map
         self._encode = pool.lend(partial(_encode_there, model)) if pool else model.encode
         self.n_encoded = 0
-        identity = _key(
-            f"{_FORMAT} {model.revision} {model.prefix}" + " static" * model.static
-        ).hex()
+        manner = " static" * model.static + " rounded" * model.rounded
+        identity = _key(f"{_FORMAT} {model.revision} {model.prefix}{manner}").hex()
         self._path = folder / f"sentences-{identity}.sqlite"
 
     def encode(self, texts: Sequence[str]) -> np.ndarray:
@@ -55,6 +54,7 @@ class VectorCache:
         keys = [_key(text) for text in texts]
         found = self._use(lambda database: _read(database, sorted(set(keys))))
         new = [pair for pair in dict(zip(keys, texts, strict=True)).items() if pair[0] not in found]
+        new.sort(key=lambda pair: len(pair[1]))  # Texts of one length share their attention's call.
         batches = [dict(new[start : start + BATCH]) for start in range(0, len(new), BATCH)]
         encoded = self._map(self._encode, (list(batch.values()) for batch in batches))
         for batch, vectors in zip(
@@ -116,7 +116,7 @@ class VectorCache:
 def _encode_there(model: SentenceModel, texts: list[str]) -> np.ndarray:
     """A worker on another machine fetches the same commit for itself."""
     if not model.folder.is_dir():
-        model = replace(open_model(model.pinned, prefix=model.prefix), static=model.static)
+        model = replace(model, folder=open_model(model.pinned).folder)
     return model.encode(texts)
 
 

@@ -22,6 +22,7 @@ class SentencePin:
     revision: str | None = None
     prefix: str = ""
     static: bool = False
+    rounded: bool = False
 
     @property
     def reader(self) -> str | None:
@@ -50,11 +51,12 @@ class SentencePin:
         return model
 
     def settled(self, home: Path, afresh: bool) -> "SentencePin":
-        """With what is there now. Only training `afresh` takes another prefix or changed files."""
+        """With what is there now. Only training `afresh` changes the files or their use."""
         model = self._find(home, None) if afresh else self.open(home)
         on_hub = model.pinned.endswith(f"@{model.revision}")
         source = model.pinned if on_hub else str(model.folder.resolve())
-        return replace(self, source=source, revision=model.revision, prefix=model.prefix)
+        found = replace(self, source=source, revision=model.revision, prefix=model.prefix)
+        return replace(found, rounded=True) if afresh else found
 
     def _find(self, home: Path, prefix: str | None) -> SentenceModel:
         assert self.name
@@ -62,4 +64,4 @@ class SentencePin:
         model = open_model(
             self.name if here else self.source or self.name, base=home, prefix=prefix
         )
-        return replace(model, static=self.static)
+        return replace(model, static=self.static, rounded=self.rounded)
