@@ -27,6 +27,8 @@ stages:
           persist: true
       - baseline/recall/recent.parquet:
           persist: true
+      - baseline/recall/untrained.parquet:
+          persist: true
   preprocess:
     cmd: topicmill stage preprocess --alone
     params:
@@ -38,6 +40,7 @@ stages:
       - baseline/recall/earlier_terms.parquet
       - baseline/recall/remembered.parquet
       - baseline/recall/recent.parquet
+      - baseline/recall/untrained.parquet
       - data/interim/survey/preprocess.code
     outs:
       - data/interim/vocabulary.parquet
@@ -45,6 +48,7 @@ stages:
       - data/interim/passages.parquet
       - data/interim/sample.parquet
       - models/preprocessor.json
+      - models/waiting.parquet
   take_baseline:
     cmd: topicmill stage take_baseline --alone
     always_changed: true
@@ -76,6 +80,7 @@ stages:
       - data/interim/passages.parquet
       - data/interim/sample.parquet
       - baseline/recall/remembered.parquet
+      - models/waiting.parquet
       - models/preprocessor.json
       - data/interim/survey/vectors.json
       - baseline/embed/release
@@ -102,6 +107,7 @@ stages:
       - models/sentence_model.json
       - models/preprocessor.json
       - baseline/train_ecrtm/release
+      - models/waiting.parquet
       - data/interim/survey/train_ecrtm.code
     outs:
       - models/ecrtm.npz
@@ -150,6 +156,7 @@ stages:
       - data/interim/passages.parquet
       - data/interim/sample.parquet
       - baseline/recall/remembered.parquet
+      - models/waiting.parquet
       - baseline/train_ica/release
       - data/interim/survey/train_ica.code
     outs:
@@ -173,6 +180,7 @@ stages:
       - data/interim/documents.parquet
       - data/interim/document_status.parquet
       - data/interim/passages.parquet
+      - data/interim/sample.parquet
       - data/interim/sentence_vectors.parquet
       - models/ecrtm.npz
       - models/ecrtm_ids.parquet

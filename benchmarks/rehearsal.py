@@ -1,6 +1,7 @@
 """Refreshes in this process: the real stages, without DVC, Prefect, the gate or releases."""
 
 import json
+import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -34,14 +35,15 @@ class Rehearsal:
         workspace = self.workspace
         rows.select("text").write_parquet(self._source)
         workspace.params.write_text(render(override(self._params(), settings)), encoding="utf-8")
-        origin = {"last_run": str(self._last)}
-        options = {"recall": origin, "take_baseline": origin | {"warm": not full}}
+        origin = {"last_run": str(self._last), "warm": not full}
+        options = {"recall": origin, "take_baseline": origin}
         self.seconds = {
             stage: run_stage(workspace, stage, **options.get(stage, {}))
             for stage in STAGES
             if stage not in _UNNEEDED
         }
         copy_results(workspace, self._last)
+        shutil.copy(workspace.params, self._last)
         return rows.with_columns(*ASSIGNMENTS.read(workspace, ["topic_id", "sure"]))
 
     @property

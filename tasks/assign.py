@@ -11,22 +11,25 @@ from topicmill.core.progress import track
 from topicmill.core.workers import workers
 from topicmill.model.stored_weights import stored_weights
 from topicmill.model.topic_model import TopicModel
+from topicmill.model.weight_cache import cached
 from topicmill.model.weights import TopicWeights
 from topicmill.pipeline.stage import Stage
 from topicmill.settings.params import Params
-from topicmill.workspace.paths import Workspace
+from topicmill.workspace.paths import GUIDED_IDS, GUIDES, Workspace
 from topicmill.workspace.reading import as_runs, read_sentence_vectors
 from topicmill.workspace.schemas import (
     DOCUMENT_STATUS,
     DOCUMENTS,
     MAIN_TOPICS,
     PASSAGES,
+    SAMPLE,
     SENTENCE_VECTORS,
     UNMERGED_DOCUMENT_TOPICS,
     UNMERGED_PASSAGE_TOPICS,
 )
 
 _WEIGHTS_PER_SHARD = 1_000_000
+_MODEL_FILES = (*ECRTM_FILES, *ICA_FILES, GUIDES, GUIDED_IDS)
 
 
 def run(workspace: Workspace, params: Params) -> None:
@@ -41,14 +44,17 @@ def run(workspace: Workspace, params: Params) -> None:
         orient="row",
     )
     step = _WEIGHTS_PER_SHARD // sum(map(len, catalogue.unmerged_ids.values()))
+    # Only a large corpus's models can outlast a refresh.
+    is_large = SAMPLE.read_or_empty(workspace).height
+    model_files = [file.path(workspace) for file in _MODEL_FILES] if is_large else None
     with (
         workers(params.compute.scheduler, params.compute.bucket) as pool,
+        cached(pool.lend(model.weigh), workspace.cache / "weights", model_files) as weigh,
         stored_weights(workspace.cache, catalogue.unmerged_ids) as stored,
         UNMERGED_PASSAGE_TOPICS.writing(workspace) as append_passages,
         MAIN_TOPICS.writing(workspace) as append_main,
         UNMERGED_DOCUMENT_TOPICS.writing(workspace) as append_all,
     ):
-        weigh = pool.lend(model.weigh)
 
         def weigh_shard(shard: int) -> tuple[TopicWeights, pl.DataFrame]:
             passages = PASSAGES.read_shard(workspace, shard)
@@ -88,7 +94,7 @@ def _statuses(workspace: Workspace, step: int) -> Iterator[tuple[int, pl.DataFra
 STAGE = Stage(
     run,
     reads=(
-        *(DOCUMENTS, DOCUMENT_STATUS, PASSAGES, SENTENCE_VECTORS),
+        *(DOCUMENTS, DOCUMENT_STATUS, PASSAGES, SAMPLE, SENTENCE_VECTORS),
         *(*ECRTM_FILES, *ICA_FILES, *GUIDED_FILES),
     ),
     writes=(UNMERGED_PASSAGE_TOPICS, MAIN_TOPICS, UNMERGED_DOCUMENT_TOPICS),

@@ -10,6 +10,7 @@ from topicmill.changes.arrivals import text_hashes
 from topicmill.changes.baseline import Baseline
 from topicmill.changes.passages import KnownPassages
 from topicmill.changes.succession import Predecessor
+from topicmill.changes.waiting import keep_model
 from topicmill.embeddings.cooccurrence import count_neighbours
 from topicmill.embeddings.files import read_vectors
 from topicmill.embeddings.fill import fill_missing
@@ -32,6 +33,7 @@ from topicmill.workspace.schemas import (
     DOCUMENTS,
     REMEMBERED,
     SENTENCE_VECTORS,
+    WAITING,
     WORD_VECTORS,
 )
 
@@ -43,7 +45,8 @@ logger = logging.getLogger(__name__)
 def run(workspace: Workspace, params: Params) -> None:
     pin = _pin(workspace, params.embed.sentences, params.embed.static)
     pin.save(workspace)
-    _embed_terms(workspace, params)
+    if not keep_model(workspace, "embed", [WORD_VECTORS]):
+        _embed_terms(workspace, params)
     write_sentence_vectors(workspace, pin, params.compute)
 
 
@@ -111,6 +114,9 @@ def _pin(workspace: Workspace, name: str | None, static: bool) -> SentencePin:
 STAGE = Stage(
     run,
     settings=("seed", "embed"),
-    reads=(DOCUMENTS, *CORPUS, REMEMBERED, PREPROCESSOR, VECTORS_LISTING, baseline_of("embed")),
+    reads=(
+        *(DOCUMENTS, *CORPUS, REMEMBERED, WAITING, PREPROCESSOR),
+        *(VECTORS_LISTING, baseline_of("embed")),
+    ),
     writes=(WORD_VECTORS, SENTENCE_VECTORS, SENTENCE_MODEL),
 )

@@ -6,7 +6,9 @@ from functools import partial
 
 import polars as pl
 
+from topicmill.changes.arrivals import text_hashes
 from topicmill.changes.sampling import write_sample
+from topicmill.changes.waiting import least_news
 from topicmill.core.workers import Workers, workers
 from topicmill.errors import InputError
 from topicmill.pipeline.stage import Stage
@@ -27,7 +29,9 @@ from topicmill.workspace.schemas import (
     PASSAGES,
     RECENT,
     REMEMBERED,
+    UNTRAINED,
     VOCABULARY,
+    WAITING,
 )
 
 logger = logging.getLogger(__name__)
@@ -51,6 +55,9 @@ def _preprocess(workspace: Workspace, params: Params, pool: Workers) -> None:
     earlier = Earlier(
         EARLIER_TERMS.read_or_empty(workspace)["term"], REMEMBERED.read_or_empty(workspace)["terms"]
     )
+    if (untrained := UNTRAINED.read_or_empty(workspace)).height:
+        rows = text_hashes(workspace).is_in(untrained["text_hash"].implode()).to_numpy()
+        earlier = earlier._replace(untrained=rows, least_news=least_news(topics))
     fitted = Preprocessing(read, shards, settings, params.seed, cache, given, pool, topics, earlier)
     if not given:
         _describe(read(0, ["text"])["text"], fitted.preprocessor, params.preprocess.languages)
@@ -68,6 +75,7 @@ def _preprocess(workspace: Workspace, params: Params, pool: Workers) -> None:
             append(status)
             statuses.update(dict(status["status"].value_counts().rows()))
     VOCABULARY.write(workspace, fitted.vocabulary)
+    WAITING.write(workspace, untrained if fitted.keeps_terms else untrained.clear())
     with replacing(PREPROCESSOR.path(workspace)) as path:
         fitted.preprocessor.save(path)
 
@@ -78,6 +86,11 @@ def _preprocess(workspace: Workspace, params: Params, pool: Workers) -> None:
         ", ".join(f"{count:,} {name}" for name, count in counts),
         f"{fitted.tokenised:,}",
     )
+    if fitted.keeps_terms:
+        logger.info(
+            "The %s texts since the last training are like the older ones, so the models stay.",
+            f"{untrained.height:,}",
+        )
 
 
 def _describe(texts: pl.Series, preprocessor: Preprocessor, languages: list[str]) -> None:
@@ -93,6 +106,6 @@ def _describe(texts: pl.Series, preprocessor: Preprocessor, languages: list[str]
 STAGE = Stage(
     run,
     settings=("seed", "preprocess", "train_ecrtm.topics"),
-    reads=(DOCUMENTS, EARLIER_TERMS, REMEMBERED, RECENT),
-    writes=(*CORPUS, PREPROCESSOR),
+    reads=(DOCUMENTS, EARLIER_TERMS, REMEMBERED, RECENT, UNTRAINED),
+    writes=(*CORPUS, PREPROCESSOR, WAITING),
 )

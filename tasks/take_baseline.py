@@ -5,7 +5,7 @@ from topicmill.changes.baseline import (
     TRAINED,
     Baseline,
     find_origin,
-    noted,
+    has_untracked,
     noted_path,
     release_terms,
 )
@@ -35,8 +35,7 @@ def run(workspace: Workspace, params: Params, warm: bool = True, last_run: str =
             stored.store(notes, {"track": curation.track})
         return
     origin, since = found
-    # Tracking a topic trains nothing. Rows that training left to one need a topic when it goes.
-    is_untracked = noted(origin, "train_ecrtm").get("track", {}).keys() - curation.track.keys()
+    is_untracked = has_untracked(origin, curation.track)
     due = [*TRAINED] if not warm else ["train_ecrtm"] if is_untracked else []
     with remembered(workspace.cache / "results.json", file_digest) as digest:
         stages = to_refit(workspace, origin, digest, due)

@@ -10,6 +10,7 @@ from topicmill.changes.founders import read_founders
 from topicmill.changes.passages import KnownPassages
 from topicmill.changes.succession import Predecessor
 from topicmill.changes.topic_ids import Reading, follow_topics
+from topicmill.changes.waiting import keep_model
 from topicmill.curation.tracking import set_aside
 from topicmill.ecrtm import ECRTM
 from topicmill.errors import InputError
@@ -30,6 +31,8 @@ from topicmill.workspace.reading import as_matrix
 
 
 def run(workspace: Workspace, params: Params) -> None:
+    if keep_model(workspace, "train_ecrtm", STAGE.writes):
+        return
     settings, recipe = params.train_ecrtm, _recipe(params)
     pin = SentencePin.load(workspace)
     passages = KnownPassages.read(workspace, text_hashes(workspace), pin.reader)
@@ -53,6 +56,8 @@ def run(workspace: Workspace, params: Params) -> None:
             model.set_params(n_components=settings.topics, device=settings.device)
             hashes = passages.table["text_hash"].gather(training)
             is_new = unseen(hashes, before.baseline) & (training < passages.in_source)
+            have_waited = schemas.WAITING.read_or_empty(before.baseline)["text_hash"].implode()
+            is_new |= hashes.is_in(have_waited).to_numpy()
             was_aside = schemas.SET_ASIDE.read_or_empty(before.baseline)["key"].implode()
             is_new |= passages.table["key"].gather(training).is_in(was_aside).to_numpy()
             # What came since the topics were last learned was only fitted to them as they stood.
@@ -95,6 +100,7 @@ STAGE = Stage(
     reads=(
         *(schemas.DOCUMENTS, *schemas.CORPUS, schemas.REMEMBERED, schemas.WORD_VECTORS),
         *(schemas.SENTENCE_VECTORS, SENTENCE_MODEL, PREPROCESSOR, baseline_of("train_ecrtm")),
+        schemas.WAITING,
     ),
     writes=(*ECRTM_FILES, FOUNDERS["ecrtm"], schemas.WITNESSES, schemas.SET_ASIDE),
 )

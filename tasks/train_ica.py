@@ -7,6 +7,7 @@ from topicmill.changes.baseline import ICA_FILES
 from topicmill.changes.component_ids import follow_components
 from topicmill.changes.passages import KnownPassages
 from topicmill.changes.succession import Predecessor
+from topicmill.changes.waiting import keep_model
 from topicmill.errors import InputError
 from topicmill.ica import ICATopics
 from topicmill.model.catalogue import FOUNDERS
@@ -14,10 +15,12 @@ from topicmill.pipeline.stage import Stage
 from topicmill.settings.params import Params
 from topicmill.workspace.atomic import replacing
 from topicmill.workspace.paths import ICA_MODEL, Workspace, baseline_of
-from topicmill.workspace.schemas import CORPUS, DOCUMENTS, REMEMBERED
+from topicmill.workspace.schemas import CORPUS, DOCUMENTS, REMEMBERED, WAITING
 
 
 def run(workspace: Workspace, params: Params) -> None:
+    if keep_model(workspace, "train_ica", STAGE.writes):
+        return
     settings = params.train_ica
     recipe = params.model_dump(include={"seed", "train_ica"}, exclude_defaults=True)
     passages, previous = KnownPassages.read(workspace, text_hashes(workspace)), None
@@ -51,6 +54,6 @@ def run(workspace: Workspace, params: Params) -> None:
 STAGE = Stage(
     run,
     settings=("seed", "train_ica"),
-    reads=(DOCUMENTS, *CORPUS, REMEMBERED, baseline_of("train_ica")),
+    reads=(DOCUMENTS, *CORPUS, REMEMBERED, WAITING, baseline_of("train_ica")),
     writes=(*ICA_FILES, FOUNDERS["ica"]),
 )

@@ -5,6 +5,7 @@ its own, so that retraining one model leaves the other's stages up to date.
 """
 
 import shutil
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -33,6 +34,7 @@ from topicmill.workspace.schemas import (
     PART_MEMBERS,
     SET_ASIDE,
     TOPICS,
+    WAITING,
     WITNESSES,
     WORD_VECTORS,
 )
@@ -43,7 +45,7 @@ GUIDED_FILES = (GUIDES, GUIDED_IDS, CORRECTED)
 TRAINED = ("embed", "train_ecrtm", "train_ica")
 TAKEN_OVER: dict[str, tuple[File, ...]] = {
     "embed": (WORD_VECTORS, SENTENCE_MODEL, LINEAGES["ecrtm"]),
-    "train_ecrtm": (*ECRTM_FILES, ARRIVALS, WITNESSES, FOUNDERS["ecrtm"], SET_ASIDE),
+    "train_ecrtm": (*ECRTM_FILES, ARRIVALS, WITNESSES, FOUNDERS["ecrtm"], SET_ASIDE, WAITING),
     "train_ica": (*ICA_FILES, FOUNDERS["ica"]),
     "curate": (GUIDED_IDS, CORRECTED, PART_MEMBERS),
     # name_topics reads this one too.
@@ -51,7 +53,7 @@ TAKEN_OVER: dict[str, tuple[File, ...]] = {
 }
 _NOT_IN_FORMAT_1 = (
     *(SENTENCE_MODEL, AUTOMATIC_NAMES, ANSWERS, WITNESSES, *FOUNDERS.values()),
-    *(SET_ASIDE, CURATED, *TAKEN_OVER["curate"]),
+    *(SET_ASIDE, WAITING, CURATED, *TAKEN_OVER["curate"]),
 )
 _START = "start.json"
 
@@ -63,6 +65,11 @@ def noted_path(folder: Workspace | Release, stage: str) -> Path:
 
 def noted(folder: Workspace | Release, stage: str) -> dict[str, Any]:
     return stored.load(path) if (path := noted_path(folder, stage)).exists() else {}
+
+
+def has_untracked(origin: Release, tracked: Iterable[str]) -> bool:
+    """Tracking a topic trains nothing. Rows that training left to one need a topic when it goes."""
+    return bool(noted(origin, "train_ecrtm").get("track", {}).keys() - set(tracked))
 
 
 @dataclass(frozen=True)

@@ -53,8 +53,8 @@ class Refresh:
     def steps(self, on_change: Callable[[], object]) -> Iterator[Step]:
         """`on_change` is called once it is known that there is something to publish."""
         runner = self._set_out()
-        origin: dict[str, Any] = {"last_run": str(self.workspace.last_run)}
-        options = {"recall": origin, "take_baseline": origin | {"warm": not self._full}}
+        origin = {"last_run": str(self.workspace.last_run), "warm": not self._full}
+        options = {"recall": origin, "take_baseline": origin}
         for stage in runner.stages:
             yield from runner.steps([stage], **options.get(stage, {}))
             self.run.stages, self.run.stage_seconds = [*runner.seconds], [*runner.seconds.values()]

@@ -28,7 +28,14 @@ from topicmill.text.phrases import choose_phrases, count_pairs, join_phrases
 from topicmill.text.preprocessor import Passages, Preprocessor
 from topicmill.text.repeats import find_boilerplate
 from topicmill.text.token_cache import KEY, TokenCache
-from topicmill.text.vocabulary import Earlier, add_counts, choose_terms, count_terms
+from topicmill.text.vocabulary import (
+    Earlier,
+    add_counts,
+    choose_terms,
+    count_terms,
+    counts_of,
+    has_news,
+)
 from topicmill.text.words import WordRules
 
 logger = logging.getLogger(__name__)
@@ -96,11 +103,12 @@ class Preprocessing:
         counts = add_counts(self._tally(self._map(tokenise, self._shards, "Tokenising")))
         self._cache.keep_only(self._cache.name_for(shard.keys) for shard in self._shards)
         phrases: list[str] = []
+        unchanged = None if given else self._unchanged(counts, rules)
+        self.keeps_terms = unchanged is not None
         if given:
-            terms = pl.DataFrame({"term": given.terms})
-            chosen = terms.join(counts, "term", "left", maintain_order="left").fill_null(0)
+            chosen = counts_of(given.terms, counts)
         else:
-            chosen, phrases = self._choose(counts, settings, rules)
+            chosen, phrases = unchanged or self._choose(counts, settings, rules)
         self.vocabulary = chosen.with_row_index("term_id")
         ordered = given.ordered if given else True
         terms_chosen = chosen["term"].to_list()
@@ -130,10 +138,37 @@ class Preprocessing:
     def status(self) -> pl.DataFrame:
         return pl.concat(self.status_by_shard())
 
+    def _unchanged(
+        self, counts: pl.DataFrame, rules: WordRules
+    ) -> tuple[pl.DataFrame, list[str]] | None:
+        """The earlier terms with today's counts, and their phrases. None if they will not do."""
+        if not self._earlier or (untrained := self._earlier.untrained) is None:
+            return None
+        new = [
+            replace(shard, training=shard.training & own)
+            for shard in self._shards
+            if (own := untrained[self._first_rows[shard.number] + shard.rows]).any()
+        ]
+        if new:
+            of_new = add_counts(self._workers.map(partial(_recount, self._cache, []), new))
+            share = _n_training(new) / _n_training(self._shards)
+            if has_news(counts, of_new, share, self._earlier.least_news):
+                return None
+        terms = self._earlier.terms.to_list()
+        if phrases := [term for term in terms if " " in term and term not in rules.kept_terms]:
+            counts = self._count_with(phrases)
+        chosen = counts_of(terms, counts)
+        # Or the rules for words have changed, as by an upgrade.
+        return (chosen, phrases) if (chosen["count"] > 0).all() else None
+
+    def _count_with(self, phrases: list[str]) -> pl.DataFrame:
+        recount = partial(_recount, self._cache, phrases)
+        return add_counts(self._map(recount, self._shards, "Counting phrases"))
+
     def _choose(
         self, counts: pl.DataFrame, settings: PreprocessSettings, rules: WordRules
     ) -> tuple[pl.DataFrame, list[str]]:
-        documents = sum(int(shard.training.sum()) for shard in self._shards)
+        documents = _n_training(self._shards)
         carried = self._earlier.carried(rules, settings.phrases) if self._earlier else None
 
         def choose(counts: pl.DataFrame) -> pl.DataFrame:
@@ -152,9 +187,7 @@ class Preprocessing:
             phrases += sorted(earlier - {*phrases, *rules.kept_terms})
         # A phrase that misses the vocabulary would hide its two words, so it is not joined.
         for _ in range(2):
-            recount = partial(_recount, self._cache, phrases)
-            counts = add_counts(self._map(recount, self._shards, "Counting phrases"))
-            chosen = choose(counts)
+            chosen = choose(self._count_with(phrases))
             known, joined = set(chosen["term"]), phrases
             if (phrases := [phrase for phrase in phrases if phrase in known]) == joined:
                 break
@@ -208,6 +241,10 @@ def document_status() -> pl.Expr:
         .otherwise(pl.lit("scored"))
         .alias("status")
     )  # fmt: skip
+
+
+def _n_training(shards: list[_Shard]) -> int:
+    return sum(int(shard.training.sum()) for shard in shards)
 
 
 def _key_columns(keys: np.ndarray) -> dict[str, np.ndarray]:

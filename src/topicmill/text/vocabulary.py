@@ -1,11 +1,11 @@
 """Counting terms, and choosing the ones that the models will know."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+import numba
 import numpy as np
 import polars as pl
-from scipy import sparse
 
 from topicmill.settings.sections import PreprocessSettings
 from topicmill.text.passages import Tokenised
@@ -14,20 +14,31 @@ from topicmill.text.words import WordRules
 _SHARDS_PER_MERGE = 8
 # With fewer, the topics' lists of 15 top terms overlap.
 _TERMS_PER_TOPIC = 16
+# Less than the rise by which ECRTM finds a new theme.
+_NEWS_RISE = 3
 
 
 def count_terms(texts: Tokenised, counted: np.ndarray) -> pl.DataFrame:
     """Each term's count and number of documents, among the texts in the mask `counted`."""
-    ones = np.ones(len(texts.ids), dtype=np.int32)
-    shape = len(texts.passages), len(texts.terms)
-    # Transposing sorts the repeats together in linear time.
-    by_term = sparse.csr_array((ones, texts.ids, texts.word_offsets), shape)[counted].tocsc()
-    count = np.diff(by_term.indptr).astype(np.int64)
-    by_term.sum_duplicates()
-    documents = np.diff(by_term.indptr).astype(np.int64)
-    return pl.DataFrame({"term": texts.terms, "count": count, "documents": documents}).filter(
-        count > 0
+    count, documents = _count(
+        texts.ids, texts.word_offsets, np.flatnonzero(counted), len(texts.terms)
     )
+    rows = pl.DataFrame({"term": texts.terms, "count": count, "documents": documents})
+    return rows.filter(count > 0)
+
+
+@numba.njit(cache=True, nogil=True)
+def _count(
+    ids: np.ndarray, offsets: np.ndarray, texts: np.ndarray, n_terms: int
+) -> tuple[np.ndarray, np.ndarray]:
+    count, documents = np.zeros(n_terms, np.int64), np.zeros(n_terms, np.int64)
+    last_text = np.full(n_terms, -1)
+    for text in texts:
+        for term in ids[offsets[text] : offsets[text + 1]]:
+            count[term] += 1
+            documents[term] += last_text[term] != text
+            last_text[term] = text
+    return count, documents
 
 
 def add_counts(shards: Iterable[pl.DataFrame]) -> pl.DataFrame:
@@ -40,11 +51,28 @@ def add_counts(shards: Iterable[pl.DataFrame]) -> pl.DataFrame:
     return pl.concat(pending).group_by("term").sum()
 
 
+def has_news(counts: pl.DataFrame, of_new: pl.DataFrame, new_share: float, least: float) -> bool:
+    """Whether a word is in `least` of the new texts, and far more common there than in the rest."""
+    both = of_new.join(counts, "term", suffix="_in_all")
+    expected = (both["documents_in_all"] - both["documents"]) * new_share / (1 - new_share)
+    return bool((both["documents"] >= (_NEWS_RISE * expected).clip(least)).any())
+
+
+def counts_of(terms: Sequence[str], counts: pl.DataFrame) -> pl.DataFrame:
+    frame = pl.DataFrame({"term": terms}, {"term": pl.String})
+    return frame.join(counts, "term", "left", maintain_order="left").fill_null(0)
+
+
 class Earlier(NamedTuple):
-    """The last release's `terms`, and a list of terms for each `remembered` passage."""
+    """The last release's `terms`, and a list of terms for each `remembered` passage.
+
+    The terms stay as they are if there are `untrained` rows, and these have no news.
+    """
 
     terms: pl.Series
     remembered: pl.Series
+    untrained: np.ndarray | None = None
+    least_news: float = 0
 
     def carried(self, rules: WordRules, phrases: bool) -> pl.DataFrame | None:
         """Those terms that today's rules would still give, with their counts in the passages."""

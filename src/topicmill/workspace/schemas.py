@@ -111,6 +111,14 @@ RECENT = replace(
     declare("baseline/recall/recent", text_hash=pa.uint64()), options={"persist": True}
 )
 
+# The texts that came since the last training, if they are few enough to wait for the next.
+UNTRAINED = replace(
+    declare("baseline/recall/untrained", text_hash=pa.uint64()), options={"persist": True}
+)
+
+# Those texts again, unless their words are news. While there are any, nothing is trained.
+WAITING = declare("models/waiting", text_hash=pa.uint64())
+
 # The sure passages that each living id was born with. For ICA, `pole` is their sign.
 _FOUNDER = {"topic_id": pa.int64(), "key": pa.uint64(), "pole": pa.int8()}
 ECRTM_FOUNDERS = declare("models/ecrtm_founders", **_FOUNDER)
