@@ -7,6 +7,7 @@ import numba
 import numpy as np
 from numba.extending import overload
 
+from topicmill.core.exponential import exp32
 from topicmill.ecrtm.backend import ADAM_DECAYS, ADAM_EPSILON, LEAST_EXPONENT
 
 _STRETCH = 32
@@ -18,15 +19,8 @@ def exp(value: float) -> float:
     return np.exp(max(value, LEAST_EXPONENT))
 
 
-def _exp32(value: Any) -> float:
-    """As 2ⁿ times a polynomial, so that it vectorises."""
-    f = np.float32
-    power = min(max(value, f(LEAST_EXPONENT)), f(88)) * f(np.log2(np.e))
-    whole = np.floor(power + f(0.5))
-    x = (power - whole) * f(np.log(2))
-    tail = f(1 / 24) + x * (f(1 / 120) + x * f(1 / 720))
-    series = f(1) + x * (f(1) + x * (f(1 / 2) + x * (f(1 / 6) + x * tail)))
-    return series * np.int32((np.int32(whole) + 127) << 23).view(np.float32)
+def _exp32(value: Any) -> Any:
+    return exp32(min(max(value, np.float32(LEAST_EXPONENT)), np.float32(88)))
 
 
 @overload(exp, jit_options=_OPTIONS, strict=False)

@@ -3,10 +3,14 @@
 import numpy as np
 from sklearn.metrics import accuracy_score, f1_score
 from sklearn.svm import SVC
+from sklearn.utils import gen_batches
+
+from topicmill.core.threads import thread_map
 
 # A kernel SVM's cost is quadratic in documents and in classes.
 MOST_DOCUMENTS = 10_000
 MOST_CLASSES = 200
+_BATCH = 1000
 
 
 def classify(
@@ -22,7 +26,9 @@ def classify(
     scored = rng.permutation(len(test))[:MOST_DOCUMENTS]
     truth = test_labels[scored]
     if len(np.unique(train_labels[fitted])) > 1:
-        predicted = SVC().fit(train[fitted], train_labels[fitted]).predict(test[scored])
+        parts = [test[scored[rows]] for rows in gen_batches(len(scored), _BATCH)]
+        svm = SVC().fit(train[fitted], train_labels[fitted])
+        predicted = np.concatenate(thread_map(svm.predict, parts))
     else:
         predicted = np.full(len(scored), train_labels[fitted[0]])
     return {

@@ -12,6 +12,7 @@ each active component and each pair of them. Sweeps are in float32, and their to
 import numpy as np
 from numba import njit
 
+from topicmill.core.exponential import exp32
 from topicmill.core.kernel_cache import NO_WRAPPERS
 
 # An offset that takes a term out of the regression.
@@ -32,24 +33,8 @@ _YES, _NO = np.True_, np.False_
 
 
 @_helper
-def _exp_shifted(values: np.ndarray, shift: np.float32, bits: np.ndarray) -> None:
-    """values ← exp(values − shift), for values up to shift. numba's own exp is not vectorised."""
-    f = np.float32
-    for j in range(len(values)):
-        x = max(values[j] - shift, f(-60)) * f(1.4426950408889634)
-        whole = np.floor(x + f(0.5))
-        r = (x - whole) * f(0.6931471805599453)
-        series = f(1 / 24) + r * (f(1 / 120) + r * f(1 / 720))
-        values[j] = f(1) + r * (f(1) + r * (f(1 / 2) + r * (f(1 / 6) + r * series)))
-        bits[j] = (np.int32(whole) + np.int32(127)) << np.int32(23)
-    powers_of_two = bits.view(np.float32)
-    for j in range(len(values)):
-        values[j] *= powers_of_two[j]
-
-
-@_helper
 def _rates(
-    design: np.ndarray, offset: np.ndarray, beta: np.ndarray, rates: np.ndarray, bits: np.ndarray
+    design: np.ndarray, offset: np.ndarray, beta: np.ndarray, rates: np.ndarray
 ) -> tuple[float, float]:
     """Fill `rates` in proportion to exp(offset + Sβ). Returns log Σ exp, and the sum of `rates`."""
     n = len(offset)
@@ -64,7 +49,8 @@ def _rates(
     peak = np.int32(LEFT_OUT)
     for j in range(n):
         peak = max(peak, np.int32(rates[j]))
-    _exp_shifted(rates, np.float32(peak), bits)
+    for j in range(n):
+        rates[j] = exp32(max(rates[j] - np.float32(peak), np.float32(-60)))
     total = 0.0
     for j in range(n):
         total += rates[j]
@@ -171,7 +157,7 @@ def _solve(
     and the active components' covariance nearly so, for the next penalty on a path to start from.
     """
     d, n = design.shape
-    rates, bits = np.empty(n, np.float32), np.empty(n, np.int32)
+    rates = np.empty(n, np.float32)
     slope, step, origin = np.empty(d), np.empty(d), np.empty(d)
     active, others = np.empty(d, np.bool_), np.empty(d, np.bool_)
     moved = joining = False
@@ -181,7 +167,7 @@ def _solve(
         joining |= active[k] and beta[k] == 0
     if joining and is_path:
         # A newcomer's covariances date from elsewhere, and would not fit with the others'.
-        log_sum, total = _rates(design, offset, beta, rates, bits)
+        log_sum, total = _rates(design, offset, beta, rates)
         _moments(design, rates, total, active, mean, covariance, _YES)
     for _ in range(_MAX_STEPS if moved or joining else 0):
         for k in range(d):
@@ -201,7 +187,7 @@ def _solve(
                 beta[k] = origin[k] + length * step[k]
                 rise += _penalty(beta[k], l1, l2) - _penalty(origin[k], l1, l2)
                 rise -= target[k] * length * step[k]
-            log_sum, total = _rates(design, offset, beta, rates, bits)
+            log_sum, total = _rates(design, offset, beta, rates)
             if rise + log_sum <= _NOISE - 0.1 * length * gain or length < 1e-9:
                 break
             length /= 2
@@ -237,9 +223,9 @@ def solve(
     untouched by the others. `reach` is each component's largest absolute value.
     """
     d, n = design.shape
-    rates, bits = np.empty(n, np.float32), np.empty(n, np.int32)
+    rates = np.empty(n, np.float32)
     beta, null_mean, null_covariance = np.zeros(d), np.zeros(d), np.zeros((d, d))
-    null_log_sum, total = _rates(design, offset, beta, rates, bits)
+    null_log_sum, total = _rates(design, offset, beta, rates)
     _moments(design, rates, total, np.ones(d, np.bool_), null_mean, null_covariance, _YES)
     mean, covariance, log_sum = np.zeros(d), np.zeros((d, d)), null_log_sum
 

@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Container, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import combinations, pairwise
@@ -57,6 +57,7 @@ def _stem(word: str) -> str:
     return regex.sub(r"(\p{Ll})\1$", r"\1", _ENDING.sub("", plain, count=1))[:7]
 
 
+@lru_cache(maxsize=200_000)
 def _is_negation(word: str) -> bool:
     return word in _NEGATING or word.endswith("n't")
 
@@ -101,11 +102,14 @@ class Phrasebook:
 
     def recurring(self, topic: int) -> Counter[Phrase]:
         """In how many of the topic's texts each whole phrase stands."""
-        counts: Counter[Phrase] = Counter()
-        for text in self.texts[topic]:
-            found = (c.words[start:end] for c in text for start, end in self._spans(c.words))
+        texts, counts = self.texts[topic], Counter[Phrase]()
+        least = min(max(2, len(texts) // 60), len(texts))
+        pairs = Counter(pair for text in texts for c in text for pair in pairwise(c.words))
+        # No phrase is more common than its rarest pair of words.
+        links = {pair for pair, n in pairs.items() if n >= least}
+        for text in texts:
+            found = (c.words[start:end] for c in text for start, end in self._spans(c.words, links))
             counts.update(dict.fromkeys(found, 1))
-        least = min(max(2, len(self.texts[topic]) // 60), len(self.texts[topic]))
         counts = Counter({phrase: n for phrase, n in counts.items() if n >= least})
         fragments = {
             part
@@ -142,7 +146,7 @@ class Phrasebook:
                             votes[phrase][clause.written[start:end]] += 100 if free else 1
         return {phrase: _join(forms.most_common(1)[0][0]) for phrase, forms in votes.items()}
 
-    def _spans(self, words: Phrase) -> Iterator[tuple[int, int]]:
+    def _spans(self, words: Phrase, links: Container[Phrase]) -> Iterator[tuple[int, int]]:
         means = [bool(self._stems_of(word)) for word in words]
         pairs = list(pairwise(["", *words, ""]))
         for start in range(len(words)):
@@ -152,7 +156,7 @@ class Phrasebook:
             for last in range(start, min(start + _MOST_WORDS, len(words))):
                 word = words[last]
                 length += len(word) + 1
-                if length > _LONGEST_PHRASE:
+                if length > _LONGEST_PHRASE or (last > start and pairs[last] not in links):
                     break
                 if pairs[last + 1] in self._bound or word.endswith("'s") or _is_negation(word):
                     continue

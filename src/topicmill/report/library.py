@@ -104,10 +104,10 @@ def _entries(results: Results, tallies: Tallies, places: pl.DataFrame) -> pl.Dat
 def _lengths(results: Results) -> pl.DataFrame:
     text, folder = pl.col("text").str, results.workspace
     return pl.concat(
-        DOCUMENTS.read_shard(folder, shard, ["text", "doc_id"]).select(
+        rows.select(
             characters=text.len_chars().cast(pl.Int64),
             bytes=text.len_bytes(),
             facts=pl.col("doc_id").str.len_bytes() + _BYTES_PER_DOCUMENT,
         )
-        for shard in range(DOCUMENTS.count_shards(folder))
+        for rows in DOCUMENTS.read_shards(folder, ["text", "doc_id"])
     )

@@ -65,8 +65,8 @@ def document_weights(results: Results) -> Iterator[tuple[np.ndarray, np.ndarray]
     folder, n_topics = results.workspace, len(results.topics)
     left = results.documents.select("doc_row", "topic_id", "sure").drop_nulls("topic_id")
     n_shards = DOCUMENT_TOPICS.count_shards(folder)
-    for shard in range(n_shards):
-        entries = DOCUMENT_TOPICS.read_shard(folder, shard, ["doc_row", "topic_id", "weight"])
+    shards = DOCUMENT_TOPICS.read_shards(folder, ["doc_row", "topic_id", "weight"])
+    for shard, entries in enumerate(shards):
         # A document's entries stand together, in one shard. A corrected row may have none.
         stop = left["doc_row"].search_sorted(entries["doc_row"][-1], "right")
         rows, left = (left[:stop], left[stop:]) if shard < n_shards - 1 else (left, left)
@@ -75,7 +75,8 @@ def document_weights(results: Results) -> Iterator[tuple[np.ndarray, np.ndarray]
             own = entries.filter(pl.col("doc_row").is_between(doc_rows[0], doc_rows[-1]))
             weights = np.zeros((len(doc_rows), n_topics + len(results.components) + 1))
             columns = results.places(own["topic_id"].to_numpy())
-            weights[np.searchsorted(doc_rows, own["doc_row"]), columns] = own["weight"].to_numpy()
+            lengths = np.diff(np.searchsorted(own["doc_row"], doc_rows), append=own.height)
+            weights[np.arange(len(doc_rows)).repeat(lengths), columns] = own["weight"].to_numpy()
             if not results.shares.long_documents:
                 weights[:, :n_topics] = 0
             whole = np.flatnonzero(~weights[:, :n_topics].any(axis=1))

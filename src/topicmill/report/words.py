@@ -8,8 +8,7 @@ from scipy import sparse, special
 from topicmill.changes.calendar import Calendar
 from topicmill.report.facets import Facet
 from topicmill.report.results import Record, Results
-from topicmill.workspace.reading import as_runs
-from topicmill.workspace.schemas import PASSAGES
+from topicmill.workspace.reading import runs_by_shard
 
 _LEAST_RATIO = 2
 _LEAST_CHANGE = 0.005
@@ -37,8 +36,7 @@ def count_words(results: Results, eras: Facet | None) -> WordCounts:
     copies = np.array([np.bincount(texts[buckets == era], minlength=len(texts)) for era in (0, 1)])
     by_topic, first = np.zeros(shape, dtype=np.int64), 0
     by_era, sizes = np.zeros((2, len(words))), np.zeros(2)
-    for shard in range(PASSAGES.count_shards(folder)):
-        passages = as_runs(PASSAGES.read_shard(folder, shard, ["doc_row", "tokens"]), shape[1])
+    for passages in runs_by_shard(folder):
         topics = np.repeat(topic_places[first : first + len(passages)], passages.lengths)
         np.add.at(by_topic.ravel(), topics.astype(np.int64) * shape[1] + passages.tokens, 1)
         first += len(passages)

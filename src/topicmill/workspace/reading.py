@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from topicmill.core.tokens import TokenRuns
+from topicmill.core.workers import Workers
 from topicmill.workspace.paths import Workspace
 from topicmill.workspace.schemas import (
     DOCUMENT_STATUS,
@@ -36,18 +37,21 @@ def shards_with_rows(
 ) -> Iterator[tuple[pl.DataFrame, np.ndarray]]:
     """Each shard that has any of these rising rows, with their places in it."""
     starts = table.shard_starts(workspace)
-    for shard, own in enumerate(np.split(rows, np.searchsorted(rows, starts[1:-1]))):
-        if len(own):
-            yield table.read_shard(workspace, shard, columns), own - starts[shard]
+    parts = enumerate(np.split(rows, np.searchsorted(rows, starts[1:-1])))
+    places = {shard: own - starts[shard] for shard, own in parts if len(own)}
+    return zip(table.read_shards(workspace, columns, places), places.values(), strict=True)
 
 
 def runs_by_shard(workspace: Workspace, keep: np.ndarray | None = None) -> Iterator[TokenRuns]:
     """All passages, or those in the mask `keep`."""
     n_terms, starts = len(read_terms(workspace)), PASSAGES.shard_starts(workspace)
-    for shard, (first, stop) in enumerate(pairwise(starts)):
-        if keep is None or keep[first:stop].any():
-            runs = as_runs(PASSAGES.read_shard(workspace, shard, ["doc_row", "tokens"]), n_terms)
-            yield runs if keep is None else runs.select(keep[first:stop])
+    masks = [None if keep is None else keep[first:stop] for first, stop in pairwise(starts)]
+
+    def read(shard: int) -> TokenRuns:
+        passages, mask = PASSAGES.read_shard(workspace, shard, ["doc_row", "tokens"]), masks[shard]
+        return as_runs(passages if mask is None else passages.filter(mask), n_terms)
+
+    return Workers().map(read, (n for n, mask in enumerate(masks) if mask is None or mask.any()))
 
 
 def read_runs(workspace: Workspace, keep: np.ndarray | None = None) -> TokenRuns:

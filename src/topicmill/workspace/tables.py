@@ -1,6 +1,6 @@
 """Parquet tables whose schema is declared, enforced on writing, and stamped with a version."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from topicmill.core.formats import FORMAT_VERSION, require_known_version
+from topicmill.core.workers import Workers
 from topicmill.errors import InputError
 from topicmill.workspace.atomic import replacing
 from topicmill.workspace.paths import File, Folder
@@ -27,6 +28,18 @@ Rows: TypeAlias = pl.DataFrame | pa.Table | Mapping[str, Any]
 def _footer(path: Path, *signs_of_change: int) -> pq.FileMetaData:
     """It describes every shard, so reading it for each would take quadratic time."""
     return pq.read_metadata(path)
+
+
+def _encodings(schema: pa.Schema) -> dict[str, Any]:
+    tokens = [f"{c.name}.list.element" for c in schema if c.type == pa.list_(pa.int32())]
+    return {
+        "compression": "zstd",
+        # Weights seldom repeat, so a dictionary of them costs time and room.
+        "use_dictionary": [c.name for c in schema if not pa.types.is_floating(c.type)],
+        # Comparing texts takes a third of the writing, and hashed ids let no reader skip a shard.
+        "write_statistics": [c.name for c in schema if c.type != pa.string()],
+        "column_encoding": dict.fromkeys(tokens, "BYTE_STREAM_SPLIT"),
+    }
 
 
 @dataclass(frozen=True)
@@ -49,11 +62,9 @@ class Table(File):
     ) -> Iterator[Callable[[Rows], None]]:
         """Give a function that appends rows as one shard: a Parquet row group."""
         stamped = self.schema.with_metadata({**(metadata or {}), _VERSION_KEY: str(FORMAT_VERSION)})
-        # Weights seldom repeat, so a dictionary of them costs time and room.
-        repeating = [column.name for column in stamped if not pa.types.is_floating(column.type)]
         with (
             replacing(self.path(folder)) as path,
-            pq.ParquetWriter(path, stamped, compression="zstd", use_dictionary=repeating) as writer,
+            pq.ParquetWriter(path, stamped, **_encodings(stamped)) as writer,
             ThreadPoolExecutor(1) as thread,
         ):
             # One shard is compressed while the caller makes the next.
@@ -128,6 +139,16 @@ class Table(File):
         with self.open(folder) as file:
             groups = map(file.metadata.row_group, range(file.num_row_groups))
             return list(accumulate((group.num_rows for group in groups), initial=0))
+
+    def read_shards(
+        self,
+        folder: Folder | Path,
+        columns: list[str] | None = None,
+        shards: Iterable[int] | None = None,
+    ) -> Iterator[pl.DataFrame]:
+        """These or all, in order. A few are read ahead, on threads."""
+        numbers = range(self.count_shards(folder)) if shards is None else shards
+        return Workers().map(lambda shard: self.read_shard(folder, shard, columns), numbers)
 
     def read_shard(
         self, folder: Folder | Path, shard: int, columns: list[str] | None = None
