@@ -1,5 +1,6 @@
 import json
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -92,6 +93,17 @@ def test_a_vector_does_not_depend_on_its_batch(tiny_model):
     alone = np.concatenate([model.encode([text]) for text in texts])
     assert np.array_equal(model.encode(texts * 20), np.tile(alone, (20, 1)))
     assert model.encode([]).shape == (0, 16)
+
+
+def test_encoding_leaves_torch_its_threads(tiny_model):
+    threads = torch.get_num_threads()
+    torch.set_num_threads(3)
+    try:
+        Bert(tiny_model)(TEXTS)
+        with ThreadPoolExecutor(1) as later:
+            assert later.submit(torch.get_num_threads).result() == torch.get_num_threads() == 3
+    finally:
+        torch.set_num_threads(threads)
 
 
 def test_nor_on_a_machine_that_rounds_by_row(tiny_model, monkeypatch):

@@ -3,7 +3,7 @@ from itertools import product
 import numpy as np
 import pytest
 
-from topicmill.embeddings.sentences import BATCH, SentenceModel, open_model
+from topicmill.embeddings.sentences import SentenceModel, open_model
 from topicmill.embeddings.vector_cache import VectorCache
 
 TEXTS = [" ".join(words) for words in product(["card", "lost", "fee", "my"], repeat=4)]
@@ -43,9 +43,10 @@ def test_dropped_texts_leave_no_trace(model, tmp_path):
 
 def test_an_interrupted_run_keeps_its_work(model, tmp_path, monkeypatch):
     encode = SentenceModel.encode
+    monkeypatch.setattr("topicmill.embeddings.vector_cache.BATCH", 100)
 
     def interrupted(self, texts):
-        if TEXTS[-1] in texts:
+        if len(texts) < 100:
             raise KeyboardInterrupt
         return encode(self, texts)
 
@@ -54,7 +55,7 @@ def test_an_interrupted_run_keeps_its_work(model, tmp_path, monkeypatch):
         VectorCache(tmp_path, model).encode(TEXTS)
     cache = VectorCache(tmp_path, model)
     cache.encode(TEXTS)
-    assert cache.n_encoded == len(TEXTS) - BATCH
+    assert cache.n_encoded == len(TEXTS) - 200
 
 
 def test_damage_never_changes_a_result(model, tmp_path):

@@ -5,9 +5,13 @@ and cut into blocks of one shape, and a text's vector does not depend on the tex
 """
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cached_property
 from itertools import groupby
 from pathlib import Path
+from threading import Lock
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,12 +22,14 @@ from torch.nn import functional
 
 # Multiples of the tile sizes of BLAS libraries, so that no row falls to an edge case.
 _BLOCKS = {torch.float32: 192, torch.bfloat16: 384}
+_JOB_TOKENS = 1536
 _ATTENTION_PARTS = ("query", "key", "value")
 _POOLINGS = {
     "mean": lambda tokens: tokens.mean(dim=0),
     "cls": lambda tokens: tokens[0],
     "max": lambda tokens: tokens.amax(dim=0),
 }
+_THREAD_SETTING = Lock()
 
 
 class Unsupported(Exception):
@@ -53,10 +59,35 @@ def _groups(runs: list[list[int]]) -> list[_Group]:
     return groups
 
 
+def _packed(runs: list[list[int]], most: int) -> list[list[list[int]]]:
+    """In order, in lists of at most so many tokens, or else of one run."""
+    jobs: list[list[list[int]]] = []
+    room = -1
+    for run in runs:
+        if len(run) > room:
+            jobs.append([])
+            room = most
+        jobs[-1].append(run)
+        room -= len(run)
+    return jobs
+
+
+@contextmanager
+def _lone_threads() -> Iterator[ThreadPoolExecutor]:
+    """As many as torch would use. A job for each is far quicker than sharing each small product."""
+    with _THREAD_SETTING:
+        threads = torch.get_num_threads()
+        try:
+            with ThreadPoolExecutor(threads, "bert", torch.set_num_threads, (1,)) as pool:
+                yield pool
+        finally:
+            torch.set_num_threads(threads)
+
+
 def has_quick_bfloat16() -> bool:
     """Intel's matrix units. Without them it is little quicker than float32, or far slower."""
-    capabilities = getattr(torch.cpu, "get_capabilities", dict)  # Older versions cannot tell.
-    return bool(capabilities().get("amx_bf16"))
+    can_tell = hasattr(torch.cpu, "get_capabilities")
+    return can_tell and bool(torch.cpu.get_capabilities().get("amx_bf16"))
 
 
 class Bert:
@@ -81,29 +112,25 @@ class Bert:
         for name in [name for name in self._weights if ".self.query." in name]:
             parts = [self._weights.pop(name.replace("query", part)) for part in _ATTENTION_PARTS]
             self._weights[name.replace("self.query", "self")] = torch.cat(parts, dim=-1)
-        self._shares_blocks: dict[int, bool] = {}
 
     def __call__(self, texts: Sequence[str]) -> np.ndarray:
         """Pooled vectors, texts × size."""
         return self.of_pieces([self.tokenizer.encode(text.strip()).ids for text in texts])
 
     def of_pieces(self, runs: list[list[int]]) -> np.ndarray:
-        with torch.inference_mode():
-            if not self._rows_are_alike():
-                return torch.cat([self._forward([run]) for run in runs]).numpy()
-            order = np.argsort([len(run) for run in runs], kind="stable")
-            return self._forward([runs[place] for place in order]).numpy()[np.argsort(order)]
+        order = np.argsort([len(run) for run in runs], kind="stable")
+        with _lone_threads() as pool:
+            most = _JOB_TOKENS if pool.submit(lambda: self._rows_are_alike).result() else 0
+            jobs = _packed([runs[place] for place in order], most)
+            return torch.cat(list(pool.map(self._forward, jobs))).numpy()[np.argsort(order)]
 
+    @cached_property
     def _rows_are_alike(self) -> bool:
-        """Whether this machine, with these threads, rounds alike everywhere in a block."""
-        threads = torch.get_num_threads()
-        if threads not in self._shares_blocks:
-            alone, copies = (
-                self._forward([[1, 2, 3]] * n, layers=1) for n in (1, self._block // 3)
-            )
-            self._shares_blocks[threads] = bool((copies == alone).all())
-        return self._shares_blocks[threads]
+        """Whether this machine rounds alike everywhere in a block."""
+        alone, copies = (self._forward([[1, 2, 3]] * n, layers=1) for n in (1, self._block // 3))
+        return bool((copies == alone).all())
 
+    @torch.inference_mode()
     def _forward(self, runs: list[list[int]], layers: int | None = None) -> torch.Tensor:
         groups = _groups(runs)
         padding = [0] * (-groups[-1].tokens.stop % self._block)

@@ -16,7 +16,7 @@ from topicmill.errors import InputError
 DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
-BATCH = 128
+BATCH = 1024
 # These families were trained with a prefix that their settings do not declare.
 _PREFIXES = {r"e5-(small|base|large)(?!.*instruct)": "query: ", r"nomic-embed-text": "clustering: "}
 
