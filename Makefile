@@ -26,8 +26,9 @@ lint: .venv/installed-for-tests
 unit: .venv/installed-for-tests
 	$(PYTEST) -m "not integration"
 
+# In the order of their names, so that no long file is left to the end.
 integration: .venv/installed-for-tests
-	$(PYTEST) -m integration --durations 10
+	$(PYTEST) -m integration --no-loadscope-reorder --durations 10
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

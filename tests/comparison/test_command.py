@@ -11,13 +11,13 @@ from topicmill.workspace.paths import REPORT
 
 
 @pytest.mark.integration
-def test_compare_follows_the_release_and_leaves_the_pipeline_up_to_date(tmp_path, prefect_server):
+def test_compare_follows_the_release_and_leaves_the_pipeline_up_to_date(tmp_path, with_prefect):
     workspace = new_workspace(tmp_path, [*SMALL_RUN, "train_ecrtm.epochs=20"])
     write_csv(tmp_path / "inbox" / "0.csv", planted_rows(120))
     refresh(workspace)
     write_csv(tmp_path / "inbox" / "1.csv", planted_rows(20, seed=1))
     chosen = as_options(["compare.models=nmf", "compare.topics=2,4", "compare.seeds=2"])
-    output = call("topicmill", "compare", tmp_path, *chosen, PREFECT_API_URL=prefect_server)
+    output = call("topicmill", "compare", tmp_path, *chosen)
 
     assert output.count("Continuing from release 000001") == 3
     assert ids_by_theme(workspace) == ids_by_theme(workspace.current_release)

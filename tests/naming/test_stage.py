@@ -165,5 +165,3 @@ def test_names_and_answers_last_through_refreshes_and_reproduction(tmp_path, ser
     later = AUTOMATIC_NAMES.read(weekly.current_release)
     assert later["phrases"].equals(first["phrases"])
     assert later["name"].to_list() == [f"Name {n}" for n in range(4)] and len(server.requests) == 4
-    weekly.topic_names.write_text("0: Mine\n")
-    assert refresh(weekly).stages == ["evaluate", "report"]

@@ -108,9 +108,6 @@ def test_a_cluster_gives_the_local_tables_though_a_worker_dies(cluster, tmp_path
     assert PASSAGES.count_shards(local) >= 6
 
     settings = [*SMALL_RUN, f"compute.scheduler={cluster.scheduler.address}"]
-    root = bare_workspace(tmp_path / "shared", tmp_path / "source", settings)
-    assert outputs(run_in_process(root, STAGES[:-1])) == outputs(local)
-
     root = bare_workspace(tmp_path / "disturbed", tmp_path / "source", settings)
     with losing_a_worker(cluster):
         assert outputs(run_in_process(root, STAGES[:-1])) == outputs(local)

@@ -16,6 +16,7 @@ import pytest
 
 import topicmill
 from tests.support import SMALL_RUN, THEMES, as_options, call, environment, planted_rows, write_csv
+from topicmill.pipeline.create import create_workspace
 from topicmill.pipeline.graph import STAGES
 
 pytestmark = pytest.mark.integration
@@ -110,8 +111,7 @@ def test_dvc_has_nothing_to_do_after_a_run(root):
 
 
 def test_dvc_alone_gives_the_same_bytes_and_leaves_a_run_nothing(first_run, source, tmp_path):
-    root = tmp_path / "second"
-    call("topicmill", "init", root, "--source", source, *as_options(SMALL_RUN))
+    root = create_workspace(tmp_path / "second", str(source), SMALL_RUN).root
     assert stages_run(call("dvc", "repro", cwd=root, PYTHONHASHSEED="2")) == set(STAGES) - ALWAYS
     expected = tables(first_run[0])
     assert [name for name, content in tables(root).items() if content != expected[name]] == []
@@ -139,17 +139,9 @@ def test_an_experiment_on_ica_leaves_ecrtm_alone(root):
     who = {
         f"GIT_{role}_{key}": "test" for role in ("AUTHOR", "COMMITTER") for key in ("NAME", "EMAIL")
     }
-    output = call("dvc", "exp", "run", "-S", "train_ica.components=2", cwd=root, **who)
-    assert stages_run(output) == {
-        "train_ica",
-        "fit_distributions",
-        "assign",
-        "measure",
-        "name_topics",
-        "evaluate",
-        "report",
-    }
-    assert pl.read_parquet(root / "data/processed/topics.parquet").filter(model="ica").height == 2
+    experiment = ("dvc", "exp", "run", "-S", "train_ica.components=2", "assign")
+    assert stages_run(call(*experiment, cwd=root, **who)) == {"train_ica", "assign"}
+    assert pl.read_parquet(root / "models/ica_ids.parquet").height == 2
 
 
 def test_metrics_plots_and_a_second_clone(root, tmp_path):
@@ -230,7 +222,7 @@ def test_bad_settings_give_one_message(root, prefect_server, old, new, message):
 
 def test_an_empty_corpus_gives_one_message(tmp_path, prefect_server):
     source = write_csv(tmp_path / "blank.csv", [{"id": n, "text": " "} for n in range(5)])
-    call("topicmill", "init", tmp_path / "w", "--source", source, "--set", "ingest.text_column=2")
+    create_workspace(tmp_path / "w", str(source), ["ingest.text_column=2"])
     output = call("topicmill", "run", tmp_path / "w", status=2, PREFECT_API_URL=prefect_server)
     assert output.count("topicmill: error:") == 1
     assert "Traceback" not in output

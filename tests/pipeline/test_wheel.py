@@ -40,9 +40,21 @@ def test_the_wheel_holds_every_source_file_under_one_name(wheel):
     assert packed == sources
 
 
+def lend_compiled_kernels(site):
+    """They take a minute to compile. numba knows their source by its size and time."""
+    for kernel in (CHECKOUT / "src").glob("topicmill/*/__pycache__/*.nb[ic]"):
+        copy = site / kernel.relative_to(CHECKOUT / "src")
+        copy.parent.mkdir(exist_ok=True)
+        shutil.copy(kernel, copy)
+        module = kernel.name.partition(".")[0] + ".py"
+        if (source := kernel.parent.with_name(module)).exists():
+            shutil.copystat(source, copy.parent.with_name(module))
+
+
 def test_the_wheel_runs_on_banking77(wheel, shared, tmp_path, prefect_server):
     site, root = tmp_path / "site", tmp_path / "workspace"
     call(*python_module("pip", "install", "--no-deps", "--target", site, wheel))
+    lend_compiled_kernels(site)
     installed = {"PYTHONPATH": str(site), "PREFECT_API_URL": prefect_server}
     command = [sys.executable, site / "bin/topicmill"]
     source = shared / "data/banking77/train.csv"

@@ -9,11 +9,12 @@ import pyarrow.parquet as pq
 import pytest
 
 import topicmill
-from tests.support import SMALL_RUN, as_options, call, planted_rows, write_csv
+from tests.support import SMALL_RUN, call, planted_rows, write_csv
 from topicmill.erasure import staging
 from topicmill.erasure.forget import forget
 from topicmill.errors import InputError
 from topicmill.flows.start import refresh, run
+from topicmill.pipeline.create import create_workspace
 from topicmill.pipeline.export import export
 from topicmill.releases.recovery import roll_back
 from topicmill.report.packing import unpacked
@@ -55,9 +56,8 @@ def original(tmp_path_factory, prefect_server):
     """Three releases, of which the last two have the document."""
     folder = tmp_path_factory.mktemp("erasure")
     write_csv(folder / "inbox" / "0.csv", with_towns(planted_rows(300)))
-    settings = as_options([*SMALL_RUN, "preprocess.min_documents=1", "preprocess.held_out=0"])
-    call("topicmill", "init", folder / "workspace", "--source", folder / "inbox", *settings)
-    workspace = Workspace(folder / "workspace")
+    settings = [*SMALL_RUN, "preprocess.min_documents=1", "preprocess.held_out=0"]
+    workspace = create_workspace(folder / "workspace", str(folder / "inbox"), settings)
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PREFECT_API_URL", prefect_server)
         refresh(workspace)
@@ -133,8 +133,7 @@ def test_rows_without_ids_stay_out_by_their_text_and_a_plain_run_keeps_its_topic
     rows = [{"text": row["text"]} for row in [SECRET, *planted_rows(300), SECRET]]
     source = write_csv(tmp_path / "rows.csv", rows)
     settings = [s for s in SMALL_RUN if not s.startswith("ingest")] + ["preprocess.min_documents=1"]
-    call("topicmill", "init", tmp_path / "plain", "--source", source, *as_options(settings))
-    run(workspace := Workspace(tmp_path / "plain"))
+    run(workspace := create_workspace(tmp_path / "plain", str(source), settings))
     before = ASSIGNMENTS.read(workspace)
     assert "Erased 2 documents" in forget(workspace, [before["doc_id"][0]])
     assert traces(workspace, [WORD]) == set()

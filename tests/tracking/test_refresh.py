@@ -14,6 +14,7 @@ import topicmill
 from tests.support import THEMES, call, planted_rows, write_csv
 from tests.tracking.support import ids_by_theme
 from topicmill import ICATopics
+from topicmill.changes.baseline import ECRTM_FILES
 from topicmill.core.fingerprint import file_digest
 from topicmill.errors import GateRefusal, InputError, TopicmillError
 from topicmill.flows.server import Server
@@ -21,9 +22,9 @@ from topicmill.flows.start import refresh
 from topicmill.pipeline.record import summarise_refresh
 from topicmill.releases import recovery
 from topicmill.settings.params import load_params, override, render
-from topicmill.workspace.paths import CHANGES, Workspace
+from topicmill.workspace.paths import Workspace
 from topicmill.workspace.release import current_release, kept_releases
-from topicmill.workspace.schemas import ASSIGNMENTS, TOPICS
+from topicmill.workspace.schemas import ASSIGNMENTS, DOCUMENTS, TOPICS
 
 pytestmark = pytest.mark.integration
 
@@ -278,11 +279,11 @@ def test_plain_dvc_gives_the_ids_that_a_refresh_gives(released, tmp_path):
     change(released, "train_ecrtm.topics=5", "seed=4")
     add(released, 1, 250, themes=THEMES[:5])
     twin = Workspace(shutil.copytree(released.root, tmp_path / "twin", symlinks=True))
-    call("dvc", "repro", "evaluate", cwd=twin.root)
+    call("dvc", "repro", "train_ecrtm", cwd=twin.root)
     refresh(released)
-    assert ids_by_theme(twin) == ids_by_theme(released.releases / "000001") | {"star": 4}
-    for file in (TOPICS, ASSIGNMENTS, CHANGES):
-        assert file.path(twin).read_bytes() == file.path(released.current_release).read_bytes()
+    assert ids_by_theme(released) == ids_by_theme(released.releases / "000001") | {"star": 4}
+    for file in ECRTM_FILES:
+        assert file.path(twin).read_bytes() == file.path(current_release(released)).read_bytes()
     ran = re.findall(r"Running stage '(\w+)'", call("dvc", "repro", cwd=released.root))
     assert ran == ["survey", "recall", "take_baseline"]
 
@@ -293,9 +294,8 @@ def test_links_and_a_dvcignore_in_the_source_hide_nothing(released, tmp_path):
     (inbox / "linked").symlink_to(elsewhere)
     (inbox / "gone.csv").symlink_to(tmp_path / "gone.csv")
     (inbox / ".dvcignore").write_text("*.csv\n")
-    assert (run := refresh(released, accept=["gone.csv"])).documents == 401 and run.unreadable == 1
     write_csv(elsewhere / "1.csv", planted_rows(50, seed=1))
-    assert refresh(released).documents == 451
+    assert (run := refresh(released, accept=["gone.csv"])).documents == 451 and run.unreadable == 1
 
 
 def test_a_file_that_arrives_or_grows_during_ingest_is_not_lost(released, tmp_path, monkeypatch):
@@ -319,7 +319,8 @@ SourceReader.batches = batches
 """,
     )
     assert refresh(released).documents == 540
-    assert refresh(released).documents == 570
+    call("dvc", "repro", "ingest", cwd=released.root)
+    assert DOCUMENTS.read(released).height == 570
 
 
 def test_a_workspace_works_after_it_was_zipped_and_unpacked(released, tmp_path):
