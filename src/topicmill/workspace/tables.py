@@ -30,10 +30,17 @@ def _footer(path: Path, *signs_of_change: int) -> pq.FileMetaData:
     return pq.read_metadata(path)
 
 
+def _leaves(schema: pa.Schema) -> list[str]:
+    """The paths of the Parquet columns, by which settings for one are given."""
+    pq.write_metadata(schema, buffer := pa.BufferOutputStream())
+    return [column.path for column in pq.read_metadata(pa.BufferReader(buffer.getvalue())).schema]
+
+
 def _encodings(schema: pa.Schema) -> dict[str, Any]:
     tokens = [f"{c.name}.list.element" for c in schema if c.type == pa.list_(pa.int32())]
     return {
-        "compression": "zstd",
+        # Many stages read the texts. LZ4 takes half as long over them, for half as much room again.
+        "compression": {path: "lz4" if path == "text" else "zstd" for path in _leaves(schema)},
         # Weights seldom repeat, so a dictionary of them costs time and room.
         "use_dictionary": [c.name for c in schema if not pa.types.is_floating(c.type)],
         # Comparing texts takes a third of the writing, and hashed ids let no reader skip a shard.

@@ -1,0 +1,34 @@
+from collections import Counter
+
+import numpy as np
+import polars as pl
+from hypothesis import given
+from hypothesis import strategies as st
+
+from topicmill.settings.sections import PreprocessSettings
+from topicmill.text.passages import cut
+from topicmill.text.vocabulary import count_terms, has_news
+from topicmill.text.words import WordRules
+
+RULES = WordRules.from_settings(PreprocessSettings(language="en"))
+WORDS = st.lists(st.sampled_from(["card", "parcel", "refund", "invoice"]), max_size=12)
+
+
+@given(st.lists(st.tuples(WORDS, st.booleans()), min_size=1))
+def test_terms_are_counted_as_by_hand(rows):
+    texts = cut(RULES.find(pl.Series([" ".join(words) for words, _ in rows])), passage_words=4)
+    counted = [words for words, is_counted in rows if is_counted]
+    uses = Counter(word for words in counted for word in words)
+    expected = {(w, n, sum(w in words for words in counted)) for w, n in uses.items()}
+    assert (
+        set(count_terms(texts, np.array([is_counted for _, is_counted in rows])).rows()) == expected
+    )
+
+
+def test_news_is_a_word_that_both_rose_and_is_in_enough_texts():
+    def is_news(in_old, in_new):
+        counts = (pl.DataFrame({"term": "card", "documents": n}) for n in (in_old + in_new, in_new))
+        return has_news(*counts, new_share=0.02, least=100)
+
+    assert is_news(0, 100) and is_news(4900, 301)
+    assert not is_news(0, 99) and not is_news(4900, 299)
