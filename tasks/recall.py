@@ -11,7 +11,8 @@ from topicmill.curation.file import read_curation
 from topicmill.pipeline.stage import Stage
 from topicmill.releases.standing import made_from
 from topicmill.settings.params import Params
-from topicmill.workspace.paths import CURATION, Workspace
+from topicmill.text.preprocessor import Preprocessor
+from topicmill.workspace.paths import CURATION, PREPROCESSOR, Workspace
 from topicmill.workspace.schemas import (
     ARRIVALS,
     DOCUMENTS,
@@ -39,7 +40,8 @@ def run(workspace: Workspace, params: Params, warm: bool = True, last_run: str =
         # For the release's own texts, its own input: or publishing would make `preprocess` stale.
         terms, untrained = EARLIER_TERMS.read_or_empty(origin), UNTRAINED.read_or_empty(origin)
         if not now.equals(before):
-            terms = pl.DataFrame({"term": release_terms(origin)})
+            phrases = Preprocessor.load(PREPROCESSOR.path(origin)).phrases
+            terms = pl.DataFrame({"term": [*dict.fromkeys([*phrases, *release_terms(origin)])]})
             untrained = untrained_texts(origin, before, now).to_frame()
         tracked = read_curation(CURATION.path(workspace)).track
         if untrained.height and not (warm and models_may_stay(origin, params, tracked)):

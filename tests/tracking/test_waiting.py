@@ -15,6 +15,7 @@ from topicmill.sources import reader
 from topicmill.text.identity import stored_hashes
 from topicmill.workspace import schemas, stored
 from topicmill.workspace.paths import ECRTM_MODEL, ICA_MODEL
+from topicmill.workspace.reading import read_terms
 from topicmill.workspace.release import MANIFEST
 
 pytestmark = pytest.mark.integration
@@ -91,6 +92,18 @@ def test_a_theme_that_trickles_in_ends_the_waiting_and_gets_its_terms(rehearsal)
     rehearsal.refresh(pl.concat([OLD, theme]))
     assert not waiting_texts(rehearsal)
     assert "starba" in schemas.VOCABULARY.read(rehearsal.workspace)["term"]
+
+
+def test_phrases_that_overlap_are_joined_as_before(tmp_path):
+    endings = ["zebra quokka wombat", "zebra quokka", "quokka wombat", "zebra quokka", "", "", ""]
+    texts = [f"{text}. {endings[n % 7]}" for n, text in enumerate(pl.concat([OLD, FEW])["text"])]
+    rehearsal = Rehearsal(tmp_path, [*SETTINGS, "preprocess.phrases=true"])
+    rehearsal.refresh(pl.DataFrame({"text": texts[:1500]}))
+    before = schemas.PASSAGES.read(rehearsal.workspace)
+    assert {"zebra quokka", "quokka wombat"} <= set(read_terms(rehearsal.workspace))
+    rehearsal.refresh(pl.DataFrame({"text": texts}))
+    assert waiting_texts(rehearsal)
+    assert schemas.PASSAGES.read(rehearsal.workspace).head(1500).equals(before)
 
 
 @pytest.mark.parametrize("cause", ["removal", "setting", "full", "erasure"])

@@ -157,7 +157,7 @@ class Preprocessing:
         terms = self._earlier.terms.to_list()
         if phrases := [term for term in terms if " " in term and term not in rules.kept_terms]:
             counts = self._count_with(phrases)
-        chosen = counts_of(terms, counts)
+        chosen = counts_of(terms, counts).sort("term")
         # Or the rules for words have changed, as by an upgrade.
         return (chosen, phrases) if (chosen["count"] > 0).all() else None
 

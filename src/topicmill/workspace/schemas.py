@@ -101,7 +101,7 @@ REMEMBERED = replace(
     options={"persist": True},
 )
 
-# The vocabulary from before the documents last changed.
+# The vocabulary from before the documents last changed. Phrases come first, by strength.
 EARLIER_TERMS = replace(
     declare("baseline/recall/earlier_terms", term=pa.string()), options={"persist": True}
 )
