@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 # Two test processes with a thread each are quicker than one with two.
-PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -ra -n 2 --dist loadfile
+PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -ra --dist loadfile
 # The tests start hundreds of Python processes, each of which would compile all its imports anew.
 unexport PYTHONDONTWRITEBYTECODE
 
@@ -24,11 +24,12 @@ lint: .venv/installed-for-tests
 	PYTHONPATH=src $(BIN)/lint-imports
 
 unit: .venv/installed-for-tests
-	$(PYTEST) -m "not integration"
+	$(PYTEST) -n 2 -m "not integration"
 
-# In the order of their names, so that no long file is left to the end.
+# A third process works while the others wait for servers. Files go in the order of their names,
+# so that no long one is left to the end.
 integration: .venv/installed-for-tests
-	$(PYTEST) -m integration --no-loadscope-reorder --durations 10
+	$(PYTEST) -n 3 -m integration --no-loadscope-reorder --durations 10
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

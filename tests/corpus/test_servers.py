@@ -185,7 +185,7 @@ def assert_a_stop_publishes_nothing(workspace, server, has_begun, monkeypatch):
             refresh(workspace)
         stopping.result()
     assert [release.name for release in kept_releases(workspace)] == before
-    assert current_release(workspace).name == "000002"
+    assert current_release(workspace).name == before[-1]
 
 
 def assert_no_credentials_in(workspace, output):
@@ -231,7 +231,8 @@ def test_a_bucket_through_refresh_and_a_crash(bucket, with_prefect, tmp_path, mo
 
     store(planted_rows(400))
     workspace = create_workspace(tmp_path / "w", "s3://exports/weekly/*.csv", SMALL_RUN)
-    assert_changes_reach_the_next_release(workspace, store)
+    assert refresh(workspace).documents == 400
+    assert refresh(workspace).stages == []
 
     for number, row in enumerate(planted_rows(150, seed=2)):
         store([row], number)

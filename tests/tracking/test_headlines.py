@@ -8,7 +8,8 @@ pytestmark = pytest.mark.integration
 
 
 def test_the_coronavirus_is_news_in_january_and_impeachment_falls_in_february(shared, tmp_path):
-    rehearsal, terms, so_far = Rehearsal(tmp_path, QUICK_ICA), {}, []
+    rehearsal = Rehearsal(tmp_path, ["embed.sentences=", "train_ecrtm.topics=50", *QUICK_ICA])
+    terms, so_far = {}, []
     for month, headlines in list(months().items())[:3]:
         so_far.append(headlines)
         rehearsal.refresh(pl.concat(so_far))
