@@ -86,11 +86,6 @@ def _preprocess(workspace: Workspace, params: Params, pool: Workers) -> None:
         ", ".join(f"{count:,} {name}" for name, count in counts),
         f"{fitted.tokenised:,}",
     )
-    if fitted.keeps_terms:
-        logger.info(
-            "The %s texts since the last training are like the older ones, so the models stay.",
-            f"{untrained.height:,}",
-        )
 
 
 def _describe(texts: pl.Series, preprocessor: Preprocessor, languages: list[str]) -> None:

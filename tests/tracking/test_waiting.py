@@ -11,12 +11,13 @@ from topicmill import ECRTM
 from topicmill.changes import sampling, waiting
 from topicmill.model.topic_model import TopicModel
 from topicmill.pipeline.execute import run_stage
+from topicmill.pipeline.record import _waiting_lines
 from topicmill.sources import reader
 from topicmill.text.identity import stored_hashes
 from topicmill.workspace import schemas, stored
 from topicmill.workspace.paths import ECRTM_MODEL, ICA_MODEL
 from topicmill.workspace.reading import read_terms
-from topicmill.workspace.release import MANIFEST
+from topicmill.workspace.release import MANIFEST, Release
 
 pytestmark = pytest.mark.integration
 
@@ -74,6 +75,7 @@ def test_few_usual_texts_wait_until_they_add_up_and_then_all_count_as_new(rehear
         assert assigned["topic_id"].null_count() == 0
         assert rehearsal.changes["documents"]["added"] == 30
         assert rehearsal.changes["lineage"]["ecrtm"] == {"kept": 4, "events": []}
+    assert "60 texts since" in _waiting_lines(Release(rehearsal.workspace.root / "last"))[0]
     assert schemas.VOCABULARY.read(rehearsal.workspace)["count"].sum() > 25 * 0.7 * 1560
 
     marked, fit = [], ECRTM.fit

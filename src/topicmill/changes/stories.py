@@ -22,6 +22,8 @@ _STORY_TERMS, _MOST_STORIES = 10, 10
 _OVERLAP = 0.25
 # or when this share of the documents of each are sure of the same topic.
 _AT_HOME = 0.6
+# A topic that has less of a story than this is not worth naming.
+_NEAR = 0.3
 # A lesser term needs no more evidence than this, since it only describes a story.
 _COMPANION_P = 0.01
 
@@ -73,9 +75,9 @@ def story_alerts(
             with_any = [(part[:, story].sum(axis=1) > 0).mean() for part in (had, has)]
             share["size"] = float(abs(with_any[1] - with_any[0]))
             company = f" (with {', '.join(words[1:4])})" if words[1:] else ""
-            nearest = (
-                f" Its nearest topic is {home} ({topics[home]['name']})." if home in topics else ""
-            )
+            nearest = ""
+            if home in topics and (homes[_documents(presence, lead)] == home).mean() >= _NEAR:
+                nearest = f" Its nearest topic is {home} ({topics[home]['name']})."
             yield Alert(
                 kind="new" if is_new else "rising" if sign > 0 else "falling",
                 topic_id=home,

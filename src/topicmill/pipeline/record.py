@@ -23,6 +23,7 @@ from topicmill.workspace.atomic import write_text
 from topicmill.workspace.lock import locked, refreshing
 from topicmill.workspace.paths import Workspace
 from topicmill.workspace.release import Release, current_release, file_alerts, intended_release
+from topicmill.workspace.schemas import WAITING
 
 _ALERTS_TOLD = 12
 # Runs its arguments if its input closes without a line, as it does when we die by SIGKILL.
@@ -93,10 +94,17 @@ def summarise_refresh(workspace: Workspace, run: Run) -> str:
             describe_changes(release.changes)
             if manifest["changes_first_in"] == release.name
             else "\n".join(["Its models are the last release's.", *_alert_lines(_news(release))]),
+            *_waiting_lines(release),
             f"Report: {workspace.current_release / 'index.html'}",
             f"Operations: {workspace.operations / 'index.html'}",
         ]
     )
+
+
+def _waiting_lines(release: Release) -> list[str]:
+    if not (texts := WAITING.read_or_empty(release).height):
+        return []
+    return [f"Too little is new to train for: {counted(texts, 'text')} since the last training."]
 
 
 def describe_changes(changes: dict[str, Any]) -> str:

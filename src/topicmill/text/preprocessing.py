@@ -32,9 +32,9 @@ from topicmill.text.vocabulary import (
     Earlier,
     add_counts,
     choose_terms,
+    count_news,
     count_terms,
     counts_of,
-    has_news,
 )
 from topicmill.text.words import WordRules
 
@@ -152,7 +152,8 @@ class Preprocessing:
         if new:
             of_new = add_counts(self._workers.map(partial(_recount, self._cache, []), new))
             share = _n_training(new) / _n_training(self._shards)
-            if has_news(counts, of_new, share, self._earlier.least_news):
+            if news := count_news(counts, of_new, share, self._earlier.least_news):
+                logger.info("Words that rose in the new texts and call for training: %d.", news)
                 return None
         terms = self._earlier.terms.to_list()
         if phrases := [term for term in terms if " " in term and term not in rules.kept_terms]:

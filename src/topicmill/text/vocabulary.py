@@ -51,11 +51,11 @@ def add_counts(shards: Iterable[pl.DataFrame]) -> pl.DataFrame:
     return pl.concat(pending).group_by("term").sum()
 
 
-def has_news(counts: pl.DataFrame, of_new: pl.DataFrame, new_share: float, least: float) -> bool:
-    """Whether a word is in `least` of the new texts, and far more common there than in the rest."""
+def count_news(counts: pl.DataFrame, of_new: pl.DataFrame, new_share: float, least: float) -> int:
+    """How many words are in `least` of the new texts, and far rarer in the rest."""
     both = of_new.join(counts, "term", suffix="_in_all")
     expected = (both["documents_in_all"] - both["documents"]) * new_share / (1 - new_share)
-    return bool((both["documents"] >= (_NEWS_RISE * expected).clip(least)).any())
+    return int((both["documents"] >= (_NEWS_RISE * expected).clip(least)).sum())
 
 
 def counts_of(terms: Sequence[str], counts: pl.DataFrame) -> pl.DataFrame:
