@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
-# Two test processes with a thread each are quicker than one with two.
+# Processes with a thread each are quicker than one with several.
 PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -ra --dist loadfile
 # The tests start hundreds of Python processes, each of which would compile all its imports anew.
 unexport PYTHONDONTWRITEBYTECODE

@@ -43,9 +43,10 @@ def run(workspace: Workspace, params: Params, warm: bool = True, last_run: str =
             phrases = Preprocessor.load(PREPROCESSOR.path(origin)).phrases
             terms = pl.DataFrame({"term": [*dict.fromkeys([*phrases, *release_terms(origin)])]})
             untrained = untrained_texts(origin, before, now).to_frame()
-        tracked = read_curation(CURATION.path(workspace)).track
-        if untrained.height and not (warm and models_may_stay(origin, params, tracked)):
-            untrained = untrained.clear()
+        if untrained.height:
+            tracked = read_curation(CURATION.path(workspace)).track
+            if not (warm and models_may_stay(origin, params, tracked)):
+                untrained = untrained.clear()
     found = rows.select(REMEMBERED.schema.names), terms, recent, untrained
     for table, content in zip(_RECALLED, found, strict=True):
         table.write(workspace, content)
