@@ -1,113 +1,107 @@
 # topicmill writes its own stages here, and leaves any that you add alone.
 stages:
   survey:
-    cmd: topicmill stage survey --alone
+    cmd: topicmill stage survey
     always_changed: true
     outs:
       - data/interim/survey
+      - baseline/release:
+          persist: true
+      - baseline/inputs.json:
+          persist: true
   ingest:
-    cmd: topicmill stage ingest --alone
+    cmd: topicmill stage ingest
     params:
       - ingest
     deps:
       - data/interim/survey/source.json
       - data/interim/survey/forgotten.json
+      - data/interim/survey/store.code
       - data/interim/survey/ingest.code
     outs:
-      - data/interim/documents.parquet
-  recall:
-    cmd: topicmill stage recall --alone
-    always_changed: true
-    deps:
-      - data/interim/documents.parquet
-    outs:
-      - baseline/recall/remembered.parquet:
+      - data/processed/corpus.json
+      - data/store/rows:
           persist: true
-      - baseline/recall/earlier_terms.parquet:
+      - data/store/texts:
           persist: true
-      - baseline/recall/recent.parquet:
-          persist: true
-      - baseline/recall/untrained.parquet:
+      - data/store/cells:
           persist: true
   preprocess:
-    cmd: topicmill stage preprocess --alone
+    cmd: topicmill stage preprocess
     params:
       - seed
       - preprocess
-      - train_ecrtm.topics
+      - embed
+      - train_ecrtm
+      - train_ica
+      - refresh.remember
     deps:
-      - data/interim/documents.parquet
-      - baseline/recall/earlier_terms.parquet
-      - baseline/recall/remembered.parquet
-      - baseline/recall/recent.parquet
-      - baseline/recall/untrained.parquet
+      - data/processed/corpus.json
+      - data/store/rows
+      - data/store/texts
+      - data/store/cells
+      - data/interim/survey/store.code
+      - baseline/release
+      - data/interim/survey/guidance.json
+      - data/interim/survey/vectors.json
       - data/interim/survey/preprocess.code
     outs:
-      - data/interim/vocabulary.parquet
-      - data/interim/document_status.parquet
-      - data/interim/passages.parquet
-      - data/interim/sample.parquet
+      - data/store/tokens:
+          persist: true
+      - data/store/terms:
+          persist: true
+      - models/plan.json
       - models/preprocessor.json
-      - models/waiting.parquet
-  take_baseline:
-    cmd: topicmill stage take_baseline --alone
-    always_changed: true
-    deps:
-      - data/interim/vocabulary.parquet
-      - data/interim/document_status.parquet
-      - data/interim/passages.parquet
-      - data/interim/sample.parquet
-    outs:
-      - baseline/embed/release:
-          persist: true
-      - baseline/train_ecrtm/release:
-          persist: true
-      - baseline/train_ica/release:
-          persist: true
-      - baseline/curate/release:
-          persist: true
-      - baseline/evaluate/release:
-          persist: true
+      - data/interim/chosen.parquet
+      - data/interim/remembered.parquet
+      - models/recipe.json
   embed:
-    cmd: topicmill stage embed --alone
+    cmd: topicmill stage embed
     params:
       - seed
       - embed
     deps:
-      - data/interim/documents.parquet
-      - data/interim/vocabulary.parquet
-      - data/interim/document_status.parquet
-      - data/interim/passages.parquet
-      - data/interim/sample.parquet
-      - baseline/recall/remembered.parquet
-      - models/waiting.parquet
+      - data/processed/corpus.json
+      - data/store/rows
+      - data/store/texts
+      - data/store/cells
+      - data/interim/survey/store.code
+      - data/store/tokens
+      - data/store/terms
+      - models/plan.json
       - models/preprocessor.json
+      - data/interim/chosen.parquet
+      - data/interim/remembered.parquet
+      - baseline/release
       - data/interim/survey/vectors.json
-      - baseline/embed/release
       - data/interim/survey/embed.code
     outs:
+      - data/store/vectors:
+          persist: true
       - models/word_vectors.parquet
-      - data/interim/sentence_vectors.parquet
       - models/sentence_model.json
   train_ecrtm:
-    cmd: topicmill stage train_ecrtm --alone
+    cmd: topicmill stage train_ecrtm
     params:
       - seed
       - embed
       - train_ecrtm
     deps:
-      - data/interim/documents.parquet
-      - data/interim/vocabulary.parquet
-      - data/interim/document_status.parquet
-      - data/interim/passages.parquet
-      - data/interim/sample.parquet
-      - baseline/recall/remembered.parquet
-      - models/word_vectors.parquet
-      - data/interim/sentence_vectors.parquet
-      - models/sentence_model.json
+      - data/processed/corpus.json
+      - data/store/rows
+      - data/store/texts
+      - data/store/cells
+      - data/interim/survey/store.code
+      - data/store/tokens
+      - data/store/terms
+      - data/store/vectors
+      - models/plan.json
       - models/preprocessor.json
-      - baseline/train_ecrtm/release
-      - models/waiting.parquet
+      - data/interim/chosen.parquet
+      - data/interim/remembered.parquet
+      - models/word_vectors.parquet
+      - models/sentence_model.json
+      - baseline/release
       - data/interim/survey/train_ecrtm.code
     outs:
       - models/ecrtm.npz
@@ -116,48 +110,24 @@ stages:
       - models/ecrtm_founders.parquet
       - models/witnesses.parquet
       - models/set_aside.parquet
-  curate:
-    cmd: topicmill stage curate --alone
-    params:
-      - seed
-      - ingest
-    deps:
-      - data/interim/documents.parquet
-      - data/interim/vocabulary.parquet
-      - data/interim/document_status.parquet
-      - data/interim/passages.parquet
-      - data/interim/sample.parquet
-      - baseline/recall/remembered.parquet
-      - data/interim/sentence_vectors.parquet
-      - models/word_vectors.parquet
-      - models/preprocessor.json
-      - models/sentence_model.json
-      - models/ecrtm.npz
-      - models/ecrtm_ids.parquet
-      - models/ecrtm_lineage.json
-      - data/interim/survey/guidance.json
-      - baseline/curate/release
-      - data/interim/survey/curate.code
-    outs:
-      - models/guides.npz
-      - models/guided_ids.json
-      - models/corrected.parquet
-      - models/part_members.parquet
-      - data/interim/rejudged.parquet
   train_ica:
-    cmd: topicmill stage train_ica --alone
+    cmd: topicmill stage train_ica
     params:
       - seed
       - train_ica
     deps:
-      - data/interim/documents.parquet
-      - data/interim/vocabulary.parquet
-      - data/interim/document_status.parquet
-      - data/interim/passages.parquet
-      - data/interim/sample.parquet
-      - baseline/recall/remembered.parquet
-      - models/waiting.parquet
-      - baseline/train_ica/release
+      - data/processed/corpus.json
+      - data/store/rows
+      - data/store/texts
+      - data/store/cells
+      - data/interim/survey/store.code
+      - data/store/tokens
+      - data/store/terms
+      - models/plan.json
+      - models/preprocessor.json
+      - data/interim/chosen.parquet
+      - data/interim/remembered.parquet
+      - baseline/release
       - data/interim/survey/train_ica.code
     outs:
       - models/ica.npz
@@ -165,66 +135,118 @@ stages:
       - models/ica_lineage.json
       - models/ica_founders.parquet
   fit_distributions:
-    cmd: topicmill stage fit_distributions --alone
+    cmd: topicmill stage fit_distributions
     params:
       - seed
     deps:
       - models/ica.npz
       - models/ica_ids.parquet
+      - models/ica_lineage.json
+      - models/ica_founders.parquet
       - data/interim/survey/fit_distributions.code
     outs:
       - data/processed/distributions.parquet
   assign:
-    cmd: topicmill stage assign --alone
-    deps:
-      - data/interim/documents.parquet
-      - data/interim/document_status.parquet
-      - data/interim/passages.parquet
-      - data/interim/sample.parquet
-      - data/interim/sentence_vectors.parquet
-      - models/ecrtm.npz
-      - models/ecrtm_ids.parquet
-      - models/ecrtm_lineage.json
-      - models/ica.npz
-      - models/ica_ids.parquet
-      - models/ica_lineage.json
-      - models/guides.npz
-      - models/guided_ids.json
-      - models/corrected.parquet
-      - data/interim/survey/assign.code
-    outs:
-      - data/interim/unmerged_passage_topics.parquet
-      - data/interim/main_topics.parquet
-      - data/interim/unmerged_document_topics.parquet
-  measure:
-    cmd: topicmill stage measure --alone
+    cmd: topicmill stage assign
     params:
       - seed
+      - ingest
+      - preprocess.held_out
       - evaluate
+      - language_model
+      - report.include_text
+      - report.mask_personal_data
     deps:
-      - data/interim/documents.parquet
-      - data/interim/vocabulary.parquet
-      - data/interim/document_status.parquet
-      - data/interim/passages.parquet
-      - data/interim/sample.parquet
-      - data/interim/sentence_vectors.parquet
-      - data/interim/unmerged_document_topics.parquet
-      - data/interim/main_topics.parquet
+      - data/processed/corpus.json
+      - data/store/rows
+      - data/store/texts
+      - data/store/cells
+      - data/interim/survey/store.code
+      - data/store/tokens
+      - data/store/terms
+      - data/store/vectors
+      - models/plan.json
       - models/preprocessor.json
+      - data/interim/chosen.parquet
+      - data/interim/remembered.parquet
+      - models/recipe.json
+      - models/word_vectors.parquet
+      - models/sentence_model.json
       - models/ecrtm.npz
       - models/ecrtm_ids.parquet
       - models/ecrtm_lineage.json
+      - models/ecrtm_founders.parquet
+      - models/witnesses.parquet
+      - models/set_aside.parquet
       - models/ica.npz
       - models/ica_ids.parquet
       - models/ica_lineage.json
+      - models/ica_founders.parquet
+      - baseline/release
+      - data/interim/survey/guidance.json
       - data/interim/survey/reference.json
-      - baseline/recall/remembered.parquet
+      - data/interim/survey/assign.code
+    outs:
+      - data/store/results:
+          persist: true
       - models/guides.npz
       - models/guided_ids.json
       - models/corrected.parquet
-      - data/interim/survey/measure.code
+      - models/part_members.parquet
+      - models/held.parquet
+      - models/descriptions.parquet
+      - models/measures.json
+      - baseline/answers.json:
+          persist: true
+  evaluate:
+    cmd: topicmill stage evaluate
+    params:
+      - drift
+      - report.include_text
+      - report.mask_personal_data
+    deps:
+      - data/processed/corpus.json
+      - data/store/rows
+      - data/store/texts
+      - data/store/cells
+      - data/interim/survey/store.code
+      - data/store/tokens
+      - data/store/terms
+      - data/store/vectors
+      - data/store/results
+      - models/plan.json
+      - models/preprocessor.json
+      - models/recipe.json
+      - models/word_vectors.parquet
+      - models/sentence_model.json
+      - models/ecrtm.npz
+      - models/ecrtm_ids.parquet
+      - models/ecrtm_lineage.json
+      - models/ecrtm_founders.parquet
+      - models/witnesses.parquet
+      - models/set_aside.parquet
+      - models/ica.npz
+      - models/ica_ids.parquet
+      - models/ica_lineage.json
+      - models/ica_founders.parquet
+      - models/guides.npz
+      - models/guided_ids.json
+      - models/corrected.parquet
+      - models/part_members.parquet
+      - models/held.parquet
+      - models/descriptions.parquet
+      - models/measures.json
+      - baseline/release
+      - topic_names.yaml
+      - curation.yaml
+      - data/interim/survey/evaluate.code
     outs:
-      - data/interim/topic_measures.parquet
+      - data/processed/topics.parquet
+      - data/processed/assignments.parquet
+      - data/processed/document_topics.parquet
+      - data/processed/arrivals.parquet
+      - data/processed/curation.json
+      - data/processed/changes.json
     metrics:
       - reports/metrics.json
     plots:
@@ -237,79 +259,8 @@ stages:
           x: share
           y: npmi
           title: Coherence and share of ECRTM's topics
-  name_topics:
-    cmd: topicmill stage name_topics --alone
-    params:
-      - language_model
-      - report.include_text
-      - report.mask_personal_data
-    deps:
-      - data/interim/documents.parquet
-      - models/preprocessor.json
-      - models/sentence_model.json
-      - data/interim/sentence_vectors.parquet
-      - data/interim/unmerged_passage_topics.parquet
-      - data/interim/topic_measures.parquet
-      - baseline/evaluate/release
-      - data/interim/survey/name_topics.code
-    outs:
-      - data/processed/automatic_names.parquet
-      - baseline/name_topics/answers.json:
-          persist: true
-  evaluate:
-    cmd: topicmill stage evaluate --alone
-    params:
-      - drift
-      - report.include_text
-      - report.mask_personal_data
-    deps:
-      - data/interim/documents.parquet
-      - data/interim/vocabulary.parquet
-      - data/interim/passages.parquet
-      - data/interim/main_topics.parquet
-      - data/interim/unmerged_passage_topics.parquet
-      - data/interim/unmerged_document_topics.parquet
-      - data/interim/topic_measures.parquet
-      - models/ecrtm_ids.parquet
-      - models/ica_ids.parquet
-      - models/ecrtm_lineage.json
-      - models/ica_lineage.json
-      - models/guided_ids.json
-      - data/processed/automatic_names.parquet
-      - topic_names.yaml
-      - curation.yaml
-      - models/preprocessor.json
-      - baseline/recall/remembered.parquet
-      - models/witnesses.parquet
-      - data/interim/rejudged.parquet
-      - baseline/evaluate/release
-      - data/interim/survey/evaluate.code
-    outs:
-      - data/processed/topics.parquet
-      - data/processed/assignments.parquet
-      - data/processed/document_topics.parquet
-      - data/interim/passage_topics.parquet
-      - data/processed/arrivals.parquet
-      - data/processed/curation.json
-      - data/processed/changes.json
-  suggest:
-    cmd: topicmill stage suggest --alone
-    params:
-      - report.include_text
-      - report.mask_personal_data
-    deps:
-      - data/interim/documents.parquet
-      - data/interim/vocabulary.parquet
-      - data/interim/passages.parquet
-      - models/preprocessor.json
-      - models/word_vectors.parquet
-      - data/interim/sentence_vectors.parquet
-      - data/interim/unmerged_passage_topics.parquet
-      - data/interim/survey/suggest.code
-    outs:
-      - data/processed/suggestions.json
   report:
-    cmd: topicmill stage report --alone
+    cmd: topicmill stage report
     params:
       - seed
       - ingest
@@ -320,33 +271,46 @@ stages:
       - evaluate
       - report
     deps:
-      - models/guides.npz
-      - models/guided_ids.json
-      - models/corrected.parquet
-      - data/processed/curation.json
-      - data/interim/documents.parquet
-      - data/interim/vocabulary.parquet
-      - data/interim/document_status.parquet
-      - data/interim/passages.parquet
-      - data/interim/sample.parquet
+      - data/processed/corpus.json
+      - data/store/rows
+      - data/store/texts
+      - data/store/cells
+      - data/interim/survey/store.code
+      - data/store/tokens
+      - data/store/terms
+      - data/store/vectors
+      - data/store/results
+      - models/plan.json
       - models/preprocessor.json
+      - models/recipe.json
+      - models/word_vectors.parquet
+      - models/sentence_model.json
       - models/ecrtm.npz
       - models/ecrtm_ids.parquet
       - models/ecrtm_lineage.json
+      - models/ecrtm_founders.parquet
+      - models/witnesses.parquet
+      - models/set_aside.parquet
       - models/ica.npz
       - models/ica_ids.parquet
       - models/ica_lineage.json
-      - data/interim/passage_topics.parquet
-      - data/processed/assignments.parquet
-      - data/processed/topics.parquet
-      - data/processed/document_topics.parquet
-      - data/processed/distributions.parquet
-      - reports/metrics.json
-      - data/processed/changes.json
-      - data/interim/survey/stability.json
+      - models/ica_founders.parquet
+      - models/guides.npz
+      - models/guided_ids.json
+      - models/corrected.parquet
+      - models/part_members.parquet
+      - models/held.parquet
+      - models/descriptions.parquet
+      - models/measures.json
       - data/processed/curation.json
-      - data/processed/suggestions.json
+      - data/processed/topics.parquet
+      - data/processed/changes.json
+      - data/processed/distributions.parquet
+      - data/interim/survey/stability.json
       - data/interim/survey/report.code
     outs:
       - reports/index.html
       - data/processed/topic_counts.parquet
+      - data/processed/suggestions.json
+      - data/store/maps:
+          persist: true

@@ -1,5 +1,5 @@
 # The workspace's format. Leave it.
-format_version: 2
+format_version: 3
 # The same seed gives the same results.
 seed: 0
 

@@ -22,7 +22,7 @@ import topicmill
 from benchmarks.refresh_support import feed, new_workspace
 from benchmarks.short_corpora import short_corpus
 from topicmill.pipeline.record import roll_back
-from topicmill.workspace.paths import Workspace
+from topicmill.store.paths import Workspace
 
 CLIENTS, MOST_SECONDS = 16, 600
 

@@ -10,9 +10,9 @@ import polars as pl
 from benchmarks.corpora import data_folder
 from benchmarks.stages import assigned, train
 from topicmill.text.preprocessor import Preprocessor
-from topicmill.workspace.paths import PREPROCESSOR
-from topicmill.workspace.reading import passage_texts
-from topicmill.workspace.schemas import PASSAGES
+from topicmill.store.paths import PREPROCESSOR
+from topicmill.store.reading import passage_texts
+from topicmill.store.schemas import PASSAGES
 
 NAMES = ("Mara Quill", "Tobias Renn", "Ada Okonde", "Jun Halvorsen", "Pia Strand", "Omar Leif")
 FOOTERS = (

@@ -13,13 +13,13 @@ import numpy as np
 import polars as pl
 
 from benchmarks.short_corpora import OUT_OF_SCOPE, short_corpus
-from topicmill.model.catalogue import GuidedIds
+from topicmill.model.registry import GuidedIds
 from topicmill.pipeline.create import create_workspace
 from topicmill.pipeline.execute import run_stage
 from topicmill.pipeline.graph import STAGES
 from topicmill.settings.params import load_params, override, render
-from topicmill.workspace.paths import CURATION, Workspace
-from topicmill.workspace.schemas import MAIN_TOPICS
+from topicmill.store.paths import CURATION, Workspace
+from topicmill.store.schemas import MAIN_TOPICS
 
 FOUND, EXAMPLES, SINGLES, CORRECTIONS, SEED = 20, 3, 20, 100, 7
 _TRAINING = STAGES[: STAGES.index("assign") + 1]

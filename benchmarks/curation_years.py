@@ -15,11 +15,11 @@ import polars as pl
 from benchmarks.rehearsal import QUICK_ICA
 from benchmarks.two_years import TOPICS, headlines
 from topicmill.flows.start import refresh
-from topicmill.model.catalogue import Catalogue
+from topicmill.model.registry import Catalogue
 from topicmill.pipeline.create import create_workspace
-from topicmill.workspace.paths import CURATION, Workspace
-from topicmill.workspace.release import current_release
-from topicmill.workspace.schemas import ASSIGNMENTS, DOCUMENTS
+from topicmill.store.paths import CURATION, Workspace
+from topicmill.store.release import current_release
+from topicmill.store.schemas import ASSIGNMENTS, DOCUMENTS
 
 FIRST_MONTHS, REFRESHES = 2, 6
 TRACK = {

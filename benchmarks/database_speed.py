@@ -19,8 +19,8 @@ import polars as pl
 
 from benchmarks.servers import connect, postgresql
 from topicmill.settings.params import Params, override, render
-from topicmill.workspace.paths import Workspace
-from topicmill.workspace.schemas import DOCUMENTS
+from topicmill.store.paths import Workspace
+from topicmill.store.schemas import DOCUMENTS
 
 COLUMNS = "id bigint, text text, created date, region text, rating integer"
 SETTINGS = ("ingest.id_column=id", "ingest.date_column=created", "ingest.group_column=region")

@@ -40,7 +40,7 @@ OURS = """
 import sys, pathlib, polars
 sys.path.insert(0, str(data["checkout"]))
 from benchmarks.stages import train
-from topicmill.workspace.schemas import MAIN_TOPICS
+from topicmill.store.schemas import MAIN_TOPICS
 settings = [f"train_ecrtm.topics={data['topics']}", f"embed.sentences={data['model']}"]
 rows = polars.DataFrame({"text": data["texts"]})
 workspace = train(pathlib.Path.cwd(), rows, [*settings, f"embed.static={data['static']}"])

@@ -16,9 +16,9 @@ import polars as pl
 from topicmill import ICATopics
 from topicmill.ica.independence import distance_correlation_matrix, permutation_test
 from topicmill.ica.semantics import poles, salient_terms
-from topicmill.workspace.paths import ICA_MODEL, Workspace
-from topicmill.workspace.reading import read_terms, read_training_runs
-from topicmill.workspace.schemas import DISTRIBUTIONS
+from topicmill.store.paths import ICA_MODEL, Workspace
+from topicmill.store.reading import read_terms, read_training_runs
+from topicmill.store.schemas import DISTRIBUTIONS
 
 
 def reconstruction_error(model: ICATopics, counts: np.ndarray) -> float:

@@ -25,7 +25,7 @@ from topicmill.core.tokens import TokenRuns
 from topicmill.embeddings.files import read_vectors
 from topicmill.embeddings.glove import train_glove
 from topicmill.report.comparison import title
-from topicmill.workspace.atomic import write_json
+from topicmill.core.atomic import write_json
 
 CORPORA = {"20ng": "20NG", "imdb": "IMDB", "yahoo": "Yahoo", "agnews": "AG News"}
 METRICS = {"c_v": "C_V", "td_strict": "TD", "purity": "Purity", "nmi": "NMI"}

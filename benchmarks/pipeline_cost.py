@@ -26,8 +26,8 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from benchmarks.refresh_speed import CHECKOUT, unpack
-from topicmill.workspace.paths import METRICS, Workspace
-from topicmill.workspace.schemas import TOPICS
+from topicmill.store.paths import METRICS, Workspace
+from topicmill.store.schemas import TOPICS
 
 N_TERMS, N_TOPICS, MEAN_LENGTH, BATCH = 30_000, 50, 100, 50_000
 TERMS_PER_TOPIC = N_TERMS // N_TOPICS

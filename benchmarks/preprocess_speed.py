@@ -27,8 +27,8 @@ from topicmill.sources.listing import source_root
 from topicmill.sources.prepared import sample_rows
 from topicmill.tasks import ingest, preprocess, survey
 from topicmill.text.languages import stop_words
-from topicmill.workspace.paths import Workspace
-from topicmill.workspace.schemas import VOCABULARY
+from topicmill.store.paths import Workspace
+from topicmill.store.schemas import VOCABULARY
 
 WORDS_PER_DOCUMENT = 100
 LEAST_DOCUMENTS = 5

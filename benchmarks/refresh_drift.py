@@ -14,8 +14,8 @@ import polars as pl
 from benchmarks.corpora import data_folder
 from benchmarks.refresh_support import feed, new_workspace, newsgroups
 from topicmill.pipeline.record import describe_changes
-from topicmill.workspace.paths import Workspace
-from topicmill.workspace.release import current_release
+from topicmill.store.paths import Workspace
+from topicmill.store.release import current_release
 
 REFRESHES = 20
 

@@ -22,8 +22,8 @@ from tests.support import SMALL_RUN, environment, planted_rows, write_csv
 from topicmill.core.fingerprint import file_digest
 from topicmill.operations.history import read_history
 from topicmill.pipeline.graph import STAGES
-from topicmill.workspace.paths import Workspace
-from topicmill.workspace.release import current_release
+from topicmill.store.paths import Workspace
+from topicmill.store.release import current_release
 
 # The two that always run are over too soon to be caught.
 CAUGHT = [stage for stage in STAGES if stage not in ("survey", "recall", "take_baseline")]

@@ -17,7 +17,7 @@ from benchmarks.corpora import data_folder
 from topicmill.errors import GateRefusal
 from topicmill.flows.start import refresh
 from topicmill.pipeline.create import create_workspace
-from topicmill.workspace.release import current_release, file_alerts
+from topicmill.store.release import current_release, file_alerts
 
 SETTINGS = (
     *("ingest.text_column=headline", "embed.sentences=", "train_ecrtm.topics=30"),

@@ -18,8 +18,8 @@ from benchmarks.refresh_support import new_workspace
 from tests.support import SMALL_RUN, call, planted_rows, write_csv
 from topicmill.flows.retention import name_in_prefect
 from topicmill.flows.start import refresh
-from topicmill.workspace.paths import Workspace
-from topicmill.workspace.release import Release, kept_releases
+from topicmill.store.paths import Workspace
+from topicmill.store.release import Release, kept_releases
 
 FILES, ROWS = 5, 80
 

@@ -23,9 +23,9 @@ from topicmill.operations.status import read_status
 from topicmill.pipeline.record import roll_back
 from topicmill.releases.files import FILES
 from topicmill.settings.params import load_params, override, render
-from topicmill.workspace.paths import Workspace
-from topicmill.workspace.release import Release, current_release, kept_releases
-from topicmill.workspace.schemas import ASSIGNMENTS, TOPICS
+from topicmill.store.paths import Workspace
+from topicmill.store.release import Release, current_release, kept_releases
+from topicmill.store.schemas import ASSIGNMENTS, TOPICS
 
 ACTIONS = ("add", "change", "remove", "rename", "refuse", "kill", "rollback")
 

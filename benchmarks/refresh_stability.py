@@ -10,13 +10,13 @@ from pathlib import Path
 import polars as pl
 
 from benchmarks.refresh_support import feed, new_workspace, newsgroups
-from topicmill.changes.baseline import TRAINED
+from topicmill.store.baseline import TRAINED
 from topicmill.evaluation.clustering import purity
 from topicmill.flows.start import refresh
 from topicmill.operations.history import Run
-from topicmill.workspace.paths import Workspace
-from topicmill.workspace.release import current_release
-from topicmill.workspace.schemas import ASSIGNMENTS, TOPICS
+from topicmill.store.paths import Workspace
+from topicmill.store.release import current_release
+from topicmill.store.schemas import ASSIGNMENTS, TOPICS
 
 COLUMNS = ("ingest.id_column=id", "ingest.text_column=text")
 GROWTH, REFRESHES = 1.05, 5

@@ -11,7 +11,7 @@ from benchmarks.corpora import paper_corpus
 from topicmill.flows.start import refresh
 from topicmill.operations.history import Run
 from topicmill.pipeline.create import create_workspace
-from topicmill.workspace.paths import Workspace
+from topicmill.store.paths import Workspace
 
 
 def new_workspace(root: Path, settings: Iterable[str] = ()) -> Workspace:

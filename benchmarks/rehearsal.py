@@ -7,14 +7,14 @@ from pathlib import Path
 
 import polars as pl
 
-from topicmill.pipeline.choices import Chooser
+from topicmill.model.choices import Chooser
 from topicmill.pipeline.execute import run_stage
 from topicmill.pipeline.graph import STAGES
 from topicmill.releases.publishing import copy_results
 from topicmill.settings.params import Params, load_params, override, render, with_source
-from topicmill.workspace import stored
-from topicmill.workspace.paths import CHANGES, LOCK, METRICS, Workspace
-from topicmill.workspace.schemas import ASSIGNMENTS, AUTOMATIC_NAMES, TOPICS
+from topicmill.store import stored
+from topicmill.store.paths import CHANGES, LOCK, METRICS, Workspace
+from topicmill.store.schemas import ASSIGNMENTS, AUTOMATIC_NAMES, TOPICS
 
 QUICK_ICA = ("train_ica.solver=fastica", "train_ica.components=2")
 _UNNEEDED = ("fit_distributions", "name_topics", "suggest", "report")

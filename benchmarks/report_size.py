@@ -22,8 +22,8 @@ from benchmarks.corpora import data_folder
 from benchmarks.pipeline_cost import N_TERMS, TERMS, generate, stage_costs
 from tests.support import bare_workspace, run_in_process
 from topicmill.pipeline.graph import STAGES
-from topicmill.workspace import schemas
-from topicmill.workspace.paths import REPORT, Workspace
+from topicmill.store import schemas
+from topicmill.store.paths import REPORT, Workspace
 
 MILLION, N_GENERATED, OPENINGS = 1_000_000, 10_000, 3
 SETTINGS = ("embed.sentences=", "train_ecrtm.topics=50", "train_ica.components=12")

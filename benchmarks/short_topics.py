@@ -23,8 +23,8 @@ from topicmill.pipeline.create import create_workspace
 from topicmill.pipeline.execute import run_stage
 from topicmill.pipeline.graph import STAGES
 from topicmill.settings.params import load_params, override, render
-from topicmill.workspace import schemas
-from topicmill.workspace.paths import METRICS, Workspace
+from topicmill.store import schemas
+from topicmill.store.paths import METRICS, Workspace
 
 PEERS = {"kmeans": "k-means", "bertopic": "BERTopic", "keynmf": "KeyNMF"}
 JUDGED_ROWS = 3000

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import polars as pl
 
-from topicmill.pipeline.choices import Chooser
+from topicmill.model.choices import Chooser
 from topicmill.pipeline.execute import run_by_name
 from topicmill.settings.params import Params, override, render, with_source
-from topicmill.workspace.paths import Workspace
-from topicmill.workspace.schemas import MAIN_TOPICS
+from topicmill.store.paths import Workspace
+from topicmill.store.schemas import MAIN_TOPICS
 
 _STAGES = ("survey", "ingest", "preprocess", "take_baseline", "embed", "train_ecrtm", "train_ica")
 

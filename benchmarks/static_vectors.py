@@ -8,7 +8,7 @@ from pathlib import Path
 from benchmarks.short_corpora import TOPICS, short_corpus, short_purity
 from benchmarks.stages import train
 from topicmill.embeddings.sentences import open_model
-from topicmill.workspace.schemas import MAIN_TOPICS
+from topicmill.store.schemas import MAIN_TOPICS
 
 TIMED = 1000
 

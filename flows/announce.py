@@ -14,8 +14,8 @@ from topicmill.operations.history import SUCCESSES
 from topicmill.operations.notify import message_masker
 from topicmill.pipeline.record import summarise_refresh
 from topicmill.pipeline.refresh import Refresh
-from topicmill.workspace.release import current_release
-from topicmill.workspace.schemas import TOPICS
+from topicmill.store.release import current_release
+from topicmill.store.schemas import TOPICS
 
 logger = logging.getLogger(__name__)
 

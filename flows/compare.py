@@ -14,8 +14,8 @@ from topicmill.pipeline.console import stage_display
 from topicmill.pipeline.runner import Runner
 from topicmill.pipeline.worker import Worker
 from topicmill.settings.sections import CompareSettings, ComputeSettings
-from topicmill.workspace.lock import locked
-from topicmill.workspace.paths import Workspace
+from topicmill.store.lock import locked
+from topicmill.store.paths import Workspace
 
 
 @flow(name="topicmill-compare")

@@ -6,7 +6,7 @@ from prefect.runtime import deployment
 from topicmill.flows.start import refresh
 from topicmill.pipeline.console import show_logs
 from topicmill.pipeline.record import summarise_refresh
-from topicmill.workspace.paths import Workspace
+from topicmill.store.paths import Workspace
 
 
 @flow(name="topicmill-refresh")

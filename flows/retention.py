@@ -11,8 +11,8 @@ from prefect.client.schemas import filters
 from prefect.exceptions import ObjectNotFound
 
 from topicmill.errors import InputError
-from topicmill.workspace.paths import Workspace
-from topicmill.workspace.release import kept_releases
+from topicmill.store.paths import Workspace
+from topicmill.store.release import kept_releases
 
 
 def name_in_prefect(workspace: Workspace) -> str:

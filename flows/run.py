@@ -3,7 +3,7 @@
 from prefect import flow
 
 from topicmill.flows.start import run
-from topicmill.workspace.paths import Workspace
+from topicmill.store.paths import Workspace
 
 
 @flow(name="topicmill-run")

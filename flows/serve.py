@@ -30,7 +30,7 @@ from topicmill.operations.history import SUCCESSES
 from topicmill.operations.status import read_status
 from topicmill.pipeline.record import summarise_refresh
 from topicmill.pipeline.worker import mortal_group
-from topicmill.workspace.paths import Workspace
+from topicmill.store.paths import Workspace
 
 _HOST = "127.0.0.1"
 _SECONDS_TO_START = 180

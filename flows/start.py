@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 from topicmill.flows.server import Server
 from topicmill.pipeline.worker import Worker
-from topicmill.workspace.lock import locked
-from topicmill.workspace.paths import CURATION, PARAMS, TOPIC_NAMES, Workspace
+from topicmill.store.lock import locked
+from topicmill.store.paths import CURATION, PARAMS, TOPIC_NAMES, Workspace
 
 # The rest is imported once the worker has been started, so that both load at the same time.
 if TYPE_CHECKING:

@@ -16,7 +16,7 @@ from topicmill.flows.retention import name_in_prefect
 from topicmill.pipeline.console import is_warning
 from topicmill.pipeline.refresh import Refresh
 from topicmill.pipeline.runner import Step
-from topicmill.workspace.paths import Workspace
+from topicmill.store.paths import Workspace
 
 _SECONDS_BEFORE_RETRIES = [2.0, 10.0, 30.0]
 

@@ -1,82 +1,72 @@
-"""Apply the analyst's names, merges, hidings and headings, and find what changed."""
+"""Apply the analyst's names, merges, hidings and headings, count, and find what changed."""
 
-import logging
-
-import polars as pl
-
-from topicmill.changes.findings import write_changes
-from topicmill.curation.arrangement import arrange
-from topicmill.curation.file import read_curation
-from topicmill.curation.tables import write_rows
-from topicmill.model.catalogue import IDS, LINEAGES, Catalogue, Notice
-from topicmill.model.merging import merge_topics
-from topicmill.model.names import automatic_name, read_names
+from topicmill.analysis.edition import evaluate
+from topicmill.core.atomic import write_json
+from topicmill.model.curation.file import read_curation
+from topicmill.model.names import read_names
+from topicmill.model.verdicts import Verdicts
 from topicmill.pipeline.stage import Stage
 from topicmill.settings.params import Params
-from topicmill.text.masking import masker
-from topicmill.workspace import schemas, stored
-from topicmill.workspace.paths import (
+from topicmill.store import models, stored
+from topicmill.store.baseline import load_past
+from topicmill.store.parts import CORPUS, RESULTS, TOKENS, VECTORS, open_corpus
+from topicmill.store.paths import (
+    BASELINE,
     CHANGES,
     CURATED,
     CURATION,
-    GUIDED_IDS,
-    PREPROCESSOR,
+    METRICS,
     TOPIC_NAMES,
+    File,
     Workspace,
-    baseline_of,
 )
-from topicmill.workspace.schemas import AUTOMATIC_NAMES, TOPIC_MEASURES, TOPICS
+from topicmill.store.schemas import ARRIVALS, ASSIGNMENTS, DOCUMENT_TOPICS, TOPICS
 
-logger = logging.getLogger(__name__)
+_TRAINING_PLOT = File(
+    "reports/plots/training.json",
+    role="plots",
+    options={"x": "epoch", "y": "loss", "title": "ECRTM's training loss"},
+)
+_TOPICS_PLOT = File(
+    "reports/plots/topics.json",
+    role="plots",
+    options={"template": "scatter", "x": "share", "y": "npmi"}
+    | {"title": "Coherence and share of ECRTM's topics"},
+)
 
 
 def run(workspace: Workspace, params: Params) -> None:
-    curation, user_names = read_curation(CURATION.path(workspace)), read_names(workspace)
-    catalogue, measures = Catalogue(workspace), TOPIC_MEASURES.read(workspace)
-    arranged = arrange(workspace, catalogue, curation, user_names)
-    tracked = {topic_id: name for name, topic_id in catalogue.guided.tracked.items()}
-    for topic_id in measures.filter(pl.col("topic_id").is_in(tracked), documents=0)["topic_id"]:
-        message = f"No row fits the tracked topic “{tracked[topic_id]}”. Examples may help it."
-        arranged.notices.append(Notice(topic_id=topic_id, message=message))
-    for notice in arranged.notices:
-        logger.warning("%s", notice["message"])
-    if unused := sorted(user_names.keys() - set(measures["topic_id"])):
-        logger.warning("topic_names.yaml names ids that no topic has: %s.", str(unused)[1:-1])
-
-    topics, automatic = merge_topics(measures, arranged.merged), AUTOMATIC_NAMES.read(workspace)
-    given = dict(automatic["topic_id", "name"].rows()) | tracked | user_names
-    mask, terms = masker(params.report.mask_personal_data), topics["topic_id", "terms"].rows()
-    names = {i: given.get(i) or mask(automatic_name(top)) for i, top in terms}
-    topics = topics.join(
-        automatic["topic_id", "summary"], "topic_id", "left", maintain_order="left"
-    ).with_columns(
-        name=pl.Series(names.values()),
-        heading=pl.Series(list(map(arranged.headings.get, names)), dtype=pl.String),
-        hidden=pl.col("topic_id").is_in(arranged.hidden),
-        tracked=pl.col("topic_id").is_in(tracked),
+    model, past = models.load_assigned(workspace), load_past(workspace)
+    curation, names = (
+        read_curation(CURATION.path(workspace)),
+        read_names(TOPIC_NAMES.path(workspace)),
     )
-    TOPICS.write(workspace, topics)
-    write_rows(workspace, arranged.merged, names)
-    stored.store(
-        CURATED.path(workspace),
-        {"edits": curation.edits, "names": user_names, "notices": arranged.notices}
-        | {"merged": arranged.merged, "starts": arranged.starts},
-    )
-    write_changes(workspace, params)
+    with open_corpus(workspace) as corpus, DOCUMENT_TOPICS.writing(workspace) as append:
+        edition = evaluate(Verdicts(model, corpus), params, curation, names, past, append)
+    TOPICS.write(workspace, edition.topics)
+    ASSIGNMENTS.write(workspace, edition.assignments)
+    ARRIVALS.write(workspace, edition.arrivals)
+    models.save_arrangement(workspace, edition.verdicts.model.arrangement)
+    stored.store(CHANGES.path(workspace), edition.changes)
+    write_json(METRICS.path(workspace), model.descriptions.metrics)
+    stored.store(_TRAINING_PLOT.path(workspace), {"training": model.topics.estimator.history_})
+    points = edition.topics.filter(model="ecrtm").select("topic_id", "share", "npmi").to_dicts()
+    stored.store(_TOPICS_PLOT.path(workspace), {"topics": points})
 
 
 STAGE = Stage(
     run,
     settings=("drift", "report.include_text", "report.mask_personal_data"),
-    reads=(
-        *(schemas.DOCUMENTS, schemas.VOCABULARY, schemas.PASSAGES, schemas.MAIN_TOPICS),
-        *(schemas.UNMERGED_PASSAGE_TOPICS, schemas.UNMERGED_DOCUMENT_TOPICS, TOPIC_MEASURES),
-        *(*IDS.values(), *LINEAGES.values(), GUIDED_IDS, AUTOMATIC_NAMES, TOPIC_NAMES, CURATION),
-        *(PREPROCESSOR, schemas.REMEMBERED, schemas.WITNESSES, schemas.REJUDGED),
-        baseline_of("evaluate"),
-    ),
+    reads=(*CORPUS, *TOKENS, VECTORS, RESULTS, *models.MODEL, BASELINE, TOPIC_NAMES, CURATION),
     writes=(
-        *(TOPICS, schemas.ASSIGNMENTS, schemas.DOCUMENT_TOPICS, schemas.PASSAGE_TOPICS),
-        *(schemas.ARRIVALS, CURATED, CHANGES),
+        TOPICS,
+        ASSIGNMENTS,
+        DOCUMENT_TOPICS,
+        ARRIVALS,
+        CURATED,
+        CHANGES,
+        METRICS,
+        _TRAINING_PLOT,
+        _TOPICS_PLOT,
     ),
 )

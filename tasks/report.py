@@ -1,60 +1,58 @@
 """One page that opens offline, and its counts as a table."""
 
-from topicmill.changes.baseline import ECRTM_FILES, GUIDED_FILES, ICA_FILES
+from topicmill.core.atomic import write_text
+from topicmill.model.verdicts import Verdicts
 from topicmill.pipeline.stage import Stage
 from topicmill.report.build import build_report
 from topicmill.report.counts import count_table
-from topicmill.report.editing import EDITING_READS
+from topicmill.report.quality import SECTIONS
 from topicmill.report.results import Results
 from topicmill.report.tallies import tally_weights
 from topicmill.settings.params import Params
-from topicmill.workspace.atomic import write_text
-from topicmill.workspace.paths import (
+from topicmill.store import models, stored
+from topicmill.store.comparisons import read_stability
+from topicmill.store.parts import CORPUS, MAPS, RESULTS, TOKENS, VECTORS, open_corpus
+from topicmill.store.paths import (
     CHANGES,
     CURATED,
-    METRICS,
-    PREPROCESSOR,
     REPORT,
     STABILITY_LISTING,
     SUGGESTIONS,
     Workspace,
 )
-from topicmill.workspace.schemas import (
-    ASSIGNMENTS,
-    CORPUS,
-    DISTRIBUTIONS,
-    DOCUMENT_TOPICS,
-    DOCUMENTS,
-    PASSAGE_TOPICS,
-    TOPIC_COUNTS,
-    TOPICS,
-)
+from topicmill.store.schemas import DISTRIBUTIONS, TOPIC_COUNTS, TOPICS
 
 
 def run(workspace: Workspace, params: Params) -> None:
-    results = Results(workspace, params)
-    tallies = tally_weights(results)
-    TOPIC_COUNTS.write(workspace, count_table(results, tallies.periods))
-    write_text(REPORT.path(workspace), build_report(results, tallies))
+    with open_corpus(workspace, writes=[MAPS]) as corpus:
+        results = Results(
+            Verdicts(models.load_model(workspace), corpus),
+            TOPICS.read(workspace),
+            stored.load(CHANGES.path(workspace)),
+            DISTRIBUTIONS.read(workspace),
+            params,
+            read_stability(workspace),
+        )
+        tallies = tally_weights(results)
+        TOPIC_COUNTS.write(workspace, count_table(results, tallies.periods))
+        write_text(REPORT.path(workspace), build_report(results, tallies))
+    stored.store(SUGGESTIONS.path(workspace), results.suggestions)
 
 
 STAGE = Stage(
     run,
-    settings=(
-        "seed",
-        "ingest",
-        "preprocess",
-        "embed",
-        "train_ecrtm",
-        "train_ica",
-        "evaluate",
-        "report",
-    ),
+    settings=("seed", *SECTIONS),
     reads=(
-        *(*GUIDED_FILES, CURATED),
-        *(DOCUMENTS, *CORPUS, PREPROCESSOR, *ECRTM_FILES, *ICA_FILES, PASSAGE_TOPICS, ASSIGNMENTS),
-        *(TOPICS, DOCUMENT_TOPICS, DISTRIBUTIONS, METRICS, CHANGES, STABILITY_LISTING),
-        *dict.fromkeys((CURATED, SUGGESTIONS, *EDITING_READS)),
+        *CORPUS,
+        *TOKENS,
+        VECTORS,
+        RESULTS,
+        *models.MODEL,
+        CURATED,
+        TOPICS,
+        CHANGES,
+        DISTRIBUTIONS,
+        STABILITY_LISTING,
     ),
-    writes=(REPORT, TOPIC_COUNTS),
+    writes=(REPORT, TOPIC_COUNTS, SUGGESTIONS, MAPS),
 )

@@ -1,56 +1,40 @@
-"""List the user's files or rows and fingerprint each stage's code, for the stages to depend on."""
+"""Note what DVC cannot see: the user's files or rows, the code, and the current release."""
 
-import json
-
-from topicmill.core.fingerprint import file_digest
-from topicmill.curation.file import read_curation
-from topicmill.pipeline.graph import code_fingerprints
-from topicmill.pipeline.listings import list_files, list_remote, outside_inputs
+from topicmill.core.atomic import write_text
+from topicmill.core.fingerprint import file_digest, value_digest
+from topicmill.model.curation.file import read_curation
+from topicmill.pipeline.graph import STAGES, code_fingerprints
+from topicmill.pipeline.listings import write_listings
 from topicmill.pipeline.stage import Stage
+from topicmill.releases.publishing import highest_ids
 from topicmill.settings.params import Params
-from topicmill.settings.sections import IngestSettings
-from topicmill.sources.listing import source_files
-from topicmill.sources.remote import Listing
-from topicmill.workspace import stored
-from topicmill.workspace.atomic import write_text
-from topicmill.workspace.forgotten import Forgotten
-from topicmill.workspace.memo import remembered
-from topicmill.workspace.paths import (
-    CURATION,
-    FORGOTTEN,
-    FORGOTTEN_LISTING,
-    GUIDANCE,
-    REFERENCE_LISTING,
-    SOURCE_LISTING,
-    SURVEY,
-    Workspace,
-    code_of,
-)
+from topicmill.store import paths, stored
+from topicmill.store.baseline import renew_baseline
+from topicmill.store.forgotten import Forgotten
+from topicmill.store.paths import Workspace, code_of
+
+_FITTED = {"seed", "ingest", "preprocess", "embed", "train_ecrtm", "train_ica"}
 
 
-def run(workspace: Workspace, params: Params) -> None:
+def run(
+    workspace: Workspace, params: Params, full: bool = False, from_last_run: bool = False
+) -> None:
+    """A refresh gives the options."""
     workspace.require_no_erasure()
-    Forgotten.load(FORGOTTEN.path(workspace)).save(FORGOTTEN_LISTING.path(workspace))
-    sources = {
-        SOURCE_LISTING: params.ingest,
-        REFERENCE_LISTING: IngestSettings(source=params.evaluate.reference),
-    }
-    with remembered(workspace.cache / "inputs.json", file_digest) as digest:
-        for listing, root in outside_inputs(workspace, params).items():
-            files: Listing = {}
-            if listing in sources:
-                copies = workspace.cache / listing.name.removesuffix(".json")
-                files = list_remote(sources[listing], workspace, copies)
-            if root and root.is_dir():
-                paths = source_files(sources[listing].source, workspace.root)
-                files = list_files(root, paths, digest)
-            elif root:
-                files = list_files(root, [root], digest)
-            write_text(listing.path(workspace), json.dumps(files, indent=0))
+    Forgotten.load(paths.FORGOTTEN.path(workspace)).save(paths.FORGOTTEN_LISTING.path(workspace))
+    write_listings(workspace, params)
+    curation = read_curation(paths.CURATION.path(workspace))
     # The other edits then rerun nothing before `evaluate`.
-    stored.store(GUIDANCE.path(workspace), read_curation(CURATION.path(workspace)).guidance)
+    stored.store(paths.GUIDANCE.path(workspace), curation.guidance)
     for stage, fingerprint in code_fingerprints(workspace).items():
         write_text(code_of(stage).path(workspace), fingerprint)
+    listed = [paths.SOURCE_LISTING, paths.VECTORS_LISTING, paths.FORGOTTEN_LISTING, paths.GUIDANCE]
+    listed += map(code_of, STAGES[1 : STAGES.index("train_ica") + 1])
+    digests = [file_digest(file.path(workspace)) for file in listed]
+    inputs = value_digest(
+        [digests, params.model_dump(mode="json", include=_FITTED), params.refresh.remember]
+    )
+    renew_baseline(workspace, inputs, highest_ids(workspace), curation.keys, full, from_last_run)
 
 
-STAGE = Stage(run, writes=(SURVEY,), always=True)
+STAGE = Stage(run, writes=(paths.SURVEY, paths.BASELINE, paths.BASELINE_INPUTS), always=True)

@@ -84,7 +84,7 @@ def run_in_process(root, stages=None):
     """Run stages without DVC or Prefect, for tests that are about neither."""
     from topicmill.pipeline.execute import run_by_name
     from topicmill.pipeline.graph import STAGES
-    from topicmill.workspace.paths import Workspace
+    from topicmill.store.paths import Workspace
 
     workspace = Workspace.open(root)
     for stage in stages or STAGES:

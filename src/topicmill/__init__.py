@@ -8,14 +8,14 @@ from topicmill.core.kernel_cache import provide_kernel_cache
 if TYPE_CHECKING:
     from topicmill.ecrtm import ECRTM
     from topicmill.ica import DcovICA, ICATopics
-    from topicmill.model.topic_model import TopicModel, load
+    from topicmill.topic_model import TopicModel, fit, load
 
 __version__ = "0.1.0"
-__all__ = ["ECRTM", "DcovICA", "ICATopics", "TopicModel", "load"]
+__all__ = ["ECRTM", "DcovICA", "ICATopics", "TopicModel", "fit", "load"]
 
 # Imported on first use, so that `topicmill --help` does not wait for torch.
 _HOMES = {"ECRTM": "ecrtm", "DcovICA": "ica", "ICATopics": "ica"}
-_HOMES |= dict.fromkeys(["TopicModel", "load"], "model.topic_model")
+_HOMES |= dict.fromkeys(["TopicModel", "fit", "load"], "topic_model")
 
 provide_kernel_cache()
 

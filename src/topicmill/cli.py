@@ -12,7 +12,7 @@ from pathlib import Path
 
 from topicmill import __version__
 from topicmill.errors import InputError, TopicmillError
-from topicmill.workspace.paths import Workspace
+from topicmill.store.paths import Workspace
 
 # Prefect and DVC read these when they are imported. The user's own values win.
 _QUIET_TOOLS = ("DO_NOT_TRACK", "DVC_NO_ANALYTICS", "HF_HUB_DISABLE_TELEMETRY")
@@ -40,7 +40,7 @@ def _run(args: argparse.Namespace) -> None:
     workspace = Workspace.open(args.dir)
     run(workspace)
 
-    from topicmill.report.summary import summarise
+    from topicmill.pipeline.summary import summarise
 
     print(summarise(workspace))
 
@@ -63,7 +63,7 @@ def _compare(args: argparse.Namespace) -> None:
 
 
 def _score(args: argparse.Namespace) -> None:
-    from topicmill.model.scoring import score_source
+    from topicmill.scoring import score_source
 
     output = Path(args.output).expanduser()
     print(score_source(args.workspace, args.source, output, args.set))
@@ -131,7 +131,7 @@ def _status(args: argparse.Namespace) -> int:
 def _stage(args: argparse.Namespace) -> None:
     from topicmill.pipeline.execute import run_by_name
 
-    run_by_name(Workspace.open("."), args.name, args.alone)
+    run_by_name(Workspace.open("."), args.name)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -229,7 +229,8 @@ def _parser() -> argparse.ArgumentParser:
 
     stage = command(_stage, "run one stage here, stale or not; dvc.yaml calls this")
     stage.add_argument("name", metavar="NAME")
-    stage.add_argument("--alone", action="store_true", help="without survey, assign or measure")
+    # A dvc.yaml of format 2 passes it, and must get as far as the migration.
+    stage.add_argument("--alone", action="store_true", help=argparse.SUPPRESS)
     return parser
 
 

@@ -7,7 +7,7 @@ from benchmarks.refresh_support import new_workspace
 from tests.support import SMALL_RUN, as_options, call, planted_rows, write_csv
 from tests.tracking.support import ids_by_theme
 from topicmill.flows.start import refresh
-from topicmill.workspace.paths import REPORT
+from topicmill.store.paths import REPORT
 
 
 @pytest.mark.integration

@@ -15,8 +15,8 @@ from topicmill.core.fingerprint import code_fingerprint, outline
 from topicmill.errors import InputError
 from topicmill.pipeline.compare import Comparison
 from topicmill.settings.params import Params, load_params, override
-from topicmill.workspace.paths import Workspace
-from topicmill.workspace.schemas import TOPICS, WORD_VECTORS
+from topicmill.store.paths import Workspace
+from topicmill.store.schemas import TOPICS, WORD_VECTORS
 
 pytestmark = pytest.mark.integration
 

@@ -14,7 +14,7 @@ import pytest
 
 import topicmill
 from tests.support import call
-from topicmill.workspace.schemas import ARRIVALS, ASSIGNMENTS
+from topicmill.store.schemas import ARRIVALS, ASSIGNMENTS
 
 pytestmark = pytest.mark.integration
 

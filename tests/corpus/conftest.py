@@ -5,7 +5,7 @@ from topicmill.settings.params import Params, override
 from topicmill.settings.sections import IngestSettings
 from topicmill.sources.reader import SourceReader
 from topicmill.tasks import ingest, preprocess, survey
-from topicmill.workspace.paths import Workspace
+from topicmill.store.paths import Workspace
 
 
 @pytest.fixture

@@ -9,12 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support import SMALL_RUN, bare_workspace, planted_rows, run_in_process, write_csv
-from topicmill.model.topic_model import TopicModel
+from topicmill.topic_model import TopicModel
 from topicmill.text.boilerplate import Boilerplate, LeftOut
 from topicmill.text.preprocessor import Preprocessor
 from topicmill.text.repeats import find_boilerplate
-from topicmill.workspace.paths import PREPROCESSOR
-from topicmill.workspace.schemas import DOCUMENT_STATUS, DOCUMENTS, PASSAGES
+from topicmill.store.paths import PREPROCESSOR
+from topicmill.store.schemas import DOCUMENT_STATUS, DOCUMENTS, PASSAGES
 
 ON = "preprocess.drop_boilerplate=true"
 FOOTER = "This message is confidential and meant only for its addressee."

@@ -14,7 +14,7 @@ from topicmill.settings.sections import PreprocessSettings
 from topicmill.text.mix import language_mix
 from topicmill.text.preprocessor import Preprocessor
 from topicmill.text.words import WordRules
-from topicmill.workspace.paths import PREPROCESSOR
+from topicmill.store.paths import PREPROCESSOR
 
 TEXTS = {
     "The soldiers die in the war, and the hat is lost": "en",

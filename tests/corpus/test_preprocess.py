@@ -14,9 +14,9 @@ from topicmill.errors import InputError
 from topicmill.sources import reader
 from topicmill.text.preprocessor import Preprocessor
 from topicmill.text.words import WordRules
-from topicmill.workspace.paths import PREPROCESSOR
-from topicmill.workspace.reading import read_terms
-from topicmill.workspace.schemas import DOCUMENT_STATUS, DOCUMENTS, PASSAGES, VOCABULARY
+from topicmill.store.paths import PREPROCESSOR
+from topicmill.store.reading import read_terms
+from topicmill.store.schemas import DOCUMENT_STATUS, DOCUMENTS, PASSAGES, VOCABULARY
 
 
 @pytest.fixture(autouse=True)

@@ -40,7 +40,7 @@ def test_warnings(put):
 
 def test_a_large_source_is_counted_whole_and_tokenised_in_part(put, monkeypatch):
     monkeypatch.setattr("topicmill.sources.reader.BATCH_ROWS", 10)
-    monkeypatch.setattr("topicmill.pipeline.sample._TOKENISED_CHARACTERS", 50)
+    monkeypatch.setattr("topicmill.model.first_look._TOKENISED_CHARACTERS", 50)
     result = preview(put("a.txt", "card \x1b[2J fee\n" * 25))
     assert (result["rows"], result["examined_rows"]) == (25, 10)
     assert "of the first 10 rows" in task.describe(result)

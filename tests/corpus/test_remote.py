@@ -16,8 +16,8 @@ from topicmill.pipeline.create import _anchor_paths
 from topicmill.settings.params import Params, load_params, override, with_source
 from topicmill.sources import snapshots
 from topicmill.tasks import ingest, survey
-from topicmill.workspace.paths import SOURCE_LISTING, Workspace
-from topicmill.workspace.schemas import DOCUMENTS
+from topicmill.store.paths import SOURCE_LISTING, Workspace
+from topicmill.store.schemas import DOCUMENTS
 
 
 def execute(path, script):

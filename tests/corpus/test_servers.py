@@ -18,8 +18,8 @@ from topicmill.flows.start import refresh
 from topicmill.pipeline.create import create_workspace
 from topicmill.pipeline.graph import STAGES
 from topicmill.sources.buckets import Bucket
-from topicmill.workspace.release import current_release, kept_releases
-from topicmill.workspace.schemas import ASSIGNMENTS, DOCUMENTS, MAIN_TOPICS
+from topicmill.store.release import current_release, kept_releases
+from topicmill.store.schemas import ASSIGNMENTS, DOCUMENTS, MAIN_TOPICS
 
 pytestmark = pytest.mark.integration
 

@@ -14,9 +14,9 @@ from topicmill.errors import InputError, PassingError
 from topicmill.sources import pages
 from topicmill.sources.listing import source_files, source_root
 from topicmill.text.preprocessor import Preprocessor
-from topicmill.workspace.paths import PREPROCESSOR
-from topicmill.workspace.reading import read_runs, read_terms
-from topicmill.workspace.schemas import DOCUMENT_STATUS
+from topicmill.store.paths import PREPROCESSOR
+from topicmill.store.reading import read_runs, read_terms
+from topicmill.store.schemas import DOCUMENT_STATUS
 
 
 def as_pdf(text=None):

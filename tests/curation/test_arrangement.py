@@ -3,10 +3,10 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from topicmill.curation.arrangement import Arranger
-from topicmill.curation.file import Curation
+from topicmill.model.curation.arrangement import Arranger
+from topicmill.model.curation.file import Curation
 from topicmill.errors import InputError
-from topicmill.model.catalogue import GuidedIds, Lineage
+from topicmill.model.registry import GuidedIds, Lineage
 
 
 def event(since, kind, topic_id, *related):

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from topicmill.curation.file import Curation, read_curation
+from topicmill.model.curation.file import Curation, read_curation
 from topicmill.errors import InputError
 from topicmill.pipeline.prepare import template
 

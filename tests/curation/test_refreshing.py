@@ -13,10 +13,10 @@ from tests.support import SMALL_RUN, THEMES, planted_rows, write_csv
 from topicmill.errors import InputError
 from topicmill.flows.start import refresh
 from topicmill.releases.recovery import roll_back
-from topicmill.workspace import stored
-from topicmill.workspace.paths import CURATED, CURATION, Workspace
-from topicmill.workspace.release import current_release
-from topicmill.workspace.schemas import ASSIGNMENTS, DOCUMENT_TOPICS, DOCUMENTS, TOPICS
+from topicmill.store import stored
+from topicmill.store.paths import CURATED, CURATION, Workspace
+from topicmill.store.release import current_release
+from topicmill.store.schemas import ASSIGNMENTS, DOCUMENT_TOPICS, DOCUMENTS, TOPICS
 
 pytestmark = pytest.mark.integration
 

@@ -12,14 +12,14 @@ from scipy import sparse
 
 from tests.support import call
 from topicmill.model import suggestions
-from topicmill.model.catalogue import GuidedIds
+from topicmill.model.registry import GuidedIds
 from topicmill.model.resemblance import cohesion, unit
-from topicmill.model.suggestions import Sample
+from topicmill.analysis.suggestions import Sample
 from topicmill.naming.spelling import as_written, joined
 from topicmill.pipeline.graph import declared
 from topicmill.report.editing import still_open
-from topicmill.workspace.reading import read_rows
-from topicmill.workspace.schemas import ECRTM_IDS
+from topicmill.store.reading import read_rows
+from topicmill.store.schemas import ECRTM_IDS
 
 WORDS, SUBJECTS, FAMILY = 4, 40, 4
 NOISE = WORDS * SUBJECTS

@@ -13,16 +13,16 @@ import topicmill
 from benchmarks.refresh_support import new_workspace
 from tests.naming.support import SUBJECTS, change, ecrtm_topics, tickets, trained
 from tests.support import SMALL_RUN, run_in_process, write_csv
-from topicmill.changes.baseline import Baseline, release_terms
+from topicmill.store.baseline import Baseline, release_terms
 from topicmill.embeddings import sentences
 from topicmill.embeddings.sentences import DEFAULT_MODEL, embed_sentences
 from topicmill.errors import InputError, PassingError
 from topicmill.flows.start import refresh
 from topicmill.model.sentence_pin import SentencePin
-from topicmill.workspace.paths import SENTENCE_MODEL, baseline_of
-from topicmill.workspace.reading import read_sentence_vectors
-from topicmill.workspace.release import Release, current_release
-from topicmill.workspace.schemas import ASSIGNMENTS
+from topicmill.store.paths import SENTENCE_MODEL, baseline_of
+from topicmill.store.reading import read_sentence_vectors
+from topicmill.store.release import Release, current_release
+from topicmill.store.schemas import ASSIGNMENTS
 
 pytestmark = pytest.mark.integration
 

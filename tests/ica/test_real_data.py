@@ -16,9 +16,9 @@ from topicmill.ica._objective import dcov_objective
 from topicmill.ica._whitening import whiten
 from topicmill.ica.independence import rank_objective
 from topicmill.ica.profiles import Design, cross_validate
-from topicmill.workspace.paths import ICA_MODEL
-from topicmill.workspace.reading import read_terms, read_training_runs
-from topicmill.workspace.schemas import DISTRIBUTIONS
+from topicmill.store.paths import ICA_MODEL
+from topicmill.store.reading import read_terms, read_training_runs
+from topicmill.store.schemas import DISTRIBUTIONS
 
 pytestmark = [pytest.mark.integration, pytest.mark.usefixtures("shared")]
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from tests.support import SMALL_RUN, bare_workspace, run_in_process, write_csv
 from topicmill.settings.params import load_params, override, render
-from topicmill.workspace.schemas import TOPICS
+from topicmill.store.schemas import TOPICS
 
 KEY = "a-made-up-key"
 SUBJECTS = {

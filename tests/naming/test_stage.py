@@ -21,8 +21,8 @@ from topicmill.naming.phrases import TopicSample, name_topics
 from topicmill.settings.params import Params, override
 from topicmill.sources import reader
 from topicmill.text.preprocessor import Preprocessor
-from topicmill.workspace.paths import PREPROCESSOR, REPORT, Workspace
-from topicmill.workspace.schemas import AUTOMATIC_NAMES, TOPICS, UNMERGED_PASSAGE_TOPICS
+from topicmill.store.paths import PREPROCESSOR, REPORT, Workspace
+from topicmill.store.schemas import AUTOMATIC_NAMES, TOPICS, UNMERGED_PASSAGE_TOPICS
 
 pytestmark = pytest.mark.integration
 

@@ -7,7 +7,7 @@ from tests.support import planted_rows, write_csv
 from topicmill.cli import main
 from topicmill.embeddings.sentences import DEFAULT_MODEL, MULTILINGUAL_MODEL
 from topicmill.errors import InputError, PassingError
-from topicmill.pipeline.choices import Chooser
+from topicmill.model.choices import Chooser
 from topicmill.settings.params import Params, load_params, override, with_source
 
 ENGLISH, GERMAN = (

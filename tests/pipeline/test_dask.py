@@ -34,8 +34,8 @@ from topicmill.pipeline.compare import Comparison
 from topicmill.pipeline.graph import STAGES
 from topicmill.settings.params import load_params
 from topicmill.sources import reader
-from topicmill.workspace.paths import METRICS
-from topicmill.workspace.schemas import PASSAGES
+from topicmill.store.paths import METRICS
+from topicmill.store.schemas import PASSAGES
 
 pytestmark = pytest.mark.integration
 

@@ -13,7 +13,7 @@ from topicmill.pipeline.graph import STAGES, declared, diagram, dvc_entry, modul
 from topicmill.pipeline.prepare import prepare, update_graph
 from topicmill.pipeline.stage import Stage
 from topicmill.settings.params import Params, load_params
-from topicmill.workspace.paths import METRICS, REPORT, Workspace
+from topicmill.store.paths import METRICS, REPORT, Workspace
 
 CHECKOUT = Path(__file__).parents[2]
 ENTRIES = {name: dvc_entry(name) for name in STAGES}

@@ -16,8 +16,8 @@ from topicmill.core.workers import Workers
 from topicmill.ica import profiles
 from topicmill.pipeline.graph import STAGES
 from topicmill.sources import reader
-from topicmill.workspace import schemas
-from topicmill.workspace.reading import held_out_mask
+from topicmill.store import schemas
+from topicmill.store.reading import held_out_mask
 
 
 @pytest.fixture

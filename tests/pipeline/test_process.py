@@ -16,7 +16,7 @@ FLOW = """
 import polars
 from pathlib import Path
 from topicmill.pipeline.worker import Worker
-from topicmill.workspace.paths import Workspace
+from topicmill.store.paths import Workspace
 
 with Worker(Workspace(Path.cwd())) as worker:
     worker.call("open")

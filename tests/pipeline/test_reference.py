@@ -4,7 +4,7 @@ import pytest
 
 from tests.support import SMALL_RUN, THEMES, bare_workspace, planted_rows, run_in_process, write_csv
 from topicmill.errors import InputError
-from topicmill.workspace.paths import METRICS
+from topicmill.store.paths import METRICS
 
 pytestmark = pytest.mark.integration
 

@@ -18,9 +18,9 @@ from topicmill.pipeline.create import create_workspace
 from topicmill.pipeline.export import export
 from topicmill.releases.recovery import roll_back
 from topicmill.report.packing import unpacked
-from topicmill.workspace.paths import Workspace
-from topicmill.workspace.release import current_release, kept_releases
-from topicmill.workspace.schemas import ASSIGNMENTS, TOPICS
+from topicmill.store.paths import Workspace
+from topicmill.store.release import current_release, kept_releases
+from topicmill.store.schemas import ASSIGNMENTS, TOPICS
 
 pytestmark = pytest.mark.integration
 

@@ -13,8 +13,8 @@ from tests.report.reader import Keyboard, Mouse, number, shown, table_rows
 from tests.support import bare_workspace, run_in_process
 from topicmill.model.weights import IS_SURE
 from topicmill.settings.params import Params, override, render
-from topicmill.workspace import schemas
-from topicmill.workspace.paths import REPORT
+from topicmill.store import schemas
+from topicmill.store.paths import REPORT
 
 pytestmark = pytest.mark.integration
 

@@ -13,7 +13,7 @@ from topicmill.changes.arrivals import corpus_digest, text_hashes
 from topicmill.report import library
 from topicmill.report.columns import read_columns
 from topicmill.settings.params import load_params
-from topicmill.workspace.schemas import DOCUMENTS
+from topicmill.store.schemas import DOCUMENTS
 
 
 def ingested(folder, *settings, **columns):

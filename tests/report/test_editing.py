@@ -9,7 +9,7 @@ from tests.report.awkward import MARKUP
 from tests.report.reader import Mouse, shown
 from tests.support import SMALL_RUN, THEMES, call, planted_rows, write_csv
 from topicmill.flows.start import refresh
-from topicmill.workspace.schemas import TOPICS
+from topicmill.store.schemas import TOPICS
 
 pytestmark = pytest.mark.integration
 

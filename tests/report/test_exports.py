@@ -7,8 +7,8 @@ import pytest
 
 from tests.report.awkward import FORMULA, MARKUP, RICH_TEXT
 from topicmill.errors import InputError
-from topicmill.workspace import exports
-from topicmill.workspace.tables import declare
+from topicmill.store import exports
+from topicmill.store.tables import declare
 
 TABLE = declare("sample", text=pa.string(), number=pa.int64(), nullable=("number",))
 RUNNABLE = [FORMULA, "+cmd()", "-2+cmd()", "@SUM(A1)", " =cmd()", "\t=cmd()", "＝cmd()"]

@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import polars as pl
 
-from topicmill.report.operations import _over_time
+from topicmill.operations.page import _over_time
 
 
 def test_a_lone_run_is_drawn_on_an_axis_of_days():

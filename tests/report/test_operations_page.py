@@ -19,7 +19,7 @@ pytestmark = pytest.mark.integration
 REFRESH = """
 import sys
 from topicmill.pipeline.record import recorded
-from topicmill.workspace.paths import Workspace
+from topicmill.store.paths import Workspace
 with recorded(Workspace.open(sys.argv[1])):
     print("began", flush=True)
     input()

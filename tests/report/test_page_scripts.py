@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from topicmill.report.intervals import BucketSums
-from topicmill.workspace.paths import REPORT
+from topicmill.store.paths import REPORT
 
 pytestmark = pytest.mark.integration
 

@@ -6,8 +6,8 @@ from playwright.sync_api import expect
 
 from tests.report.awkward import FILE_NAME, MARKUP
 from tests.report.reader import Keyboard, shown
-from topicmill.workspace.paths import REPORT
-from topicmill.workspace.schemas import ASSIGNMENTS, TOPICS
+from topicmill.store.paths import REPORT
+from topicmill.store.schemas import ASSIGNMENTS, TOPICS
 
 pytestmark = pytest.mark.integration
 

@@ -19,8 +19,8 @@ from topicmill.report.results import Results
 from topicmill.report.tallies import tally_weights
 from topicmill.report.texts import read_slices
 from topicmill.settings.params import load_params, override
-from topicmill.workspace.paths import CHANGES, REPORT
-from topicmill.workspace.schemas import ASSIGNMENTS, DOCUMENTS, TOPIC_COUNTS
+from topicmill.store.paths import CHANGES, REPORT
+from topicmill.store.schemas import ASSIGNMENTS, DOCUMENTS, TOPIC_COUNTS
 
 pytestmark = pytest.mark.integration
 

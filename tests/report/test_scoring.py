@@ -23,9 +23,9 @@ from tests.support import (
 from topicmill.cli import main
 from topicmill.errors import InputError
 from topicmill.sources import reader
-from topicmill.workspace import stored
-from topicmill.workspace.release import _MANIFEST_KEYS
-from topicmill.workspace.schemas import ASSIGNMENTS, DOCUMENT_TOPICS, DOCUMENTS, TOPICS
+from topicmill.store import stored
+from topicmill.store.release import _MANIFEST_KEYS
+from topicmill.store.schemas import ASSIGNMENTS, DOCUMENT_TOPICS, DOCUMENTS, TOPICS
 
 pytestmark = pytest.mark.integration
 

@@ -6,7 +6,7 @@ from benchmarks.refresh_support import new_workspace
 from tests.support import SMALL_RUN, planted_rows, write_csv
 from tests.tracking.support import webhook
 from topicmill.flows.start import refresh
-from topicmill.workspace.paths import Workspace
+from topicmill.store.paths import Workspace
 
 
 @pytest.fixture(scope="session")

@@ -9,13 +9,13 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from types import SimpleNamespace
 
 from topicmill.core.fingerprint import file_digest
-from topicmill.model.catalogue import LINEAGES, MODELS
+from topicmill.model.registry import LINEAGES, MODELS
 from topicmill.pipeline.record import recorded
 from topicmill.releases import publishing
-from topicmill.workspace import stored
-from topicmill.workspace.paths import Workspace
-from topicmill.workspace.release import current_release
-from topicmill.workspace.schemas import TOPICS
+from topicmill.store import stored
+from topicmill.store.paths import Workspace
+from topicmill.store.release import current_release
+from topicmill.store.schemas import TOPICS
 
 
 def bare_workspace(root):

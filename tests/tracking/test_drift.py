@@ -5,12 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from topicmill.changes.alerts import combine, lineage_alerts, off_calendar, topic_alerts
-from topicmill.changes.batches import Batch, History
-from topicmill.changes.calendar import Calendar
-from topicmill.changes.drift import Shift
-from topicmill.changes.rows import arrived, bursts, volume_alerts
-from topicmill.changes.stories import story_alerts
+from topicmill.analysis.alerts import combine, lineage_alerts, off_calendar, topic_alerts
+from topicmill.analysis.batches import Batch, History
+from topicmill.text.calendar import Calendar
+from topicmill.evaluation.shift import Shift
+from topicmill.analysis.bursts import arrived, bursts, volume_alerts
+from topicmill.analysis.stories import story_alerts
 from topicmill.settings.sections import DriftSettings
 
 TOPICS = {k: {"name": f"topic {k}", "terms": [f"word{k}"], "share": 0.1} for k in range(10)}

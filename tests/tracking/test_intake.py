@@ -16,9 +16,9 @@ from topicmill.releases import floods, gate
 from topicmill.releases.files import FILES
 from topicmill.releases.intake import Intake
 from topicmill.settings.params import load_params
-from topicmill.workspace.reading import read_terms
-from topicmill.workspace.release import Release
-from topicmill.workspace.schemas import ARRIVALS, DOCUMENTS
+from topicmill.store.reading import read_terms
+from topicmill.store.release import Release
+from topicmill.store.schemas import ARRIVALS, DOCUMENTS
 
 TEMPLATES = (
     "Your order {number} has been shipped to {word}",

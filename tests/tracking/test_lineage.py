@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from topicmill.changes.component_ids import at_poles, leanings, match_components
-from topicmill.changes.matching import Event, match, topic_similarity
-from topicmill.changes.memory import still_remembered
+from topicmill.model.component_ids import at_poles, leanings, match_components
+from topicmill.model.matching import Event, match, topic_similarity
+from topicmill.model.memory import still_remembered
 from topicmill.settings.sections import PreprocessSettings
 from topicmill.text.vocabulary import Earlier, choose_terms
 from topicmill.text.words import WordRules

@@ -7,8 +7,8 @@ import pytest
 from benchmarks.rehearsal import QUICK_ICA, Rehearsal
 from tests.support import THEMES, planted_rows, theme_words
 from topicmill.pipeline.execute import run_stage
-from topicmill.workspace.paths import REPORT
-from topicmill.workspace.schemas import REMEMBERED, VOCABULARY
+from topicmill.store.paths import REPORT
+from topicmill.store.schemas import REMEMBERED, VOCABULARY
 
 pytestmark = pytest.mark.integration
 

@@ -17,11 +17,11 @@ from topicmill.operations.status import describe_status, read_status
 from topicmill.pipeline.record import current_status, recorded, roll_back
 from topicmill.releases import publishing
 from topicmill.releases.recovery import recover, require_whole
-from topicmill.workspace import stored
-from topicmill.workspace.lock import locked
-from topicmill.workspace.paths import CHANGES
-from topicmill.workspace.release import LEDGER, current_release
-from topicmill.workspace.schemas import HISTORY
+from topicmill.store import stored
+from topicmill.store.lock import locked
+from topicmill.store.paths import CHANGES
+from topicmill.store.release import LEDGER, current_release
+from topicmill.store.schemas import HISTORY
 
 RULES = Path(__file__).parents[2] / "docs" / "prometheus-rules.yml"
 

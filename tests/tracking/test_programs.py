@@ -17,15 +17,15 @@ from benchmarks.refresh_support import new_workspace
 from tests.support import SMALL_RUN, THEMES, call, environment, free_port, planted_rows, write_csv
 from tests.tracking.relay import Relay
 from tests.tracking.support import ids_by_theme, webhook
-from topicmill.changes.baseline import Baseline
+from topicmill.store.baseline import Baseline
 from topicmill.operations.history import read_history
 from topicmill.operations.notify import URLS_VARIABLE
 from topicmill.pipeline.graph import STAGES
 from topicmill.releases.standing import results_are_whole
 from topicmill.settings.params import load_params, override, render
-from topicmill.workspace.paths import Workspace
-from topicmill.workspace.release import current_release
-from topicmill.workspace.schemas import TOPICS
+from topicmill.store.paths import Workspace
+from topicmill.store.release import current_release
+from topicmill.store.schemas import TOPICS
 
 pytestmark = pytest.mark.integration
 

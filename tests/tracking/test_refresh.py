@@ -14,7 +14,7 @@ import topicmill
 from tests.support import THEMES, call, planted_rows, write_csv
 from tests.tracking.support import ids_by_theme
 from topicmill import ICATopics
-from topicmill.changes.baseline import ECRTM_FILES
+from topicmill.store.baseline import ECRTM_FILES
 from topicmill.core.fingerprint import file_digest
 from topicmill.errors import GateRefusal, InputError, TopicmillError
 from topicmill.flows.server import Server
@@ -22,9 +22,9 @@ from topicmill.flows.start import refresh
 from topicmill.pipeline.record import summarise_refresh
 from topicmill.releases import recovery
 from topicmill.settings.params import load_params, override, render
-from topicmill.workspace.paths import Workspace
-from topicmill.workspace.release import current_release, kept_releases
-from topicmill.workspace.schemas import ASSIGNMENTS, DOCUMENTS, TOPICS
+from topicmill.store.paths import Workspace
+from topicmill.store.release import current_release, kept_releases
+from topicmill.store.schemas import ASSIGNMENTS, DOCUMENTS, TOPICS
 
 pytestmark = pytest.mark.integration
 

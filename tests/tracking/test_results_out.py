@@ -15,8 +15,8 @@ from topicmill.flows.start import refresh
 from topicmill.pipeline.export import export
 from topicmill.pipeline.record import roll_back
 from topicmill.report.packing import unpacked
-from topicmill.workspace.release import current_release
-from topicmill.workspace.schemas import ASSIGNMENTS
+from topicmill.store.release import current_release
+from topicmill.store.schemas import ASSIGNMENTS
 
 pytestmark = pytest.mark.integration
 

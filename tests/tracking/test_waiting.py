@@ -9,15 +9,15 @@ from benchmarks.rehearsal import QUICK_ICA, Rehearsal
 from tests.support import THEMES, planted_rows
 from topicmill import ECRTM
 from topicmill.changes import sampling, waiting
-from topicmill.model.topic_model import TopicModel
+from topicmill.topic_model import TopicModel
 from topicmill.pipeline.execute import run_stage
 from topicmill.pipeline.record import _waiting_lines
 from topicmill.sources import reader
-from topicmill.text.identity import stored_hashes
-from topicmill.workspace import schemas, stored
-from topicmill.workspace.paths import ECRTM_MODEL, ICA_MODEL
-from topicmill.workspace.reading import read_terms
-from topicmill.workspace.release import MANIFEST, Release
+from topicmill.text.identity import text_hashes
+from topicmill.store import schemas, stored
+from topicmill.store.paths import ECRTM_MODEL, ICA_MODEL
+from topicmill.store.reading import read_terms
+from topicmill.store.release import MANIFEST, Release
 
 pytestmark = pytest.mark.integration
 
@@ -70,7 +70,7 @@ def test_few_usual_texts_wait_until_they_add_up_and_then_all_count_as_new(rehear
     for new in (FEW, pl.concat([FEW, rows(30, 2)])):
         assigned = rehearsal.refresh(pl.concat([OLD, new]))
         assert models(rehearsal) == before
-        assert waiting_texts(rehearsal) == set(stored_hashes(new["text"]))
+        assert waiting_texts(rehearsal) == set(text_hashes(new["text"]))
         assert assigned["topic_id"].head(len(OLD)).equals(old["topic_id"])
         assert assigned["topic_id"].null_count() == 0
         assert rehearsal.changes["documents"]["added"] == 30

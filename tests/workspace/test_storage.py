@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 
 from topicmill.core.archive import read_archive, write_archive
 from topicmill.errors import InputError
-from topicmill.model.catalogue import fresh_ids
+from topicmill.model.registry import fresh_ids
 from topicmill.model.names import automatic_name, read_names
 from topicmill.pipeline.prepare import check
-from topicmill.workspace.paths import Workspace
-from topicmill.workspace.tables import declare
+from topicmill.store.paths import Workspace
+from topicmill.store.tables import declare
 
 PEOPLE = declare("people", id=pa.int32(), name=pa.string(), nullable=("name",))
 

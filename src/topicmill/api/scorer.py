@@ -13,10 +13,10 @@ from typing import Any
 
 import polars as pl
 
-from topicmill.model.topic_model import TopicModel
-from topicmill.workspace.paths import Workspace
-from topicmill.workspace.release import MANIFEST, Release
-from topicmill.workspace.schemas import ASSIGNMENTS
+from topicmill.store.paths import Workspace
+from topicmill.store.release import MANIFEST, Release
+from topicmill.store.schemas import ASSIGNMENTS
+from topicmill.topic_model import TopicModel
 
 _SECONDS_BEFORE_RETRY = 2
 _BATCH_ROWS = 1000

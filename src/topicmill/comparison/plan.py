@@ -4,16 +4,12 @@ import logging
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from topicmill.comparison.dataset import Dataset, sample_documents
 from topicmill.comparison.trial import ABLATIONS, Trial
-from topicmill.core.tokens import TokenRuns
+from topicmill.model.sample import as_matrix
+from topicmill.model.verdicts import Verdicts
 from topicmill.settings.params import Params
 from topicmill.settings.sections import MOST_TOPICS
-from topicmill.text.preprocessor import Preprocessor
-from topicmill.workspace import reading, schemas
-from topicmill.workspace.paths import PREPROCESSOR, Workspace
 
 logger = logging.getLogger(__name__)
 
@@ -84,19 +80,24 @@ def _options(params: Params, model: str, topics: int) -> dict[str, Any]:
     return params.train_ecrtm.model_dump(exclude=unfit)
 
 
-def read_dataset(workspace: Workspace, params: Params) -> Dataset:
-    doc_rows = schemas.PASSAGES.read(workspace, ["doc_row"])["doc_row"].to_numpy()
-    keep = sample_documents(doc_rows, params.compare.sample, params.seed)
+def read_dataset(verdicts: Verdicts, params: Params) -> Dataset:
+    corpus, model, places = (
+        verdicts.corpus,
+        verdicts.model,
+        verdicts.passages.sort("text_hash", "start"),
+    )
+    keep = sample_documents(places["text_hash"].to_numpy(), params.compare.sample, params.seed)
     if not keep.all():
         logger.info(f"Comparing on {keep.sum():,} of {len(keep):,} passages (compare.sample).")
-    runs = reading.read_runs(workspace, keep)
-    documents, renumbered = np.unique(runs.doc_rows, return_inverse=True)
-    held_out = schemas.DOCUMENT_STATUS.read(workspace, ["held_out"])["held_out"]
+    sample = verdicts.reading.sample(places.filter(keep))
+    texts = corpus.hashes.search_sorted(
+        sample.table["text_hash"].unique(maintain_order=True)
+    ).to_numpy()
     return Dataset(
-        TokenRuns(renumbered, runs.offsets, runs.tokens, runs.n_terms),
-        Preprocessor.load(PREPROCESSOR.path(workspace)).ordered,
-        reading.read_labels(workspace)[documents],
-        held_out.to_numpy()[documents],
-        reading.as_matrix(schemas.WORD_VECTORS.read(workspace)["vector"]),
-        reading.read_sentence_vectors(workspace, np.flatnonzero(keep)),
+        sample.runs,
+        model.preprocessor.ordered,
+        corpus.label_numbers(corpus.distinct["doc_row"][texts]),
+        corpus.held_out(params.preprocess.held_out, params.seed)[texts],
+        as_matrix(model.embedding.words["vector"]),
+        sample.vectors,
     )

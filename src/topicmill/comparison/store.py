@@ -9,11 +9,11 @@ from pathlib import Path
 
 from topicmill.comparison.dataset import Dataset
 from topicmill.comparison.trial import Outcome, Trial, run_trial
+from topicmill.core.atomic import replacing, write_text
 from topicmill.core.fingerprint import code_fingerprint, file_digest, value_digest
 from topicmill.core.formats import FORMAT_VERSION
 from topicmill.core.shards import map_shards
 from topicmill.errors import InputError, TopicmillError
-from topicmill.workspace.atomic import replacing, write_text
 
 _LIBRARIES = ("numba", "numpy", "scikit-learn", "scipy", "torch")
 

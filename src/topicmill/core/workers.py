@@ -30,6 +30,8 @@ _MOST_THREADS, _MOST_CLUSTER_THREADS = 4, 32
 class Workers:
     """This machine's cores."""
 
+    is_cluster = False
+
     def __init__(self) -> None:
         self._threads = min(pa.cpu_count(), _MOST_THREADS)
 
@@ -56,6 +58,8 @@ class Workers:
 
 
 class _Cluster(Workers):
+    is_cluster = True
+
     def __init__(self, client: Any, scheduler: str, folder: str | None) -> None:
         self._client, self._scheduler, self._folder = client, scheduler, folder
         self._threads = min(2 * sum(client.nthreads().values()), _MOST_CLUSTER_THREADS)

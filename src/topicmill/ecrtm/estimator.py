@@ -53,6 +53,7 @@ class ECRTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CountsEstimator):
     components_ : topics × terms. A topic's top terms are its largest values.
     word_embeddings_ : terms × dimensions, after training.
     topic_embeddings_ : topics × dimensions.
+    term_counts_ : how often each term stood in the training documents.
     history_ : for each epoch, a dict of "epoch", "loss", the parts of the loss, and
         "sinkhorn_error".
     reseeded_topics_ : the topics that the last warm fit gave to a new theme or to part of a split.
@@ -261,6 +262,7 @@ class ECRTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CountsEstimator):
         self.word_embeddings_ = network.weights["words"]
         self.topic_embeddings_ = network.weights["topics"]
         self.components_ = network.term_weights()
+        self.term_counts_ = network.statistics["frequency"]
         self._n_features_out, self.n_features_in_ = self.components_.shape
 
     def _check_documents(

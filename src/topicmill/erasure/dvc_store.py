@@ -8,13 +8,13 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from topicmill.core.atomic import replacing
 from topicmill.pipeline.dvc_cache import Cache
 from topicmill.pipeline.graph import STAGES
 from topicmill.pipeline.released_rows import opened_dvc
 from topicmill.releases.standing import ingested_md5
-from topicmill.workspace.atomic import replacing
-from topicmill.workspace.paths import Workspace
-from topicmill.workspace.release import Release
+from topicmill.store.paths import Workspace
+from topicmill.store.release import Release
 
 _OUR_START = re.compile(
     rb'PK.{28}header\.json|\{\s*"format_version"|<!doctype html>.*name="generator" content="topicm',

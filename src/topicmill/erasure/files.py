@@ -17,7 +17,7 @@ import pyarrow.parquet as pq
 from topicmill.changes.passages import are_keys_of
 from topicmill.erasure.rows import Register, Rule
 from topicmill.erasure.words import Eraser
-from topicmill.workspace.forgotten import among
+from topicmill.store.forgotten import among
 
 _TERM_COLUMNS = ("term", "terms", "negative_terms")
 # Any other text in a table that is not about single rows may hold users' words.

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import polars as pl
 
+from topicmill.core.atomic import write_json
 from topicmill.core.fingerprint import file_digest
 from topicmill.erasure.dvc_store import cached_documents
 from topicmill.erasure.files import Scrubber
@@ -23,12 +24,10 @@ from topicmill.releases import publishing
 from topicmill.releases.standing import ingested_md5, results_are_whole
 from topicmill.report.page import counted
 from topicmill.settings.params import Params, load_params
-from topicmill.text.words import WordRules
-from topicmill.workspace import stored
-from topicmill.workspace.atomic import write_json
-from topicmill.workspace.forgotten import Forgotten, among
-from topicmill.workspace.lock import locked
-from topicmill.workspace.paths import (
+from topicmill.store import stored
+from topicmill.store.forgotten import Forgotten, among
+from topicmill.store.lock import locked
+from topicmill.store.paths import (
     CURATION,
     FORGOTTEN,
     LOCK,
@@ -37,8 +36,9 @@ from topicmill.workspace.paths import (
     TOPIC_NAMES,
     Workspace,
 )
-from topicmill.workspace.release import MANIFEST, Release, kept_releases
-from topicmill.workspace.schemas import ARRIVALS, DOCUMENTS, REMEMBERED, TOPICS, WITNESSES
+from topicmill.store.release import MANIFEST, Release, kept_releases
+from topicmill.store.schemas import ARRIVALS, DOCUMENTS, REMEMBERED, TOPICS, WITNESSES
+from topicmill.text.words import WordRules
 
 _ALWAYS_UNREACHED = (
     "The source. Its rows stay out of the results, but delete them there too.",

@@ -11,8 +11,8 @@ from topicmill.ecrtm.confidence import POINT_LENGTH
 from topicmill.ecrtm.fitted import encoder_features
 from topicmill.ecrtm.space import WORD_WEIGHT
 from topicmill.erasure.words import Eraser
+from topicmill.store.reading import as_runs
 from topicmill.text.preprocessor import Preprocessor
-from topicmill.workspace.reading import as_runs
 
 # Each sample of passages, and the arrays that are row for row with its points.
 _SAMPLES = {"exemplars": ("exemplars.topics",), "sample": ("sample.blurred", "claims")}

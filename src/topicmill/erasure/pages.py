@@ -8,9 +8,9 @@ from topicmill.erasure.staging import Staging
 from topicmill.pipeline.graph import declared
 from topicmill.report.page import render_page
 from topicmill.settings.params import load_params
+from topicmill.store.paths import File, Workspace
+from topicmill.store.schemas import TOPICS
 from topicmill.text.masking import masker
-from topicmill.workspace.paths import File, Workspace
-from topicmill.workspace.schemas import TOPICS
 
 logger = logging.getLogger(__name__)
 

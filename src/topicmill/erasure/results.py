@@ -13,16 +13,16 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from ruamel.yaml import YAML, YAMLError
 
+from topicmill.core.atomic import write_json
 from topicmill.erasure.files import Scrubber
 from topicmill.erasure.models import scrub_model
 from topicmill.erasure.rows import Register, Rule, identities
 from topicmill.erasure.staging import Staging
 from topicmill.errors import InputError
+from topicmill.store.paths import CURATION, PREPROCESSOR, TOPIC_NAMES, Workspace
+from topicmill.store.release import Release
+from topicmill.store.schemas import ARRIVALS, CORRECTED, DOCUMENTS, PASSAGES, SENTENCE_VECTORS
 from topicmill.text.preprocessor import Preprocessor
-from topicmill.workspace.atomic import write_json
-from topicmill.workspace.paths import CURATION, PREPROCESSOR, TOPIC_NAMES, Workspace
-from topicmill.workspace.release import Release
-from topicmill.workspace.schemas import ARRIVALS, CORRECTED, DOCUMENTS, PASSAGES, SENTENCE_VECTORS
 
 _WORKING_FOLDERS = ("data/interim", "data/processed", "models", "baseline", "reports", "operations")
 _UNREADABLE = (ValueError, KeyError, InputError, YAMLError, pa.ArrowException)

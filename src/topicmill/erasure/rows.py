@@ -13,12 +13,12 @@ import pyarrow.parquet as pq
 
 from topicmill.errors import InputError
 from topicmill.releases.gate import some_of
-from topicmill.text.identity import stored_hashes
-from topicmill.workspace.forgotten import Forgotten, among
+from topicmill.store.forgotten import Forgotten, among
+from topicmill.text.identity import text_hashes
 
 
 def hash_of(text: str) -> int:
-    return int(stored_hashes(pl.Series([text.encode(errors="replace").decode()]))[0])
+    return int(text_hashes(pl.Series([text.encode(errors="replace").decode()]))[0])
 
 
 def shards(path: Path, columns: list[str] | None = None) -> Iterator[pl.DataFrame]:
@@ -33,7 +33,7 @@ def identities(path: Path) -> pl.DataFrame | None:
         if "text_hash" in pq.read_schema(path).names:
             return pl.concat(shards(path, ["doc_id", "text_hash"]))
         parts = shards(path, ["doc_id", "text"])
-        return pl.concat(rows.select("doc_id", stored_hashes(rows["text"])) for rows in parts)
+        return pl.concat(rows.select("doc_id", text_hashes(rows["text"])) for rows in parts)
     return None
 
 

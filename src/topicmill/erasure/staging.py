@@ -4,13 +4,13 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
+from topicmill.core.atomic import replacing
 from topicmill.core.fingerprint import file_digest
 from topicmill.erasure.dvc_store import purge
 from topicmill.releases.publishing import seal
-from topicmill.workspace import stored
-from topicmill.workspace.atomic import replacing
-from topicmill.workspace.paths import Workspace
-from topicmill.workspace.release import MANIFEST
+from topicmill.store import stored
+from topicmill.store.paths import Workspace
+from topicmill.store.release import MANIFEST
 
 
 class Staging:

@@ -1,6 +1,6 @@
 """Tracked topics, splits and corrections as one layer over a trained model's mixtures."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -96,6 +96,15 @@ class Guides:
     parts: Parts | None = None
     precedents: Precedents | None = None
 
+    def arrays(self) -> dict[str, np.ndarray]:
+        found = {}
+        for name, part in vars(self).items():
+            if isinstance(part, np.ndarray):
+                found[name] = part
+            elif part:
+                found |= {f"{name}.{key}": a for key, a in vars(part).items() if a is not None}
+        return dict(sorted(found.items()))
+
     def steer(
         self,
         mixtures: np.ndarray,
@@ -135,13 +144,7 @@ _GROUPS = {"sample": Neighbourhood, "tracker": Tracker, "parts": Parts, "precede
 
 
 def save_guides(guides: Guides | None, path: Path) -> None:
-    arrays = {}
-    for name in [field.name for field in fields(guides)] if guides else []:
-        if isinstance(part := getattr(guides, name), np.ndarray):
-            arrays[name] = part
-        elif part:
-            arrays |= {f"{name}.{key}": a for key, a in vars(part).items() if a is not None}
-    write_archive(path, "Guides", {}, arrays)
+    write_archive(path, "Guides", {}, guides.arrays() if guides else {})
 
 
 def load_guides(path: Path) -> Guides | None:

@@ -1,1 +1,1 @@
-"""The trained model as one object, and scoring with it."""
+"""Fitting, updating, curating and scoring, from values to values. Nothing here knows a folder."""

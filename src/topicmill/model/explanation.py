@@ -4,10 +4,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 from scipy import sparse
 
 from topicmill.core.tokens import TokenRuns
 from topicmill.ecrtm import ECRTM
+from topicmill.model.model import Model
+from topicmill.model.registry import MODELS
+from topicmill.model.sample import Sample
+from topicmill.model.weighing import weights_in
 
 _TOPICS = 5
 _LEAST_WEIGHT = 0.05
@@ -47,12 +52,34 @@ class Explanation:
         return "\n".join(["Topics", *lines(self.topics, ">6.1%"), "ICA profile", *profile, unknown])
 
 
-def main_topics(mixture: np.ndarray) -> np.ndarray:
+def explain(
+    model: Model, passages: Sample, results: pl.DataFrame, verdict: pl.DataFrame
+) -> Explanation:
+    """`results` and `verdict` have one row each."""
+    status, unknown_words = verdict["status", "unknown_words"].row(0)
+    if not len(passages):
+        return Explanation(status, [], [], unknown_words)
+    registry, estimator, runs = model.registry, model.topics.estimator, passages.runs
+    mixture, profile = (weights_in(results, registry, name)[0] for name in MODELS)
+    known, ids = (registry.names, passages.terms), registry.topic_ids
+    guided = model.components("ecrtm")[len(estimator.components_) :]
+    parts = (
+        _topic_support(estimator, runs, passages.vectors),
+        _profile_support(guided, np.ones(len(guided)), runs),
+    )
+    support = registry.pool("ecrtm", np.vstack(parts).T).T
+    topics = _reasons(_main_topics(mixture), mixture, support, ids["ecrtm"], *known)
+    support = _profile_support(model.components("ica"), profile, runs)
+    leanings = _reasons(_strongest_components(profile), profile, support, ids["ica"], *known)
+    return Explanation(status, topics, leanings, unknown_words)
+
+
+def _main_topics(mixture: np.ndarray) -> np.ndarray:
     order = np.argsort(-mixture, kind="stable")[:_TOPICS]
     return order[mixture[order] >= min(_LEAST_WEIGHT, mixture.max())]
 
 
-def topic_support(
+def _topic_support(
     model: ECRTM, passages: TokenRuns, sentence_vectors: np.ndarray | None
 ) -> np.ndarray:
     """Topics × terms: how far a topic's weight in the text falls when the term is taken out."""
@@ -70,17 +97,19 @@ def topic_support(
     return support
 
 
-def profile_support(components: np.ndarray, profile: np.ndarray, passages: TokenRuns) -> np.ndarray:
+def _profile_support(
+    components: np.ndarray, profile: np.ndarray, passages: TokenRuns
+) -> np.ndarray:
     """Components × terms: how far each term of the text lies on the side that the text leans to."""
     counts = np.bincount(passages.tokens, minlength=passages.n_terms)
     return np.sign(profile)[:, None] * components * np.log1p(counts)
 
 
-def strongest_components(profile: np.ndarray) -> np.ndarray:
+def _strongest_components(profile: np.ndarray) -> np.ndarray:
     return np.argsort(-np.abs(profile), kind="stable")[: np.count_nonzero(profile)]
 
 
-def reasons(
+def _reasons(
     places: np.ndarray,
     weights: np.ndarray,
     support: np.ndarray,

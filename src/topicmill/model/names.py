@@ -1,25 +1,29 @@
 """Topics' names: the user's from topic_names.yaml, and those made of a topic's first terms."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from os.path import commonprefix
+from pathlib import Path
+from typing import Any
 
 from topicmill.errors import InputError
 from topicmill.settings.params import read_yaml
-from topicmill.workspace.paths import Workspace
 
 _TERMS_IN_A_NAME = 3
 _SHORTEST_STEM = 5
 
 
-def read_names(workspace: Workspace) -> dict[int, str]:
-    if not workspace.topic_names.exists():
+def read_names(path: Path) -> dict[int, str]:
+    if not path.exists():
         return {}
     # The base loader leaves a name such as 2024 or 1.10 as it was typed.
-    entries = read_yaml(workspace.topic_names, "base")
+    return as_names(read_yaml(path, "base"), f"{path.name}: ")
+
+
+def as_names(entries: Mapping[Any, Any], origin: str = "") -> dict[int, str]:
     for key, name in entries.items():
         if not (str(key).isdecimal() and isinstance(name, str)):
             raise InputError(
-                f"topic_names.yaml: the entry {key!r} is not a topic id with a name. "
+                f"{origin}the entry {key!r} is not a topic id with a name. "
                 'Write each line as  12: "Delivery delays"'
             )
     return {int(key): name for key, name in entries.items() if name}

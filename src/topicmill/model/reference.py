@@ -1,18 +1,20 @@
 """Counting topics' terms in the reference corpus that a user supplies."""
 
 import logging
+from collections.abc import Mapping
+from pathlib import Path
 from statistics import fmean
+from typing import Any
 
 import numpy as np
 
 from topicmill.errors import InputError
 from topicmill.evaluation.quality import Cooccurrence
+from topicmill.model.sample import as_runs
 from topicmill.settings.params import Params
 from topicmill.settings.sections import IngestSettings
 from topicmill.sources.reader import SourceReader
 from topicmill.text.preprocessor import Preprocessor
-from topicmill.workspace.paths import Workspace
-from topicmill.workspace.reading import as_runs
 
 _POOR_COVERAGE = 0.8
 _NO_SETTINGS = (
@@ -24,7 +26,7 @@ logger = logging.getLogger(__name__)
 
 
 def count_reference(
-    workspace: Workspace, params: Params, preprocessor: Preprocessor, tops: dict[str, np.ndarray]
+    home: Path, params: Params, preprocessor: Preprocessor, tops: Mapping[Any, np.ndarray]
 ) -> dict[str, Cooccurrence]:
     settings = params.evaluate
     if not settings.reference:
@@ -32,9 +34,7 @@ def count_reference(
     source = IngestSettings(source=settings.reference, text_column=settings.reference_text_column)
     totals: dict[str, Cooccurrence] = {}
     try:
-        for batch in SourceReader(source, workspace.root).batches(
-            params.compute.scheduler_with_disk
-        ):
+        for batch in SourceReader(source, home).batches(params.compute.scheduler_with_disk):
             runs = as_runs(preprocessor.passages(batch["text"]).table, len(preprocessor.vocabulary))
             for model, top in tops.items():
                 totals[model] = Cooccurrence.count(top, runs, ordered=True) + totals.get(model)

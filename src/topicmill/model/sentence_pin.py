@@ -1,20 +1,25 @@
 """The pin: exactly which sentence model a trained model reads its texts with, and how."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
-from topicmill.embeddings.sentences import SentenceModel, open_model
+import numpy as np
+
+from topicmill.core.fingerprint import value_digest
+from topicmill.core.progress import track
+from topicmill.core.workers import Workers
+from topicmill.embeddings.sentences import BATCH, SentenceModel, open_model
 from topicmill.errors import InputError
-from topicmill.model.catalogue import LINEAGES
-from topicmill.workspace import stored
-from topicmill.workspace.paths import SENTENCE_MODEL, Folder
 
 
 @dataclass(frozen=True)
 class SentencePin:
-    """`name` is `embed.sentences`, and None for counts alone. Format 1 recorded nothing else.
+    """`name` is `embed.sentences`, and None for counts alone.
 
     `source` is NAME@COMMIT or an absolute folder. A folder's `revision` is a digest of its files.
+    A relative folder is looked for in `home`, and then where it once was.
     """
 
     name: str | None = None
@@ -23,6 +28,7 @@ class SentencePin:
     prefix: str = ""
     static: bool = False
     rounded: bool = False
+    home: Path = field(default=Path(), compare=False)
 
     @property
     def reader(self) -> str | None:
@@ -30,19 +36,29 @@ class SentencePin:
         reader = self.revision or self.name
         return f"{reader} static" if self.static else reader
 
-    @classmethod
-    def load(cls, folder: Folder) -> "SentencePin":
-        if SENTENCE_MODEL.path(folder).exists():
-            return cls(**stored.load(SENTENCE_MODEL.path(folder)))
-        settings = stored.load(LINEAGES["ecrtm"].path(folder))["settings"]
-        return cls(settings.get("embed", {}).get("sentences"))
+    @property
+    def recipe(self) -> str:
+        """Stored vectors equal today's if this is the same."""
+        return value_digest([self.reader, self.prefix, self.rounded])[:12]
 
-    def save(self, folder: Folder) -> None:
-        stored.store(SENTENCE_MODEL.path(folder), vars(self))
+    def as_dict(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name != "home"}
 
-    def open(self, home: Path) -> SentenceModel:
-        """A relative folder is looked for in the workspace `home`, and then where it once was."""
-        model = self._find(home, self.prefix)
+    def encode(self, texts: Sequence[str], pool: Workers | None = None) -> np.ndarray:
+        """On this machine torch already uses every core, so only a cluster's `pool` is used."""
+        # Texts of one length share their attention's call.
+        model, distinct = self.open(), sorted(dict.fromkeys(texts), key=len)
+        batches = [distinct[start : start + BATCH] for start in range(0, len(distinct) or 1, BATCH)]
+        if pool and pool.is_cluster:
+            encoded = pool.map(pool.lend(partial(_encode_there, model)), batches)
+        else:
+            encoded = map(model.encode, batches)
+        vectors = np.vstack(list(track(encoded, "sentence vectors", len(batches))))
+        places = {text: place for place, text in enumerate(distinct)}
+        return vectors[[places[text] for text in texts]]
+
+    def open(self) -> SentenceModel:
+        model = self._find(self.prefix)
         if self.revision not in (None, model.revision):
             raise InputError(
                 f"The sentence model in {model.folder} is not the one that the topics were trained "
@@ -50,18 +66,24 @@ class SentencePin:
             )
         return model
 
-    def settled(self, home: Path, afresh: bool) -> "SentencePin":
+    def settled(self, afresh: bool) -> "SentencePin":
         """With what is there now. Only training `afresh` changes the files or their use."""
-        model = self._find(home, None) if afresh else self.open(home)
+        model = self._find(None) if afresh else self.open()
         on_hub = model.pinned.endswith(f"@{model.revision}")
         source = model.pinned if on_hub else str(model.folder.resolve())
         found = replace(self, source=source, revision=model.revision, prefix=model.prefix)
         return replace(found, rounded=True) if afresh else found
 
-    def _find(self, home: Path, prefix: str | None) -> SentenceModel:
+    def _find(self, prefix: str | None) -> SentenceModel:
         assert self.name
-        here = (home / Path(self.name).expanduser()).is_dir()
-        model = open_model(
-            self.name if here else self.source or self.name, base=home, prefix=prefix
-        )
+        here = (self.home / Path(self.name).expanduser()).is_dir()
+        name = self.name if here else self.source or self.name
+        model = open_model(name, base=self.home, prefix=prefix)
         return replace(model, static=self.static, rounded=self.rounded)
+
+
+def _encode_there(model: SentenceModel, texts: list[str]) -> np.ndarray:
+    """A worker on another machine fetches the same commit for itself."""
+    if not model.folder.is_dir():
+        model = replace(model, folder=open_model(model.pinned).folder)
+    return model.encode(texts)

@@ -19,8 +19,6 @@ SEPARATOR = ", "
 
 # Candidates for all topics together: encoding them is most of the cost.
 _BUDGET = 2000
-# A name stays while it fits this well, as a share of the best name's fit.
-_KEEP = 0.75
 # So many of each topic's best names are tried against the other topics', on so many texts in all.
 _CONTENDERS, _CONTESTED_TEXTS = 15, 12_000
 
@@ -29,7 +27,7 @@ _CONTENDERS, _CONTESTED_TEXTS = 15, 12_000
 class TopicSample:
     """A few hundred of a topic's texts, taken evenly from it, and its terms, best first.
 
-    `vectors` are sentence vectors of its texts. `previous` is the last name that this module gave.
+    `vectors` are sentence vectors of its texts. `previous` is a name that is to stay.
     """
 
     texts: Sequence[str]
@@ -64,7 +62,7 @@ def name_topics(
     spaces: list[WordSpace | MeaningSpace] = [words]
     vectors = [topic.vectors for topic in topics]
     if encode and any(phrases) and any(each is not None for each in vectors):
-        spaces.append(MeaningSpace(vectors, list(chain(*phrases, *before)), encode))
+        spaces.append(MeaningSpace(vectors, list(chain(*phrases)), encode))
 
     def fit(number: int, parts: list[str], choices: np.ndarray) -> np.ndarray:
         return np.mean([_cosines(*space.products(number, parts), choices) for space in spaces], 0)
@@ -77,15 +75,12 @@ def name_topics(
         order = _best_first(fits + ease)
         options.append([SEPARATOR.join(compress(parts, row)) for row in choices[order[:50]]])
         if old and all(
-            words.has(number, part)
-            and (part in parts or not least_texts or book.count(number, part) >= least_texts)
+            not least_texts or part in parts or book.count(number, part) >= least_texts
             for part in old
         ):
-            old_fit = fit(number, old, np.ones((1, len(old))))[0]
-            if old_fit >= _KEEP * fits[order[:1]].sum():
-                kept[number] = (old_fit, SEPARATOR.join(old))
+            kept[number] = SEPARATOR.join(old)
     if encode and len(spaces) > 1:
-        contenders = [[kept[n][1]] if n in kept else own for n, own in enumerate(options)]
+        contenders = [[kept[n]] if n in kept else own for n, own in enumerate(options)]
         for number, name in _winners(encode, contenders, vectors).items():
             contenders[number] = _with_one_more(book, name, contenders[number])
         for number, name in _winners(encode, contenders, vectors).items():
@@ -163,7 +158,7 @@ def _readable(book: Phrasebook, phrases: list[str]) -> tuple[np.ndarray, np.ndar
 def _distinct(
     book: Phrasebook,
     options: list[list[str]],
-    kept: dict[int, tuple[float, str]],
+    kept: dict[int, str],
 ) -> list[str]:
     """Kept names come first. Every other topic takes its best name whose words are not taken."""
     names: dict[int, str] = {}
@@ -176,8 +171,8 @@ def _distinct(
             taken.add(key)
             names[number] = name
 
-    for number in sorted(kept, key=lambda number: -kept[number][0]):
-        take(number, kept[number][1])
+    for number, name in kept.items():
+        take(number, name)
     for number, ranked in enumerate(options):
         stem = ranked[0][: LONGEST_NAME - 5] if ranked else "Topic"
         candidates = chain(ranked, (f"{stem} {n}" for n in count(2 if ranked else 1)))

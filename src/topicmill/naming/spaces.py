@@ -58,10 +58,6 @@ class WordSpace:
             for own, stem in shares
         )
 
-    def has(self, topic: int, phrase: str) -> bool:
-        stems = self._book.stems(self._book.words(phrase))
-        return all(self._bags[topic].get(stem) for stem in stems)
-
     def products(self, topic: int, phrases: list[str]) -> tuple[np.ndarray, np.ndarray]:
         return self._products(topic, [self._book.words(phrase) for phrase in phrases])
 

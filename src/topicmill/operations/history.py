@@ -8,8 +8,8 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from topicmill.workspace.paths import Workspace
-from topicmill.workspace.schemas import HISTORY
+from topicmill.store.paths import Workspace
+from topicmill.store.schemas import HISTORY
 
 SUCCESSES = ("published", "unchanged")
 FAULTS = ("refused", "failed", "cancelled", "interrupted")
@@ -42,9 +42,7 @@ def read_history(workspace: Workspace) -> pl.DataFrame:
     """Oldest first. One that is damaged is empty."""
     if not HISTORY.path(workspace).exists() or _is_damaged(workspace):
         return pl.DataFrame(HISTORY.schema.empty_table())
-    # Format 1 wrote what a rollback makes untrue.
-    reason = pl.col("reason").str.replace(r", and release \d+ stays current", "")
-    return HISTORY.read(workspace).with_columns(reason)
+    return HISTORY.read(workspace)
 
 
 def record(workspace: Workspace, run: Run) -> None:

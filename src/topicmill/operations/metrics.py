@@ -7,7 +7,7 @@ from prometheus_client import CollectorRegistry, Gauge, generate_latest
 
 from topicmill.operations.history import last_run
 from topicmill.operations.status import ENDINGS, FAULT_KINDS, Status
-from topicmill.workspace.schemas import ALERT_KINDS
+from topicmill.store.schemas import ALERT_KINDS
 
 
 def prometheus_text(status: Status) -> str:

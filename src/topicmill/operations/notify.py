@@ -8,9 +8,9 @@ from typing import Any
 
 from topicmill.errors import InputError
 from topicmill.settings.params import load_params
+from topicmill.store import stored
+from topicmill.store.paths import Workspace
 from topicmill.text.masking import Masker, mask, masker
-from topicmill.workspace import stored
-from topicmill.workspace.paths import Workspace
 
 # The URLs hold passwords and tokens, so they have no place in params.yaml, a file or a log.
 URLS_VARIABLE = "TOPICMILL_NOTIFY_URLS"

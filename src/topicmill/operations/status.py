@@ -7,16 +7,21 @@ from typing import Any
 
 import polars as pl
 
-from topicmill.changes.baseline import describe_origin
 from topicmill.errors import InputError
 from topicmill.operations.history import FAULTS, SUCCESSES, Run, last_run, read_history
 from topicmill.operations.notify import Outbox, message_masker
 from topicmill.settings.params import load_params
 from topicmill.settings.sections import RefreshSettings
+from topicmill.store.lock import watching_refresh
+from topicmill.store.paths import Workspace
+from topicmill.store.release import (
+    Release,
+    describe_origin,
+    file_alerts,
+    intended_release,
+    kept_releases,
+)
 from topicmill.text.masking import Masker
-from topicmill.workspace.lock import watching_refresh
-from topicmill.workspace.paths import Workspace
-from topicmill.workspace.release import Release, file_alerts, intended_release, kept_releases
 
 ENDINGS = (*SUCCESSES, *FAULTS)
 # What makes a workspace unhealthy, apart from going stale, which needs a clock.
@@ -188,10 +193,20 @@ def describe_status(status: Status) -> str:
         )
     if run := status.last_refresh:
         lines.append(f"Last refresh: {run.outcome}, on {clock(run.started)}.")
+    if plan := (status.changes or {}).get("plan"):
+        lines.append(describe_plan(plan))
     if check := status.self_check:
         lines.append(describe_self_check(check))
     lines += [f"{n.kind.replace('_', ' ')}: {n.text}" for n in status.notices_now]
     return "\n".join(lines)
+
+
+def describe_plan(plan: dict[str, Any]) -> str:
+    done = (
+        "The models were trained" if plan["action"] == "train" else "The models stayed as they were"
+    )
+    waiting = f"Texts that wait for a training: {plan['waiting']:,}."
+    return f"{done}. {plan['reason']}\n{waiting} {plan['trigger']}"
 
 
 def describe_self_check(check: dict[str, Any]) -> str:

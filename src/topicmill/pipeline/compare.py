@@ -9,23 +9,24 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from topicmill.comparison import tables
 from topicmill.comparison.conclusions import Scores, score_seeds, suggest_topics, summarise
 from topicmill.comparison.plan import make_plan, read_dataset
 from topicmill.comparison.store import TrialStore
 from topicmill.comparison.trial import Outcome, Trial
+from topicmill.core.atomic import write_text
 from topicmill.errors import InputError
 from topicmill.evaluation.stability import stability
 from topicmill.model.reference import count_reference
+from topicmill.model.verdicts import Verdicts
 from topicmill.report.comparison import Findings, describe, render_comparison
 from topicmill.settings.params import Params
+from topicmill.store import comparisons as tables
+from topicmill.store.models import load_assigned
+from topicmill.store.parts import open_corpus
+from topicmill.store.paths import Workspace
+from topicmill.store.schemas import TOPICS
+from topicmill.store.tables import Table
 from topicmill.text.masking import masker
-from topicmill.text.preprocessor import Preprocessor
-from topicmill.workspace.atomic import write_text
-from topicmill.workspace.paths import PREPROCESSOR, Workspace
-from topicmill.workspace.reading import read_terms
-from topicmill.workspace.schemas import TOPICS
-from topicmill.workspace.tables import Table
 
 Cell = tuple[str, int]
 Finished = list[tuple[Trial, Outcome]]
@@ -37,8 +38,10 @@ class Comparison:
     def __init__(self, workspace: Workspace, params: Params) -> None:
         self.workspace, self.params = workspace, params
         self.plan = make_plan(params)
-        self.dataset = read_dataset(workspace, params)
-        self.terms = np.array(read_terms(workspace), dtype=object)
+        self.model = load_assigned(workspace)
+        with open_corpus(workspace) as corpus:
+            self.dataset = read_dataset(Verdicts(self.model, corpus), params)
+        self.terms = np.array(self.model.preprocessor.vocabulary, dtype=object)
         self.store = TrialStore(workspace.cache / "compare", self.dataset)
         self.pending = [(name, t) for name, t in self.plan.trials if not self.store.find(t)]
 
@@ -88,8 +91,7 @@ class Comparison:
         }
         outcomes = [outcome for runs in grid.values() for _, outcome in runs]
         tops = {str(place): np.array(outcome.top_terms) for place, outcome in enumerate(outcomes)}
-        preprocessor = Preprocessor.load(PREPROCESSOR.path(self.workspace))
-        counted = count_reference(self.workspace, self.params, preprocessor, tops)
+        counted = count_reference(self.workspace.root, self.params, self.model.preprocessor, tops)
         for place, row in enumerate(row for rows in scores.values() for row in rows):
             if reference := counted.get(str(place)):
                 row |= reference.reference_metrics()

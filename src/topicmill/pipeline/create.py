@@ -6,15 +6,15 @@ import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from topicmill.core.atomic import write_text
 from topicmill.errors import InputError, TopicmillError
-from topicmill.pipeline.choices import Chooser
+from topicmill.model.choices import choose
 from topicmill.pipeline.listings import outside_inputs
 from topicmill.pipeline.prepare import add_edit_files, template, update_graph
 from topicmill.settings.params import Params, override, render, with_source
 from topicmill.settings.urls import scheme_of, split_archive
 from topicmill.sources.databases import sqlite_parts
-from topicmill.workspace.atomic import write_text
-from topicmill.workspace.paths import GRAPH, Workspace
+from topicmill.store.paths import GRAPH, Workspace
 
 logger = logging.getLogger(__name__)
 
@@ -46,14 +46,7 @@ def create_workspace(
         if path.exists():
             raise InputError(f"{path} exists already. Edit it, or name another folder.")
 
-    chooser = Chooser(params, assignments)
-    chooser.fit_source(workspace.root)
-    chooser.pin_sentence_model(workspace.root)
-    for warning in chooser.warnings:
-        logger.warning("%s", warning)
-    for choice in chooser.choices.values():
-        say(str(choice))
-
+    params = choose(params, assignments, workspace.root, say)
     workspace.root.mkdir(parents=True, exist_ok=True)
     _call(workspace, "git", "init", "--quiet")
     if not (workspace.root / ".dvc").exists():
@@ -64,7 +57,7 @@ def create_workspace(
     for name in ("gitignore", "dvcignore"):
         with (workspace.root / f".{name}").open("a", encoding="utf-8") as rules:
             rules.write(("\n" if rules.tell() else "") + template(name))
-    write_text(workspace.params, render(chooser.params))
+    write_text(workspace.params, render(params))
     add_edit_files(workspace)
     update_graph(workspace)
     _commit(workspace)

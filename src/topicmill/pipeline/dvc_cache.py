@@ -10,9 +10,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from topicmill.workspace.atomic import write_text
-from topicmill.workspace.paths import LOCK, Workspace
-from topicmill.workspace.release import kept_releases
+from topicmill.core.atomic import write_text
+from topicmill.store.paths import LOCK, Workspace
+from topicmill.store.release import kept_releases
 
 _HASH = re.compile(rb"\b[0-9a-f]{32}(?:\.dir)?")
 _OUR_COMMAND = b"cmd: topicmill stage "

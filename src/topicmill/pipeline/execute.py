@@ -11,13 +11,7 @@ from topicmill.errors import InputError
 from topicmill.pipeline.graph import STAGES, declared
 from topicmill.pipeline.prepare import prepare, update_graph
 from topicmill.settings.params import load_params
-from topicmill.workspace.paths import Workspace
-
-# These were once part of the stage, so a script that calls it by name counts on them.
-_HELPERS = {
-    "ingest": ("survey",),
-    "evaluate": ("survey", "curate", "assign", "measure", "name_topics"),
-}
+from topicmill.store.paths import Workspace
 
 logger = logging.getLogger(__name__)
 
@@ -32,7 +26,7 @@ def run_stage(workspace: Workspace, name: str, **options: Any) -> float:
     return seconds
 
 
-def run_by_name(workspace: Workspace, name: str, alone: bool = False) -> None:
+def run_by_name(workspace: Workspace, name: str) -> None:
     """`topicmill stage`."""
     if name not in STAGES:
         raise InputError(f"{name} is not a stage. The stages are {', '.join(STAGES)}.")
@@ -41,5 +35,4 @@ def run_by_name(workspace: Workspace, name: str, alone: bool = False) -> None:
         prepare(workspace)
         if update_graph(workspace):
             raise InputError("dvc.yaml was out of date and is now renewed. Run the command again.")
-    for each in (name,) if alone else (*_HELPERS.get(name, ()), name):
-        run_stage(workspace, each)
+    run_stage(workspace, name)

@@ -4,23 +4,23 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
-from typing import BinaryIO
 
 import polars as pl
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from topicmill.errors import InputError
-from topicmill.pipeline.released_rows import open_documents
-from topicmill.releases.standing import results_are_whole
+from topicmill.model.corpus import Corpus
 from topicmill.settings.params import load_params
 from topicmill.sources.listing import takes_in
 from topicmill.sources.origins import is_remote
-from topicmill.workspace import exports
-from topicmill.workspace.paths import Workspace
-from topicmill.workspace.release import Release, current_release
-from topicmill.workspace.schemas import ASSIGNMENTS, DOCUMENTS, TOPICS
-from topicmill.workspace.tables import Table
+from topicmill.store import exports
+from topicmill.store.migration import migrate, upgraded
+from topicmill.store.parts import find_corpus
+from topicmill.store.paths import CORPUS_MANIFEST, Folder, Workspace
+from topicmill.store.release import Release, current_release
+from topicmill.store.schemas import ASSIGNMENTS, TOPICS
+from topicmill.store.standing import results_are_whole
+from topicmill.store.tables import Table
 
 _ADDED = {
     "topic_id": pa.int64(),
@@ -31,7 +31,15 @@ _ADDED = {
 }
 # What stands for the columns of a file that is one document.
 _OF_A_FILE = ("doc_id", "text", "label", "date", "group")
-_OUR_FOLDERS = ("releases", "data/interim", "data/processed", "models", "baseline", "operations")
+_OUR_FOLDERS = (
+    "releases",
+    "data/interim",
+    "data/processed",
+    "data/store",
+    "models",
+    "baseline",
+    "operations",
+)
 # A number that a spreadsheet shows as it was written: not 007, 1.50 or one with 16 digits.
 _PLAIN_NUMBER = r"^(?:0|-?[1-9][0-9]{0,8}|-?(?:0|[1-9][0-9]{0,5})\.[0-9]{0,3}[1-9])$"
 
@@ -51,21 +59,15 @@ def export(workspace: Workspace, output: Path, with_ids: bool = False) -> str:
     """Write the current release's rows, or else the last run's, and say what was done."""
     write = exports.exporter(output)
     _require_harmless(workspace, output)
+    migrate(workspace)
     release = current_release(workspace)
-    folder, file = (release, _released(workspace, release)) if release else _last_run(workspace)
-    with file:
-        documents, topics = pq.ParquetFile(file), _topics(folder)
-        if "cells" not in documents.schema_arrow.names:
-            raise InputError(
-                "These results are from an earlier version of topicmill, which did not keep the "
-                "rows' own columns. Run `topicmill refresh`, and export then."
-            )
-        added = ({"doc_id": pa.string()} if with_ids else {}) | _ADDED
-        columns = _columns(documents, added, output.suffix == ".xlsx")
-        own = [(c.name, pa.float64() if c.is_number else pa.string()) for c in columns]
-        table = Table("export", pa.schema([*own, *added.items()]))
-        write(table, _rows(documents, columns, topics.select(*added)), output)
-
+    folder = _released(release) if release else _last_run(workspace)
+    corpus, topics = _corpus(workspace, folder), _topics(folder)
+    added = ({"doc_id": pa.string()} if with_ids else {}) | _ADDED
+    columns = _columns(corpus, added, output.suffix == ".xlsx")
+    own = [(c.name, pa.float64() if c.is_number else pa.string()) for c in columns]
+    table = Table("export", pa.schema([*own, *added.items()]))
+    write(table, _rows(corpus, columns, topics.select(*added)), output)
     whose = f"release {release.name}" if release else "the last run"
     lines = [f"Wrote {topics.height:,} rows to {output}, with the topics of {whose}."]
     if unreadable := topics.filter(status="unreadable").height:
@@ -85,34 +87,38 @@ def _require_harmless(workspace: Workspace, output: Path) -> None:
         raise InputError(f"The output {output} would lie among the results. Write it elsewhere.")
 
 
-def _released(workspace: Workspace, release: Release) -> BinaryIO:
-    if damage := release.damage((ASSIGNMENTS.name, TOPICS.name, "dvc.lock")):
+def _released(release: Release) -> Folder:
+    if damage := release.damage((ASSIGNMENTS.name, TOPICS.name, CORPUS_MANIFEST.name)):
         raise InputError(f"{release.describe(damage)} Run `topicmill refresh` to recover.")
-    if file := open_documents(workspace, release):
-        return file
-    raise InputError(
-        f"The rows of release {release.name} are no longer in DVC's cache. Publish the source's "
-        "rows with `topicmill refresh --full`, and export those."
-    )
+    return upgraded(release)
 
 
-def _last_run(workspace: Workspace) -> tuple[Workspace, BinaryIO]:
+def _last_run(workspace: Workspace) -> Workspace:
     if not results_are_whole(workspace):
         raise InputError(
             f"{workspace.root} has no release and no finished run. Run `topicmill refresh`."
         )
-    return workspace, DOCUMENTS.path(workspace).open("rb")
+    return workspace
 
 
-def _topics(folder: Workspace | Release) -> pl.DataFrame:
+def _corpus(workspace: Workspace, folder: Folder) -> Corpus:
+    if corpus := find_corpus(workspace, folder):
+        return corpus
+    raise InputError(
+        "The rows of these results are not in data/store. Publish the source's rows with "
+        "`topicmill refresh`, and export those."
+    )
+
+
+def _topics(folder: Folder) -> pl.DataFrame:
     headings = TOPICS.read(folder, ["topic_id", "heading"])
     return ASSIGNMENTS.read(folder).join(headings, "topic_id", "left", maintain_order="left")
 
 
-def _cells(documents: pq.ParquetFile) -> Iterator[tuple[int, pl.DataFrame]]:
+def _cells(corpus: Corpus) -> Iterator[tuple[int, pl.DataFrame]]:
     """For each shard, its height, and each cell's `row`, `name`, `key` and `value`."""
-    for shard in range(documents.num_row_groups):
-        rows = pl.DataFrame(documents.read_row_group(shard)).with_row_index("row")
+    for documents in corpus.documents():
+        rows = documents.with_row_index("row")
         has_cells = pl.col("cells").list.len().fill_null(0) > 0
         cells = rows.filter(has_cells).select("row", "text", "cells").explode("cells")
         cells = cells.unnest("cells").select("row", "name", value=pl.coalesce("value", "text"))
@@ -124,7 +130,7 @@ def _cells(documents: pq.ParquetFile) -> Iterator[tuple[int, pl.DataFrame]]:
         yield rows.height, pl.concat([cells, files]).with_columns(key=key)
 
 
-def _columns(documents: pq.ParquetFile, added: Iterable[str], for_sheet: bool) -> list[_Column]:
+def _columns(corpus: Corpus, added: Iterable[str], for_sheet: bool) -> list[_Column]:
     """All that any row has, in the order in which they first appear."""
     value = pl.col("value")
     facts = pl.concat(
@@ -132,7 +138,7 @@ def _columns(documents: pq.ParquetFile, added: Iterable[str], for_sheet: bool) -
             longest=value.str.len_chars().max(),
             is_number=(value.str.contains(_PLAIN_NUMBER) | (value == "")).all(),
         )
-        for _, cells in _cells(documents)
+        for _, cells in _cells(corpus)
     )
     facts = facts.group_by("key", "name", maintain_order=True).agg(
         pl.col("longest").max(), pl.col("is_number").all()
@@ -155,11 +161,9 @@ def _columns(documents: pq.ParquetFile, added: Iterable[str], for_sheet: bool) -
     return columns
 
 
-def _rows(
-    documents: pq.ParquetFile, columns: list[_Column], topics: pl.DataFrame
-) -> Iterator[pl.DataFrame]:
+def _rows(corpus: Corpus, columns: list[_Column], topics: pl.DataFrame) -> Iterator[pl.DataFrame]:
     first, size = 0, exports.MOST_CELL_CHARACTERS
-    for height, cells in _cells(documents):
+    for height, cells in _cells(corpus):
         by_key, own = cells.partition_by("key", as_dict=True), []
         for column in columns:
             found = by_key.get((column.key,), cells.clear())

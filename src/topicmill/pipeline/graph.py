@@ -6,28 +6,16 @@ from typing import Any
 
 from topicmill.core.fingerprint import code_fingerprint, outline
 from topicmill.pipeline.stage import Stage
-from topicmill.workspace.memo import remembered
-from topicmill.workspace.paths import SURVEY, Workspace, code_of
+from topicmill.store.memo import remembered
+from topicmill.store.paths import SURVEY, Workspace, code_of
 
 # The modules in tasks/, each after those that it needs.
 STAGES = (
-    "survey",
-    "ingest",
-    "recall",
-    "preprocess",
-    "take_baseline",
-    "embed",
-    "train_ecrtm",
-    "curate",
-    "train_ica",
-    "fit_distributions",
-    "assign",
-    "measure",
-    "name_topics",
-    "evaluate",
-    "suggest",
-    "report",
+    *("survey", "ingest", "preprocess", "embed", "train_ecrtm", "train_ica"),
+    *("fit_distributions", "assign", "evaluate", "report"),
 )
+# What the store's tokens and results come from, apart from the texts and the model.
+_STORE_MODULE = "topicmill.model.verdicts"
 
 
 def module_of(name: str) -> str:
@@ -42,13 +30,14 @@ def declared(name: str) -> Stage:
 def code_fingerprints(workspace: Workspace) -> dict[str, str]:
     with remembered(workspace.cache / "code.json", outline) as read:
         read = cache(read)
-        return {name: code_fingerprint(module_of(name), read) for name in STAGES}
+        found = {name: code_fingerprint(module_of(name), read) for name in STAGES}
+        return found | {"store": code_fingerprint(_STORE_MODULE, read)}
 
 
 def dvc_entry(name: str) -> dict[str, Any]:
     stage = declared(name)
     # Constant, because DVC would run a ${setting} in it as shell code.
-    entry: dict[str, Any] = {"cmd": f"topicmill stage {name} --alone"}
+    entry: dict[str, Any] = {"cmd": f"topicmill stage {name}"}
     entry["always_changed"], entry["params"] = stage.always, list(stage.settings)
     entry["deps"] = [file.place for file in stage.reads] + [code_of(name).place] * (
         not stage.always

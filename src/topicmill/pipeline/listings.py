@@ -1,18 +1,21 @@
 """Listings of the user's files. DVC itself would skip linked folders and fail on broken links."""
 
+import json
 import shutil
-from collections.abc import Callable, Iterable
 from pathlib import Path
 
+from topicmill.core.atomic import write_text
+from topicmill.core.fingerprint import file_digest
 from topicmill.embeddings.files import local_vector_file
 from topicmill.errors import InputError
 from topicmill.settings.params import Params
 from topicmill.settings.sections import IngestSettings
-from topicmill.sources.listing import source_root
+from topicmill.sources.listing import list_files, source_files, source_root
 from topicmill.sources.origins import is_remote, open_remote
 from topicmill.sources.remote import Listing
-from topicmill.workspace import paths
-from topicmill.workspace.paths import File, Workspace
+from topicmill.store import paths
+from topicmill.store.memo import remembered
+from topicmill.store.paths import File, Workspace
 
 
 def outside_inputs(workspace: Workspace, params: Params) -> dict[File, Path | None]:
@@ -42,7 +45,7 @@ def outside_inputs(workspace: Workspace, params: Params) -> dict[File, Path | No
     }
 
 
-def list_remote(settings: IngestSettings, workspace: Workspace, copies: Path) -> Listing:
+def _list_remote(settings: IngestSettings, workspace: Workspace, copies: Path) -> Listing:
     """Empty for a path, for which any copies of an earlier source are deleted."""
     if is_remote(settings.source):
         return open_remote(settings, workspace.root, copies).listing()
@@ -50,11 +53,21 @@ def list_remote(settings: IngestSettings, workspace: Workspace, copies: Path) ->
     return {}
 
 
-def list_files(root: Path, files: Iterable[Path], digest: Callable[[Path], str]) -> Listing:
-    def attempt(path: Path) -> str | None:
-        try:
-            return digest(path) if path.is_file() else None
-        except OSError:
-            return None
-
-    return {path.relative_to(root).as_posix(): attempt(path) for path in files}
+def write_listings(workspace: Workspace, params: Params) -> None:
+    sources = {
+        paths.SOURCE_LISTING: params.ingest,
+        paths.REFERENCE_LISTING: IngestSettings(source=params.evaluate.reference),
+    }
+    with remembered(workspace.cache / "inputs.json", file_digest) as digest:
+        for listing, root in outside_inputs(workspace, params).items():
+            files: Listing = {}
+            if listing in sources:
+                copies = workspace.cache / listing.name.removesuffix(".json")
+                files = _list_remote(sources[listing], workspace, copies)
+            if root and root.is_dir():
+                files = list_files(
+                    root, source_files(sources[listing].source, workspace.root), digest
+                )
+            elif root:
+                files = list_files(root, [root], digest)
+            write_text(listing.path(workspace), json.dumps(files, indent=0))

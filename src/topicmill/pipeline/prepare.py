@@ -1,7 +1,5 @@
 """Bringing a workspace into step with its settings and the installed version before a run."""
 
-import re
-import shutil
 import sys
 from importlib.resources import files
 from io import StringIO
@@ -9,22 +7,26 @@ from typing import Any
 
 from ruamel.yaml import YAML
 
+from topicmill.core.atomic import write_text
 from topicmill.core.fingerprint import file_digest, value_digest
 from topicmill.core.formats import FORMAT_VERSION
-from topicmill.curation.file import read_curation
 from topicmill.errors import InputError
+from topicmill.model.curation.file import read_curation
 from topicmill.model.names import read_names
 from topicmill.pipeline.graph import STAGES, code_fingerprints, diagram, dvc_entry
 from topicmill.pipeline.listings import outside_inputs
 from topicmill.settings.params import Params, load_params, read_yaml, render
-from topicmill.workspace.atomic import write_text
-from topicmill.workspace.paths import CURATION, GRAPH, TOPIC_NAMES, Workspace
+from topicmill.store.migration import migrate
+from topicmill.store.paths import CURATION, GRAPH, TOPIC_NAMES, Workspace
 
 _GRAPH_HEADER = "# topicmill writes its own stages here, and leaves any that you add alone.\n"
-_FORMAT_1_HEADER = re.compile(r"\A# The graph of the pipeline\..*\n(#.*\n){4}")
-_FORMAT_1_LINKS = ".topicmill/links"
-# Earlier stages depend on these single keys of the report's section.
-_SHARED_REPORT_KEYS = ("include_text", "mask_personal_data")
+# Some stages depend on these single keys.
+_SINGLE_KEYS = (
+    ("report", "include_text"),
+    ("report", "mask_personal_data"),
+    ("preprocess", "held_out"),
+    ("refresh", "remember"),
+)
 
 
 def template(name: str) -> str:
@@ -36,7 +38,7 @@ def check(workspace: Workspace) -> Params:
     params = load_params(workspace.params)
     outside_inputs(workspace, params)
     # Or a slip in these would show only after the training.
-    read_names(workspace)
+    read_names(TOPIC_NAMES.path(workspace))
     read_curation(CURATION.path(workspace))
     if not (workspace.root / ".dvc").is_dir():
         raise InputError(
@@ -47,6 +49,7 @@ def check(workspace: Workspace) -> Params:
 
 def prepare(workspace: Workspace) -> Params:
     check(workspace)
+    migrate(workspace)
     _update_params(workspace)
     add_edit_files(workspace)
     return load_params(workspace.params)
@@ -76,32 +79,22 @@ def update_graph(workspace: Workspace) -> bool:
         first = next((place for place, name in enumerate(old) if name in entries), 0)
         others = [(name, entry) for name, entry in old.items() if name not in entries]
         graph["stages"] = dict([*others[:first], *entries.items(), *others[first:]])
-        text = _FORMAT_1_HEADER.sub("", _dump(graph)).removeprefix(_GRAPH_HEADER)
-        _remove_format_1(workspace, keep_links=_FORMAT_1_LINKS in text)
-        write_text(path, _GRAPH_HEADER + text)
+        write_text(path, _GRAPH_HEADER + _dump(graph).removeprefix(_GRAPH_HEADER))
     write_text(note, value_digest([code, file_digest(path)]))
     return changed
-
-
-def _remove_format_1(workspace: Workspace, keep_links: bool) -> None:
-    """It reached code and inputs through links, and tracked its baselines outside the graph."""
-    for path in workspace.root.glob("baseline/*/release.dvc"):
-        path.unlink()
-    if not keep_links:
-        shutil.rmtree(workspace.root / _FORMAT_1_LINKS, ignore_errors=True)
 
 
 def _update_params(workspace: Workspace) -> None:
     """DVC refuses to run a stage whose section is absent, as a newer version's would be."""
     values, defaults = read_yaml(workspace.params), Params().model_dump()
     missing = [name for name in defaults if name not in values]
-    whole_report = all(key in (values.get("report") or {}) for key in _SHARED_REPORT_KEYS)
-    if missing or not whole_report or values["format_version"] != FORMAT_VERSION:
+    has_keys = all(key in (values.get(section) or {}) for section, key in _SINGLE_KEYS)
+    if missing or not has_keys or values["format_version"] != FORMAT_VERSION:
         values, commented = read_yaml(workspace.params, "rt"), YAML().load(render(Params()))
         values.update({name: commented[name] for name in (*missing, "format_version")})
-        values["report"] = values["report"] or {}
-        for key in _SHARED_REPORT_KEYS:
-            values["report"].setdefault(key, defaults["report"][key])
+        for section, key in _SINGLE_KEYS:
+            values[section] = values[section] or {}
+            values[section].setdefault(key, defaults[section][key])
         write_text(workspace.params, _dump(values))
 
 

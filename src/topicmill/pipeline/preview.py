@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 
 from topicmill.core.formats import FORMAT_VERSION
-from topicmill.pipeline.choices import Choice, Chooser
-from topicmill.pipeline.sample import Sample
+from topicmill.model.choices import Choice, Chooser
+from topicmill.model.first_look import Sample
 from topicmill.settings.params import Params
 from topicmill.sources.reader import SourceReader
 from topicmill.text.boilerplate import Boilerplate, LeftOut
@@ -27,8 +27,12 @@ def preview(params: Params, base_folder: Path, assignments: Sequence[str] = ()) 
     read, chooser = Sample.read(reader, count_all=True), Chooser(params, assignments)
     fitted, sample = chooser.fit(read), pl.concat(read.shards)
     params, boilerplate = chooser.params, fitted.preprocessor.boilerplate or Boilerplate()
-    status = fitted.status()
-    first = sample.head(_SHOWN).with_columns(status=status["status"].head(_SHOWN))
+    status = fitted.rows
+    first = (
+        sample.drop("cells")
+        .head(_SHOWN)
+        .with_columns(*status["status", "label", "group"].head(_SHOWN))
+    )
     documents = first.with_columns(pl.col("date").cast(pl.String)).drop("split").to_dicts()
     for document, tokens in zip(documents, fitted.preprocessor.words(first["text"]), strict=True):
         document["tokens"] = tokens[:_SHOWN_TOKENS]

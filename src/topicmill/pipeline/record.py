@@ -8,22 +8,26 @@ from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from typing import Any
 
-from topicmill.changes.baseline import describe_origin
+from topicmill.core.atomic import write_text
 from topicmill.errors import GateRefusal, InputError
 from topicmill.operations.history import SUCCESSES, Run, last_run, read_history, record
 from topicmill.operations.metrics import prometheus_text
 from topicmill.operations.notify import Outbox
-from topicmill.operations.status import Status, read_status
+from topicmill.operations.page import render_operations
+from topicmill.operations.status import Status, describe_plan, read_status
 from topicmill.releases import recovery
 from topicmill.releases.files import FILES
 from topicmill.releases.gate import some_of
-from topicmill.report.operations import render_operations
 from topicmill.report.page import counted
-from topicmill.workspace.atomic import write_text
-from topicmill.workspace.lock import locked, refreshing
-from topicmill.workspace.paths import Workspace
-from topicmill.workspace.release import Release, current_release, file_alerts, intended_release
-from topicmill.workspace.schemas import WAITING
+from topicmill.store.lock import locked, refreshing
+from topicmill.store.paths import Workspace
+from topicmill.store.release import (
+    Release,
+    current_release,
+    describe_origin,
+    file_alerts,
+    intended_release,
+)
 
 _ALERTS_TOLD = 12
 # Runs its arguments if its input closes without a line, as it does when we die by SIGKILL.
@@ -94,17 +98,31 @@ def summarise_refresh(workspace: Workspace, run: Run) -> str:
             describe_changes(release.changes)
             if manifest["changes_first_in"] == release.name
             else "\n".join(["Its models are the last release's.", *_alert_lines(_news(release))]),
-            *_waiting_lines(release),
+            *(_plan_lines(release) if manifest["changes_first_in"] == release.name else ()),
             f"Report: {workspace.current_release / 'index.html'}",
             f"Operations: {workspace.operations / 'index.html'}",
         ]
     )
 
 
-def _waiting_lines(release: Release) -> list[str]:
-    if not (texts := WAITING.read_or_empty(release).height):
+def _plan_lines(release: Release) -> list[str]:
+    """What became of the models, and of the figures that had been published."""
+    changes = release.changes
+    if not (restated := changes["restated"]):
         return []
-    return [f"Too little is new to train for: {counted(texts, 'text')} since the last training."]
+    lines = [describe_plan(changes["plan"])]
+    if not (topics := restated["topics"]):
+        return [*lines, "No past figure changed."]
+    lines.append(
+        f"Past figures were restated: {restated['recounted']:,} of the {restated['rows']:,} "
+        f"earlier documents now count elsewhere. {restated['reason']}"
+    )
+    lines += [
+        f"  {t['topic_id']} ({t['name']}): {t['before']:,} is now {t['now']:,}. {t['why']}"
+        for t in topics[:_ALERTS_TOLD]
+    ]
+    more = len(topics) - _ALERTS_TOLD
+    return [*lines, f"  And {more} more, in the report and changes.json."] if more > 0 else lines
 
 
 def describe_changes(changes: dict[str, Any]) -> str:

@@ -1,31 +1,45 @@
 """A refresh: the stages, with the gate between them and a release at the end."""
 
+import json
 import logging
 import shlex
 import shutil
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING
 
-from topicmill.changes.arrivals import corpus_digest, text_hashes, unseen
-from topicmill.changes.baseline import TRAINED, release_terms
+from topicmill.core.archive import read_archive
+from topicmill.core.atomic import write_text
 from topicmill.errors import GateRefusal, InputError, TopicmillError
 from topicmill.operations.history import Run
 from topicmill.pipeline.graph import STAGES
 from topicmill.pipeline.runner import Runner, Step
 from topicmill.pipeline.worker import Worker
 from topicmill.releases import gate, publishing
-from topicmill.releases.intake import Finding, Intake
+from topicmill.releases.files import FILES, Listed
+from topicmill.releases.intake import Finding, Published
+from topicmill.releases.judge import Judge
 from topicmill.releases.manifest import describe_run, source_md5
 from topicmill.releases.recovery import recover
-from topicmill.releases.standing import results_are_whole, same_baseline
 from topicmill.report.file_alerts import with_file_alerts
+from topicmill.sources.listing import source_root
+from topicmill.sources.origins import is_remote
+from topicmill.store import paths, stored
+from topicmill.store.baseline import same_baseline
+from topicmill.store.parts import Store, load_corpus
+from topicmill.store.paths import CHANGES, PREPROCESSOR, REPORT, Workspace
+from topicmill.store.release import current_release, file_alerts
+from topicmill.store.schemas import ARRIVALS, WORD_VECTORS
+from topicmill.store.standing import results_are_whole
 from topicmill.text.masking import masker
-from topicmill.workspace import stored
-from topicmill.workspace.atomic import write_text
-from topicmill.workspace.paths import CHANGES, REPORT, Workspace
-from topicmill.workspace.release import current_release, file_alerts
+from topicmill.text.preprocessor import Preprocessor
 
+if TYPE_CHECKING:
+    from topicmill.model.model import Model
+
+_ARCHIVES = {
+    "train_ecrtm": (paths.ECRTM_MODEL, "ECRTM"),
+    "train_ica": (paths.ICA_MODEL, "ICATopics"),
+}
 _MOST_REASONS = 10
 
 logger = logging.getLogger(__name__)
@@ -48,13 +62,11 @@ class Refresh:
         self.checks: list[gate.Check] = []
         self.deleted_releases = False
         self._worker, self._full, self._accept = worker, full, accept
-        self._measures: dict[str, Any] = {}
 
     def steps(self, on_change: Callable[[], object]) -> Iterator[Step]:
         """`on_change` is called once it is known that there is something to publish."""
         runner = self._set_out()
-        origin = {"last_run": str(self.workspace.last_run), "warm": not self._full}
-        options = {"recall": origin, "take_baseline": origin}
+        options = {"survey": {"full": self._full, "from_last_run": True}}
         for stage in runner.stages:
             yield from runner.steps([stage], **options.get(stage, {}))
             self.run.stages, self.run.stage_seconds = [*runner.seconds], [*runner.seconds.values()]
@@ -67,10 +79,6 @@ class Refresh:
         self._worker.call("record")
         yield Step("gate", lambda _: self._judge_topics())
         yield Step("publish", lambda _: self._publish(), waits_for_flow=True)
-
-    @property
-    def _findings(self) -> list[Finding]:
-        return [check for check in self.checks if isinstance(check, Finding)]
 
     def _set_out(self) -> Runner:
         workspace = self.workspace
@@ -91,7 +99,7 @@ class Refresh:
         """Before the first release, users may have named the ids of a plain run."""
         workspace = self.workspace
         if results_are_whole(workspace):
-            checks = gate.check_collapse(gate.measure_topics(workspace), self._limits)
+            checks = gate.check_collapse(gate.measure_topics(_model_in(workspace)), self._limits)
             if all(check.passed for check in checks):
                 publishing.keep_last_run(workspace)
         spent = max(publishing.highest_ids(workspace).values()) >= 0
@@ -105,67 +113,57 @@ class Refresh:
     def _take_in(self) -> bool:
         """Whether the documents, the settings or the code differ from the current release's."""
         workspace, before = self.workspace, self._manifest
-        self._hashes = text_hashes(workspace)
-        self._inputs = self._worker.call("outer_inputs")
-        self._inputs["documents"] = corpus_digest(workspace, self._hashes)
-        self._measures |= gate.measure_rows(workspace)
-        self.run.documents = self._measures["rows"]
-        self.run.unreadable = self._measures["unreadable"]
+        corpus = load_corpus(Store(workspace), workspace)
+        self._inputs = self._worker.call("outer_inputs") | {"documents": corpus.digest()}
+        counts = gate.measure_rows(corpus.rows)
+        self.run.documents, self.run.unreadable = counts["rows"], counts["unreadable"]
         same = before and not self._full and self._inputs == before["inputs"]
         if before and same and before["source_md5"] == source_md5(workspace):
             return False
-        params = self._runner.params
-        self._intake = Intake(workspace, params, self._hashes, self._release, self._accept)
-        self._file_checks = self._intake.check_files()
+        listed, published = None, None
+        if source := self._runner.params.ingest.source:
+            root = None if is_remote(source) else source_root(source, workspace.root)
+            listed = Listed(json.loads(paths.SOURCE_LISTING.path(workspace).read_bytes()), root)
+        if (release := self._release) and before:
+            files = FILES.read(release) if FILES.path(release).exists() else None
+            rows = ARRIVALS.read(release, ["doc_id", "text_hash"])
+            published = Published(
+                before["measures"], files, rows, Preprocessor.load(PREPROCESSOR.path(release))
+            )
+        self._gate = Judge(corpus, self._limits, published, listed, self._accept)
         # A new file that gives nothing changes no document, and is news all the same.
-        return not same or bool(self._file_checks)
+        return not same or bool(self._gate.findings)
 
-    def _early_checks(self, stage: str) -> Iterator[gate.Check]:
-        if stage in TRAINED:
-            yield from gate.check_finite(self.workspace, stage)
+    def _early_checks(self, stage: str) -> list[gate.Check]:
+        workspace = self.workspace
         if stage == "ingest":
-            yield from self._file_checks
-        if not (self._release and self._manifest):
-            return
-        before = self._manifest["measures"]
-        if stage == "ingest":
-            counts = self._intake.without_accepted(self._measures, before)
-            yield from gate.check_rows(*counts, self._limits)
-        if stage == "preprocess" and (new := unseen(self._hashes, self._release)).any():
-            words = gate.count_new_words(self.workspace, new, release_terms(self._release))
-            yield from self._intake.check_words(words, before)
-            yield from gate.check_words(words, ~self._intake.is_accepted(), before, self._limits)
-            yield from self._intake.check_floods(before)
+            return self._gate.check_source()
+        if stage == "preprocess":
+            return self._gate.check_texts(Preprocessor.load(PREPROCESSOR.path(workspace)))
+        if stage == "embed":
+            return [
+                gate.check_finite(
+                    stage, [WORD_VECTORS.read(workspace)["vector"].explode().to_numpy()]
+                )
+            ]
+        if stage in _ARCHIVES:
+            file, kind = _ARCHIVES[stage]
+            return [gate.check_finite(stage, read_archive(file.path(workspace), kind)[1].values())]
+        return []
 
     def _judge_topics(self) -> None:
-        measures, before = self._measures, self._manifest
-        self._words = gate.count_lasting_words(self.workspace)
-        measures |= gate.measure_words(self._words) | gate.measure_topics(self.workspace)
-        same_texts = before and before["inputs"]["documents"] == self._inputs["documents"]
-        if before and same_texts and "templated" in before["measures"]:
-            measures["templated"] = before["measures"]["templated"]
-        else:
-            measures |= self._intake.measure_templates(self._findings)
+        checks, measures = self._gate.check_model(_model_in(self.workspace)), self._gate.measures
         self.run.npmi, self.run.diversity = measures["npmi"], measures["diversity"]
         self.run.held_out_fit = measures["held_out_fit"]
-        checks = list(gate.check_collapse(measures, self._limits))
-        if self._manifest:
-            checks += gate.check_quality(measures, self._manifest["measures"], self._limits)
         self._judge(checks)
 
-    def _judge(self, checks: Iterable[gate.Check]) -> None:
-        checks = [
-            check if check.passed or check.files else self._with_files(check) for check in checks
-        ]
+    def _judge(self, checks: list[gate.Check]) -> None:
         self.checks += checks
         failed = [check for check in checks if check.refuses]
         if failed and not self.force:
             raise GateRefusal(self._refusal(failed))
         for check in failed:
             logger.warning("Overridden by --force: %s", check.finding)
-
-    def _with_files(self, check: gate.Check) -> gate.Check:
-        return replace(check, files=self._intake.concerned(check))
 
     def _refusal(self, failed: list[gate.Check]) -> str:
         """It is kept in the history, so it says nothing that a rollback could make untrue."""
@@ -197,10 +195,10 @@ class Refresh:
                     "Settings or names changed during the refresh, so nothing was published. "
                     "Refresh again."
                 )
-            same_models = self._release and same_baseline(workspace, self._release, "evaluate")
+            same_models = self._release and same_baseline(workspace, self._release)
             repeats = self._manifest if same_models else None
-            self._intake.write(folder, self._findings, self._words)
-            alerts = [finding.as_alert(name) for finding in self._findings]
+            FILES.write(folder, self._gate.files)
+            alerts = [finding.as_alert(name) for finding in self._gate.findings]
             repeated = file_alerts(self._release.changes) if self._release and repeats else []
             changes = stored.load(CHANGES.path(folder))
             self.run.alerts = len(alerts) + (0 if repeats else len(changes["alerts"]))
@@ -215,7 +213,7 @@ class Refresh:
                 "previous": self._release.name if self._release else None,
                 "changes_first_in": repeats["changes_first_in"] if repeats else name,
                 "inputs": inputs,
-                "measures": self._measures,
+                "measures": self._gate.measures,
             } | describe_run(workspace, params, folder, self.checks)
             release = publishing.publish(workspace, folder, manifest)
         finally:
@@ -223,7 +221,7 @@ class Refresh:
         self.run.outcome, self.run.release = "published", release.name
         if overridden := [check.finding for check in self.checks if check.refuses]:
             self.run.reason = " ".join(["Forced.", *overridden[:_MOST_REASONS]])
-        elif accepted := self._intake.accepted:
+        elif accepted := self._gate.intake.accepted:
             self.run.reason = f"Accepted {gate.some_of(accepted)}."
         shutil.rmtree(workspace.last_run, ignore_errors=True)
         try:
@@ -231,3 +229,10 @@ class Refresh:
             self._worker.call("prune")
         except (OSError, TopicmillError) as error:
             logger.warning("Old results could not be deleted: %s", error)
+
+
+def _model_in(workspace: Workspace) -> "Model":
+    # A refresh with nothing new should not wait for the estimators' libraries.
+    from topicmill.store.models import load_assigned
+
+    return load_assigned(workspace)

@@ -28,7 +28,7 @@ from topicmill.pipeline.dvc_cache import Cache
 from topicmill.pipeline.execute import run_stage
 from topicmill.pipeline.graph import STAGES, declared
 from topicmill.pipeline.prepare import update_graph
-from topicmill.workspace.paths import GRAPH, LOCK, SOURCE_LISTING, SURVEY, Workspace
+from topicmill.store.paths import GRAPH, LOCK, SOURCE_LISTING, SURVEY, Workspace
 
 logger = logging.getLogger(__name__)
 

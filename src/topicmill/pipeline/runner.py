@@ -8,7 +8,7 @@ from topicmill.errors import PassingError
 from topicmill.pipeline.console import stage_display
 from topicmill.pipeline.prepare import prepare
 from topicmill.pipeline.worker import Worker
-from topicmill.workspace.paths import Workspace
+from topicmill.store.paths import Workspace
 
 Log = Callable[[str], None]
 

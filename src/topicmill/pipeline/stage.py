@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from topicmill.settings.params import Params, only
-from topicmill.workspace.paths import File, Workspace
+from topicmill.store.paths import File, Workspace
 
 
 @dataclass(frozen=True)

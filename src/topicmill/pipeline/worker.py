@@ -18,7 +18,7 @@ from typing import Any, Self
 
 from topicmill.errors import InputError, PassingError, TopicmillError
 from topicmill.pipeline.console import show_logs
-from topicmill.workspace.paths import Workspace
+from topicmill.store.paths import Workspace
 
 # Leads the process group, and kills it when its input closes. The system closes that pipe even
 # if we die by SIGKILL, when no `finally` would run.

@@ -1,21 +1,15 @@
 """files.parquet: what each file of the source gave to a release."""
 
-import json
 import os
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
-import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from topicmill.errors import InputError
-from topicmill.settings.params import Params
-from topicmill.sources.listing import source_root
-from topicmill.workspace.paths import SOURCE_LISTING, Workspace
-from topicmill.workspace.release import Release
-from topicmill.workspace.schemas import ARRIVALS, DOCUMENTS
-from topicmill.workspace.tables import declare
+from topicmill.model.corpus import HAS_TEXT, Corpus
+from topicmill.store.tables import declare
 
 FILES = declare(
     "files",
@@ -32,32 +26,28 @@ FILES = declare(
     nullable=("digest", "words", "known_words", "ending"),
 )
 
-# Enough to tell prose from a name, a code or a number.
-_CHARACTERS = 300
-_WORD = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]{1,2}|\S*\p{L}\S*"
+
+class Listed(NamedTuple):
+    """The digests of the source's files, by their paths from `root`, if that is on this machine."""
+
+    digests: dict[str, str | None]
+    root: Path | None
 
 
-def read_rows(workspace: Workspace, hashes: pl.Series, release: Release | None) -> pl.DataFrame:
-    """documents.parquet without its texts. A row is `new` unless the release has it."""
-    text = pl.col("text")
-    rows = (
-        DOCUMENTS.scan(workspace)
-        .select(
-            *("source_row", "problem", "label", "group", "date"),
-            identity=pl.col("doc_id").hash(),
-            file=pl.col("source_file").fill_null("the source"),
-            bad=pl.col("problem").is_not_null() | ~text.str.contains(r"\S"),
-            words=text.str.head(_CHARACTERS).str.count_matches(_WORD),
-        )
-        .collect(engine="streaming")
-        .with_columns(hashes)
-        .with_row_index("row")
+def read_rows(corpus: Corpus, released: pl.DataFrame | None) -> pl.DataFrame:
+    """What the gate needs of each row. A row is `new` unless it is among those `released`."""
+    identity = pl.col("doc_id").hash() ^ pl.col("text_hash")
+    known = (
+        pl.Series(dtype=pl.UInt64) if released is None else released.select(identity).to_series()
     )
-    if release is None:
-        return rows.with_columns(new=True)
-    ids, texts = ARRIVALS.read(release, ["doc_id", "text_hash"])
-    known = (ids.hash() ^ texts).implode()
-    return rows.with_columns(new=~(pl.col("identity") ^ pl.col("text_hash")).is_in(known))
+    return corpus.rows.select(
+        *("source_row", "problem", "label", "group", "date", "text_hash"),
+        row="doc_row",
+        file=pl.col("source_file").fill_null("the source"),
+        bad=~HAS_TEXT,
+        words=corpus.facts_of(corpus.rows["text_hash"], "opening_words")["opening_words"],
+        new=~identity.is_in(known.implode()),
+    )
 
 
 def tally(rows: pl.DataFrame) -> pl.DataFrame:
@@ -75,12 +65,12 @@ def tally(rows: pl.DataFrame) -> pl.DataFrame:
     return pl.DataFrame(FILES.conform(files))
 
 
-def describe_files(workspace: Workspace, params: Params, rows: pl.DataFrame) -> pl.DataFrame:
+def describe_files(rows: pl.DataFrame, source: Listed | None) -> pl.DataFrame:
     """`tally`, with the files' digests and endings, and with the files that gave no rows."""
     files = tally(rows)
-    if not params.ingest.source:
+    if not source:
         return files
-    listing = json.loads(SOURCE_LISTING.path(workspace).read_bytes())
+    listing = source.digests
     alone = list(listing) == ["."]
     names = files["file"] if alone else pl.Series(map(_printable, listing), dtype=pl.String)
     digests = [str(listing["."])] * len(names) if alone else map(str, listing.values())
@@ -92,20 +82,12 @@ def describe_files(workspace: Workspace, params: Params, rows: pl.DataFrame) -> 
     texts = dict(rows.group_by("file").agg(pl.col("text_hash").sum().cast(pl.String)).rows())
     by_texts = pl.col("file").replace_strict(texts, default=None, return_dtype=pl.String)
     files = files.with_columns(pl.col("digest").fill_null(by_texts))
-    with suppress(InputError):
-        root = source_root(params.ingest.source, workspace.root)
+    if root := source.root:
         tables = files.filter("is_table", pl.col("ending").is_null())["file"]
         endings = {name: _ending(root if alone else root / name) for name in tables}
         ending = pl.col("file").replace_strict(endings, default=None, return_dtype=pl.String)
         files = files.with_columns(pl.col("ending").fill_null(ending))
     return files.select(FILES.schema.names)
-
-
-def known_shares(rows: pl.DataFrame, known: np.ndarray, words: np.ndarray) -> pl.DataFrame:
-    """Each file's `all_words`, and the share `known_words`, from counts for every document."""
-    counts = rows.select("file", known=known[rows["row"]], all_words=words[rows["row"]])
-    totals = counts.group_by("file", maintain_order=True).sum().filter(pl.col("all_words") > 0)
-    return totals.select("file", "all_words", known_words=pl.col("known") / pl.col("all_words"))
 
 
 def ending_of(name: str) -> str:

@@ -1,21 +1,17 @@
 """The checks that a model must pass to be published, each as early as it can be made."""
 
-import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
 
-from topicmill.changes.arrivals import unseen_passages
-from topicmill.changes.baseline import noted
-from topicmill.core.archive import read_archive
-from topicmill.model.catalogue import GuidedIds
+from topicmill.model.corpus import HAS_TEXT
 from topicmill.settings.sections import GateSettings
-from topicmill.workspace import schemas
-from topicmill.workspace.paths import ECRTM_MODEL, ICA_MODEL, METRICS, Workspace
-from topicmill.workspace.reading import read_terms, runs_by_shard
+
+if TYPE_CHECKING:
+    from topicmill.model.model import Model
 
 Measures = Mapping[str, Any]
 
@@ -69,24 +65,16 @@ class Check:
         return " ".join(parts)
 
 
-class WordCounts(NamedTuple):
-    """For each document. A copy has no words, as it has no passages of its own."""
-
-    known: np.ndarray
-    words: np.ndarray
-
-
 def some_of(names: Sequence[str]) -> str:
     more = len(names) - _MOST_NAMED
     return ", ".join(names[:_MOST_NAMED]) + (f" and {more:,} more" if more > 0 else "")
 
 
-def measure_rows(workspace: Workspace) -> dict[str, int]:
-    blank = pl.col("text").str.contains(r"\S").not_()
-    bad = pl.col("problem").is_not_null()
-    counts = {"rows": pl.len(), "unreadable": bad.sum(), "without_text": (bad | blank).sum()}
-    scan = schemas.DOCUMENTS.scan(workspace).select(**counts)
-    return scan.collect(engine="streaming").row(0, named=True)
+def measure_rows(rows: pl.DataFrame) -> dict[str, int]:
+    counts = rows.select(
+        rows=pl.len(), unreadable=pl.col("problem").count(), without_text=(~HAS_TEXT).sum()
+    )
+    return counts.row(0, named=True)
 
 
 def check_rows(now: Measures, before: Measures, settings: GateSettings) -> Iterator[Check]:
@@ -112,64 +100,26 @@ def check_rows(now: Measures, before: Measures, settings: GateSettings) -> Itera
     )
 
 
-def count_lasting_words(workspace: Workspace) -> WordCounts:
-    """Known are those that this vocabulary can expect to know in more text of the same kind."""
-    documents = schemas.VOCABULARY.read(workspace, ["documents"])["documents"].to_numpy()
-    # A term at the threshold is known only thanks to the document at hand.
-    return _count_words(workspace, documents > documents.min())
-
-
-def count_new_words(workspace: Workspace, unseen: np.ndarray, old_terms: list[str]) -> WordCounts:
-    """Judge by the release's vocabulary, since enough noise works its way into a new one."""
-    is_old = pl.Series(read_terms(workspace)).is_in(old_terms).to_numpy()
-    known, words = _count_words(workspace, is_old, unseen_passages(workspace, unseen))
-    return WordCounts(known, words * unseen)
-
-
-def measure_words(counts: WordCounts) -> dict[str, float]:
-    return {"known_words": float(counts.known.sum() / counts.words.sum())}
-
-
-def check_words(
-    counts: WordCounts, judged: np.ndarray, before: Measures, settings: GateSettings
-) -> Iterator[Check]:
-    if (words := counts.words[judged].sum()) < LEAST_NEW_WORDS:
-        return
-    known = counts.known[judged].sum() / words
-    yield Check(
-        "known_words_fall",
-        bool(known >= before["known_words"] * (1 - settings.known_words_fall)),
-        f"{1 - known:.0%} of the new documents' words are unknown words to the current release, "
-        f"against a usual {1 - before['known_words']:.0%}.",
-    )
-
-
-def check_finite(workspace: Workspace, stage: str) -> Iterator[Check]:
+def check_finite(stage: str, arrays: Iterable[np.ndarray]) -> Check:
     """For a training stage, before any later one trips over what it made."""
-    if stage == "embed":
-        arrays = [schemas.WORD_VECTORS.read(workspace)["vector"].explode().to_numpy()]
-    elif stage == "train_ecrtm":
-        arrays = list(read_archive(ECRTM_MODEL.path(workspace), "ECRTM")[1].values())
-    else:
-        arrays = list(read_archive(ICA_MODEL.path(workspace), "ICATopics")[1].values())
     bad = sum(int((~np.isfinite(array)).sum()) for array in arrays if array.dtype.kind == "f")
-    yield Check("finite", not bad, f"The {stage} stage made {bad:,} non-finite values.")
+    return Check("finite", not bad, f"The {stage} stage made {bad:,} non-finite values.")
 
 
-def measure_topics(workspace: Workspace) -> dict[str, Any]:
-    metrics = json.loads(METRICS.path(workspace).read_bytes())["ecrtm"]
+def measure_topics(model: "Model") -> dict[str, Any]:
+    topics, metrics = (
+        model.descriptions.topics.filter(model="ecrtm"),
+        model.descriptions.metrics["ecrtm"],
+    )
     # What the user tracks or merges is no sign of a collapse.
-    is_found = pl.col("topic_id").is_in(schemas.ECRTM_IDS.read(workspace)["topic_id"].implode())
-    terms = schemas.TOPIC_MEASURES.read(workspace).filter(is_found)["terms"]
-    most_distinct = min(len(terms.explode()), len(read_terms(workspace)))
-    main = schemas.UNMERGED_PASSAGE_TOPICS.read(workspace, ["topic_id"])
-    sizes = main.filter(is_found)["topic_id"].unique_counts().to_numpy()
+    found = topics.head(len(model.topics.lineage.ids))
+    terms = found["terms"].explode()
     return {
-        "topics": len(terms),
-        "guided": GuidedIds.load(workspace).ids,
-        "set_aside": len(noted(workspace, "train_ecrtm").get("track", ())),
-        "diversity": terms.explode().n_unique() / most_distinct,
-        "largest_topic": float(sizes.max(initial=0) / main.height),
+        "topics": found.height,
+        "guided": model.guidance.ids.ids,
+        "set_aside": len(model.plan.track),
+        "diversity": terms.n_unique() / min(len(terms), len(model.preprocessor.vocabulary)),
+        "largest_topic": float(found["passages"].to_numpy().max() / topics["passages"].sum()),
         "npmi": metrics["npmi"],
         "held_out_fit": metrics.get("held_out_fit"),
     }
@@ -203,15 +153,3 @@ def check_quality(now: Measures, before: Measures, settings: GateSettings) -> It
             usual - fit <= max(settings.fit_fall * abs(usual), _LEAST_FIT_FALL),
             f"Held-out fit is {fit:.3f} nats per word, against {usual:.3f} in the current release.",
         )
-
-
-def _count_words(
-    workspace: Workspace, is_known: np.ndarray, passages: np.ndarray | None = None
-) -> WordCounts:
-    status = schemas.DOCUMENT_STATUS.read(workspace, ["text_row", "words"])
-    known = np.zeros(status.height)
-    for runs in runs_by_shard(workspace, passages):
-        in_passages = np.add.reduceat(is_known[runs.tokens], runs.offsets[:-1], dtype=np.int32)
-        np.add.at(known, runs.doc_rows, in_passages.astype(np.float64))
-    is_first = status["text_row"].to_numpy() == np.arange(status.height)
-    return WordCounts(known, status["words"].to_numpy() * is_first)

@@ -4,37 +4,25 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from fnmatch import fnmatchcase
 from functools import cached_property
-from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from topicmill.errors import InputError
+from topicmill.model.corpus import Corpus
+from topicmill.model.sample import as_runs
 from topicmill.releases import floods
-from topicmill.releases.files import (
-    FILES,
-    describe_files,
-    ending_of,
-    known_shares,
-    read_rows,
-    tally,
-)
-from topicmill.releases.gate import (
-    LEAST_BAD_ROWS,
-    LEAST_NEW_WORDS,
-    Check,
-    Measures,
-    WordCounts,
-    some_of,
-)
+from topicmill.releases.files import Listed, describe_files, ending_of, read_rows, tally
+from topicmill.releases.gate import LEAST_BAD_ROWS, LEAST_NEW_WORDS, Check, Measures, some_of
 from topicmill.releases.table_faults import LEAST_ROWS, Record, Usual, mean
-from topicmill.settings.params import Params
+from topicmill.settings.sections import GateSettings
 from topicmill.text.preprocessor import Preprocessor
-from topicmill.workspace.paths import PREPROCESSOR, Workspace
-from topicmill.workspace.reading import document_texts
-from topicmill.workspace.release import Release
-from topicmill.workspace.schemas import ARRIVALS
 
+if TYPE_CHECKING:
+    from topicmill.model.model import Model
+
+_TEXTS_PER_FILE = 500
 _LEAST_FLOOD = 50
 
 
@@ -46,11 +34,20 @@ class Finding(Check):
 
     def as_alert(self, release: str) -> Record:
         # It brings SciPy's statistics, which a refresh with nothing new should not wait for.
-        from topicmill.changes.alerts import Alert
+        from topicmill.analysis.alerts import Alert
 
         alert = asdict(Alert("file", None, some_of(self.files), [], "file", self.finding))
         facts = {"files": list(self.files), "cause": self.name, "left_out": self.left_out}
         return alert | facts | {"accepted": self.accepted, "release": release}
+
+
+class Published(NamedTuple):
+    """What the gate knows of the current release. Its `rows` have `doc_id` and `text_hash`."""
+
+    measures: Measures
+    files: pl.DataFrame | None
+    rows: pl.DataFrame
+    preprocessor: Preprocessor
 
 
 class Intake:
@@ -58,17 +55,17 @@ class Intake:
 
     def __init__(
         self,
-        workspace: Workspace,
-        params: Params,
-        hashes: pl.Series,
-        release: Release | None,
+        corpus: Corpus,
+        limits: GateSettings,
+        release: Published | None,
+        listed: Listed | None,
         accept: Sequence[str] = (),
     ) -> None:
-        self._workspace, self._limits, self._release = workspace, params.gate, release
-        self.rows = read_rows(workspace, hashes, release)
-        self.files = describe_files(workspace, params, self.rows)
-        if release and FILES.path(release).exists():
-            self.before = FILES.read(release)
+        self._corpus, self._limits, self._release = corpus, limits, release
+        self.rows = read_rows(corpus, release.rows if release else None)
+        self.files = describe_files(self.rows, listed)
+        if release and release.files is not None:
+            self.before = release.files
         else:
             self.before = tally(self.rows.filter(~pl.col("new")))
         self.accepted = _matches(accept, {*self.files["file"], *self.before["file"]})
@@ -107,25 +104,52 @@ class Intake:
             found.append(Finding("unreadable_documents", True, text, names, left_out=len(lone)))
         return self._settle([*found, *self._check_losses(records, earlier)])
 
-    def check_words(self, counts: WordCounts, before: Measures) -> list[Finding]:
+    def check_words(self) -> list[Check]:
+        """By the release's vocabulary, since enough noise works its way into a new one."""
+        assert self._release
+        before, fall = self._release.measures["known_words"], self._limits.known_words_fall
+        rows = self.incoming.filter(
+            ~pl.col("bad"), ~pl.col("text_hash").is_in(self._release.rows["text_hash"].implode())
+        )
+        if rows.is_empty():
+            return []
+        large = rows.filter(pl.len().over("file") >= LEAST_ROWS)
+        large = large.filter(pl.col("text_hash").rank("dense").over("file") <= _TEXTS_PER_FILE)
         lowest = self._usual.filter(pl.col("rows") >= LEAST_ROWS)["known_words"].drop_nulls()
-        usual, found = min([before["known_words"], *lowest]), []
-        rows = self.incoming.filter(pl.len().over("file") >= LEAST_ROWS)
-        for name, count, share in known_shares(rows, *counts).rows():
-            if count >= LEAST_NEW_WORDS and share < usual * (1 - self._limits.known_words_fall):
+        usual, found = min([before, *lowest]), []
+        for name, count, share in self._known_shares(
+            self._texts(large), self._release.preprocessor
+        ).rows():
+            if count >= LEAST_NEW_WORDS and share < usual * (1 - fall):
                 text = (
                     f"{name}: {1 - share:.0%} of the words in its new rows are unknown to the "
                     f"current release, against a usual {1 - usual:.0%}."
                 )
                 found.append(Finding("known_words_fall", False, text, (name,), left_out=0))
-        return self._settle(found)
+        checks: list[Check] = [*self._settle(found)]
+        together = self._sample(rows.filter(~pl.col("file").is_in(self.accepted))).with_columns(
+            file=0
+        )
+        for _, count, share in self._known_shares(together, self._release.preprocessor).rows():
+            text = (
+                f"{1 - share:.0%} of the new documents' words are unknown words to the current "
+                f"release, against a usual {1 - before:.0%}."
+            )
+            checks += [Check("known_words_fall", share >= before * (1 - fall), text)] * (
+                count >= LEAST_NEW_WORDS
+            )
+        return checks
 
-    def check_floods(self, before: Measures) -> list[Finding]:
+    def check_floods(self, preprocessor: Preprocessor) -> list[Finding]:
         """After preprocessing, since a footer that the models never see floods nothing."""
         fresh = self.incoming.filter(~pl.col("bad")).unique("text_hash", keep="first")
         if fresh.height < _LEAST_FLOOD:
             return []
-        kept = self._sample(self.rows.filter(~pl.col("new")))["text"]
+        assert self._release
+        kept, before = (
+            _own(self._sample(self.rows.filter(~pl.col("new"))), preprocessor),
+            self._release.measures,
+        )
         usual = before["templated"] if "templated" in before else mean(floods.templated(kept))
         if usual >= 0.5:
             return []  # Templates are what this corpus is made of.
@@ -135,7 +159,7 @@ class Intake:
         found, limit = [], self._limits.template_share
         for _, rows in fresh.sort("row").group_by(batch, maintain_order=True):
             sample = self._sample(rows)
-            flood = sample.filter(floods.templated(sample["text"], habits))
+            flood = sample.filter(floods.templated(_own(sample, preprocessor), habits))
             share = flood.height / sample.height
             excess = share - (usual if habits is None else 0)
             if excess > limit / 2 and flood.height >= _LEAST_FLOOD / 2:
@@ -149,10 +173,20 @@ class Intake:
                 found.append(Finding("template_share", passed, text, names, left_out=0))
         return self._settle(found)
 
-    def measure_templates(self, findings: list[Finding]) -> dict[str, float]:
-        doubted = self._record(findings).filter("accepted")["file"].implode()
-        texts = self._sample(self.rows.filter(~pl.col("file").is_in(doubted)))["text"]
-        return {"templated": mean(floods.templated(texts))}
+    def measure(
+        self, model: "Model", findings: list[Finding]
+    ) -> tuple[pl.DataFrame, dict[str, float]]:
+        """The rows of files.parquet, and what the next refresh is to take for usual."""
+        files, preprocessor = self._record(findings), model.preprocessor
+        is_doubted = pl.col("file").is_in(files.filter("accepted")["file"].implode())
+        sample, counts = self._sample(self.rows), model.topics.estimator.term_counts_
+        # A term at the threshold is known only thanks to the documents at hand.
+        shares = self._known_shares(sample, preprocessor, counts > counts[counts > 0].min())
+        known = float(np.average(shares["known_words"], weights=shares["words"]))
+        shares = shares.filter(pl.col("words") >= LEAST_NEW_WORDS).drop("words")
+        files = files.drop("known_words").join(shares, "file", "left", maintain_order="left")
+        templated = mean(floods.templated(_own(sample.filter(~is_doubted), preprocessor)))
+        return files, {"known_words": known, "templated": templated}
 
     def without_accepted(self, now: Measures, before: Measures) -> tuple[Measures, Measures]:
         """The counts of rows, for the checks of the whole corpus."""
@@ -164,9 +198,6 @@ class Intake:
 
         return less(now, self.files), less(before, self.before)
 
-    def is_accepted(self) -> np.ndarray:
-        return self.rows["file"].is_in(self.accepted).to_numpy()
-
     def concerned(self, check: Check) -> tuple[str, ...]:
         """The files to look at when a check of the whole corpus fails."""
         files = self.incoming.filter("bad") if check.name == "unreadable_jump" else self.incoming
@@ -174,11 +205,6 @@ class Intake:
             files = self.before.join(self.files, "file", "left", suffix="_now").sort("file")
             files = files.filter(_with_text("_now").fill_null(0) < _with_text())
         return tuple(files["file"].unique(maintain_order=True))
-
-    def write(self, folder: Path, findings: list[Finding], counts: WordCounts) -> None:
-        shares = known_shares(self.rows, *counts).drop("all_words")
-        files = self._record(findings).drop("known_words")
-        FILES.write(folder, files.join(shares, "file", "left", maintain_order="left"))
 
     def _record(self, findings: list[Finding]) -> pl.DataFrame:
         """A file that was let through a refusal is no measure for later ones, until it changes."""
@@ -218,22 +244,48 @@ class Intake:
     def _gone(self) -> int:
         """How many of the release's texts no file has now."""
         assert self._release
-        hashes = ARRIVALS.read(self._release, ["text_hash"])["text_hash"]
+        hashes = self._release.rows["text_hash"]
         return int((~hashes.is_in(self.rows["text_hash"].implode())).sum())
 
     def _sample(self, rows: pl.DataFrame) -> pl.DataFrame:
-        """Distinct texts, as the models read them. The hashes choose, so it is repeatable."""
-        rows = rows.filter(~pl.col("bad")).unique("text_hash", keep="first")
-        rows = rows.sort("text_hash").head(floods.SAMPLE).sort("row")
-        by_row = document_texts(self._workspace, rows["row"].cast(pl.Int64))
-        texts = [by_row[row][: floods.CHARACTERS] for row in rows["row"]]
-        return rows.with_columns(
-            text=pl.Series(self._preprocessor.own_text(texts), dtype=pl.String)
+        """Of distinct texts. The hashes choose, so it is repeatable."""
+        rows = rows.filter(~pl.col("bad"))
+        return self._texts(
+            rows.filter(
+                pl.col("text_hash") <= pl.col("text_hash").unique().bottom_k(floods.SAMPLE).max()
+            )
         )
 
-    @cached_property
-    def _preprocessor(self) -> Preprocessor:
-        return Preprocessor.load(PREPROCESSOR.path(self._workspace))
+    def _texts(self, rows: pl.DataFrame) -> pl.DataFrame:
+        rows = rows.filter(pl.col("text_hash").is_first_distinct())
+        return rows.with_columns(
+            self._corpus.facts_of(rows["text_hash"], "text", longest=floods.CHARACTERS)["text"]
+        )
+
+    def _known_shares(
+        self, rows: pl.DataFrame, preprocessor: Preprocessor, is_known: np.ndarray | None = None
+    ) -> pl.DataFrame:
+        """Each file's `words`, and the share `known_words`."""
+        table, words, unknown = preprocessor.passages(rows["text"])
+        known = words - unknown
+        if is_known is not None:
+            runs = as_runs(table, len(is_known))
+            known = np.bincount(
+                runs.doc_rows.repeat(runs.lengths), is_known[runs.tokens], len(words)
+            )
+        totals = (
+            rows.select("file", words=words, known=known)
+            .group_by("file", maintain_order=True)
+            .sum()
+        )
+        return totals.filter(pl.col("words") > 0).select(
+            "file", "words", known_words=pl.col("known") / pl.col("words")
+        )
+
+
+def _own(rows: pl.DataFrame, preprocessor: Preprocessor) -> pl.Series:
+    """The texts as the models read them."""
+    return pl.Series(preprocessor.own_text(rows["text"]), dtype=pl.String)
 
 
 def _with_text(suffix: str = "") -> pl.Expr:

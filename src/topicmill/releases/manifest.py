@@ -11,10 +11,10 @@ from typing import Any
 
 from topicmill import __version__
 from topicmill.core.fingerprint import file_digest
-from topicmill.model.sentence_pin import SentencePin
 from topicmill.releases.gate import Check
 from topicmill.settings.params import Params
-from topicmill.workspace.paths import SOURCE_LISTING, Workspace
+from topicmill.store import stored
+from topicmill.store.paths import SENTENCE_MODEL, SOURCE_LISTING, Workspace
 
 _MOST_FILES = 100
 _LIBRARIES = (
@@ -28,12 +28,12 @@ def describe_run(
 ) -> dict[str, Any]:
     """The part of the manifest that is for people and audits. `folder` is the assembled release."""
     files = sorted(path for path in folder.rglob("*") if path.is_file())
-    pin = SentencePin.load(workspace)
+    pin = stored.load(SENTENCE_MODEL.path(workspace))
     return {
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
         "seed": params.seed,
         "settings": params.model_dump(mode="json"),
-        "sentence_model": asdict(pin) if pin.name else None,
+        "sentence_model": pin if pin["name"] else None,
         "source_md5": source_md5(workspace),
         "versions": {"topicmill": __version__, "python": platform.python_version()}
         | {name: version(name) for name in _LIBRARIES},

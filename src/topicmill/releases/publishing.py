@@ -7,12 +7,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from topicmill.core.atomic import write_link
 from topicmill.errors import InputError
-from topicmill.model.catalogue import ModelName, highest_id
-from topicmill.releases.ledger import read_ledger, update_ledger
-from topicmill.workspace import stored
-from topicmill.workspace.atomic import write_link
-from topicmill.workspace.paths import (
+from topicmill.releases.ledger import highest_id, read_ledger, update_ledger
+from topicmill.store import stored
+from topicmill.store.paths import (
     CURATION,
     GRAPH,
     LOCK,
@@ -22,15 +21,15 @@ from topicmill.workspace.paths import (
     TOPIC_NAMES,
     Workspace,
 )
-from topicmill.workspace.release import LEDGER, MANIFEST, Release, current_release, kept_releases
+from topicmill.store.release import LEDGER, MANIFEST, Release, current_release, kept_releases
 
 _READ_ONLY = 0o444
 _UNFINISHED = ".unfinished"
 
 
-def highest_ids(workspace: Workspace) -> dict[ModelName, int]:
+def highest_ids(workspace: Workspace) -> dict[str, int]:
     """The highest ids that were ever published, also in releases rolled back or deleted."""
-    ids: dict[ModelName, int] = read_ledger(workspace)["highest_ids"]
+    ids: dict[str, int] = read_ledger(workspace)["highest_ids"]
     return ids
 
 
@@ -62,7 +61,15 @@ def assemble(workspace: Workspace) -> Path:
 def remove_leftovers(workspace: Workspace) -> None:
     """Free the space that a run which was killed, or ran out of it, had begun to fill."""
     shutil.rmtree(workspace.releases / _UNFINISHED, ignore_errors=True)
-    for folder in ("data/interim", "data/processed", "models", "reports", "operations", "releases"):
+    for folder in (
+        "data/interim",
+        "data/processed",
+        "models",
+        "baseline",
+        "reports",
+        "operations",
+        "releases",
+    ):
         for path in workspace.root.glob(f"{folder}/.*.partial"):
             path.unlink(missing_ok=True)
 

@@ -3,11 +3,11 @@
 import shutil
 from contextlib import suppress
 
+from topicmill.core.atomic import replacing
 from topicmill.errors import InputError
 from topicmill.releases.publishing import make_current, seal
-from topicmill.workspace.atomic import replacing
-from topicmill.workspace.paths import Workspace
-from topicmill.workspace.release import (
+from topicmill.store.paths import Workspace
+from topicmill.store.release import (
     MANIFEST,
     Release,
     has_digest,

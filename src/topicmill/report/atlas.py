@@ -1,21 +1,19 @@
 """The map: topics and their words, brought from the embedding space to a plane by t-SNE."""
 
-import shutil
-from contextlib import suppress
 from hashlib import sha256
-from pathlib import Path
 
 import numpy as np
+import polars as pl
 import sklearn
 from sklearn.manifold import TSNE
 from threadpoolctl import threadpool_limits
 
 from topicmill.core.fingerprint import value_digest
 from topicmill.evaluation.diversity import top_terms
+from topicmill.model.shelf import Shelf
 from topicmill.report.figures import labelled
 from topicmill.report.page import INK, PALETTE, Figure, figure
 from topicmill.report.results import Results
-from topicmill.workspace.atomic import replacing
 
 _MOST_WORDS = 750
 _WORDS_PER_TOPIC = 30
@@ -78,8 +76,8 @@ def _lay_out(results: Results) -> tuple[np.ndarray, np.ndarray, np.ndarray, dict
 
     It is the estimator that is laid out, so that no edit of the topics moves a point.
     """
-    ecrtm, merged = results.model.ecrtm, results.curation["merged"]
-    ids = np.array([merged.get(str(i), i) for i in results.model.catalogue.lineages["ecrtm"].ids])
+    ecrtm, merged = results.ecrtm, results.model.arrangement.merged
+    ids = np.array([merged.get(i, i) for i in results.model.registry.lineages["ecrtm"].ids])
     depth = min(max(_MOST_WORDS // len(ids), 1), _WORDS_PER_TOPIC, len(results.vocabulary))
     # A word that two topics list goes to the one that ranks it higher, and the best come first.
     listed = top_terms(ecrtm.components_, depth).T.ravel()
@@ -88,7 +86,7 @@ def _lay_out(results: Results) -> tuple[np.ndarray, np.ndarray, np.ndarray, dict
     vectors = np.vstack([ecrtm.topic_embeddings_, ecrtm.word_embeddings_[words]])
     # With as many neighbours as a cluster has words, t-SNE would shrink it to a point.
     perplexity = max(len(words) / len(ids) / 3, 2)
-    flat = _flatten_once(results.workspace.cache / "map", vectors, perplexity, results.params.seed)
+    flat = _flatten_once(results.corpus.shelf, vectors, perplexity, results.params.seed)
     word_points, points = flat[len(ids) :], dict(zip(ids, flat, strict=False))
     # A tracked topic, or a part of a split one, has no embedding and stands among its words.
     for topic in results.ranked:
@@ -97,18 +95,17 @@ def _lay_out(results: Results) -> tuple[np.ndarray, np.ndarray, np.ndarray, dict
     return words, word_points, ids[firsts % len(ids)], points
 
 
-def _flatten_once(folder: Path, vectors: np.ndarray, perplexity: float, seed: int) -> np.ndarray:
-    """The last map is kept, since a rename moves no point."""
+def _flatten_once(shelf: Shelf, vectors: np.ndarray, perplexity: float, seed: int) -> np.ndarray:
+    """The last map is kept, since only a training moves a point."""
     key = value_digest(
         [sha256(vectors.tobytes()).hexdigest(), perplexity, seed, _STEPS, sklearn.__version__]
     )
-    with suppress(OSError, ValueError, EOFError):
-        return np.load(folder / f"{key}.npy")
-    points = _flatten(vectors, perplexity, seed)
-    shutil.rmtree(folder, ignore_errors=True)
-    with replacing(folder / f"{key}.npy") as path, path.open("wb") as file:
-        np.save(file, points)
-    return points
+    if not shelf.has("maps", key):
+        shelf.write(
+            "maps", key, pl.DataFrame(_flatten(vectors, perplexity, seed), ["x", "y"], orient="row")
+        )
+    shelf.keep_only("maps", [key])
+    return shelf.read("maps", key).to_numpy()
 
 
 def _flatten(vectors: np.ndarray, perplexity: float, seed: int) -> np.ndarray:

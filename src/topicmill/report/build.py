@@ -1,10 +1,14 @@
 """Putting the report together."""
 
-import json
-
 import numpy as np
 
-from topicmill.comparison.tables import STABILITY, read_stability
+from topicmill.analysis.counts import tabulate
+from topicmill.analysis.edition import Edition
+from topicmill.errors import InputError
+from topicmill.model.corpus import Corpus
+from topicmill.model.model import Past
+from topicmill.model.tails import distribution_table
+from topicmill.model.verdicts import Verdicts
 from topicmill.report import counts, figures, overview, quality
 from topicmill.report.atlas import embedding_map
 from topicmill.report.changes import describe_changes
@@ -16,11 +20,11 @@ from topicmill.report.other import describe_other
 from topicmill.report.packing import pack
 from topicmill.report.page import render_page
 from topicmill.report.results import Record, Results
-from topicmill.report.tallies import Tallies
+from topicmill.report.tallies import Tallies, tally_weights
 from topicmill.report.terms import keyness
 from topicmill.report.topics import describe_topics
 from topicmill.report.words import count_words
-from topicmill.workspace.paths import METRICS
+from topicmill.settings.params import Params
 
 _SCRIPTS = (
     *("report.js", "library.js", "trends.js", "search.js", "breakdown.js", "significance.js"),
@@ -29,8 +33,8 @@ _SCRIPTS = (
 
 
 def build_report(results: Results, tallies: Tallies) -> str:
-    """The page for the workspace's last run. The same inputs give the same bytes."""
-    workspace, params = results.workspace, results.params
+    """The same inputs give the same bytes."""
+    params, arranged = results.params, results.model.arrangement
     words = count_words(results, tallies.eras)
     scored = (results.documents["status"] == "scored").arg_true().to_numpy()
     correlation = correlate(tallies.profiles, scored)
@@ -40,7 +44,7 @@ def build_report(results: Results, tallies: Tallies) -> str:
         styles=("report.css", "explore.css", "summary.css", "editing.css"),
         scripts=_SCRIPTS,
         data=[pack("tallies", counts.page_counts(results, tallies)), pack("library", library)],
-        editing=describe_editing(workspace, params),
+        editing=describe_editing(results),
         title=results.mask(overview.title(results)),
         params=params,
         corpus=overview.describe_input(results),
@@ -50,8 +54,8 @@ def build_report(results: Results, tallies: Tallies) -> str:
         sparks=overview.sparks(tallies),
         means=_means(tallies),
         changes=describe_changes(results),
-        notices=[n | {"message": results.mask(n["message"])} for n in results.curation["notices"]],
-        merged=results.curation["merged"],
+        notices=[n | {"message": results.mask(n["message"])} for n in arranged.notices],
+        merged={str(part): whole for part, whole in arranged.merged.items()},
         movers=overview.movers(results, tallies, words),
         periods=tallies.periods,
         groupings=tallies.groupings,
@@ -59,13 +63,13 @@ def build_report(results: Results, tallies: Tallies) -> str:
         hidden=[topic["topic_id"] for topic in results.topics if topic["hidden"]],
         other=describe_other(results),
         by_id={topic["topic_id"]: topic for topic in results.ranked + results.components},
-        stability=read_stability(workspace),
-        was_compared=STABILITY.path(workspace.comparison).exists(),
+        stability=results.stability or {},
+        was_compared=results.stability is not None,
         map=embedding_map(results),
         components=describe_components(results, tallies.profiles, correlation),
         correlations=figures.correlations(results.components, correlation),
         profiles=describe_profiles(results, tallies.profiles),
-        metrics=json.loads(METRICS.path(workspace).read_bytes()),
+        metrics=results.model.descriptions.metrics,
         curves=quality.training_curves(results),
         settings=quality.describe_settings(results),
     )
@@ -81,3 +85,18 @@ def _means(tallies: Tallies) -> dict[str, Record]:
         }
         for column in tallies.means
     }
+
+
+def report_in_memory(corpus: Corpus, past: Past, params: Params, made: Edition | None) -> str:
+    """The page for any rows. It tells what changed only of those that the model was `made` from."""
+    verdicts = Verdicts(past.model, corpus)
+    if made and made.verdicts.corpus.written.equals(corpus.written):
+        table, changes = made.topics, made.changes
+    else:
+        table, changes = tabulate(verdicts)[1], {"since": None}
+    if verdicts.passages.is_empty():
+        raise InputError("None of these texts has a word that the model knows.")
+    results = Results(
+        verdicts, table, changes, distribution_table(past.model.ica, params.seed), params
+    )
+    return build_report(results, tally_weights(results))

@@ -1,24 +1,23 @@
 """What changed since the last release: the alerts, and where each event's documents went."""
 
-import json
+import copy
 
 from topicmill.report.passages import excerpt, term_spans
 from topicmill.report.results import Record, Results
-from topicmill.workspace.paths import CHANGES
 
 _EXAMPLES = 2
 
 
 def describe_changes(results: Results) -> Record | None:
     """None if there was no release to compare with."""
-    content = json.loads(CHANGES.path(results.workspace).read_bytes())
+    content = copy.deepcopy(results.changes)
     if not content["since"]:
         return None
     alerts = content["alerts"]
     events = [
         e | {"model": name} for name, part in content["lineage"].items() for e in part["events"]
     ]
-    moves = [move for event in events for move in event.setdefault("moves", [])]
+    moves = [move for event in events for move in event["moves"]]
     _quote(results, [*alerts, *moves])
     for item in (*alerts, *events):
         for key in ("name", "earlier_name", "summary"):

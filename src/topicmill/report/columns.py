@@ -1,7 +1,7 @@
 """Which of the rows' own columns divide them into groups, and which are numbers to average."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -9,16 +9,15 @@ import polars as pl
 
 from topicmill.report.results import Results
 from topicmill.settings.sections import Column
-from topicmill.sources.batches import Spellings
+from topicmill.sources.batches import respellings
 from topicmill.sources.columns import locate, plain_name
 from topicmill.sources.files import Unreadable
-from topicmill.workspace.schemas import DOCUMENTS
 
 _MOST_GROUPINGS, _MOST_NUMBERS = 8, 6
 # A column that no setting names must look like a set of categories.
 _MOST_VALUES, _LEAST_ROWS_PER_VALUE, _LONGEST_VALUE = 100, 10, 40
 _MOST_STEPS_OF_A_SCALE = 12
-_ROWS_EXAMINED = 5000
+_ROWS_EXAMINED = 15_000
 _NEARLY_ALL = 0.95
 
 _NO_VALUE = r"(?i)^(?:n/?a|nan|null|none|-+|\?)$"
@@ -93,13 +92,10 @@ def _joined(columns: list[pl.Series]) -> str:
 
 def _examine(results: Results) -> tuple[dict[str, pl.Series], dict[str, str], dict[str, str]]:
     """By plain name: some filled cells, and the name as written. Also the roles' plain names."""
-    folder, parts = results.workspace, []
-    last = DOCUMENTS.count_shards(folder) - 1
-    for shard in sorted({0, last // 2, last}):
-        rows = DOCUMENTS.read_shard(folder, shard, ["group", "label", "cells"])
-        parts.append(_filled(rows.gather_every(-(-rows.height // _ROWS_EXAMINED))))
+    rows = results.documents.gather_every(-(-results.documents.height // _ROWS_EXAMINED))
+    filled = _filled(rows.select("group", "label", results.corpus.cells_of(rows)))
     sample, names, of_roles = {}, {}, dict[str, str]()
-    for (key,), cells in pl.concat(parts).group_by("key", maintain_order=True):
+    for (key,), cells in filled.group_by("key", maintain_order=True):
         sample[key], names[key] = cells["value"], cells["name"][0].strip() or "unnamed"
         for role in ("group", "label"):
             is_same = cells["value"].str.to_lowercase().eq_missing(cells[role].str.to_lowercase())
@@ -150,26 +146,18 @@ def _decimal_sign(values: pl.Series, may_be_quantity: bool) -> str | None:
 def _read(
     results: Results, groupings: list[str], decimal_signs: dict[str, str]
 ) -> tuple[dict[str, pl.Series], dict[str, pl.Series]]:
-    spellings = {key: Spellings(key, lambda _: None) for key in groupings}
-    groups: dict[str, list[pl.Series]] = {key: [] for key in groupings}
-    numbers: dict[str, list[pl.Series]] = {key: [] for key in decimal_signs}
-    for key, values in _shards(results, {*groupings, *decimal_signs}):
-        if key in groups:
-            unified = spellings[key].unified(values.fill_null("").to_list())
-            groups[key].append(pl.Series(unified).cast(pl.Categorical))
-        if key in numbers:
-            numbers[key].append(as_numbers(values, decimal_signs[key]))
-    return (
-        {key: pl.concat(parts) for key, parts in groups.items()},
-        {key: pl.concat(parts) for key, parts in numbers.items()},
-    )
-
-
-def _shards(results: Results, keys: set[str]) -> Iterator[tuple[str, pl.Series]]:
-    for shard in range(DOCUMENTS.count_shards(results.workspace) if keys else 0):
-        rows = DOCUMENTS.read_shard(results.workspace, shard, ["cells"])
-        cells = _filled(rows)
-        for key in keys:
+    found: dict[str, list[pl.Series]] = {key: [] for key in {*groupings, *decimal_signs}}
+    for rows in results.corpus.documents(with_text=False) if found else ():
+        cells = _filled(rows.select("cells"))
+        for key, parts in found.items():
             own = cells.filter(key=key).filter(pl.col("row").is_first_distinct())
             blank = pl.repeat(None, rows.height, dtype=pl.String, eager=True)
-            yield key, blank.scatter(own["row"], own["value"])
+            parts.append(blank.scatter(own["row"], own["value"]))
+    values = {key: pl.concat(parts) for key, parts in found.items()}
+    return (
+        {
+            key: values[key].replace(respellings(values[key])).cast(pl.Categorical)
+            for key in groupings
+        },
+        {key: as_numbers(values[key], sign) for key, sign in decimal_signs.items()},
+    )

@@ -12,7 +12,6 @@ from topicmill.model.names import automatic_name
 from topicmill.report import figures
 from topicmill.report.results import Record, Results
 from topicmill.report.topics import agreeing, agreement, links
-from topicmill.workspace.schemas import DISTRIBUTIONS
 
 _TERMS_PER_POLE = 12
 _FAINT_POLE = 1 / 3
@@ -32,12 +31,12 @@ _FAMILIES = {
 def describe_components(
     results: Results, profiles: np.ndarray, correlation: np.ndarray
 ) -> list[Record]:
-    fits = DISTRIBUTIONS.read(results.workspace)
+    fits = results.distributions
     agreements = agreement(results)
     leaning = np.count_nonzero(profiles > 0, axis=0), np.count_nonzero(profiles < 0, axis=0)
     described = []
     for k, component in enumerate(results.components):
-        values = results.model.ica.components_[k]
+        values = results.ica.components_[k]
         others = np.isfinite(correlation[k]) & (np.arange(len(correlation)) != k)
         view = {
             "poles": _poles(results, component, values),

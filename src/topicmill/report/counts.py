@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from topicmill.model.weights import IS_SURE
+from topicmill.model.weighing import IS_SURE
 from topicmill.report.facets import Facet
 from topicmill.report.results import Record, Results
 from topicmill.report.tallies import Tallies, document_weights
@@ -122,13 +122,13 @@ def count_table(results: Results, periods: Facet | None) -> pl.DataFrame:
 
 def _weights(results: Results, rows: pl.DataFrame) -> pl.DataFrame:
     ids = [topic["topic_id"] for topic in results.topics]
-    ids_by_place = pl.Series([*ids, *[None] * (len(results.components) + 1)], dtype=pl.Int64)
+    ids_by_place = pl.Series(ids, dtype=pl.Int64)
     parts, first = [], 0
     for doc_rows, weights in document_weights(results):
-        weights[:, len(ids) : -1] = 0
-        documents, places = np.nonzero(weights)
+        own = weights[:, : len(ids)].tocoo()
+        documents, places = own.coords
         cells = rows.select("period", "group").slice(first, len(doc_rows))[documents]
-        cells = cells.with_columns(topic_id=ids_by_place[places], weight=weights[documents, places])
+        cells = cells.with_columns(topic_id=ids_by_place[places], weight=own.data)
         parts.append(_summed(cells))
         first += len(doc_rows)
     return _summed(pl.concat(parts))

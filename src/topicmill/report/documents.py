@@ -3,13 +3,12 @@
 import numpy as np
 import polars as pl
 
+from topicmill.model.sample import as_runs
 from topicmill.report import figures
 from topicmill.report.page import counted
 from topicmill.report.passages import describe_documents, quote, read_passages
 from topicmill.report.results import Record, Results
 from topicmill.report.topics import links
-from topicmill.workspace.reading import as_runs
-from topicmill.workspace.schemas import PASSAGES
 
 _EXAMPLES = 4
 _FLAT_SHOWN = 8
@@ -25,8 +24,10 @@ def describe_profiles(results: Results, profiles: np.ndarray) -> Record:
     longest_flat = originals.filter("flat").sort("known", descending=True, maintain_order=True)
     flat_rows = longest_flat["doc_row"].head(_FLAT_SHOWN).to_list()
     rows = _exemplars(results, profiles, originals.filter(~pl.col("flat")))
-    passages = PASSAGES.scan(results.workspace).filter(pl.col("doc_row").is_in(rows + flat_rows))
-    shown = passages.collect(engine="streaming")
+    places = results.passages.filter(pl.col("doc_row").is_in(rows + flat_rows))
+    shown = results.verdicts.reading.sample(places).table.join(
+        places["key", "doc_row"], "key", maintain_order="left"
+    )
     views = _quote(results, shown, rows + flat_rows, profiles)
     for view in views:
         view["length"] = counted(view["words"] - view["unknown_words"], "known word")
@@ -60,7 +61,7 @@ def _quote(
         return [origins[row] | {"pieces": []} for row in rows]
     marked, telling = [], []
     for row in rows:
-        favour = profiles[row] @ results.model.ica.components_
+        favour = profiles[row] @ results.ica.components_
         terms = np.argsort(-favour, kind="stable")[:_TERMS_MARKED]
         marked.append(set(terms[favour[terms] > 0].tolist()))
         own = passages.filter(doc_row=row)
@@ -72,7 +73,7 @@ def _quote(
 
 def _path(results: Results, passages: pl.DataFrame, profile: np.ndarray) -> Record:
     counts = as_runs(passages, len(results.vocabulary)).whole_documents().counts()
-    path = results.model.ica.profile_path(counts)
+    path = results.ica.profile_path(counts)
     return {
         "profile": links(results.components, profile, profile != 0),
         "n_components": np.count_nonzero(profile),

@@ -1,27 +1,19 @@
-"""What the page needs for editing: the workspace's edits, and the suggestions that still apply."""
+"""What the page needs for editing: the user's edits, and the suggestions that still apply."""
 
+import copy
 import json
 from collections.abc import Callable
 from typing import Any
 
 import polars as pl
 
-from topicmill.model.catalogue import GuidedIds
-from topicmill.model.wording import wording
-from topicmill.settings.params import Params
-from topicmill.text.markup import hide_markup
-from topicmill.text.masking import masker
-from topicmill.text.preprocessor import Preprocessor
-from topicmill.workspace import stored
-from topicmill.workspace.paths import CURATED, PREPROCESSOR, SUGGESTIONS, Workspace
-from topicmill.workspace.reading import document_texts
-from topicmill.workspace.schemas import TOPICS
+from topicmill.model.quoting import own_wording, slices
+from topicmill.model.registry import Arrangement, GuidedIds
+from topicmill.report.results import Results
 
 Record = dict[str, Any]
 Mask = Callable[[str], str]
 
-# The files that editing reads beyond those of the rest of the report.
-EDITING_READS = (CURATED, SUGGESTIONS)
 EDITING_SCRIPTS = ("editing_files.js", "editing_pending.js", "editing.js")
 
 _SHOWN, _EXAMPLES, _LONGEST_EXAMPLE = 6, 3, 500
@@ -29,9 +21,9 @@ _SHOWN, _EXAMPLES, _LONGEST_EXAMPLE = 6, 3, 500
 _TERMS = 8
 
 
-def describe_editing(workspace: Workspace, params: Params) -> Record:
-    mask, with_text = masker(params.report.mask_personal_data), params.report.include_text
-    curated, guided = stored.load(CURATED.path(workspace)), GuidedIds.load(workspace)
+def describe_editing(results: Results) -> Record:
+    mask, with_text = results.mask, results.params.report.include_text
+    curated, guided = results.model.arrangement, results.model.guidance.ids
     tracked = {topic_id: name for name, topic_id in guided.tracked.items() if mask(name) == name}
     topics = {
         topic["topic_id"]: {
@@ -43,22 +35,20 @@ def describe_editing(workspace: Workspace, params: Params) -> Record:
             "tracked": tracked.get(topic["topic_id"]),
             "terms": [mask(term) for term in topic["terms"][:_TERMS]],
         }
-        for topic in TOPICS.read(workspace).to_dicts()
+        for topic in results.table.to_dicts()
     }
     edits = sections(curated)
     shown = shown_sections(edits, mask, with_text)
-    path = SUGGESTIONS.path(workspace)
-    found = still_open(stored.load(path) if path.exists() else {}, topics, curated, guided)
+    found = still_open(copy.deepcopy(results.suggestions), topics, curated, guided)
     subjects = [*found["groups"], *(part for split in found["splits"] for part in split["parts"])]
-    _quote(workspace, subjects, mask, with_text)
-    merged = {int(topic_id): into for topic_id, into in curated["merged"].items()}
+    _quote(results, subjects, mask, with_text)
     withheld = [key for key in edits if shown[key] != edits[key]]
     return {
         "topics": topics,
         "suggestions": found,
         "data": {
             "topics": list(topics.values()),
-            "merged": list(merged.items()),
+            "merged": list(curated.merged.items()),
             "trackedIds": [[name, topic_id] for topic_id, name in tracked.items()],
             "sections": shown,
             "withheld": withheld,
@@ -66,9 +56,9 @@ def describe_editing(workspace: Workspace, params: Params) -> Record:
     }
 
 
-def sections(curated: Record) -> dict[str, list[Any]]:
+def sections(curated: Arrangement) -> dict[str, list[Any]]:
     """The keys of curation.yaml, and `names`. Pairs keep an order that a script's objects lose."""
-    edits = curated["edits"]
+    edits = curated.edits
     track = edits.get("track", {})
     found = {
         "track": track.items(),
@@ -77,7 +67,7 @@ def sections(curated: Record) -> dict[str, list[Any]]:
         "hide": edits.get("hide", []),
         "headings": edits.get("headings", {}).items(),
         "corrections": edits.get("corrections", {}).items(),
-        "names": [(int(topic_id), name) for topic_id, name in curated["names"].items()],
+        "names": [(int(topic_id), name) for topic_id, name in curated.names.items()],
     }
     return {key: json.loads(json.dumps(list(entries))) for key, entries in found.items()}
 
@@ -96,12 +86,12 @@ def shown_sections(edits: dict[str, list[Any]], mask: Mask, with_text: bool) -> 
 
 
 def still_open(
-    found: Record, topics: dict[int, Record], curated: Record, guided: GuidedIds
+    found: Record, topics: dict[int, Record], curated: Arrangement, guided: GuidedIds
 ) -> Record:
     """The suggestions that the user's edits have not overtaken."""
     visible = {topic_id for topic_id, topic in topics.items() if not topic["hidden"]}
     meant_apart = [set(guided.tracked.values()), *map(set, guided.parts.values())]
-    settled = {*curated["merged"].values(), *(parts[0] for parts in guided.parts.values())}
+    settled = {*curated.merged.values(), *(parts[0] for parts in guided.parts.values())}
     taken = {name.casefold() for name in guided.tracked}
     headings = [
         heading | {"topics": ids}
@@ -123,7 +113,7 @@ def still_open(
     }
 
 
-def _quote(workspace: Workspace, subjects: list[Record], mask: Mask, with_text: bool) -> None:
+def _quote(results: Results, subjects: list[Record], mask: Mask, with_text: bool) -> None:
     """Put texts in the place of the examples' addresses.
 
     One with personal data is left out, since it could not go into curation.yaml as it is.
@@ -131,16 +121,14 @@ def _quote(workspace: Workspace, subjects: list[Record], mask: Mask, with_text: 
     places = pl.DataFrame([place for subject in subjects for place in subject["examples"]])
     texts: list[str | None] = [None] * len(places)
     if with_text and texts:
-        documents = document_texts(workspace, places["doc_row"])
-        masked = {row: mask(text) for row, text in documents.items()}
-        worded = wording(Preprocessor.load(PREPROCESSOR.path(workspace)), documents, places)
+        places = places.with_columns(results.documents["text_hash"].gather(places["doc_row"]))
+        plain, masked = (slices(results.corpus, places, each) for each in (str, mask))
+        worded = own_wording(results.corpus, results.model.preprocessor, places, str)
         texts = [
             " ".join(text.replace("\u00ad", "").split())[:_LONGEST_EXAMPLE]
-            if masked[row][start:end] == documents[row][start:end]
+            if own == hidden
             else None
-            for (row, start, end), text in zip(
-                places.rows(), hide_markup(pl.Series(worded)), strict=True
-            )
+            for own, hidden, text in zip(plain, masked, worded, strict=True)
         ]
     remaining = iter(texts)
     for subject in subjects:

@@ -6,26 +6,13 @@ from datetime import date
 import numpy as np
 import polars as pl
 
+from topicmill.analysis.periods import choose_period
 from topicmill.report.intervals import BucketSums
 
 MOST_GROUPS = 200
 # With hundreds of topics, fewer groups keep the file small.
 _MOST_CELLS, _FEWEST_GROUPS = 20_000, 20
 _RECENT = 0.25
-_MOST_PERIODS = 40
-_LEAST_PER_PERIOD = 5
-
-# From fine to coarse: the name, Polars' duration, and how a period is written.
-_PERIODS = (
-    ("day", "1d", "%d %b %Y"),
-    ("week", "1w", "week of %d %b %Y"),
-    ("month", "1mo", "%b %Y"),
-    ("quarter", "1q", "quarter from %b %Y"),
-    ("year", "1y", "%Y"),
-    ("five years", "5y", "five years from %Y"),
-    ("decade", "10y", "%Ys"),
-    ("century", "100y", "century from %Y"),
-)
 
 
 @dataclass(frozen=True)
@@ -43,19 +30,12 @@ class Facet:
 
 
 def by_period(documents: pl.DataFrame, n_topics: int) -> Facet | None:
-    """The finest periods that are few enough to draw and full enough to mean something."""
-    dates = _of_scored(documents, documents["date"])
-    days = dates.drop_nulls().unique()
-    most = min(_MOST_PERIODS, max(dates.count() // _LEAST_PER_PERIOD, 3))
-    counts = {period: days.dt.truncate(period[1]).n_unique() for period in _PERIODS}
-    counts = {period: count for period, count in counts.items() if count > 1}
-    if not counts:
+    if not (period := choose_period(documents)):
         return None
-    wanted = max((n for n in counts.values() if n <= most), default=min(counts.values()))
-    # Dates that are all a first of January are years, not days.
-    equal = [period for period, count in counts.items() if count == wanted]
-    exact = [period for period in equal if days.dt.truncate(period[1]).equals(days)]
-    unit, every, pattern = exact[-1] if exact else equal[0]
+    (unit, every, pattern), days = (
+        period,
+        _of_scored(documents, documents["date"]).drop_nulls().unique(),
+    )
     periods, starts = documents["date"].dt.truncate(every), days.dt.truncate(every).unique().sort()
     names = starts.dt.strftime(pattern).to_list()
     return Facet(unit, names, *_divide(documents, periods, starts, n_topics), starts.to_list())

@@ -35,14 +35,20 @@ class BucketSums:
         # Σx, Σcx and Σcx², where c is the number of copies of a document's text in its bucket.
         self.totals = np.zeros((3, n_buckets, n_topics))
 
-    def add(self, doc_rows: np.ndarray, weights: np.ndarray) -> None:
-        counted = np.flatnonzero(self._buckets[doc_rows] >= 0)
-        members = sparse.csr_array(
-            (np.ones(len(counted)), (self._buckets[doc_rows[counted]], counted)),
-            shape=(len(self.sizes), len(doc_rows)),
+    def add(self, doc_rows: np.ndarray, weights: np.ndarray | sparse.csr_array) -> None:
+        own, shape = sparse.coo_array(weights), self.totals.shape[1:]
+        rows = doc_rows[own.row]
+        # Those in no bucket go to one more, which is then left off.
+        cells = (
+            np.where(self._buckets[rows] < 0, shape[0], self._buckets[rows]).astype(np.int64)
+            * shape[1]
+            + own.col
         )
-        repeated = weights * self._copies[doc_rows, None]
-        self.totals += [members @ weights, members @ repeated, members @ (repeated * weights)]
+        repeated = own.data * self._copies[rows]
+        for total, values in zip(
+            self.totals, (own.data, repeated, repeated * own.data), strict=True
+        ):
+            total += np.bincount(cells, values, total.size + shape[1])[: total.size].reshape(shape)
 
     def signed(self, level: float = 0.95) -> Estimate:
         """Student's intervals."""

@@ -3,11 +3,12 @@
 import numpy as np
 import polars as pl
 
-from topicmill.model.weights import IS_SURE
+from topicmill.model.corpus import HAS_TEXT
+from topicmill.model.weighing import IS_SURE
 from topicmill.report.results import Record, Results
 from topicmill.report.tallies import Tallies
 from topicmill.report.texts import read_slices, read_sources
-from topicmill.workspace.schemas import DOCUMENTS
+from topicmill.text.identity import keys_of_passages
 
 # Before deflating. Even text that does not deflate at all leaves the page under 20 MB.
 MOST_BYTES = 13_000_000
@@ -19,7 +20,7 @@ _BYTES_PER_ENTRY, _BYTES_PER_DOCUMENT, _BYTES_PER_NUMBER = 12, 30, 6
 def build_library(results: Results, tallies: Tallies) -> Record:
     """An entry is a document or, where documents are long, a passage. Copies share their text."""
     total = len(places := _places(results))
-    places = places[draw(total, results.params.seed)]
+    places = places.bottom_k(MOST_ENTRIES, by="key").sort("key")
     held = _entries(results, tallies, places)
     held = held.filter(that_fit(held["bytes"].to_numpy())).sort("doc_row", "start")
     doc_rows, owners = np.unique(held["doc_row"], return_inverse=True)
@@ -54,37 +55,36 @@ def build_library(results: Results, tallies: Tallies) -> Record:
     }
 
 
-def draw(total: int, seed: int) -> np.ndarray:
-    """The numbers of the entries to hold, in the order to take them. Each has the same chance."""
-    return np.random.default_rng(seed).permutation(total)[:MOST_ENTRIES].copy()
-
-
 def that_fit(sizes: np.ndarray) -> np.ndarray:
     return np.cumsum(sizes) <= MOST_BYTES
 
 
 def _places(results: Results) -> pl.DataFrame:
-    """Of all entries. An `end` is null where it is the text's."""
+    """Of all entries. Each has the same chance of a low `key`. A null `end` is the text's."""
     row, start = pl.col("doc_row"), pl.col("start")
     if results.shares.long_documents:
         # Each passage reaches to the next, so that no word between them is lost to the search.
         return results.passages.select(
-            *("doc_row", "topic_id"),
+            *("key", "doc_row", "topic_id"),
             sure=IS_SURE,
             start=pl.when(row == row.shift(1)).then(start).otherwise(0),
             end=pl.when(row == row.shift(-1)).then(start.shift(-1)),
             siblings=pl.len().over("doc_row"),
         )
-    has_text = ~results.documents["status"].is_in(["empty", "unreadable"])
-    rows = results.documents.select("doc_row", "topic_id", "sure").filter(has_text)
-    return rows.with_columns(start=0, end=pl.lit(None, pl.Int32), siblings=1)
+    rows = results.documents.select("text_hash", "doc_row", "text_row", "topic_id", "sure").filter(
+        HAS_TEXT
+    )
+    keys = keys_of_passages(rows["text_hash"], rows["doc_row"] - rows["text_row"])
+    return rows.drop("text_row").with_columns(
+        key=keys, start=0, end=pl.lit(None, pl.Int32), siblings=1
+    )
 
 
 def _entries(results: Results, tallies: Tallies, places: pl.DataFrame) -> pl.DataFrame:
     doc_rows = places["doc_row"].to_numpy()
     numbers = np.count_nonzero(tallies.profiles[doc_rows], axis=1) * 2
     numbers += len(tallies.facets + tallies.means)
-    entries = places.hstack(_lengths(results)[doc_rows]).with_columns(
+    entries = places.hstack(_lengths(results, doc_rows)).with_columns(
         results.documents["text_row"][doc_rows],
         pl.col("doc_row", "start").cast(pl.Int64),
         pl.col("end").fill_null(pl.col("characters")),
@@ -101,13 +101,7 @@ def _entries(results: Results, tallies: Tallies, places: pl.DataFrame) -> pl.Dat
     )
 
 
-def _lengths(results: Results) -> pl.DataFrame:
-    text, folder = pl.col("text").str, results.workspace
-    return pl.concat(
-        rows.select(
-            characters=text.len_chars().cast(pl.Int64),
-            bytes=text.len_bytes(),
-            facts=pl.col("doc_id").str.len_bytes() + _BYTES_PER_DOCUMENT,
-        )
-        for rows in DOCUMENTS.read_shards(folder, ["text", "doc_id"])
-    )
+def _lengths(results: Results, doc_rows: np.ndarray) -> pl.DataFrame:
+    hashes, doc_ids = results.documents["text_hash", "doc_id"][doc_rows]
+    lengths = results.corpus.facts_of(hashes, "characters", "bytes").cast(pl.Int64)
+    return lengths.with_columns(facts=doc_ids.str.len_bytes() + _BYTES_PER_DOCUMENT)

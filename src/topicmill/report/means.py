@@ -1,7 +1,7 @@
 """The mean of a numeric column within each topic, from sums that add up over shards."""
 
 import numpy as np
-from scipy import special
+from scipy import sparse, special
 
 from topicmill.report.intervals import Estimate
 
@@ -16,7 +16,7 @@ class Means:
         # Σw, Σwx, Σwx² and Σw².
         self._sums = np.zeros((4, n_topics))
 
-    def add(self, doc_rows: np.ndarray, weights: np.ndarray) -> None:
+    def add(self, doc_rows: np.ndarray, weights: np.ndarray | sparse.csr_array) -> None:
         values = self.values[doc_rows] - self._centre
         values, weights = values[~np.isnan(values)], weights[~np.isnan(values)]
         self._sums[:3] += np.array([np.ones(len(values)), values, values**2]) @ weights

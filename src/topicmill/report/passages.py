@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from topicmill.model.weights import IS_SURE
+from topicmill.model.weighing import IS_SURE
 from topicmill.report.results import Record, Results
 from topicmill.report.texts import read_slices, read_sources
 
@@ -41,9 +41,11 @@ def topic_examples(results: Results, marked: list[set[int]]) -> list[list[Record
         .with_row_index()
         .filter(IS_SURE)
         .select("index", "topic_id", strength=pl.col("confidence") * fullness)
+        .filter(
+            pl.col("strength").rank("ordinal", descending=True).over("topic_id")
+            <= wanted * _CANDIDATES_PER_EXAMPLE
+        )
         .sort("strength", descending=True, maintain_order=True)
-        .group_by("topic_id", maintain_order=True)
-        .head(wanted * _CANDIDATES_PER_EXAMPLE)
     )
     strongest = results.passages[rows["index"]]
     candidates: list[list[Passage]] = [[] for _ in marked]
@@ -103,9 +105,9 @@ def term_spans(results: Results, texts: list[str]) -> dict[str, list[Span]]:
 
 def describe_documents(results: Results, doc_rows: list[int]) -> dict[int, Record]:
     """Each document's label, date and group and, if the report may hold text, its source."""
-    rows = results.documents.filter(pl.col("doc_row").is_in(doc_rows))
+    rows = results.documents[sorted({*doc_rows})].drop("doc_id")
     if results.params.report.include_text:
-        rows = rows.hstack(read_sources(results, rows["doc_row"].to_numpy()))
+        rows = rows.with_columns(*read_sources(results, rows["doc_row"].to_numpy()))
     return {
         row["doc_row"]: row | {k: row[k] and results.mask(row[k]) for k in ("label", "group")}
         for row in rows.iter_rows(named=True)

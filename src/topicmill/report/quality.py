@@ -14,7 +14,7 @@ _PATHS = ("ingest.source", "embed.source", "embed.sentences", "evaluate.referenc
 
 def training_curves(results: Results) -> dict[str, Figure]:
     """One for each quantity that the training logged. A single epoch makes no curve."""
-    history = results.model.ecrtm.history_
+    history = results.ecrtm.history_
     epochs = [int(epoch["epoch"]) for epoch in history]
     logged = history[0] if len(history) > 1 else ()
     return {key: figures.training_curve(epochs, [row[key] for row in history]) for key in logged}

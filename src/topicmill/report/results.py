@@ -1,4 +1,4 @@
-"""What a finished run left in a workspace, read once for all parts of the report."""
+"""What a report is made from, worked out once for all its parts."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,12 +8,15 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from topicmill.model.topic_model import TopicModel
+from topicmill.analysis.suggestions import suggest
+from topicmill.ecrtm import ECRTM
+from topicmill.ica import ICATopics
+from topicmill.model.corpus import Corpus
+from topicmill.model.model import Model
+from topicmill.model.verdicts import Verdicts
 from topicmill.report.shares import Shares
 from topicmill.settings.params import Params
 from topicmill.text.masking import masker
-from topicmill.workspace import schemas, stored
-from topicmill.workspace.paths import CURATED, SUGGESTIONS, File, Workspace
 
 # A row of topics.parquet, or what a template is given about one thing.
 Record = dict[str, Any]
@@ -21,14 +24,37 @@ Record = dict[str, Any]
 
 @dataclass(frozen=True)
 class Results:
-    """Names and terms are masked here. Texts are masked where they are read."""
+    """Names and terms are masked here. Texts are masked where they are read.
 
-    workspace: Workspace
+    `table` has the rows of topics.parquet. `stability` is None if no models were compared.
+    """
+
+    verdicts: Verdicts
+    table: pl.DataFrame
+    changes: Record
+    distributions: pl.DataFrame
     params: Params
+    stability: dict[int, tuple[float, int]] | None = None
+
+    @property
+    def model(self) -> Model:
+        return self.verdicts.model
+
+    @property
+    def corpus(self) -> Corpus:
+        return self.verdicts.corpus
+
+    @property
+    def ecrtm(self) -> ECRTM:
+        return self.model.topics.estimator
+
+    @property
+    def ica(self) -> ICATopics:
+        return self.model.ica.estimator
 
     @cached_property
-    def model(self) -> TopicModel:
-        return TopicModel(self.workspace)
+    def suggestions(self) -> Record:
+        return suggest(self.verdicts, self.params.report)
 
     @cached_property
     def mask(self) -> Callable[[str], str]:
@@ -45,7 +71,7 @@ class Results:
 
     @cached_property
     def shares(self) -> Shares:
-        return Shares.read(self.workspace)
+        return Shares.of(self.table, self.verdicts.rows, self.passages)
 
     @cached_property
     def topics(self) -> list[Record]:
@@ -60,14 +86,14 @@ class Results:
     @cached_property
     def components(self) -> list[Record]:
         """ICA's topics, in the order of its `components_`."""
-        return [self._masked(row) for row in self.model.topics.filter(model="ica").to_dicts()]
+        return [self._masked(row) for row in self.table.filter(model="ica").to_dicts()]
 
     @cached_property
     def headings(self) -> list[Record]:
         """The user's, or else the suggested ones. The largest first, and so are their `topics`."""
         named = {t["topic_id"]: t["heading"] for t in self.topics if t["heading"]}
         if suggested := not named:
-            offers = self._optional(SUGGESTIONS).get("headings", [])
+            offers = self.suggestions["headings"]
             named = {i: self.mask(offer["name"]) for offer in offers for i in offer["topics"]}
         members: dict[str, list[Record]] = {}
         for topic in self.ranked:
@@ -83,27 +109,20 @@ class Results:
         ]
 
     @cached_property
-    def curation(self) -> Record:
-        return {"notices": [], "merged": {}} | self._optional(CURATED)
-
-    @cached_property
     def documents(self) -> pl.DataFrame:
-        """A row for each input row, with everything but its text and id."""
-        facets = schemas.DOCUMENTS.read(self.workspace, ["label", "date", "group"])
-        status = schemas.DOCUMENT_STATUS.read(
-            self.workspace, ["status", "held_out", "text_row", "words", "unknown_words"]
-        )
-        status = status.cast(
-            {"status": pl.Categorical, "words": pl.Int32, "unknown_words": pl.Int32}
-        )
-        main = schemas.ASSIGNMENTS.read(self.workspace, ["topic_id", "sure"])
-        return facets.hstack(status).hstack(main).with_row_index("doc_row")
+        """Each input row with its verdict, and the first row with its text as `text_row`."""
+        corpus, rows = self.corpus, self.verdicts.rows
+        held_out = corpus.held_out(self.params.preprocess.held_out, self.params.seed)
+        texts = corpus.distinct.select("text_hash", text_row="doc_row", held_out=held_out)
+        rows = rows.join(texts, "text_hash", "left", maintain_order="left")
+        return rows.with_columns(pl.col("text_row").fill_null(pl.col("doc_row")))
 
     @cached_property
     def passages(self) -> pl.DataFrame:
-        """The rows of passage_topics.parquet."""
-        rows = schemas.PASSAGE_TOPICS.read(self.workspace).drop("weight")
-        return rows.cast(dict.fromkeys(["start", "end", "length"], pl.Int32))
+        merged = self.model.registry.merging(pl.col("topic_id"))
+        return self.verdicts.passages.select(
+            "key", "text_hash", "doc_row", "start", "end", "length", merged, "confidence"
+        )
 
     def places(self, topic_ids: np.ndarray) -> np.ndarray:
         """Where these ids stand among the topics followed by the components."""
@@ -123,8 +142,3 @@ class Results:
         terms = {"terms": [*self.vocabulary[high]], "negative_terms": [*self.vocabulary[low]]}
         ids = {"key": str(topic["topic_id"]), "term_ids": high, "negative_ids": low}
         return topic | words | terms | ids
-
-    def _optional(self, file: File) -> Record:
-        """A workspace that is run one stage at a time may lack it."""
-        path = file.path(self.workspace)
-        return stored.load(path) if path.exists() else {}

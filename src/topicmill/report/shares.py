@@ -4,9 +4,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from topicmill.model.weights import IS_SURE
-from topicmill.workspace.paths import Workspace
-from topicmill.workspace.schemas import ASSIGNMENTS, PASSAGE_TOPICS, TOPICS
+from topicmill.model.weighing import IS_SURE
 
 # Shares of a topic's passages that are sure.
 _TIGHT, _LEFTOVER = 0.75, 1 / 3
@@ -25,17 +23,15 @@ class Shares:
     long_documents: bool
 
     @classmethod
-    def read(cls, workspace: Workspace) -> "Shares":
-        rows = ASSIGNMENTS.read(workspace, ["topic_id", "sure"])
+    def of(cls, table: pl.DataFrame, rows: pl.DataFrame, passages: pl.DataFrame) -> "Shares":
         placed, sure_share = rows["topic_id"].count(), pl.col("sure_share")
-        passages = PASSAGE_TOPICS.read(workspace, ["topic_id", "confidence"])
-        tally = passages.group_by("topic_id").agg(passages=pl.len(), sure_share=IS_SURE.mean())
+        tally = passages.group_by(pl.col("topic_id").cast(pl.Int64)).agg(
+            passages=pl.len(), sure_share=IS_SURE.mean()
+        )
         topics = (
-            TOPICS.read(workspace)
-            .filter(model="ecrtm")
+            table.filter(model="ecrtm")
             .join(tally, "topic_id", "left", maintain_order="left")
             .with_columns(pl.col("passages", "sure_share").fill_null(0))
-            .with_columns(pl.col("hidden").fill_null(False))
             .with_columns(
                 grade=pl.when(sure_share >= _TIGHT)
                 .then(pl.lit("tight"))

@@ -1,19 +1,17 @@
-"""One pass over the documents' weights, a shard at a time, for all counts and means."""
+"""One pass over the documents' weights, for all counts and means."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
-import polars as pl
 from scipy import sparse
 
 from topicmill.report.columns import read_columns
 from topicmill.report.facets import Facet, by_column, by_period, by_recency
 from topicmill.report.means import Means
 from topicmill.report.results import Results
-from topicmill.workspace.schemas import DOCUMENT_TOPICS
 
-_ROWS_AT_ONCE = 20_000
+_WEIGHTS_AT_ONCE = 3_000_000
 
 
 @dataclass(frozen=True)
@@ -48,8 +46,8 @@ def tally_weights(results: Results) -> Tallies:
     means = [Means(results.mask(v.name), v.to_numpy(), width) for v in columns.numbers]
     profiles = np.zeros((documents.height, len(results.components)), dtype=np.float32)
     for doc_rows, weights in document_weights(results):
-        profiles[doc_rows] = weights[:, n_topics:-1]
-        weights = np.hstack([weights, (members @ weights.T).T])
+        profiles[doc_rows] = weights[:, n_topics:-1].toarray()
+        weights = sparse.hstack([weights, (weights @ members.T).tocsr()], format="csr")
         for facet in filter(None, (periods, eras, *groupings)):
             facet.sums.add(doc_rows, weights)
         for mean in means:
@@ -57,32 +55,29 @@ def tally_weights(results: Results) -> Tallies:
     return Tallies(keys, periods, eras, _masked(results, groupings), means, profiles)
 
 
-def document_weights(results: Results) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+def document_weights(results: Results) -> Iterator[tuple[np.ndarray, sparse.csr_array]]:
     """Rows that have a topic, and their weights for each topic, each component and Other.
 
     A short document counts once, for its topic or for Other. A long one is shared out.
     """
-    folder, n_topics = results.workspace, len(results.topics)
-    left = results.documents.select("doc_row", "topic_id", "sure").drop_nulls("topic_id")
-    n_shards = DOCUMENT_TOPICS.count_shards(folder)
-    shards = DOCUMENT_TOPICS.read_shards(folder, ["doc_row", "topic_id", "weight"])
-    for shard, entries in enumerate(shards):
-        # A document's entries stand together, in one shard. A corrected row may have none.
-        stop = left["doc_row"].search_sorted(entries["doc_row"][-1], "right")
-        rows, left = (left[:stop], left[stop:]) if shard < n_shards - 1 else (left, left)
-        for part in rows.iter_slices(_ROWS_AT_ONCE):
-            doc_rows = part["doc_row"].to_numpy()
-            own = entries.filter(pl.col("doc_row").is_between(doc_rows[0], doc_rows[-1]))
-            weights = np.zeros((len(doc_rows), n_topics + len(results.components) + 1))
-            columns = results.places(own["topic_id"].to_numpy())
-            lengths = np.diff(np.searchsorted(own["doc_row"], doc_rows), append=own.height)
-            weights[np.arange(len(doc_rows)).repeat(lengths), columns] = own["weight"].to_numpy()
-            if not results.shares.long_documents:
-                weights[:, :n_topics] = 0
-            whole = np.flatnonzero(~weights[:, :n_topics].any(axis=1))
-            main = np.where(part["sure"], results.places(part["topic_id"].to_numpy()), -1)
-            weights[whole, main[whole]] = 1
-            yield doc_rows, weights
+    placed = results.documents.select("doc_row", "text_hash", "topic_id", "sure").drop_nulls(
+        "topic_id"
+    )
+    n_topics = len(results.topics)
+    for rows in placed.iter_slices(
+        _WEIGHTS_AT_ONCE // (n_topics if results.shares.long_documents else 12)
+    ):
+        other = np.zeros((rows.height, 1))
+        if results.shares.long_documents:
+            topics = sparse.csr_array(results.verdicts.weights(rows["text_hash"], "ecrtm"))
+        else:
+            sure, places = rows["sure"].to_numpy(), results.places(rows["topic_id"].to_numpy())
+            entries = np.ones(sure.sum()), places[sure], np.append(0, np.cumsum(sure))
+            topics, other[:, 0] = sparse.csr_array(entries, (rows.height, n_topics)), ~sure
+        others = sparse.csr_array(
+            np.hstack([results.verdicts.weights(rows["text_hash"], "ica"), other])
+        )
+        yield rows["doc_row"].to_numpy(), sparse.hstack([topics, others], format="csr", dtype=float)
 
 
 def _totals(results: Results) -> dict[str, list[bool]]:

@@ -40,7 +40,7 @@ def describe_topics(results: Results, keyness: pl.DataFrame) -> list[Record]:
 
 def agreement(results: Results) -> np.ndarray:
     """Topics × components: the mean value that a component gives to a topic's top terms."""
-    values = results.model.ica.components_
+    values = results.ica.components_
     terms = [topic["term_ids"] for topic in results.topics]
     return np.array([values[:, ids].sum(axis=1) / max(len(ids), 1) for ids in terms])
 

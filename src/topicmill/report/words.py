@@ -3,13 +3,15 @@
 from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 from scipy import sparse, special
 
-from topicmill.changes.calendar import Calendar
+from topicmill.ecrtm.clusters import membership
 from topicmill.report.facets import Facet
 from topicmill.report.results import Record, Results
-from topicmill.workspace.reading import runs_by_shard
+from topicmill.text.calendar import Calendar
 
+_MOST_TOKENS = 2_000_000
 _LEAST_RATIO = 2
 _LEAST_CHANGE = 0.005
 _FALSE_ALARMS = 0.01
@@ -24,27 +26,32 @@ class WordCounts:
     words: np.ndarray
     by_era: np.ndarray
     era_sizes: np.ndarray
+    # The share of the corpus that was counted.
+    share: float
 
 
 def count_words(results: Results, eras: Facet | None) -> WordCounts:
-    folder, shape = results.workspace, (len(results.topics), len(results.vocabulary))
-    topic_places = results.places(results.passages["topic_id"].to_numpy())
+    """In a large corpus, of a sample."""
+    passages, is_long = results.passages, results.shares.long_documents
+    share = min(_MOST_TOKENS / int(passages["length"].cast(pl.Int64).sum()), 1)
+    drawn = passages.filter(pl.col("key" if is_long else "text_hash") / 2**64 <= share)
+    sample = results.verdicts.reading.sample(drawn)
+    own = sample.table.select("key").join(drawn, "key", maintain_order="left")
+    members = membership(results.places(own["topic_id"].to_numpy()), len(results.topics))
     words, words_of_terms = _split_phrases(results.vocabulary)
-    # Only a text's first row has passages, and these stand for its copies too.
-    texts = results.documents["text_row"].to_numpy()
-    buckets = eras.buckets if eras else np.full(len(texts), -1)
-    copies = np.array([np.bincount(texts[buckets == era], minlength=len(texts)) for era in (0, 1)])
-    by_topic, first = np.zeros(shape, dtype=np.int64), 0
     by_era, sizes = np.zeros((2, len(words))), np.zeros(2)
-    for passages in runs_by_shard(folder):
-        topics = np.repeat(topic_places[first : first + len(passages)], passages.lengths)
-        np.add.at(by_topic.ravel(), topics.astype(np.int64) * shape[1] + passages.tokens, 1)
-        first += len(passages)
-        if eras:
-            runs = passages if results.shares.long_documents else passages.whole_documents()
-            by_era += copies[:, runs.doc_rows] @ ((runs.counts() @ words_of_terms) > 0)
-            sizes += copies[:, runs.doc_rows].sum(axis=1)
-    return WordCounts(sparse.csr_array(by_topic), words, by_era, sizes)
+    if eras:
+        # Only a text's first row has passages, and these stand for its copies too.
+        texts, first_rows = results.documents["text_row"].to_numpy(), own["doc_row"]
+        counts = sample.counts if is_long else sample.runs.whole_documents().counts()
+        rows = first_rows if is_long else first_rows.unique(maintain_order=True)
+        copies = np.array(
+            [np.bincount(texts[eras.buckets == era], minlength=len(texts))[rows] for era in (0, 1)]
+        )
+        by_era, sizes = copies @ ((counts @ words_of_terms) > 0), copies.sum(axis=1)
+    return WordCounts(
+        (members @ sample.counts).astype(np.int64), words, by_era, sizes, share
+    )
 
 
 def moved_words(results: Results, counts: WordCounts, eras: Facet) -> list[Record]:
@@ -55,15 +62,19 @@ def moved_words(results: Results, counts: WordCounts, eras: Facet) -> list[Recor
     before, now = counts.by_era / counts.era_sizes[:, None].clip(1)
     pooled = counts.by_era.sum(axis=0) / counts.era_sizes.sum()
     # A document's passages, and a text's copies, are one observation.
-    error = np.sqrt(pooled * (1 - pooled) * (eras.sums.squared_copies.T / eras.sums.sizes**2).sum())
+    error = np.sqrt(
+        pooled
+        * (1 - pooled)
+        * (eras.sums.squared_copies.T / eras.sums.sizes**2).sum()
+        / counts.share
+    )
     limit = -special.ndtri(_FALSE_ALARMS / 2 / len(pooled))
     change = np.abs(now - before)
     is_large = np.maximum(before, now) >= _LEAST_RATIO * np.minimum(before, now)
     found = np.flatnonzero(is_large & (change >= _LEAST_CHANGE) & (change > limit * error))
     if not len(found):
         return []
-    rules = results.model.preprocessor.rules
-    calendar = Calendar.of([rules.language, *rules.mixed])
+    calendar = Calendar.of(results.model.preprocessor.rules.languages)
     return [
         {"word": counts.words[k], "share_before": before[k], "share_now": now[k]}
         for k in found[np.argsort(-change[found], kind="stable")]

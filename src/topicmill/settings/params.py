@@ -90,22 +90,36 @@ def _reading(path: Path) -> Iterator[None]:
 
 def override(params: Params, assignments: Iterable[str]) -> Params:
     """Apply the command line's `--set section.key=value` options."""
-    values = params.model_dump()
-    for assignment in assignments:
-        key, equals, text = assignment.partition("=")
-        if not equals:
+    for assignment in (given := list(assignments)):
+        if "=" not in assignment:
             raise InputError(f"--set {assignment} has no value. Write --set KEY=VALUE.")
+    pairs = (assignment.partition("=") for assignment in given)
+    return merged(params, {key: _parse_value(text) for key, _, text in pairs}, "--set")
+
+
+def merged(params: Params, settings: Mapping[str, Any], origin: str = "settings") -> Params:
+    """With these values. Their keys are those of params.yaml, nested or with dots."""
+    values = params.model_dump()
+    for key, value in flattened(settings).items():
         if key not in _known_keys():
-            raise InputError(f"--set: {_unknown(key)}")
+            raise InputError(f"{origin}: {_unknown(key)}")
         section, _, name = key.rpartition(".")
-        (values[section] if section else values)[name] = _parse_value(text)
-    return _checked(values, "--set")
+        (values[section] if section else values)[name] = value
+    return _checked(values, origin)
+
+
+def flattened(settings: Mapping[str, Any]) -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for key, value in settings.items():
+        is_section = isinstance(value, Mapping) and "." not in key
+        flat |= (
+            {f"{key}.{name}": own for name, own in value.items()} if is_section else {key: value}
+        )
+    return flat
 
 
 def with_source(params: Params, source: str) -> Params:
-    values = params.model_dump()
-    values["ingest"]["source"] = source
-    return _checked(values, "The source")
+    return merged(params, {"ingest.source": source}, "The source")
 
 
 def render(params: BaseModel, indent: str = "") -> str:

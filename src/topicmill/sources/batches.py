@@ -1,9 +1,9 @@
-"""Rows as the columns of documents.parquet."""
+"""Rows as columns."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from itertools import accumulate, chain
 
+import polars as pl
 import pyarrow as pa
 
 from topicmill.sources.cells import ungarble
@@ -11,25 +11,18 @@ from topicmill.sources.columns import plain_name
 from topicmill.sources.rows import Row
 
 
-class Spellings:
-    """Labels or groups that differ only in case, spacing or a final full stop count as one."""
+def respellings(values: pl.Series) -> dict[str, str | None]:
+    """Labels or groups that differ only in case, spacing or a final full stop count as one.
 
-    def __init__(self, role: str, warn: Callable[[str], None]) -> None:
-        self._role, self._warn = role, warn
-        self._by_key: dict[str, str] = {}
-        self._chosen: dict[str, str | None] = {"": None}
-
-    def unified(self, values: list[str]) -> pa.Array:
-        """The spelling is the commonest in the first batch that has any of them."""
-        counts = Counter(values)
-        new = (value for value in counts if value not in self._chosen)
-        for value in sorted(new, key=lambda v: (-counts[v], v.isupper(), len(v), v)):
-            mended = ungarble(value)
-            key = plain_name(mended)
-            chosen = self._chosen[value] = self._by_key.setdefault(key.rstrip(".") or key, mended)
-            if chosen != mended:
-                self._warn(f"The {self._role} {value!r} counts as {chosen!r}.")
-        return strings(map(self._chosen.__getitem__, values))
+    Gives the commonest spelling for each of the others, and None for a blank.
+    """
+    counts = dict(values.drop_nulls().value_counts().rows())
+    by_key: dict[str, str] = {}
+    chosen: dict[str, str | None] = {}
+    for value in sorted(counts, key=lambda v: (-counts[v], v.isupper(), len(v), v)):
+        key = plain_name(mended := ungarble(value))
+        chosen[value] = by_key.setdefault(key.rstrip(".") or key, mended) or None
+    return {value: other for value, other in chosen.items() if other != value}
 
 
 def strings(values: Iterable[str | None]) -> pa.Array:

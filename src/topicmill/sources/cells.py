@@ -7,6 +7,8 @@ import unicodedata
 import warnings
 from typing import Any
 
+from topicmill.errors import InputError
+
 # ftfy takes twenty times as long as all other reading, so it gets only text with a pair of
 # characters that UTF-8 turns into when it is read as Windows-1252, Mac Roman or Windows-1251.
 _MAY_BE_GARBLED = re.compile(
@@ -44,6 +46,15 @@ def as_cell(value: Any) -> str:
     if isinstance(value, list | dict):
         return json.dumps(value, ensure_ascii=False, default=str)
     return str(value)
+
+
+def as_text(value: object, position: int) -> str:
+    """One of a Python list's texts. pandas has NaN or NA where a cell is empty."""
+    if isinstance(value, str):
+        return value.encode(errors="replace").decode()  # Half a surrogate pair has no UTF-8 form.
+    if str(value) in ("None", "nan", "<NA>"):
+        return ""
+    raise InputError(f"Text {position} is of type {type(value).__name__}, not a string.")
 
 
 def tidy(text: str) -> str:

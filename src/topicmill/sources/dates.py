@@ -50,7 +50,7 @@ class DateReader:
         self._pattern = date_format if date_format and "%" in date_format else None
         self._stated = date_format is not None
         self._day_first = {"day_first": True, "month_first": False}.get(date_format or "")
-        self._evidence: Written | None = None
+        self.evidence: Written | None = None
         self._everything = everything
 
     def read(self, text: str, where: str) -> date | None:
@@ -89,13 +89,13 @@ class DateReader:
     def _note(self, first: int, second: int, written: Written) -> None:
         if not 1 <= min(first, second) <= 12 < max(first, second) <= 31:
             return
-        if self._evidence and self._day_first != (first > 12):
+        if self.evidence and self._day_first != (first > 12):
             raise InputError(
-                f"The dates mix two orders of day and month: {self._evidence[1]} in "
-                f"{self._evidence[0]}, and {written[1]} in {written[0]}. Write them one way, "
+                f"The dates mix two orders of day and month: {self.evidence[1]} in "
+                f"{self.evidence[0]}, and {written[1]} in {written[0]}. Write them one way, "
                 "or set ingest.date_format to day_first or month_first."
             )
-        self._day_first, self._evidence = first > 12, self._evidence or written
+        self._day_first, self.evidence = first > 12, self.evidence or written
 
 
 def _year_last(text: str) -> tuple[int, int, int] | None:

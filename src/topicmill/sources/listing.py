@@ -4,7 +4,7 @@ import errno
 import glob
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -103,3 +103,15 @@ def _walk(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
             yield from _walk(Path(entry.path), above | {real})
         elif entry.is_file() or entry.is_symlink():
             yield Path(entry.path)
+
+
+def list_files(
+    root: Path, files: Iterable[Path], digest: Callable[[Path], str]
+) -> dict[str, str | None]:
+    def attempt(path: Path) -> str | None:
+        try:
+            return digest(path) if path.is_file() else None
+        except OSError:
+            return None
+
+    return {path.relative_to(root).as_posix(): attempt(path) for path in files}

@@ -16,7 +16,7 @@ from topicmill.core.progress import track
 from topicmill.core.shards import map_shards
 from topicmill.errors import InputError
 from topicmill.settings.sections import IngestSettings
-from topicmill.sources.batches import Spellings, own_cells, strings
+from topicmill.sources.batches import own_cells, strings
 from topicmill.sources.columns import named_columns
 from topicmill.sources.dates import DateReader, Written
 from topicmill.sources.files import SourceFile
@@ -36,6 +36,7 @@ BATCH_ROWS = 50_000
 _SHARD_BYTES = 8 * MEGABYTE
 _SHARD_FILES = 200
 _MOST_WARNINGS = 50
+DERIVED_ID = r"^[0-9a-f]{16}(-\d+)?$"
 _MAIL = ("mail", "mbox")
 # Of the other columns, in a batch.
 _KEPT_CHARACTERS = 32_000_000
@@ -68,12 +69,17 @@ class SourceReader:
         paths = self._gathering.paths
         self._matrices = CountMatrices(paths) if COUNTS in paths else None
         self.vocabulary = self._matrices.vocabulary if self._matrices else None
-        self._usual_text: str | None = None
+        self.usual_text: str | None = None
         self._files = [] if self._matrices or self._sample else self._readable()
-        self._dates = DateReader(settings.date_format, self._written_dates)
+        self.has_id_column = settings.id_column is not None
+        self.digests = {
+            f.name: (listed or {}).get(f.archive[0] if f.archive else f.name) for f in self._files
+        }
+        # The names of files to pass over.
+        self.skipped: set[str] = set()
+        self.dates = DateReader(settings.date_format, self._written_dates)
         self._parsed: dict[str, date | None] = {}
         self._bad_dates: Counter[str] = Counter()
-        self._labels, self._groups = Spellings("label", self._warn), Spellings("group", self._warn)
         self._texts_by_id: dict[str, int] = {}
         self._times_derived: Counter[str] = Counter()
 
@@ -102,6 +108,8 @@ class SourceReader:
             if characters >= BATCH_CHARACTERS or len(batch) >= BATCH_ROWS or is_wide:
                 yield self._table(batch)
                 batch, characters, kept, cells = [], 0, 0, 0
+        if not total and self.skipped:
+            return
         if not total and any(file.kind == "database" for file in self._files):
             raise InputError(
                 f"The source {self._settings.source} gives no rows. Check ingest.query."
@@ -112,7 +120,7 @@ class SourceReader:
                 "ingest.source at your documents, or set ingest.header to false if a table's "
                 "only line is one."
             )
-        if unreadable == total:
+        if unreadable == total and not self.skipped:
             raise InputError(f"Nothing in {self._settings.source} could be read. {first_problem}")
         last = self._table(batch) if batch else None
         if 2 * self._bad_dates.total() > dated:
@@ -140,7 +148,7 @@ class SourceReader:
         tables = [file for file in files if file.kind in OPENERS and file.kind not in _MAIL]
         others = [file for file in tables if not _DIRECTORY.search(file.name)]
         if self._settings.text_column is None and len(tables) > 1:
-            self._usual_text = next(filter(None, map(self._text_column, others or tables)), None)
+            self.usual_text = next(filter(None, map(self._text_column, others or tables)), None)
         lists = {
             f.name for f in tables if others and _DIRECTORY.search(f.name) and self._lacks_text(f)
         }
@@ -156,7 +164,7 @@ class SourceReader:
         return found.columns.get("text")
 
     def _lacks_text(self, file: SourceFile) -> bool:
-        wanted = self._settings.text_column or self._usual_text
+        wanted = self._settings.text_column or self.usual_text
         return not self._text_column(
             file, self._settings.model_copy(update={"text_column": wanted})
         )
@@ -167,10 +175,11 @@ class SourceReader:
         return self._matrices.rows() if self._matrices else self._file_rows(scheduler, findings)
 
     def _file_rows(self, scheduler: str | None, findings: Findings) -> Iterator[Row]:
-        usual, unpacked = self._usual_text, Counter[str]()
+        usual, unpacked = self.usual_text, Counter[str]()
         read = partial(_read_shard, self._settings, usual)
         # A large file is streamed here, since a worker would have to return it in one piece.
-        for here, group in groupby(self._files, key=lambda file: not scheduler or _is_large(file)):
+        wanted = (file for file in self._files if file.name not in self.skipped)
+        for here, group in groupby(wanted, key=lambda file: not scheduler or _is_large(file)):
             files = list(group)
             if here:
                 for file in track(files, "Reading files", len(files)):
@@ -217,9 +226,9 @@ class SourceReader:
             {
                 "doc_id": strings(map(self._identify, rows, dates)),
                 "text": strings(row.text for row in rows),
-                "label": self._labels.unified([row.label for row in rows]),
+                "label": strings(row.label or None for row in rows),
                 "date": pa.array(dates, pa.date32()),
-                "group": self._groups.unified([row.group for row in rows]),
+                "group": strings(row.group or None for row in rows),
                 "source_file": strings(row.source_file for row in rows),
                 "source_row": pa.array([row.source_row for row in rows], pa.int64()),
                 "problem": strings(row.problem for row in rows),
@@ -233,7 +242,7 @@ class SourceReader:
             if len(self._parsed) > BATCH_ROWS:
                 self._parsed.clear()
             try:
-                self._parsed[row.date] = self._dates.read(row.date, row.where)
+                self._parsed[row.date] = self.dates.read(row.date, row.where)
             except InputError:
                 raise
             except (ValueError, OverflowError):

@@ -1,6 +1,6 @@
-"""Texts as passages of words, before any vocabulary is known. This is what the cache stores."""
+"""Texts as passages of words, before any vocabulary is known. This is what the store keeps."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -40,18 +40,11 @@ class Tokenised:
         """Text i has the words from `word_offsets[i]` to `word_offsets[i + 1]`."""
         return offsets(self.lengths)[offsets(self.passages)]
 
-    def take(self, rows: np.ndarray) -> "Tokenised":
-        passages = ranges(offsets(self.passages)[rows], self.passages[rows])
-        words = ranges(offsets(self.lengths)[passages], self.lengths[passages])
-        used = np.bincount(self.ids[words], minlength=len(self.terms)) > 0
-        return Tokenised(
-            self.terms.filter(used),
-            (np.cumsum(used, dtype=np.int32) - 1)[self.ids[words]],
-            self.joined[words],
-            self.lengths[passages],
-            self.ends[passages],
-            self.passages[rows],
-        )
+    def trimmed(self) -> "Tokenised":
+        """Without the terms that no word has."""
+        used = np.bincount(self.ids, minlength=len(self.terms)) > 0
+        ids = (np.cumsum(used, dtype=np.int32) - 1)[self.ids]
+        return replace(self, terms=self.terms.filter(used), ids=ids)
 
 
 def concatenate(parts: list[Tokenised]) -> Tokenised:

@@ -17,11 +17,11 @@ from topicmill.errors import InputError
 from topicmill.text.boilerplate import Boilerplate, LeftOut
 from topicmill.text.passages import Tokenised, cut, offsets, positions
 from topicmill.text.phrases import join_phrases
-from topicmill.text.words import WordRules, Words
+from topicmill.text.words import WordRules
 
 
 class Passages(NamedTuple):
-    """`table` has the columns of passages.parquet, with `doc_row` counting the given texts.
+    """`table` has each passage's `number`, `start`, `end`, `tokens`, and its text as `doc_row`.
 
     A text with no known term has no row in it. `words` and `unknown_words` have one value per text.
     """
@@ -51,12 +51,11 @@ class Preprocessor:
 
     def passages(self, texts: Iterable[str | None]) -> Passages:
         """Exactly the passages that the pipeline makes of these texts."""
-        return self.encode(cut(self._find(texts), self.passage_words))
+        return self.encode(self.tokenise(texts))
 
     def words(self, texts: Iterable[str | None]) -> list[list[str]]:
         """Each text's tokens after the filters, whether or not the vocabulary has them."""
-        tokenised = cut(self._find(texts), self.passage_words)
-        joined, _ = join_phrases(tokenised, self.phrases)
+        joined, _ = join_phrases(self.tokenise(texts), self.phrases)
         tokens = joined.terms[joined.ids].to_list()
         return [tokens[start:end] for start, end in pairwise(joined.word_offsets)]
 
@@ -80,6 +79,7 @@ class Preprocessor:
         )
         table = pl.DataFrame(
             {
+                "number": np.arange(len(texts.ends)),
                 "doc_row": texts.text_of_passage,
                 "start": texts.starts,
                 "end": texts.ends,
@@ -92,9 +92,10 @@ class Preprocessor:
             np.diff(np.searchsorted(unknown, texts.word_offsets)),
         )
 
-    def _find(self, texts: Iterable[str | None]) -> Words:
+    def tokenise(self, texts: Iterable[str | None]) -> Tokenised:
         whole = _as_series(texts)
-        return self.rules.find(self.boilerplate.blank(whole) if self.boilerplate else whole)
+        own = self.boilerplate.blank(whole) if self.boilerplate else whole
+        return cut(self.rules.find(own), self.passage_words)
 
     @cached_property
     def _terms(self) -> pl.Series:

@@ -14,26 +14,20 @@ from topicmill.text.words import WordRules
 _SHARDS_PER_MERGE = 8
 # With fewer, the topics' lists of 15 top terms overlap.
 _TERMS_PER_TOPIC = 16
-# Less than the rise by which ECRTM finds a new theme.
-_NEWS_RISE = 3
 
 
-def count_terms(texts: Tokenised, counted: np.ndarray) -> pl.DataFrame:
-    """Each term's count and number of documents, among the texts in the mask `counted`."""
-    count, documents = _count(
-        texts.ids, texts.word_offsets, np.flatnonzero(counted), len(texts.terms)
-    )
+def count_terms(texts: Tokenised) -> pl.DataFrame:
+    """Each term's count and number of documents."""
+    count, documents = _count(texts.ids, texts.word_offsets, len(texts.terms))
     rows = pl.DataFrame({"term": texts.terms, "count": count, "documents": documents})
     return rows.filter(count > 0)
 
 
 @numba.njit(cache=True, nogil=True)
-def _count(
-    ids: np.ndarray, offsets: np.ndarray, texts: np.ndarray, n_terms: int
-) -> tuple[np.ndarray, np.ndarray]:
+def _count(ids: np.ndarray, offsets: np.ndarray, n_terms: int) -> tuple[np.ndarray, np.ndarray]:
     count, documents = np.zeros(n_terms, np.int64), np.zeros(n_terms, np.int64)
     last_text = np.full(n_terms, -1)
-    for text in texts:
+    for text in range(len(offsets) - 1):
         for term in ids[offsets[text] : offsets[text + 1]]:
             count[term] += 1
             documents[term] += last_text[term] != text
@@ -42,7 +36,7 @@ def _count(
 
 
 def add_counts(shards: Iterable[pl.DataFrame]) -> pl.DataFrame:
-    pending: list[pl.DataFrame] = []
+    pending = [pl.DataFrame(schema={"term": pl.String, "count": pl.Int64, "documents": pl.Int64})]
     for shard in shards:
         pending.append(shard)
         # Merging only when as much is waiting as is merged keeps the total work linear.
@@ -51,28 +45,16 @@ def add_counts(shards: Iterable[pl.DataFrame]) -> pl.DataFrame:
     return pl.concat(pending).group_by("term").sum()
 
 
-def count_news(counts: pl.DataFrame, of_new: pl.DataFrame, new_share: float, least: float) -> int:
-    """How many words are in `least` of the new texts, and far rarer in the rest."""
-    both = of_new.join(counts, "term", suffix="_in_all")
-    expected = (both["documents_in_all"] - both["documents"]) * new_share / (1 - new_share)
-    return int((both["documents"] >= (_NEWS_RISE * expected).clip(least)).sum())
-
-
 def counts_of(terms: Sequence[str], counts: pl.DataFrame) -> pl.DataFrame:
     frame = pl.DataFrame({"term": terms}, {"term": pl.String})
     return frame.join(counts, "term", "left", maintain_order="left").fill_null(0)
 
 
 class Earlier(NamedTuple):
-    """The last release's `terms`, and a list of terms for each `remembered` passage.
-
-    The terms stay as they are if there are `untrained` rows, and these have no news.
-    """
+    """The last release's `terms`, and a list of terms for each `remembered` passage."""
 
     terms: pl.Series
     remembered: pl.Series
-    untrained: np.ndarray | None = None
-    least_news: float = 0
 
     def carried(self, rules: WordRules, phrases: bool) -> pl.DataFrame | None:
         """Those terms that today's rules would still give, with their counts in the passages."""

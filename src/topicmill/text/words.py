@@ -74,6 +74,10 @@ class WordRules:
     # For a mix: each language's stop words, the main language first. `stop_words` has them all.
     mixed: dict[str, list[str]] = field(default_factory=dict)
 
+    @property
+    def languages(self) -> list[str]:
+        return [self.language, *self.mixed]
+
     @classmethod
     def from_settings(cls, settings: PreprocessSettings) -> "WordRules":
         lists = {

@@ -1,0 +1,147 @@
+"""changes.json: how these results differ from those of the past."""
+
+from dataclasses import asdict
+from typing import Any
+
+import polars as pl
+
+from topicmill.analysis import bursts
+from topicmill.analysis.alerts import Alert, combine, lineage_alerts, off_calendar, topic_alerts
+from topicmill.analysis.batches import Batches, batches, count_documents
+from topicmill.analysis.examples import Examples
+from topicmill.analysis.restatement import restate
+from topicmill.analysis.stories import story_alerts
+from topicmill.model.corpus import HAS_TEXT
+from topicmill.model.model import Past
+from topicmill.model.names import automatic_name
+from topicmill.model.registry import MODELS
+from topicmill.model.verdicts import Verdicts
+from topicmill.settings.params import Params
+from topicmill.text.calendar import Calendar
+from topicmill.text.masking import masker
+
+Topics = dict[int, dict[str, Any]]
+
+ARRIVED = ("doc_id", "text_hash", "batch", "topic_id", "terms", "sure")
+
+
+def find_changes(
+    verdicts: Verdicts, topics: pl.DataFrame, params: Params, past: Past | None
+) -> tuple[dict[str, Any], pl.DataFrame]:
+    """The content of changes.json, and the rows of arrivals.parquet for the next refresh."""
+    model = verdicts.model
+    arrivals = verdicts.rows.select("doc_id", "text_hash", "topic_id", "sure", row="doc_row")
+    arrivals = arrivals.with_columns(
+        batch=past.batches(arrivals["text_hash"]) if past else pl.lit(0, pl.Int64)
+    )
+    earlier = arrivals.clear().with_columns(terms=pl.lit(None, pl.List(pl.String))).select(ARRIVED)
+    if past:
+        earlier = past.read_arrivals(None).with_columns(model.registry.merging(pl.col("topic_id")))
+        if (earlier["doc_id"] == "").all():  # A saved model knows its rows by their texts alone.
+            copy = pl.int_range(pl.len()).over("text_hash")
+            known = arrivals.select("doc_id", "text_hash", copy=copy)
+            earlier = earlier.with_columns(copy=copy).update(known, on=["text_hash", "copy"]).drop("copy")
+    remembered = model.topics.witnesses.filter(pl.col("age") > 0)
+    compared = batches(
+        verdicts, arrivals, earlier, remembered, past.model.plan.batch if past else 0
+    )
+    sizes = {"compared_now": len(compared.now), "compared_before": len(compared.before)}
+    changes = {
+        "since": past and past.since,
+        "documents": count_documents(arrivals, earlier) | sizes,
+        "plan": model.plan.summary(),
+        **{"alerts": [], "shares": [], "lineage": {}, "restated": None},
+        "volumes": [arrivals.filter(HAS_TEXT).height],
+        "self_check": model.topics.lineage.self_check,
+        "notices": model.arrangement.notices,
+    }
+    if past:
+        changes |= _compare(verdicts, topics, params, past, compared, arrivals, earlier)
+    arrivals = arrivals.join(compared.latest_terms, "text_hash", "left", maintain_order="left")
+    return changes, arrivals.select(ARRIVED)
+
+
+def _compare(
+    verdicts: Verdicts,
+    table: pl.DataFrame,
+    params: Params,
+    past: Past,
+    compared: Batches,
+    arrivals: pl.DataFrame,
+    earlier: pl.DataFrame,
+) -> dict[str, Any]:
+    registry, include_text = verdicts.model.registry, params.report.include_text
+    names, mask = registry.own_names, masker(params.report.mask_personal_data)
+    were, living = _by_id(past.topics), _by_id(table)
+    # An ended topic's name may be from a time when text could be shown.
+    topics = {
+        i: own | ({} if include_text else {"name": automatic_name(own["terms"])})
+        for i, own in were.items()
+    }
+    topics = {i: own | {"name": names.get(i, own["name"])} for i, own in (topics | living).items()}
+    kept, lineage = table.join(past.topics, "topic_id", "semi"), {}
+    for model in MODELS:
+        seen = len(past.model.registry.lineages[model].events)
+        # Copies, since the examples that are added here do not belong in the model.
+        own = [
+            e | {"moves": [*map(dict, e["moves"])]} for e in registry.lineages[model].events[seen:]
+        ]
+        lineage[model] = {"kept": kept.filter(model=model).height, "events": own}
+    events: Any = lineage["ecrtm"]["events"]
+    for event in events:
+        name, was = (
+            each.get(event["topic_id"], {}).get("name")
+            for each in (topics, were if include_text else {})
+        )
+        event["name"], event["earlier_name"] = name and mask(name), was and mask(was)
+    examples = Examples(verdicts, mask, include_text)
+    examples.trace_moves(events, earlier, arrivals)
+
+    calendar = Calendar.of(verdicts.model.preprocessor.rules.languages)
+    by_topic, shares = topic_alerts(compared.before, compared.now, living, params.drift)
+    by_topic = off_calendar(by_topic, calendar, names)
+    by_terms = list(story_alerts(compared, topics, params.drift, calendar))
+    edited: set[Any] = {*names, *(notice["topic_id"] for notice in registry.arrangement.notices)}
+    by_lineage = off_calendar(list(lineage_alerts(events, topics, names)), calendar, edited)
+    if len(compared.now) and not (by_topic or by_terms):
+        # The new documents are like the old, so the model only tidied itself.
+        by_lineage = [alert for alert in by_lineage if alert.topic_id in edited]
+    by_rows, volumes = _row_alerts(params, past, arrivals, earlier, examples)
+    hidden = registry.arrangement.hidden
+    by_topic, by_terms = (
+        [a for a in each if a.topic_id not in hidden] for each in (by_topic, by_terms)
+    )
+    alerts = combine(by_lineage, by_topic, by_terms + by_rows)
+    for alert in alerts:
+        alert.examples = alert.examples or examples.of_alert(alert, compared)
+        alert.name, alert.summary = mask(alert.name), mask(alert.summary)
+        alert.terms = list(map(mask, alert.terms))
+    shown = {i: "hidden" if i in hidden else mask(own["name"]) for i, own in topics.items()}
+    return {
+        "alerts": [asdict(alert) for alert in alerts],
+        "shares": shares,
+        "lineage": lineage,
+        "restated": restate(verdicts, earlier, shown, events),
+        "volumes": volumes,
+    }
+
+
+def _by_id(table: pl.DataFrame) -> Topics:
+    found = table.filter(model="ecrtm").select("topic_id", "name", "terms", "share")
+    return {row["topic_id"]: row for row in found.to_dicts()}
+
+
+def _row_alerts(
+    params: Params, past: Past, arrivals: pl.DataFrame, earlier: pl.DataFrame, examples: Examples
+) -> tuple[list[Alert], list[int]]:
+    """The alerts, and the numbers of rows that the first and the latest refreshes took in."""
+    texts, alerts = bursts.arrived(arrivals.filter(HAS_TEXT), earlier), []
+    for alert, row in bursts.bursts(texts, earlier.height, params.drift):
+        alert.examples = examples.openings(arrivals[row])
+        alerts.append(alert)
+    volumes, added = past.volumes or [earlier.height], int(texts["added"].sum())
+    alerts += bursts.volume_alerts(
+        volumes, added, replaces=2 * int(texts["before"].sum()) < earlier.height
+    )
+    later = [*volumes[1:], added] if added else volumes[1:]
+    return alerts, volumes[:1] + later[-bursts.VOLUMES_KEPT :]

@@ -1,0 +1,110 @@
+"""The tables of rows and of topics, as users get them: merged, and with the topics' names."""
+
+from collections.abc import Callable, Mapping
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+
+from topicmill.evaluation.clustering import strongest
+from topicmill.model.model import Model
+from topicmill.model.registry import MODELS, ModelName, Registry
+from topicmill.model.verdicts import Verdicts
+from topicmill.model.weighing import columns_of, read_batch, weigh, weights_in, with_verdicts
+
+ASSIGNED = (
+    "doc_id",
+    "status",
+    "topic_id",
+    "weight",
+    "topic_name",
+    "unknown_words",
+    "confidence",
+    "sure",
+)
+
+_WEIGHTS_AT_ONCE, _WEIGHTS_PER_SHARD = 8_000_000, 1_000_000
+
+
+def tabulate(
+    verdicts: Verdicts, write_weights: Callable[[pa.Table], None] | None = None
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """assignments.parquet and topics.parquet. The rows of document_topics.parquet are handed on."""
+    registry, assigned = verdicts.model.registry, []
+    ids, width = registry.topic_ids, sum(map(len, registry.unmerged_ids.values()))
+    totals = {model: np.zeros(len(own)) for model, own in ids.items()}
+    leaning = np.zeros(len(ids["ica"]) + 1, np.int64)
+    for block in verdicts.rows.iter_slices(_WEIGHTS_AT_ONCE // width):
+        results, step = verdicts.of(block["text_hash"], *MODELS), _WEIGHTS_PER_SHARD // width
+        for rows, own in zip(block.iter_slices(step), results.iter_slices(step), strict=True):
+            weights = {model: weights_in(own, registry, model) for model in MODELS}
+            for model, values in weights.items():
+                totals[model] += np.abs(values).sum(axis=0, dtype=np.float64)
+            leaning += np.bincount(strongest(weights["ica"]) + 1, minlength=len(leaning))
+            assigned.append(assignments(rows, weights["ecrtm"], registry))
+            if write_weights:
+                write_weights(weight_rows(rows["doc_id"], rows["doc_row"][0], weights, registry))
+    main, sure = (
+        columns_of(verdicts.rows["topic_id"], ids["ecrtm"]) + 1,
+        verdicts.rows["sure"].to_numpy(),
+    )
+    documents, sure_documents = (
+        np.bincount(own, minlength=len(ids["ecrtm"]) + 1)[1:] for own in (main, main[sure])
+    )
+    sizes = {
+        "topic_id": np.concatenate([*ids.values()]),
+        "share": np.concatenate([total / (total.sum() or 1) for total in totals.values()]),
+        "documents": np.concatenate([documents, leaning[1:]]),
+        "sure_documents": [*sure_documents.tolist(), *[None] * len(ids["ica"])],
+    }
+    return pl.concat(assigned), registry.topics(pl.DataFrame(sizes))
+
+
+def score_batch(model: Model, batch: pl.DataFrame) -> pl.DataFrame:
+    """The rows of assignments.parquet for one batch that `mark_repeats` gave."""
+    results, registry = weigh(model, *read_batch(model, batch), profiles=False), model.registry
+    return assignments(
+        with_verdicts(batch, results, registry), weights_in(results, registry, "ecrtm"), registry
+    )
+
+
+def assignments(rows: pl.DataFrame, mixtures: np.ndarray, registry: Registry) -> pl.DataFrame:
+    """For rows that `with_verdicts` gave."""
+    columns, topic_id = (
+        columns_of(rows["topic_id"], registry.topic_ids["ecrtm"]),
+        pl.col("topic_id"),
+    )
+    return rows.with_columns(
+        weight=pl.when(topic_id.is_not_null()).then(
+            pl.Series(mixtures[np.arange(len(columns)), columns])
+        ),
+        topic_name=topic_id.replace_strict(registry.names, default=None, return_dtype=pl.String),
+    ).select(ASSIGNED)
+
+
+def weight_rows(
+    doc_ids: pl.Series, first_row: int, weights: Mapping[ModelName, np.ndarray], registry: Registry
+) -> pa.Table:
+    """Every weight that is not zero. An id stands once in a dictionary, and not once for each."""
+    values, ids = np.hstack([weights[model] for model in MODELS]), registry.topic_ids
+    is_kept = values != 0
+    rows = np.arange(len(values), dtype=np.int32).repeat(np.count_nonzero(is_kept, axis=1))
+
+    def by_column(own: np.ndarray) -> np.ndarray:
+        return np.broadcast_to(own, values.shape)[is_kept]
+
+    models = np.arange(len(MODELS), dtype=np.int32).repeat([len(ids[model]) for model in MODELS])
+    distinct = doc_ids.rechunk().to_arrow().cast(pa.string()).dictionary_encode()
+    return pa.table(
+        {
+            "doc_id": pa.DictionaryArray.from_arrays(
+                distinct.indices.to_numpy()[rows], distinct.dictionary, safe=False
+            ),
+            "model": pa.DictionaryArray.from_arrays(
+                by_column(models), pa.array(MODELS), safe=False
+            ),
+            "topic_id": by_column(np.concatenate([ids[model] for model in MODELS])),
+            "weight": values[is_kept],
+            "doc_row": rows + np.int64(first_row),
+        }
+    )

@@ -1,0 +1,86 @@
+"""One refresh, in memory. The stages make the same calls, with files between them."""
+
+import logging
+from collections.abc import Callable, Mapping, MutableMapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+import pyarrow as pa
+
+from topicmill.analysis.changes import find_changes
+from topicmill.analysis.counts import tabulate
+from topicmill.model.assigning import assign
+from topicmill.model.corpus import Corpus
+from topicmill.model.curation.arrangement import arrange
+from topicmill.model.curation.file import Curation
+from topicmill.model.model import Model, Past
+from topicmill.model.preparing import prepare
+from topicmill.model.registry import Notice
+from topicmill.model.training import embed, train_components, train_topics
+from topicmill.model.verdicts import Verdicts
+from topicmill.settings.params import Params
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Edition:
+    """The tables are those of the files with these names."""
+
+    verdicts: Verdicts
+    assignments: pl.DataFrame
+    topics: pl.DataFrame
+    changes: dict[str, Any]
+    arrivals: pl.DataFrame
+
+    def as_past(self, since: str, full: bool = False) -> Past:
+        def read(columns: list[str] | None) -> pl.DataFrame:
+            return self.arrivals.select(columns or pl.all())
+
+        return Past(
+            self.verdicts.model, self.topics, read, since, full, volumes=self.changes["volumes"]
+        )
+
+
+def make_edition(
+    corpus: Corpus,
+    params: Params,
+    curation: Curation,
+    names: Mapping[int, str],
+    past: Past | None,
+    answers: MutableMapping[str, str],
+    home: Path = Path(),
+) -> Edition:
+    """Every stage from `preprocess` to `evaluate`."""
+    prepared = prepare(corpus, params, curation.track, past)
+    embedding = embed(corpus, prepared, params, past, home)
+    topics = train_topics(corpus, prepared, embedding, params, past)
+    components = train_components(corpus, prepared, params, past)
+    model = Model(prepared.plan, prepared.preprocessor, embedding, topics, components)
+    verdicts = assign(model, corpus, prepared.remembered, params, curation.guidance, past, answers)
+    return evaluate(verdicts, params, curation, names, past)
+
+
+def evaluate(
+    verdicts: Verdicts,
+    params: Params,
+    curation: Curation,
+    names: Mapping[int, str],
+    past: Past | None,
+    write_weights: Callable[[pa.Table], None] | None = None,
+) -> Edition:
+    """Apply the user's names, merges, hidings and headings, count, and find what changed."""
+    registry = verdicts.model.registry
+    arranged = arrange(registry, curation, names, past)
+    verdicts = replace(verdicts, model=replace(verdicts.model, arrangement=arranged))
+    assignments, topics = tabulate(verdicts, write_weights)
+    for topic_id, name in topics.filter("tracked", documents=0)["topic_id", "name"].rows():
+        message = f"No row fits the tracked topic “{name}”. Examples may help it."
+        arranged.notices.append(Notice(topic_id=topic_id, message=message))
+    for notice in arranged.notices:
+        logger.warning("%s", notice["message"])
+    if unused := sorted(names.keys() - {*registry.descriptions.topics["topic_id"]}):
+        logger.warning("topic_names.yaml names ids that no topic has: %s.", str(unused)[1:-1])
+    return Edition(verdicts, assignments, topics, *find_changes(verdicts, topics, params, past))

@@ -1,1 +1,0 @@
-"""What differs from the last release: documents, topics' ids, shares and terms."""

@@ -1,0 +1,33 @@
+"""After training: the user's guidance, every text's topics, and the topics' descriptions."""
+
+from collections.abc import MutableMapping
+from dataclasses import replace
+from typing import Any
+
+import polars as pl
+
+from topicmill.model.corpus import Corpus
+from topicmill.model.curation.fitting import fit_guidance
+from topicmill.model.describing import describe
+from topicmill.model.holding import hold
+from topicmill.model.model import Model, Past
+from topicmill.model.verdicts import Verdicts
+from topicmill.settings.params import Params
+
+
+def assign(
+    model: Model,
+    corpus: Corpus,
+    remembered: pl.DataFrame,
+    params: Params,
+    guidance: dict[str, Any],
+    past: Past | None,
+    answers: MutableMapping[str, str],
+    reference: str = "",
+) -> Verdicts:
+    """`answers` are a language model's, and grow. `reference` is a digest of that corpus."""
+    model = replace(model, guidance=fit_guidance(model, corpus, remembered, params, guidance, past))
+    verdicts = Verdicts(replace(model, held=hold(model, corpus, past)), corpus)
+    verdicts.weigh()
+    descriptions = describe(verdicts, remembered, params, past, answers, reference)
+    return Verdicts(replace(verdicts.model, descriptions=descriptions), corpus)

@@ -1,0 +1,158 @@
+"""The settings that `init` fits to the data, each with its reason."""
+
+import json
+import logging
+from collections.abc import Callable, Iterable
+from math import sqrt
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from topicmill.embeddings.sentences import DEFAULT_MODEL, MULTILINGUAL_MODEL, open_model
+from topicmill.errors import InputError, PassingError
+from topicmill.model.first_look import Fitted, Sample
+from topicmill.settings.languages import NO_LANGUAGE
+from topicmill.settings.params import Params
+from topicmill.sources.reader import SourceReader
+from topicmill.text import languages
+from topicmill.text.mix import describe_mix, language_mix
+from topicmill.text.repeats import find_boilerplate
+
+_TOPICS_PER_ROOT = 0.4
+_MOST_TOPICS = 100
+_SHORT_WORDS = 50
+_SENTENCES = "embed.sentences"
+
+logger = logging.getLogger(__name__)
+
+
+class Choice(NamedTuple):
+    key: str
+    value: Any
+    reason: str
+
+    def __str__(self) -> str:
+        shown = self.value if isinstance(self.value, str) else json.dumps(self.value)
+        return f"{self.key} = {'(none)' if self.value is None else shown}: {self.reason}"
+
+
+def choose(
+    params: Params,
+    given: Iterable[str],
+    base_folder: Path,
+    say: Callable[[str], None] = logger.info,
+) -> Params:
+    """`say` gets a line for each setting that was fitted to the data."""
+    chooser = Chooser(params, given)
+    chooser.fit_source(base_folder)
+    chooser.pin_sentence_model(base_folder)
+    for warning in chooser.warnings:
+        logger.warning("%s", warning)
+    for choice in chooser.choices.values():
+        say(str(choice))
+    return chooser.params
+
+
+class Chooser:
+    """Changes `params`, but for the keys of the `--set` options, and keeps what it chose."""
+
+    def __init__(self, params: Params, assignments: Iterable[str]) -> None:
+        self.params = params
+        self.choices: dict[str, Choice] = {}
+        self.warnings: list[str] = []
+        self.mix: dict[str, float] = {}
+        self._given = {assignment.partition("=")[0] for assignment in assignments}
+        self._choose("preprocess.drop_boilerplate", True, "signatures and the like are no topics")
+
+    def fit_source(self, base_folder: Path) -> None:
+        """A source that cannot be read yet is the first run's to refuse."""
+        try:
+            self.fit(Sample.read(SourceReader(self.params.ingest, base_folder, quiet=True)))
+        except (InputError, PassingError, OSError) as error:
+            self.warnings.append(f"The settings are not fitted to the data. {error}")
+
+    def fit(self, sample: Sample) -> Fitted:
+        """Choose without downloading. Returns the sample's preprocessing under the choices."""
+        if sample.vocabulary:
+            self._choose("preprocess.drop_boilerplate", False, "the documents are counts")
+        else:
+            self._choose_language(sample)
+        fitted = sample.preprocess(self.params)
+        if fitted.vocabulary.is_empty():
+            self.warnings.append("No word is left after the filters, so a run would stop.")
+            return fitted
+        self._choose_sizes(round(fitted.passages * sample.scale), fitted.vocabulary.height)
+        words = fitted.rows["words"].to_numpy()
+        self._choose(_SENTENCES, *self._sentence_model(sample, int(np.median(words[words > 0]))))
+        return fitted
+
+    def pin_sentence_model(self, base_folder: Path) -> None:
+        """Fetch the model, and name its commit. Only a model that we chose gives way to counts."""
+        if not (name := self.params.embed.sentences):
+            return
+        chosen = self.choices.get(_SENTENCES)
+        try:
+            pinned = open_model(name, base=base_folder).pinned
+        except (InputError, PassingError) as error:
+            if chosen:
+                self._choose(_SENTENCES, None, "no model could be fetched, so counts are used")
+                self.warnings.append(f"{error} To use it later, set {_SENTENCES} to {name}.")
+            else:
+                self.warnings.append(f"{_SENTENCES} stays as given, and is not pinned. {error}")
+            return
+        if pinned != name:
+            self._set(_SENTENCES, pinned, chosen.reason if chosen else "as given, and pinned")
+
+    def _choose_language(self, sample: Sample) -> None:
+        texts, drop = sample.spread, self.params.preprocess.drop_boilerplate
+        self.mix = language_mix(texts, find_boilerplate(texts.unique()) if drop else None)
+        usable = []
+        for code in self.mix:
+            try:
+                languages.segmenter(code)
+                if self.params.preprocess.lemmas:
+                    languages.lemmatizer(code)
+                usable.append(code)
+            except InputError as error:
+                self.warnings.append(f"{error} Then add {code} to preprocess.language.")
+        reason = f"the texts are {describe_mix(self.mix)}" if self.mix else "none was recognised"
+        chosen = usable if len(usable) > 1 else usable[0] if usable else "en"
+        self._choose("preprocess.language", chosen, reason)
+
+    def _choose_sizes(self, passages: int, terms: int) -> None:
+        topics = min(round(_TOPICS_PER_ROOT * sqrt(passages)), _MOST_TOPICS)
+        reason = f"for about {passages:,} passages"
+        if topics > (borne := terms // self.params.evaluate.top_terms):
+            topics, reason = borne, f"{terms:,} terms cannot tell more apart"
+        if sizes := self.params.train_ecrtm.cluster_sizes:
+            topics, reason = len(sizes), "one for each of train_ecrtm.cluster_sizes"
+        self._choose("train_ecrtm.topics", max(topics, 2), reason)
+        usual = Params().train_ica.components
+        reason = "the usual number" if topics >= usual else "the corpus is too small for more"
+        self._choose("train_ica.components", max(min(topics, usual), 2), reason)
+
+    def _sentence_model(self, sample: Sample, words: int) -> tuple[str | None, str]:
+        if sample.vocabulary:
+            return None, "the documents are counts"
+        if not self.params.ingest.source:
+            return None, "the sample needs no download"
+        if not self.mix:
+            return None, "a sentence model needs a language that it knows"
+        if len(self.mix) > 1:
+            return MULTILINGUAL_MODEL, "it groups by subject across languages"
+        if words >= _SHORT_WORDS:
+            return None, f"counts are enough for texts of about {words:,} kept words"
+        english = {*self.mix, *self.params.preprocess.languages} <= {"en", NO_LANGUAGE}
+        model = DEFAULT_MODEL if english else MULTILINGUAL_MODEL
+        return model, f"counts say little about texts of about {words} kept words"
+
+    def _choose(self, key: str, value: Any, reason: str) -> None:
+        if key not in self._given:
+            self._set(key, value, reason)
+
+    def _set(self, key: str, value: Any, reason: str) -> None:
+        values, (section, name) = self.params.model_dump(), key.split(".")
+        values[section][name] = value
+        self.params = Params.model_validate(values)
+        self.choices[key] = Choice(key, value, reason)

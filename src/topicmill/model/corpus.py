@@ -1,0 +1,204 @@
+"""The rows of a source. Each refers to its text, and to its other cells, by a hash."""
+
+import hashlib
+import logging
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+
+from topicmill.core.workers import Workers
+from topicmill.model.parts import Parts, Piece
+from topicmill.model.shelf import Shelf
+from topicmill.sources.batches import respellings
+from topicmill.sources.reader import SourceReader
+from topicmill.text.given import GivenVocabulary
+from topicmill.text.identity import NO_TEXT, text_hashes
+
+HAS_TEXT = pl.col("text_hash") != NO_TEXT
+STATUS = (
+    pl.when("unreadable").then(pl.lit("unreadable"))
+    .when("empty").then(pl.lit("empty"))
+    .when(pl.col("words") == pl.col("unknown_words")).then(pl.lit("no_known_terms"))
+    .when(~pl.col("first")).then(pl.lit("duplicate"))
+    .otherwise(pl.lit("scored"))
+)  # fmt: skip
+
+_ROLES = ("label", "group")
+_ROWS_AT_ONCE, _BYTES_AT_ONCE = 50_000, 64_000_000
+_CELLS = pl.List(pl.Struct({"name": pl.String, "value": pl.String}))
+# Enough to tell prose from a name, a code or a number.
+_OPENING = 300
+_WORD = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]{1,2}|\S*\p{L}\S*"
+_TEXT = pl.col("text").str
+_TEXT_FACTS = {
+    "characters": _TEXT.len_chars().cast(pl.Int32),
+    "bytes": _TEXT.len_bytes().cast(pl.Int32),
+    "opening_words": _TEXT.head(_OPENING).str.count_matches(_WORD).cast(pl.Int32),
+}
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """`written` has the rows as the reader gave them. The `shelf` may hold other rows' texts too.
+
+    `pool` does the heavy work on them.
+    """
+
+    written: pl.DataFrame
+    shelf: Shelf
+    given: GivenVocabulary | None = None
+    pool: Workers = field(default_factory=Workers)
+
+    @classmethod
+    def read(cls, reader: SourceReader, shelf: Shelf) -> "Corpus":
+        corpus = cls(shelve(reader.batches(), shelf), shelf, reader.vocabulary)
+        corpus.log_respellings()
+        return corpus
+
+    @cached_property
+    def rows(self) -> pl.DataFrame:
+        """With one spelling for each label and group, and each row's number as `doc_row`."""
+        respelt = [pl.col(role).replace(own) for role, own in self._respellings.items() if own]
+        return self.written.with_columns(*respelt, doc_row=pl.int_range(pl.len()))
+
+    @cached_property
+    def distinct(self) -> pl.DataFrame:
+        """Each text once, by rising `text_hash`, with its first row's `doc_row` and `split`."""
+        rows = self.rows.select("text_hash", "doc_row", "split").filter(HAS_TEXT)
+        return rows.filter(pl.col("text_hash").is_first_distinct()).sort("text_hash")
+
+    @property
+    def marked_rows(self) -> pl.DataFrame:
+        """With whether each is `unreadable`, `empty`, or the `first` with its text."""
+        first = np.zeros(self.rows.height, dtype=bool)
+        first[self.distinct["doc_row"]] = True
+        return self.rows.with_columns(
+            unreadable=pl.col("problem").is_not_null(), empty=~HAS_TEXT, first=first
+        )
+
+    @property
+    def hashes(self) -> pl.Series:
+        return self.distinct["text_hash"]
+
+    @cached_property
+    def texts(self) -> Parts:
+        return Parts(self.shelf, "texts")
+
+    @cached_property
+    def pieces(self) -> list[Piece]:
+        """Where all its texts lie."""
+        return self.texts.pieces(self.hashes)
+
+    def held_out(self, share: float, seed: int) -> np.ndarray:
+        """Which distinct texts no model may learn from. Multiply-shift hashing draws them."""
+        multiplier = int.from_bytes(hashlib.sha256(str(seed).encode()).digest()[:8]) | 1
+        lots = (self.hashes.to_numpy() * np.uint64(multiplier) >> np.uint64(11)) / 2.0**53
+        drawn = (self.distinct["split"] == "test").fill_null(pl.Series(lots < share)).to_numpy()
+        return drawn & ~drawn.all()
+
+    def label_numbers(self, doc_rows: pl.Series) -> np.ndarray:
+        """A number for each of these rows' labels, or -1."""
+        return (
+            self.rows["label"]
+            .gather(doc_rows)
+            .rank("dense")
+            .cast(pl.Int64)
+            .fill_null(-1)
+            .to_numpy()
+        )
+
+    def text_of(self, hashes: pl.Series) -> pl.Series:
+        return self.facts_of(hashes, "text")["text"].fill_null("")
+
+    def facts_of(
+        self, hashes: pl.Series, *columns: str, longest: int | None = None
+    ) -> pl.DataFrame:
+        """A `text`, cut to `longest`, or its `characters`, `bytes` or `opening_words`."""
+
+        def read(piece: Piece) -> pl.DataFrame:
+            found = self.shelf.read("texts", piece.part, [*columns], piece.rows)
+            # A slice would keep the whole text in memory.
+            return found.with_columns(_TEXT.head(longest) + "") if longest else found
+
+        none = pl.DataFrame(schema={"text": pl.String}).with_columns(**_TEXT_FACTS)
+        return self.texts.take(hashes, read, none.select(columns))
+
+    def cells_of(self, rows: pl.DataFrame) -> pl.Series:
+        """Each row's list of `name` and `value`. A null value is the same as its text."""
+
+        def read(piece: Piece) -> pl.DataFrame:
+            return self.shelf.read("cells", piece.part, ["cells"], piece.rows)
+
+        none = pl.DataFrame(schema={"cells": _CELLS})
+        return self._cells.take(rows["cells_hash"], read, none)["cells"]
+
+    def documents(self, with_text: bool = True) -> Iterator[pl.DataFrame]:
+        """The rows in order, a few at a time, with their `cells` and `text`."""
+        sizes = self.facts_of(self.rows["text_hash"], "bytes")["bytes"].fill_null(0) * with_text
+        run = (
+            pl.int_range(pl.len()) // _ROWS_AT_ONCE
+            + sizes.cast(pl.Int64).cum_sum() // _BYTES_AT_ONCE
+        )
+        for rows in self.rows.with_columns(run=run).partition_by("run", include_key=False):
+            rows = rows.with_columns(self.cells_of(rows))
+            yield rows.with_columns(self.text_of(rows["text_hash"])) if with_text else rows
+
+    def digest(self) -> str:
+        """The same for the same documents, in whichever files and order they come."""
+        rows = self.rows.drop("source_file", "source_row", "problem", "doc_row")
+        return frame_digest(rows.sort("text_hash", pl.exclude("text_hash")))
+
+    def log_respellings(self) -> None:
+        for role, own in self._respellings.items():
+            for written, chosen in [(w, c) for w, c in own.items() if c][:10]:
+                logger.warning("The %s %r counts as %r.", role, written, chosen)
+
+    @cached_property
+    def _cells(self) -> Parts:
+        return Parts(self.shelf, "cells")
+
+    @cached_property
+    def _respellings(self) -> dict[str, dict[str, str | None]]:
+        return {role: respellings(self.written[role]) for role in _ROLES}
+
+
+def shelve(batches: Iterable[pa.Table | pl.DataFrame], shelf: Shelf) -> pl.DataFrame:
+    """Put the texts and cells that the shelf lacks on it, and give the rows that refer to them."""
+    texts, cells, rows = Parts(shelf, "texts"), Parts(shelf, "cells"), []
+    name, value = pl.element().struct.field("name"), pl.element().struct.field("value")
+    line = pl.col("cells").list.eval(name + "\x1f" + value.fill_null("\0")).list.join("\x1e")
+
+    def lacking(parts: Parts, values: pl.DataFrame) -> pl.DataFrame:
+        is_new = pl.col("hash").is_first_distinct() & (pl.col("hash") != NO_TEXT)
+        return values.filter(is_new & pl.Series(parts.lacks(values["hash"])))
+
+    for batch in map(pl.DataFrame, batches):
+        lines = batch.select(line.fill_null("")).to_series()
+        batch = batch.with_columns(text_hashes(batch["text"]), cells_hash=text_hashes(lines))
+        new = lacking(texts, batch.select(pl.col("text_hash").alias("hash"), "text"))
+        texts.add(new.with_columns(**_TEXT_FACTS))
+        cells.add(lacking(cells, batch.select(pl.col("cells_hash").alias("hash"), "cells")))
+        rows.append(batch.drop("text", "cells"))
+    texts.flush()
+    cells.flush()
+    return pl.concat(rows) if rows else pl.DataFrame()
+
+
+def compact(shelf: Shelf, kept: Iterable[pl.DataFrame]) -> None:
+    """Take off the shelf every text, and all that came of it, that none of these rows refers to."""
+    rows = pl.concat(each.select("text_hash", "cells_hash") for each in kept)
+    Parts(shelf, "texts").compact(rows["text_hash"], ["vectors", "results"], ["tokens", "terms"])
+    Parts(shelf, "cells").compact(rows["cells_hash"].unique())
+
+
+def frame_digest(frame: pl.DataFrame) -> str:
+    digest = hashlib.sha256()
+    for rows in frame.iter_slices(_ROWS_AT_ONCE):
+        digest.update(rows.write_csv().encode())
+    return digest.hexdigest()[:32]

@@ -1,0 +1,80 @@
+"""After a training, an old row moves only to a topic that suits it clearly better.
+
+The verdicts that stay against the new model become part of it, so `score` gives them too.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from topicmill.core.confidence import SURE_CONFIDENCE
+from topicmill.model.corpus import Corpus
+from topicmill.model.model import Model, Past
+from topicmill.model.parts import Piece
+from topicmill.model.sample import Sample, as_matrix
+from topicmill.model.verdicts import Verdicts, as_passages
+from topicmill.model.weighing import CLEAR_LEAD, Mixtures, columns_of, find_topics, text_keys, weigh
+
+# A passage moves if the new model is sure of another topic, with this many times the weight.
+_CLEARLY_BETTER = 4.0
+# It becomes sure, or unsure, only when its confidence is this far past the line.
+_CLEARLY_PAST = 0.17
+
+
+def hold(model: Model, corpus: Corpus, past: Past | None) -> pl.DataFrame:
+    """`Model.held`. A model that was trained from the start holds nothing."""
+    if not past or model.plan.ecrtm == "start":
+        return model.held
+    if model.plan.ecrtm == "keep":
+        return past.model.held
+    before, reading = Verdicts(past.model, corpus), model.reading(corpus)
+    ids = model.registry.unmerged_ids["ecrtm"]
+
+    def of_piece(piece: Piece) -> pl.DataFrame:
+        texts, passages = reading.passages(piece.part, piece.rows)
+        old = before.read(piece, ["topic_id", "confidence", "passages"]).with_columns(
+            texts["text_hash"]
+        )
+        found = find_topics(
+            model, Sample(passages, model.preprocessor.vocabulary, reading.sentences.reader)
+        )
+        was = as_passages(old.select("text_hash", "passages")).select(
+            "key", topic_id="found_id", confidence="found_confidence"
+        )
+        was = passages.select("key").join(was, "key", "left", maintain_order="left")
+        held = _staying(
+            was,
+            found,
+            model.topics.lineage.ids,
+            _CLEARLY_BETTER,
+            found.confidence < SURE_CONFIDENCE,
+        )
+        if not (is_long := old["passages"].list.len() > 1).any():
+            return held
+        now = weigh(replace(model, held=held), texts, passages, False, found).filter(is_long)
+        was = old.select(text_keys(old["text_hash"]), "topic_id", "confidence").filter(is_long)
+        whole = Mixtures(as_matrix(now["ecrtm"]), now["confidence"].fill_null(0).to_numpy())
+        return pl.concat([held, _staying(was, whole, ids, CLEAR_LEAD, False)])
+
+    old = corpus.hashes.filter(past.batches(corpus.hashes) <= past.model.plan.batch)
+    return pl.concat([model.held, *reading.each(of_piece, "Old texts", old)]).sort("key")
+
+
+def _staying(
+    was: pl.DataFrame,
+    now: Mixtures,
+    ids: np.ndarray,
+    clear_lead: float,
+    is_unsure: np.ndarray | bool,
+) -> pl.DataFrame:
+    """Those of the old verdicts that differ from the new ones, and not clearly."""
+    columns, rows = columns_of(was["topic_id"], ids), np.arange(was.height)
+    is_near = now.weights.max(axis=1) / clear_lead <= now.weights[rows, columns]
+    was_sure = was["confidence"].to_numpy() >= SURE_CONFIDENCE
+    is_same = columns == now.weights.argmax(axis=1)
+    flips = (was_sure != (now.confidence >= SURE_CONFIDENCE)) & (
+        np.abs(now.confidence - SURE_CONFIDENCE) < _CLEARLY_PAST
+    )
+    stays = (columns >= 0) & np.where(is_same, flips, is_near | is_unsure)
+    return was.filter(stays).cast({"topic_id": pl.Int64})

@@ -1,0 +1,186 @@
+"""What a refresh does with the models, and why. Nothing else decides whether to train."""
+
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+import polars as pl
+
+from topicmill.evaluation.diversity import top_terms
+from topicmill.evaluation.shift import Shift
+from topicmill.model.corpus import Corpus
+from topicmill.model.reading import Reading
+from topicmill.settings.params import Params
+from topicmill.text.calendar import Calendar
+from topicmill.text.masking import masker
+from topicmill.text.passages import positions
+
+if TYPE_CHECKING:
+    from topicmill.model.model import Past
+
+Step = Literal["keep", "continue", "start"]
+
+# The models learn from at most this many passages.
+MOST_PASSAGES = 100_000
+# It trains when the texts that it has not learnt from are this share of the corpus, or when this
+# share of those that it has learnt from are gone.
+_MOST_WAITING = _MOST_GONE = 0.5
+# A word marks a new subject if it has risen this far, beyond chance, and is in this share of an
+# average topic's texts. Not all the texts of a subject share a word.
+_LEAST_RISE, _FALSE_ALARMS = 4, 0.001
+_SUBJECT_SHARE, _LEAST_TEXTS = 0.1, 10
+# A rise in one of a topic's first terms is an old subject growing.
+_LEADING_TERMS = 5
+_COMPARED_TEXTS = 10_000
+_WORDS_TOLD = 3
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The step for each estimator, and what the next plan needs to know of this one.
+
+    Texts come in batches, one for each refresh that brings any. Those after `trained_batch` wait.
+    """
+
+    ecrtm: Step
+    ica: Step
+    new_terms: bool
+    reason: str
+    # The settings that can change a model, and the tracked topics whose texts ECRTM left aside.
+    recipe: dict[str, Any]
+    track: dict[str, list[str]] = field(default_factory=dict)
+    batch: int = 0
+    trained_batch: int = 0
+    trained_texts: int = 0
+    waiting: int = 0
+    # A reason for which the next refresh must train.
+    due: str | None = None
+
+    @property
+    def action(self) -> str:
+        return "assign" if self.ecrtm == self.ica == "keep" else "train"
+
+    @property
+    def subject_texts(self) -> int:
+        topics = self.recipe["train_ecrtm"].get("topics", Params().train_ecrtm.topics)
+        average = min(self.trained_texts, MOST_PASSAGES) / topics
+        return max(round(_SUBJECT_SHARE * average), _LEAST_TEXTS)
+
+    def summary(self) -> dict[str, Any]:
+        """For changes.json, which the command, the report and `status` read."""
+        most = round(self.trained_texts * _MOST_WAITING / (1 - _MOST_WAITING))
+        trigger = (
+            f"A refresh trains once {most:,} texts wait, or {self.subject_texts:,} of them share a "
+            "word that was rare before, or half of the others are gone."
+        )
+        return {
+            "action": self.action,
+            "reason": self.reason,
+            "waiting": self.waiting,
+            "trigger": trigger,
+        }
+
+    def from_the_start(self, reason: str) -> "Plan":
+        return replace(self, ecrtm="start", ica="start", reason=reason)
+
+
+def recipe_of(params: Params, vectors: str = "") -> dict[str, Any]:
+    """`vectors` is a digest of any file of word vectors. Defaults may change with an upgrade."""
+    sections = ("preprocess", "embed", "train_ecrtm", "train_ica")
+    recipe = {
+        name: getattr(params, name).model_dump(mode="json", exclude_defaults=True)
+        for name in sections
+    }
+    recipe["train_ecrtm"].pop("device", None)
+    return recipe | {"seed": params.seed, "vectors": vectors}
+
+
+def plan(
+    corpus: Corpus,
+    params: Params,
+    track: dict[str, list[str]],
+    past: "Past | None",
+    vectors: str = "",
+) -> Plan:
+    recipe, texts = recipe_of(params, vectors), len(corpus.hashes)
+    if past is None:
+        return Plan(
+            "start",
+            "start",
+            True,
+            "There was no earlier model.",
+            recipe,
+            track,
+            trained_texts=texts,
+        )
+    last, batches = past.model.plan, past.batches(corpus.hashes)
+    batch, is_waiting = max(int(batches.max()), last.batch), batches > last.trained_batch
+    waiting = int(is_waiting.sum())
+    changed = [name for name in recipe if recipe[name] != last.recipe[name]]
+    reason = (
+        ("A full training was asked for." if past.full else None)
+        or last.due
+        or _turnover(waiting, texts, last.trained_texts)
+        or _new_subject(corpus, params, past, is_waiting)
+    )
+    # Tracking a topic trains nothing, but the texts left to one need a topic when it goes.
+    is_untracked = bool(last.track.keys() - track.keys())
+    told = "A topic is no longer tracked." * is_untracked
+    if changed:
+        told = f"The settings under {' and '.join(changed).replace('vectors', 'embed')} changed."
+    is_new_text = bool(reason) or bool({"seed", "preprocess"} & {*changed})
+    trains_topics = is_new_text or is_untracked or bool({*changed} - {"train_ica"})
+    new_terms = is_new_text or (trains_topics and (waiting > 0 or texts != last.trained_texts))
+
+    def step(must_start: bool, must_train: bool) -> Step:
+        return "start" if past.full or must_start else "continue" if must_train else "keep"
+
+    ecrtm = step(_fixed(recipe) != _fixed(last.recipe), trains_topics)
+    ica = step(bool({"seed", "train_ica"} & {*changed}), new_terms)
+    reason = " ".join(filter(None, [reason, told]))
+    if ecrtm != "keep":
+        return Plan(ecrtm, ica, new_terms, reason, recipe, track, batch, batch, texts)
+    usual = "The new texts are like the old." if waiting else "No text waits for a training."
+    steps = {"ecrtm": ecrtm, "ica": ica, "new_terms": False, "reason": reason or usual}
+    return replace(last, **steps, recipe=recipe, batch=batch, waiting=waiting)  # type: ignore[arg-type]
+
+
+def _fixed(recipe: dict[str, Any]) -> list[Any]:
+    """ECRTM's settings whose change a warm start would ignore, or could not follow."""
+    own = dict(recipe["train_ecrtm"])
+    if own.get("preset") != "paper":
+        own.pop("topics", None)
+    return [recipe["seed"], recipe["embed"], own]
+
+
+def _turnover(waiting: int, texts: int, trained: int) -> str | None:
+    if waiting >= _MOST_WAITING * texts:
+        return f"{waiting:,} of the {texts:,} texts came since the last training."
+    if (gone := trained - (texts - waiting)) >= _MOST_GONE * trained:
+        return f"{gone:,} of the {trained:,} texts of the last training are gone."
+    return None
+
+
+def _new_subject(
+    corpus: Corpus, params: Params, past: "Past", is_waiting: np.ndarray
+) -> str | None:
+    model, least = past.model, past.model.plan.subject_texts
+    if is_waiting.sum() < least:
+        return None
+    old, new = (
+        corpus.hashes.filter(own).head(_COMPARED_TEXTS) for own in (~is_waiting, is_waiting)
+    )
+    both = pl.concat([old, new]).sort()
+    words, has = Reading(corpus, model.preprocessor).words(both)
+    is_new = both.is_in(new.implode()).to_numpy()
+    shift = Shift(has[~is_new].sum(axis=0), has[is_new].sum(axis=0), len(old), len(new))
+    leading = top_terms(model.components("ecrtm"), _LEADING_TERMS).ravel()
+    is_led = positions(words, pl.Series(model.preprocessor.vocabulary)[np.unique(leading)]) >= 0
+    is_enough = shift.now * is_waiting.sum() >= least * len(new)
+    rose = shift.rose(_LEAST_RISE, _FALSE_ALARMS, among=is_enough & ~is_led)
+    calendar, mask = Calendar.of(model.preprocessor.rules.languages), masker(True)
+    ranked = sorted(zip(-shift.change[rose], words.filter(rose), strict=True))
+    if not (found := [word for _, word in ranked if word not in calendar]):
+        return None
+    shown = ", ".join(f"“{mask(word)}”" for word in found[:_WORDS_TOLD])
+    return f"The new texts have a new subject, with words such as {shown}."

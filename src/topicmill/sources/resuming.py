@@ -1,0 +1,76 @@
+"""Reading only the files that changed, with the same result as reading them all."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import polars as pl
+
+from topicmill.errors import InputError
+from topicmill.sources.dates import Written
+from topicmill.sources.reader import DERIVED_ID, SourceReader
+
+
+class Memo(NamedTuple):
+    """Each file's digest, and all that one file's rows can owe to the others."""
+
+    digests: dict[str, str | None]
+    usual_text: str | None
+    date_evidence: Written | None
+
+    @classmethod
+    def of(cls, reader: SourceReader) -> "Memo":
+        return cls(reader.digests, reader.usual_text, reader.dates.evidence)
+
+
+def resume(
+    reader: SourceReader,
+    memo: Memo,
+    rows: pl.DataFrame,
+    read: Callable[[SourceReader], pl.DataFrame],
+) -> pl.DataFrame | None:
+    """`rows` are last time's, and `read` gives more such. None if all must be read to be sure."""
+    same = {
+        name
+        for name, digest in reader.digests.items()
+        if digest and memo.digests.get(name) == digest
+    }
+    if not same or reader.usual_text != memo.usual_text:
+        return None
+    if memo.date_evidence:
+        where, text = memo.date_evidence
+        if where not in same and where.rpartition(", row ")[0] not in same:
+            return None
+        reader.dates.read(text, where)
+    reader.skipped = same
+    try:
+        new = read(reader)
+    except InputError:
+        return None  # It may have been judged by too few rows.
+    file, doc_id = pl.col("source_file"), pl.col("doc_id")
+    rows = pl.concat([rows.filter(file.is_in(same)), *([new] if new.height else [])])
+    places = {name: place for place, name in enumerate(reader.digests)}
+    rows = rows.sort(file.replace_strict(places), maintain_order=True)
+    is_derived = doc_id.str.contains(DERIVED_ID)
+    if not reader.has_id_column:
+        # Rows that are alike in all are numbered in their order.
+        alike = (
+            rows.select(doc_id.str.head(16))
+            .with_row_index()
+            .filter(rows.select(is_derived & doc_id.str.head(16).is_duplicated()).to_series())
+        )
+        times = pl.int_range(1, pl.len() + 1).over("doc_id")
+        numbered = alike.select(
+            pl.when(times > 1).then(pl.format("{}-{}", doc_id, times)).otherwise(doc_id)
+        )
+        firsts = pl.when(is_derived).then(doc_id.str.head(16)).otherwise(doc_id)
+        rows = rows.with_columns(
+            rows.select(firsts)
+            .to_series()
+            .scatter(alike["index"], numbered.to_series())
+            .alias("doc_id")
+        )
+    repeated = rows.filter(doc_id.is_duplicated())
+    is_doubtful = is_derived | (
+        pl.col("text_hash").filter(pl.col("problem").is_null()).n_unique().over("doc_id") > 1
+    )
+    return None if repeated.select(is_doubtful.any()).item() else rows

@@ -1,0 +1,133 @@
+"""`baseline/`: the past that the working copy goes on from.
+
+A stage cannot depend on its own last output, so the current release's model is copied here. That
+waits until something changes that the models depend on. Or publishing would make every stage stale.
+"""
+
+import filecmp
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from topicmill.core.atomic import replacing
+from topicmill.store import paths, stored
+from topicmill.store.migration import upgraded
+from topicmill.store.paths import (
+    ANSWERS,
+    BASELINE,
+    BASELINE_INPUTS,
+    CHANGES,
+    CURATED,
+    Folder,
+    Workspace,
+)
+from topicmill.store.release import Release, current_release
+from topicmill.store.schemas import ARRIVALS, TOPICS
+
+if TYPE_CHECKING:
+    from topicmill.model.model import Past
+
+_START = "start.json"
+# If the working copy has the release's own, the stages that made them need not run again.
+_TRAINED = (paths.PLAN, paths.ECRTM_MODEL, paths.ICA_MODEL)
+
+
+def renew_baseline(
+    workspace: Workspace,
+    inputs: str,
+    spent: dict[Any, int],
+    edit_keys: list[str],
+    full: bool,
+    from_last_run: bool,
+) -> None:
+    """`inputs` is a digest of all that the models depend on.
+
+    Without a release, what is there stays: a release's own baseline reproduces it.
+    """
+    target = Release(BASELINE.path(workspace))
+    target.root.mkdir(parents=True, exist_ok=True)
+    stored.store(BASELINE_INPUTS.path(workspace), {"inputs": inputs})
+    origin = current_release(workspace)
+    since = origin.name if origin else "the last run"
+    if not origin and from_last_run and workspace.last_run.exists():
+        origin = Release(workspace.last_run)
+    if not origin:
+        return
+    files = (BASELINE_INPUTS, *_TRAINED)
+    if (
+        not full
+        and same_baseline(workspace, origin)
+        and all(_same(f.path(workspace), f.path(origin)) for f in files)
+    ):
+        return
+    source = upgraded(origin)
+    names = [path.name for path in paths.PLAN.path(source).parent.iterdir()]
+    wanted = {
+        file.path(target): file.path(source)
+        for file in (*(paths.File(f"models/{n}") for n in names), CURATED, TOPICS, ARRIVALS)
+    }
+    if ANSWERS.path(source).exists():
+        wanted[target.root / ANSWERS.name] = ANSWERS.path(source)
+    for path in {path for path in target.root.rglob("*") if path.is_file()} - {
+        *wanted,
+        target.root / _START,
+    }:
+        path.unlink()
+    for path, original in wanted.items():
+        if not _same(path, original):
+            with replacing(path) as partial_copy:
+                shutil.copyfile(original, partial_copy)
+    volumes = stored.load(CHANGES.path(source))["volumes"]
+    start = {
+        "since": since,
+        "full": full,
+        "spent": spent,
+        "volumes": volumes,
+        "edit_keys": edit_keys,
+    }
+    stored.store(target.root / _START, start)
+
+
+def same_baseline(workspace: Workspace, release: Release) -> bool:
+    """Whether the working copy goes on from the past that this release went on from."""
+    ours, theirs = (BASELINE.path(folder) / _START for folder in (workspace, release))
+    return _same(ours, theirs) or (
+        not ours.exists() and not theirs.exists() and BASELINE_INPUTS.path(release).exists()
+    )
+
+
+def load_past(workspace: Workspace) -> "Past | None":
+    folder = Release(BASELINE.path(workspace))
+    if not (start := folder.root / _START).exists():
+        return None
+    return past_of(folder, workspace.root, **stored.load(start))
+
+
+def past_of(folder: Folder, home: Path, **start: Any) -> "Past":
+    # A survey should not wait for the estimators' libraries.
+    from topicmill.model.model import Past
+    from topicmill.store.models import load_model
+
+    return Past(
+        load_model(folder, home), TOPICS.read(folder), partial(ARRIVALS.read, folder), **start
+    )
+
+
+@contextmanager
+def stored_answers(workspace: Workspace) -> Iterator[dict[str, str]]:
+    """A language model's. They are saved also after Ctrl-C, since they may have cost money."""
+    answers: dict[str, str] = {}
+    for path in (ANSWERS.path(BASELINE.path(workspace)), ANSWERS.path(workspace)):
+        answers |= stored.load(path)["answers"] if path.exists() else {}
+    try:
+        yield answers
+    finally:
+        stored.store(ANSWERS.path(workspace), {"answers": dict(sorted(answers.items()))})
+
+
+def _same(one: Path, other: Path) -> bool:
+    filecmp.clear_cache()
+    return one.exists() and other.exists() and filecmp.cmp(one, other, shallow=False)

@@ -1,0 +1,116 @@
+"""From the source to the store. A file that is as it was last time is not read again."""
+
+import json
+import logging
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+import pyarrow as pa
+
+from topicmill.core.fingerprint import file_digest, value_digest
+from topicmill.errors import InputError, PassingError
+from topicmill.model.corpus import HAS_TEXT, Corpus, compact, frame_digest, shelve
+from topicmill.model.parts import Parts
+from topicmill.settings.params import Params
+from topicmill.sources.listing import list_files, source_root
+from topicmill.sources.origins import is_remote
+from topicmill.sources.reader import SourceReader
+from topicmill.sources.remote import Listing
+from topicmill.sources.resuming import Memo, resume
+from topicmill.store import stored
+from topicmill.store.forgotten import Forgotten
+from topicmill.store.memo import remembered
+from topicmill.store.migration import upgraded
+from topicmill.store.parts import EVERYTHING, Store
+from topicmill.store.paths import (
+    CORPUS_MANIFEST,
+    FORGOTTEN_LISTING,
+    SOURCE_LISTING,
+    Workspace,
+    code_of,
+)
+from topicmill.store.release import kept_releases
+
+logger = logging.getLogger(__name__)
+
+
+def ingest(workspace: Workspace, params: Params) -> None:
+    # A file that has arrived since the survey waits for the next run.
+    listed = json.loads(SOURCE_LISTING.path(workspace).read_bytes())
+    store, note = Store(workspace, EVERYTHING), workspace.cache / "ingest.json"
+    store.tidy()
+    forgotten, rewritten = Forgotten.load(FORGOTTEN_LISTING.path(workspace)), list[int]()
+    outside = [
+        file_digest(workspace.root / file.place) for file in (FORGOTTEN_LISTING, code_of("ingest"))
+    ]
+    recipe = value_digest([params.ingest.model_dump(mode="json"), outside])
+
+    def allowed(batches: Iterable[pa.Table]) -> Iterator[pa.Table]:
+        for batch in batches:
+            batch, unseen = forgotten.without(batch) if forgotten else (batch, 0)
+            rewritten.append(unseen)
+            yield batch
+
+    def read(reader: SourceReader) -> pl.DataFrame:
+        return shelve(allowed(reader.batches(params.compute.scheduler_with_disk)), store)
+
+    def new_reader() -> SourceReader:
+        return SourceReader(params.ingest, workspace.root, listed=listed, cache=workspace.cache)
+
+    reader, last = new_reader(), _last_time(store, note, recipe)
+    if (rows := resume(reader, *last, read) if last else None) is None:
+        rows = read(reader := new_reader() if last else reader)
+    if not is_remote(params.ingest.source):  # Copies were checked when they were fetched.
+        _require_unchanged(source_root(params.ingest.source, workspace.root), listed, workspace)
+    if rows.is_empty():
+        raise InputError("Every row of the source has been erased. See forgotten.json.")
+    if count := sum(rewritten):
+        logger.warning("%d rows with new texts stay out, since their ids were erased.", count)
+    Corpus(rows, store).log_respellings()
+    if not store.has("rows", name := frame_digest(rows)):
+        store.write("rows", name, rows)
+    given = reader.vocabulary and vars(reader.vocabulary)
+    stored.store(CORPUS_MANIFEST.path(workspace), {"rows": name, "given": given})
+    stored.store(note, {"recipe": recipe, "rows": name, "memo": Memo.of(reader)._asdict()})
+    keep_only_needed(workspace, store, name)
+    logger.info(
+        "Read %s rows from %s.", f"{rows.height:,}", params.ingest.source or "the sample corpus"
+    )
+
+
+def keep_only_needed(workspace: Workspace, store: Store, current: str) -> None:
+    """A text stays for as long as these rows or a kept release have it."""
+    names = {current}
+    for release in kept_releases(workspace):
+        with suppress(OSError, InputError):
+            names.add(stored.load(CORPUS_MANIFEST.path(upgraded(release, CORPUS_MANIFEST)))["rows"])
+    store.keep_only("rows", names)
+    compact(
+        store,
+        (store.read("rows", name, ["text_hash", "cells_hash"]) for name in store.names("rows")),
+    )
+
+
+def _last_time(store: Store, note: Path, recipe: str) -> tuple[Memo, pl.DataFrame] | None:
+    """How the source stood, and its rows, if the store still has all of them."""
+    with suppress(OSError, InputError):
+        last: dict[str, Any] = stored.load(note)
+        if last["recipe"] == recipe:
+            rows = store.read("rows", last["rows"])
+            texts = rows.filter(HAS_TEXT)["text_hash"].sort()
+            cells = rows.select(text_hash="cells_hash").unique().filter(HAS_TEXT)["text_hash"]
+            if not (
+                Parts(store, "texts").lacks(texts).any() or Parts(store, "cells").lacks(cells).any()
+            ):
+                return Memo(**last["memo"]), rows
+    return None
+
+
+def _require_unchanged(root: Path, listed: Listing, workspace: Workspace) -> None:
+    with remembered(workspace.cache / "inputs.json", file_digest, forget=False) as digest:
+        now = list_files(root, (root / name for name in listed), digest)
+    if changed := [name for name in listed if listed[name] != now[name]]:
+        raise PassingError(f"{root / changed[0]} changed during the run. Run again.")

@@ -1,0 +1,251 @@
+"""The tables that the stages pass on. docs/outputs.md says what each column means."""
+
+import pyarrow as pa
+
+from topicmill.store.tables import declare
+
+_FLOATS, _NUMBERS = pa.list_(pa.float32()), pa.list_(pa.int32())
+_PASSAGE = pa.struct(
+    [(name, pa.int32()) for name in ("start", "end", "length", "topic_id", "found_id")]
+    + [(name, pa.float32()) for name in ("weight", "confidence", "found_confidence")]
+)
+# The kinds of table in data/store/.
+STORED = {
+    table.name.removesuffix(".parquet"): table
+    for table in (
+        declare(
+            "rows",
+            doc_id=pa.string(),
+            label=pa.string(),
+            date=pa.date32(),
+            group=pa.string(),
+            source_file=pa.string(),
+            source_row=pa.int64(),
+            problem=pa.string(),
+            split=pa.string(),
+            text_hash=pa.uint64(),
+            cells_hash=pa.uint64(),
+            nullable=("label", "date", "group", "source_file", "source_row", "problem", "split"),
+        ),
+        declare(
+            "texts",
+            hash=pa.uint64(),
+            text=pa.string(),
+            characters=pa.int32(),
+            bytes=pa.int32(),
+            opening_words=pa.int32(),
+        ),
+        # A row's own columns, in order. A null value is the same as its text.
+        declare(
+            "cells",
+            hash=pa.uint64(),
+            cells=pa.list_(pa.struct([("name", pa.string()), ("value", pa.string())])),
+        ),
+        # A word is twice its place in the part's `terms`, plus 1 if it is joined to the one before.
+        declare("tokens", words=_NUMBERS, lengths=_NUMBERS, ends=_NUMBERS),
+        declare("terms", term=pa.string()),
+        # Those of all a text's passages, end to end, and a hash of what the sentence model read.
+        declare("vectors", wording=pa.uint64(), vectors=_FLOATS),
+        declare(
+            "results",
+            words=pa.int32(),
+            unknown_words=pa.int32(),
+            topic_id=pa.int32(),
+            confidence=pa.float32(),
+            ecrtm=_FLOATS,
+            ica=_FLOATS,
+            passages=pa.list_(_PASSAGE),
+            nullable=("topic_id", "confidence"),
+        ),
+        declare("maps", x=pa.float32(), y=pa.float32()),
+    )
+}
+
+# The passages that a training knows. Empty if the models stay.
+CHOSEN = declare(
+    "data/interim/chosen",
+    key=pa.uint64(),
+    text_hash=pa.uint64(),
+    batch=pa.int64(),
+    learns=pa.bool_(),
+)
+WORD_VECTORS = declare(
+    "models/word_vectors", term=pa.string(), vector=pa.list_(pa.float32()), pretrained=pa.bool_()
+)
+
+# Row i of a model's `components_` is the topic in row i here.
+IDS = {model: declare(f"models/{model}_ids", topic_id=pa.int64()) for model in ("ecrtm", "ica")}
+
+# A passage is known across refreshes by its `key`. Its `vector` is in bytes, from the sentence
+# model `reader`. `age` counts the refreshes with new documents since it left the source.
+_PASSAGE_COPY = {
+    "key": pa.uint64(),
+    "text_hash": pa.uint64(),
+    "terms": pa.list_(pa.string()),
+    "vector": pa.list_(pa.int8()),
+    "reader": pa.string(),
+    "age": pa.int64(),
+}
+
+# A sample of passages with their topics, by which the next refresh follows the ids.
+WITNESSES = declare(
+    "models/witnesses",
+    **_PASSAGE_COPY,
+    topic_id=pa.int64(),
+    sure=pa.bool_(),
+    anchor=pa.bool_(),
+    nullable=("vector", "reader", "topic_id"),
+)
+
+# Those of the past's witnesses that have left the source.
+REMEMBERED = WITNESSES.named("data/interim/remembered")
+# The sure passages that each living id was born with. For ICA, `pole` is their sign.
+FOUNDERS = {
+    model: declare(f"models/{model}_founders", topic_id=pa.int64(), key=pa.uint64(), pole=pa.int8())
+    for model in IDS
+}
+# The training passages that ECRTM left to the tracked topics.
+SET_ASIDE = declare("models/set_aside", key=pa.uint64())
+
+# A row for each passage of a corrected document, or one without a `key` if it has none.
+CORRECTED = declare(
+    "models/corrected",
+    doc_id=pa.string(),
+    topic_id=pa.int64(),
+    **{name: kind for name, kind in _PASSAGE_COPY.items() if name != "age"},
+    nullable=("key", "terms", "vector", "reader"),
+)
+
+# A sample of the passages in each part of the topics that the user split.
+PART_MEMBERS = declare("models/part_members", split=pa.int64(), part=pa.int64(), key=pa.uint64())
+
+# Old passages and texts that keep a verdict which the last training barely changed.
+HELD = declare("models/held", key=pa.uint64(), topic_id=pa.int64(), confidence=pa.float32())
+# Of unmerged topics. `name` is a language model's, or else the `phrases`. `support` is how well
+# the topic's texts bore out each phrase when it was chosen.
+DESCRIPTIONS = declare(
+    "models/descriptions",
+    model=pa.string(),
+    topic_id=pa.int64(),
+    terms=pa.list_(pa.string()),
+    negative_terms=pa.list_(pa.string()),
+    npmi=pa.float64(),
+    c_v=pa.float64(),
+    passages=pa.int64(),
+    phrases=pa.string(),
+    support=_FLOATS,
+    name=pa.string(),
+    summary=pa.string(),
+    nullable=("phrases", "support", "summary"),
+)
+
+ASSIGNMENTS = declare(
+    "data/processed/assignments",
+    doc_id=pa.string(),
+    status=pa.string(),
+    topic_id=pa.int64(),
+    weight=pa.float32(),
+    topic_name=pa.string(),
+    unknown_words=pa.int64(),
+    confidence=pa.float32(),
+    sure=pa.bool_(),
+    nullable=("topic_id", "weight", "topic_name", "confidence"),
+)
+
+TOPICS = declare(
+    "data/processed/topics",
+    model=pa.string(),
+    topic_id=pa.int64(),
+    name=pa.string(),
+    terms=pa.list_(pa.string()),
+    share=pa.float64(),
+    negative_terms=pa.list_(pa.string()),
+    documents=pa.int64(),
+    npmi=pa.float64(),
+    c_v=pa.float64(),
+    sure_documents=pa.int64(),
+    summary=pa.string(),
+    heading=pa.string(),
+    hidden=pa.bool_(),
+    tracked=pa.bool_(),
+    nullable=("sure_documents", "summary", "heading"),
+)
+
+DOCUMENT_TOPICS = declare(
+    "data/processed/document_topics",
+    doc_id=pa.string(),
+    model=pa.string(),
+    topic_id=pa.int64(),
+    weight=pa.float32(),
+    doc_row=pa.int64(),
+)
+
+# A null `topic_id` is Other.
+TOPIC_COUNTS = declare(
+    "data/processed/topic_counts",
+    topic_id=pa.int64(),
+    topic_name=pa.string(),
+    heading=pa.string(),
+    hidden=pa.bool_(),
+    period=pa.date32(),
+    period_unit=pa.string(),
+    group=pa.string(),
+    documents=pa.int64(),
+    weight=pa.float64(),
+    nullable=("topic_id", "heading", "period", "period_unit", "group"),
+)
+
+# In changes.json.
+ALERT_KINDS = ("new", "rising", "falling", "split", "merged", "retired", "burst", "volume")
+
+# `batch` counts the refreshes that added documents. Only the latest documents have `terms`.
+ARRIVALS = declare(
+    "data/processed/arrivals",
+    doc_id=pa.string(),
+    text_hash=pa.uint64(),
+    batch=pa.int64(),
+    topic_id=pa.int64(),
+    terms=pa.list_(pa.string()),
+    sure=pa.bool_(),
+    nullable=("topic_id", "terms"),
+)
+
+DISTRIBUTIONS = declare(
+    "data/processed/distributions",
+    topic_id=pa.int64(),
+    family=pa.string(),
+    parameters=pa.string(),
+    loglik=pa.float64(),
+    aic=pa.float64(),
+    bic=pa.float64(),
+    best=pa.bool_(),
+    tail_index=pa.float64(),
+    has_mean=pa.bool_(),
+    has_variance=pa.bool_(),
+    energy_statistic=pa.float64(),
+    energy_p_value=pa.float64(),
+    nullable=("tail_index", "energy_statistic", "energy_p_value"),
+)
+
+
+HISTORY = declare(
+    "operations/history",
+    started=pa.timestamp("us", "UTC"),
+    seconds=pa.float64(),
+    outcome=pa.string(),
+    reason=pa.string(),
+    release=pa.string(),
+    documents=pa.int64(),
+    unreadable=pa.int64(),
+    npmi=pa.float64(),
+    held_out_fit=pa.float64(),
+    diversity=pa.float64(),
+    alerts=pa.int64(),
+    stages=pa.list_(pa.string()),
+    stage_seconds=pa.list_(pa.float64()),
+    recovery=pa.string(),
+    nullable=(
+        *("seconds", "reason", "release", "documents", "unreadable"),
+        *("npmi", "held_out_fit", "diversity", "alerts", "recovery"),
+    ),
+)

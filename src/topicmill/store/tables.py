@@ -1,0 +1,157 @@
+"""Parquet tables whose schema is declared, enforced on writing, and stamped with a version."""
+
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from topicmill.core.atomic import replacing
+from topicmill.core.formats import FORMAT_VERSION, require_known_version
+from topicmill.errors import InputError
+from topicmill.store.paths import File, Folder
+
+_VERSION_KEY = b"topicmill.format_version"
+
+Rows: TypeAlias = pl.DataFrame | pa.Table | Mapping[str, Any]
+
+
+def _leaves(schema: pa.Schema) -> list[str]:
+    """The paths of the Parquet columns, by which settings for one are given."""
+    pq.write_metadata(schema, buffer := pa.BufferOutputStream())
+    return [column.path for column in pq.read_metadata(pa.BufferReader(buffer.getvalue())).schema]
+
+
+@lru_cache(maxsize=64)
+def _encodings(schema: pa.Schema) -> dict[str, Any]:
+    leaves = dict(zip(_leaves(schema), _leaf_types(pa.struct(schema)), strict=True))
+    # Hashes, weights and texts seldom repeat, so a dictionary of them costs time and room.
+    plain = {
+        path for path, kind in leaves.items() if pa.types.is_floating(kind) or kind == pa.uint64()
+    }
+    split = {"words.list.element": "BYTE_STREAM_SPLIT", "doc_row": "DELTA_BINARY_PACKED"}
+    split = {path: encoding for path, encoding in split.items() if path in leaves}
+    return {
+        "compression": {
+            path: "none" if path in plain else "lz4" if path == "text" else "zstd"
+            for path in leaves
+        },
+        "use_dictionary": [path for path in leaves if path not in {*plain, *split, "text"}],
+        "column_encoding": split,
+        "write_statistics": [path for path in leaves if path in ("doc_row", "period", "date")],
+        "write_page_checksum": True,
+        # Or readers would take a column that came as a dictionary for categories.
+        "store_schema": False,
+    }
+
+
+def _leaf_types(kind: pa.DataType) -> list[pa.DataType]:
+    parts = (kind.field(number).type for number in range(kind.num_fields))
+    return [leaf for part in parts for leaf in _leaf_types(part)] or [kind]
+
+
+@dataclass(frozen=True)
+class Table(File):
+    schema: pa.Schema = field(compare=False)
+
+    def named(self, place: str) -> "Table":
+        return Table(f"{place}.parquet", self.schema)
+
+    def empty(self) -> pl.DataFrame:
+        return pl.DataFrame(self.schema.empty_table())
+
+    def write(self, folder: Folder | Path, rows: Rows, group_rows: int | None = None) -> None:
+        with self.writing(folder, group_rows) as append:
+            append(rows)
+
+    @contextmanager
+    def writing(
+        self, folder: Folder | Path, group_rows: int | None = None
+    ) -> Iterator[Callable[[Rows], None]]:
+        """Give a function that appends rows. They are written while the caller makes more."""
+        with (
+            replacing(self.path(folder)) as path,
+            ExitStack() as stack,
+            ThreadPoolExecutor(1) as thread,
+        ):
+            writers: list[pq.ParquetWriter] = []
+
+            def write(table: pa.Table) -> None:
+                if not writers:
+                    writer = pq.ParquetWriter(path, table.schema, **_encodings(self.schema))
+                    writer.add_key_value_metadata({_VERSION_KEY: str(FORMAT_VERSION)})
+                    writers.append(stack.enter_context(writer))
+                if table.num_rows:
+                    writers[0].write_table(table, group_rows)
+
+            last = thread.submit(lambda: None)
+
+            def append(rows: Rows) -> None:
+                nonlocal last
+                table = self.conform(rows, keep_dictionaries=True)
+                last.result()
+                last = thread.submit(write, table)
+
+            yield append
+            last.result()
+            write(self.schema.empty_table())
+
+    def conform(self, rows: Rows, keep_dictionaries: bool = False) -> pa.Table:
+        """Cast rows to the schema. Other columns, lossy casts and forbidden nulls are errors."""
+        table = rows.to_arrow() if isinstance(rows, pl.DataFrame) else pa.table(rows)
+        if set(table.column_names) != set(self.schema.names):
+            raise ValueError(f"{self.name} needs {self.schema.names}, not {table.column_names}")
+        fields = [
+            f.with_type(own)
+            if keep_dictionaries and own == pa.dictionary(pa.int32(), f.type)
+            else f
+            for f in self.schema
+            for own in [table.schema.field(f.name).type]
+        ]
+        return table.select(self.schema.names).cast(pa.schema(fields)).combine_chunks()
+
+    def open(self, folder: Folder | Path) -> pq.ParquetFile:
+        path = self.path(folder)
+        if not path.is_file():
+            raise InputError(f"{path} is missing. Make it with `topicmill run`.")
+        try:
+            file = pq.ParquetFile(path, page_checksum_verification=True)
+        except pa.ArrowInvalid as error:
+            raise InputError(f"{path} is damaged. Make it again with `topicmill run`.") from error
+        version = (file.metadata.metadata or {}).get(_VERSION_KEY)
+        if version is None:
+            raise InputError(f"{path} was not written by topicmill. Run `topicmill run` again.")
+        require_known_version(int(version), path)
+        return file
+
+    def read(self, folder: Folder | Path, columns: list[str] | None = None) -> pl.DataFrame:
+        return self.read_rows(folder, columns, None)
+
+    def read_rows(
+        self, folder: Folder | Path, columns: list[str] | None, rows: np.ndarray | None
+    ) -> pl.DataFrame:
+        """Only the row groups that have these rising rows are read."""
+        with self.open(folder) as file:
+            if rows is None or len(rows) == file.metadata.num_rows:
+                return pl.DataFrame(file.read(columns or self.schema.names))
+            sizes = np.array(
+                [file.metadata.row_group(n).num_rows for n in range(file.num_row_groups)]
+            )
+            groups = np.searchsorted(np.cumsum(sizes), rows, "right")
+            is_read = np.bincount(groups, minlength=len(sizes)) > 0
+            table = file.read_row_groups(
+                np.flatnonzero(is_read).tolist(), columns or self.schema.names
+            )
+        return pl.DataFrame(table.take(rows - np.cumsum(sizes * ~is_read)[groups]))
+
+
+def declare(place: str, /, nullable: tuple[str, ...] = (), **columns: pa.DataType) -> Table:
+    fields = [pa.field(column, kind, column in nullable) for column, kind in columns.items()]
+    return Table(f"{place}.parquet", pa.schema(fields))

@@ -1,1 +1,0 @@
-"""Where files lie, what they hold, and how they are written."""
