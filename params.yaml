@@ -11,6 +11,8 @@ ingest:
   query:
   # By name or by position from 1. A list, as [subject, body], is joined. Empty: the obvious one.
   text_column:
+  # In place of text_column: a survey's open questions, as [Q4, Q7]. Each answer is a document.
+  questions:
   # Empty: ids are derived.
   id_column:
   # Known classes, for evaluation.
@@ -19,6 +21,14 @@ ingest:
   date_column:
   # For shares by group. Of a list, the first is the row's group.
   group_column:
+  # A survey's weights.
+  weight_column:
+  # Rows that have the same id here are joined into one document.
+  conversation_column:
+  # Who wrote each row. Empty: the column that has the speakers.
+  speaker_column:
+  # Whose words count in a conversation, as [customer]. Empty: everyone's.
+  speakers:
   # The other columns to keep with each row, as [region, rating]. []: none. Empty: all.
   keep_columns:
   # false: the table has no header row.
@@ -28,7 +38,7 @@ ingest:
   # Takes label, group and date from file paths, as in "{date}-{group}.txt". Empty: a document's
   # subfolder is its label.
   path_pattern:
-  # A workbook's sheet, by name or position. Empty: the longest.
+  # A workbook's sheet, by name or position. Empty: the longest, and all that have its columns.
   sheet:
   # One character, or tab. Empty: detected.
   separator:

@@ -4,6 +4,7 @@ import argparse
 import io
 import json
 import os
+import shlex
 import signal
 import sys
 from collections.abc import Callable, Sequence
@@ -23,7 +24,8 @@ def _init(args: argparse.Namespace) -> None:
 
     workspace = create_workspace(Path(args.dir), args.source, args.set, print)
     print(f"Made a workspace in {workspace.root}. Its settings are in params.yaml.")
-    print(f"Next: topicmill run {args.dir}")
+    print(f"Next: topicmill refresh {shlex.quote(args.dir)}")
+    print(f"That publishes the report as {Path(args.dir, 'releases/current/index.html')}.")
 
 
 def _preview(args: argparse.Namespace) -> None:

@@ -13,6 +13,8 @@ from topicmill.errors import InputError, PassingError
 from topicmill.pipeline.sample import Sample
 from topicmill.settings.languages import NO_LANGUAGE
 from topicmill.settings.params import Params
+from topicmill.sources.candidates import WhichText
+from topicmill.sources.obvious import conversation_hint, pick_roles, pick_text
 from topicmill.sources.reader import SourceReader
 from topicmill.text import languages
 from topicmill.text.mix import describe_mix, language_mix
@@ -23,6 +25,8 @@ _TOPICS_PER_ROOT = 0.4
 _MOST_TOPICS = 100
 _SHORT_WORDS = 50
 _SENTENCES = "embed.sentences"
+# What an error says if it is about one of the columns that we pick.
+_SIGNS = {"ingest.id_column": "ingest.id_column", "ingest.date_column": "ingest.date_"}
 
 
 class Choice(NamedTuple):
@@ -49,9 +53,42 @@ class Chooser:
     def fit_source(self, base_folder: Path) -> None:
         """A source that cannot be read yet is the first run's to refuse."""
         try:
-            self.fit(Sample.read(SourceReader(self.params.ingest, base_folder, quiet=True)))
+            self.fit(self.read(base_folder)[1])
+        except WhichText:
+            raise
         except (InputError, PassingError, OSError) as error:
             self.warnings.append(f"The settings are not fitted to the data. {error}")
+
+    def read(self, base_folder: Path, count_all: bool = False) -> tuple[SourceReader, Sample]:
+        """Pick the source's columns, and read it with them."""
+        reader = SourceReader(self.params.ingest, base_folder, quiet=True)
+        self.pick_columns(reader)
+        while True:
+            try:
+                return reader, Sample.read(reader, count_all)
+            except InputError as error:
+                # The first rows cannot show that every id is unique, or every date clear.
+                ours = [key for key, sign in _SIGNS.items() if sign in str(error)]
+                if not ours or ours[0] not in self.choices:
+                    raise
+                name = self.choices[ours[0]].value
+                self._set(ours[0], None, f"{name!r} would not do")
+                del self.choices[ours[0]]
+                self.warnings.append(f"{ours[0]} is not set to {name!r}. {error}")
+                reader = SourceReader(self.params.ingest, base_folder, quiet=True)
+
+    def pick_columns(self, reader: SourceReader) -> None:
+        """Raises WhichText if several columns could be the text."""
+        if not (tables := reader.heads()):
+            return
+        before = self.params.ingest
+        if text := pick_text(tables, before, before.source or "The table"):
+            self._choose(f"ingest.{text[0]}", *text[1:])
+        for name, column, reason in pick_roles(tables, self.params.ingest, not reader.is_one_file):
+            self._choose(f"ingest.{name}", column, reason)
+        self.warnings += filter(None, [conversation_hint(tables[0], before)])
+        if self.params.ingest != before:
+            reader.use(self.params.ingest)
 
     def fit(self, sample: Sample) -> Preprocessing:
         """Choose without downloading. Returns the sample's preprocessing under the choices."""

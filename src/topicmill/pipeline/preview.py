@@ -9,9 +9,7 @@ import polars as pl
 
 from topicmill.core.formats import FORMAT_VERSION
 from topicmill.pipeline.choices import Choice, Chooser
-from topicmill.pipeline.sample import Sample
 from topicmill.settings.params import Params
-from topicmill.sources.reader import SourceReader
 from topicmill.text.boilerplate import Boilerplate, LeftOut
 from topicmill.text.checks import language_warning, length_warning
 from topicmill.text.mix import describe_mix
@@ -23,8 +21,8 @@ _POOR_COVERAGE = 0.7
 
 def preview(params: Params, base_folder: Path, assignments: Sequence[str] = ()) -> dict[str, Any]:
     """The source under the settings that `init` would choose, given these `--set` options."""
-    reader = SourceReader(params.ingest, base_folder, quiet=True)
-    read, chooser = Sample.read(reader, count_all=True), Chooser(params, assignments)
+    chooser = Chooser(params, assignments)
+    reader, read = chooser.read(base_folder, count_all=True)
     fitted, sample = chooser.fit(read), pl.concat(read.shards)
     params, boilerplate = chooser.params, fitted.preprocessor.boilerplate or Boilerplate()
     status = fitted.status()
@@ -47,6 +45,7 @@ def preview(params: Params, base_folder: Path, assignments: Sequence[str] = ()) 
         "rows": read.rows,
         "columns": reader.findings.columns,
         "all_columns": reader.findings.all_columns,
+        "unread": reader.findings.unread,
         "documents": documents,
         "examined_rows": sample.height,
         "statuses": dict(sorted(status["status"].value_counts().rows())),

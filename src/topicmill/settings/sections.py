@@ -57,11 +57,26 @@ class IngestSettings(Section):
         description="By name or by position from 1. A list, as [subject, body], is joined. "
         "Empty: the obvious one.",
     )
+    questions: list[Column] | None = Field(
+        None,
+        description="In place of text_column: a survey's open questions, as [Q4, Q7]. Each answer "
+        "is a document.",
+    )
     id_column: Column | None = Field(None, description="Empty: ids are derived.")
     label_column: Column | None = Field(None, description="Known classes, for evaluation.")
     date_column: Column | None = Field(None, description="For shares over time.")
     group_column: Column | list[Column] | None = Field(
         None, description="For shares by group. Of a list, the first is the row's group."
+    )
+    weight_column: Column | None = Field(None, description="A survey's weights.")
+    conversation_column: Column | None = Field(
+        None, description="Rows that have the same id here are joined into one document."
+    )
+    speaker_column: Column | None = Field(
+        None, description="Who wrote each row. Empty: the column that has the speakers."
+    )
+    speakers: list[str] | None = Field(
+        None, description="Whose words count in a conversation, as [customer]. Empty: everyone's."
     )
     keep_columns: list[Column] | None = Field(
         None,
@@ -80,7 +95,9 @@ class IngestSettings(Section):
         "Empty: a document's subfolder is its label.",
     )
     sheet: Column | None = Field(
-        None, description="A workbook's sheet, by name or position. Empty: the longest."
+        None,
+        description="A workbook's sheet, by name or position. Empty: the longest, and all that "
+        "have its columns.",
     )
     separator: str | None = Field(None, description="One character, or tab. Empty: detected.")
     encoding: str | None = Field(
@@ -97,19 +114,38 @@ class IngestSettings(Section):
         named = self.group_column
         return named if isinstance(named, list) else [] if named is None else [named]
 
+    @property
+    def texts(self) -> list[Column]:
+        named = self.questions or self.text_column
+        return named if isinstance(named, list) else [] if named is None else [named]
+
     def column_for(self, role: str) -> Column | None:
         return next(iter(self.groups), None) if role == "group" else getattr(self, f"{role}_column")
 
     _source_without_secrets = field_validator("source")(without_secrets)
 
-    @field_validator("keep_columns", mode="before")
+    @field_validator("keep_columns", "speakers", mode="before")
     @classmethod
     def _column_list(cls, value: Any) -> Any:
         return (
             [name.strip() for name in str(value).split(",")] if type(value) in (str, int) else value
         )
 
-    @field_validator("text_column", "id_column", "label_column", "date_column", "group_column")
+    @field_validator("questions", mode="before")
+    @classmethod
+    def _question_list(cls, value: Any) -> Any:
+        return [value] if value and type(value) in (str, int) else value or None
+
+    @model_validator(mode="after")
+    def _answers_or_conversations(self) -> "IngestSettings":
+        if self.questions and (self.speakers or self.conversation_column is not None):
+            raise ValueError("questions cannot be set with conversation_column or speakers")
+        return self
+
+    @field_validator(
+        *("text_column", "id_column", "label_column", "date_column", "group_column"),
+        *("weight_column", "conversation_column", "speaker_column", "speakers"),
+    )
     @classmethod
     def _blank_is_unset(cls, value: Any) -> Any:
         return None if value in ("", []) else value
@@ -153,7 +189,7 @@ class IngestSettings(Section):
 class ScoringSettings(IngestSettings):
     """For new documents, which often have no label yet."""
 
-    optional_roles = ("label", "date", "group")
+    optional_roles = ("id", "label", "date", "group", "weight", "conversation", "speaker")
 
 
 class PreprocessSettings(Section):

@@ -11,7 +11,7 @@ from tempfile import mkdtemp
 
 from topicmill.sources import limits
 from topicmill.sources.files import SourceFile, Unreadable
-from topicmill.sources.listing import is_data, matching
+from topicmill.sources.listing import hidden_mail, is_data, matching
 
 _ENCRYPTED = 1
 
@@ -30,13 +30,17 @@ def unpack(
         limits.check_unpacked_size(sum(infos[name].file_size for name in names), size, archive.name)
         if not names:
             raise Unreadable(f"it holds no files{f' that fit {pattern}' if pattern else ''}")
+        for sentence in hidden_mail(f"{archive.name}/{name}" for name in infos):
+            archive.leave(sentence)
         folder, members = Path(mkdtemp(dir=scratch)), []
         tops = {name[: name.find("/") + 1] for name in names}
         wrapper = len(tops.pop()) if len(tops) == 1 else 0
         for number, name in enumerate(names):
             # A member's own name is never a local path, so none can lie outside the folder.
             member = replace(archive, path=folder / str(number), name=f"{archive.name}/{name}")
-            member = replace(member, kind="", archive=(archive.name, size), inside=name[wrapper:])
+            member = replace(
+                member, leave=str, kind="", archive=(archive.name, size), inside=name[wrapper:]
+            )
             if wanted(name):
                 member = _extract(packed, infos[name], member)
             members.append(member)

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from topicmill.sources.cells import ungarble
 from topicmill.sources.columns import plain_name
-from topicmill.sources.rows import Row
+from topicmill.sources.row import Row
 
 
 class Spellings:

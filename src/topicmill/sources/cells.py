@@ -5,7 +5,12 @@ import json
 import re
 import unicodedata
 import warnings
+from datetime import datetime, timedelta
+from decimal import Decimal
 from typing import Any
+
+from topicmill.sources.escapes import unescape
+from topicmill.text.turns import Turn
 
 # ftfy takes twenty times as long as all other reading, so it gets only text with a pair of
 # characters that UTF-8 turns into when it is read as Windows-1252, Mac Roman or Windows-1251.
@@ -13,7 +18,7 @@ _MAY_BE_GARBLED = re.compile(
     "[Â-ô√‚в](?:(?<=[Â-ô])[\x80-\xbf€‚ƒ„…†‡ˆ‰Š‹ŒŽ‘’“”•–—˜™š›œžŸ\ufffd]|(?<=Ã) |(?<=√)[^\0-\x7f]"
     "|(?<=‚)Ä|(?<=в)Ђ)"
 )
-_NESTED = re.compile(r"""\s*(?:\[\s*)*(?:\{\s*["']|\[\s*["']|[\[{]\s*[\]}]\s*$)""")
+_NESTED = re.compile(r"""\s*(?:\[\s*)*(?:\{\s*["']|\[\s*["']|\[\s*\(\s*["']|[\[{]\s*[\]}]\s*$)""")
 _BYTES = re.compile(r"""b(['"]).*\1\s*""")
 _LONGEST_LITERAL = 200_000
 
@@ -25,9 +30,14 @@ _TEXT_KEYS = (
 _CHILD_KEYS = ("content", "children", "elements", "replies", "comments")
 _NOT_TEXT = re.compile(
     r"author|user|sender|creator|owner|actor|^(from|to|by|via|marks|attrs|style)$|attributes"
-    r"|metadata|annotations|entit|reactions|files",
+    r"|metadata|annotations|entit|reactions|files|speaker",
     re.IGNORECASE,
 )
+_SPEAKER_KEY = re.compile(
+    r"role|speaker|sender|author|from|user|participant|actor|who|name", re.IGNORECASE
+)
+_SPEAKER = re.compile(r"[^\W\d][\w.'’@-]{0,30}(?: [\w.'’()-]{1,30}){0,3}(?<!\.)")
+_TIME = re.compile(r"[\d\s:./+TZ-]*(?:[AP]M)?")
 _SENTENCE = re.compile(r"\S+ \S+ \S|[\u3040-\u9fff]{4}")
 
 
@@ -44,6 +54,23 @@ def as_cell(value: Any) -> str:
     if isinstance(value, list | dict):
         return json.dumps(value, ensure_ascii=False, default=str)
     return str(value)
+
+
+def typed_cell(value: Any) -> str:
+    """A number, time or date of a file that has types, spelt so that nothing of it is lost."""
+    if isinstance(value, float):
+        if value.is_integer():
+            return str(int(value))
+        if 1e-9 <= abs(value) < 1e-4:
+            return f"{Decimal(repr(value)):f}"
+        return repr(value) if value == value else ""
+    if isinstance(value, timedelta):
+        minutes, rest = divmod(abs(value), timedelta(minutes=1))
+        seconds = f"{rest.total_seconds():06.3f}".removesuffix(".000")
+        return f"{'-' * (value.days < 0)}{minutes // 60}:{minutes % 60:02}:{seconds}"
+    if isinstance(value, datetime) and value.microsecond:
+        return value.isoformat(" ", "milliseconds")
+    return as_cell(value)
 
 
 def tidy(text: str) -> str:
@@ -66,19 +93,61 @@ def is_bytes_literal(cell: str) -> bool:
 
 
 def own_words(cell: str) -> str:
-    """The text inside JSON, or inside what Python prints for lists, dicts and bytes."""
-    if cell[:1] == "b" and is_bytes_literal(cell):
+    """The text inside JSON, inside what Python prints for lists and bytes, or behind escapes."""
+    if cell[:1] not in "b[{ ":
+        return unescape(cell)
+    if is_bytes_literal(cell):
         return str(_literal(cell, _BYTES), "utf-8", "replace")
-    if cell[:1] not in "[{ " or not _NESTED.match(cell):
-        return cell
     try:
-        try:
-            value = json.loads(cell, strict=False)
-        except ValueError:
-            value = _literal(cell, _NESTED)
-        return _text_of(value) if isinstance(value, list | dict) else cell
+        return unescape(cell) if (value := _nested(cell)) is None else _text_of(value)
     except RecursionError:
         return cell
+
+
+def nested_turns(cell: str) -> list[Turn]:
+    """The messages of a list in a cell, if they say who wrote them."""
+    try:
+        value = _nested(cell)
+        items = value if isinstance(value, list) else []
+        turns = _pairs(items) or [Turn(_speaker(item), _text_of(item)) for item in items]
+    except RecursionError:
+        return []
+    return [turn for turn in turns if turn.text] if any(turn.speaker for turn in turns) else []
+
+
+def _nested(cell: str) -> list[Any] | dict[Any, Any] | None:
+    if not _NESTED.match(cell):
+        return None
+    try:
+        value = json.loads(cell, strict=False)
+    except ValueError:
+        value = _literal(cell, _NESTED)
+    return value if isinstance(value, list | dict) else None
+
+
+def _pairs(items: list[Any]) -> list[Turn]:
+    """Turns such as ["agent", "Hello"], which may also have a time."""
+    turns = []
+    for item in items:
+        if not isinstance(item, list | tuple) or not 2 <= len(item) <= 4:
+            return []
+        words = [part for part in item if isinstance(part, str) and not _TIME.fullmatch(part)]
+        if not 1 <= len(words) <= 2 or not _SPEAKER.fullmatch(words[0]):
+            return []
+        turns.append(Turn(words[0], "".join(words[1:])))
+    return turns if any(_SENTENCE.search(turn.text) for turn in turns) else []
+
+
+def _speaker(item: Any) -> str:
+    """All that the message calls its writer, as in "Ann (customer)"."""
+    if not isinstance(item, dict):
+        return ""
+    if len(item) == 1 and (key := str(next(iter(item)))).lower() not in _TEXT_KEYS:
+        return key
+    values = [value for key, value in item.items() if _SPEAKER_KEY.match(str(key))]
+    parts = [p for v in values for p in (v.values() if isinstance(v, dict) else [v])]
+    names = [str(part) for part in parts if isinstance(part, str | int)]
+    return "".join(names[:1]) + "".join(f" ({name})" for name in names[1:])
 
 
 def _literal(cell: str, form: re.Pattern[str]) -> Any:
@@ -92,6 +161,8 @@ def _literal(cell: str, form: re.Pattern[str]) -> Any:
 
 
 def _text_of(value: Any) -> str:
+    if isinstance(value, list) and (turns := _pairs(value)):
+        return "\n\n".join(turn.text for turn in turns if turn.text)
     if isinstance(value, list):
         pieces, last = [], None
         for item in value:

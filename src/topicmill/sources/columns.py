@@ -10,7 +10,7 @@ from topicmill.settings.sections import Column, IngestSettings
 from topicmill.sources.cells import own_words
 from topicmill.sources.files import Unreadable
 
-_ROLES = ("id", "label", "date", "group")
+ROLES = ("id", "label", "date", "group", "weight", "conversation", "speaker")
 _TEXT_NAMES_BY_LANGUAGE = (
     "text body content comment message review description abstract headline tweet post question "
     "answer response feedback document narrative transcript summary sentence complaint query",
@@ -27,6 +27,7 @@ _NOT_PROSE = re.compile(r"https?://\S+$|\S+@\S+$|\[.*\]$|\{.*\}$|[!-~]{24,}$")
 # The end of a text that was cut short, as a long tweet is.
 _CUT = re.compile(r"(?:…|\.\.\.)(?: https?://\S+)?\s*\Z")
 _CUT_END = 200
+_MOST_CHOICES = 11
 
 
 @dataclass(frozen=True)
@@ -43,9 +44,8 @@ def plain_name(name: str) -> str:
 
 def named_columns(settings: IngestSettings) -> set[str]:
     """The plain names that the settings ask for. A position is no name."""
-    text = settings.text_column
-    wanted = [*text] if isinstance(text, list) else [text]
-    wanted += [settings.column_for(role) for role in _ROLES if role not in settings.optional_roles]
+    roles = [role for role in ROLES if role not in settings.optional_roles]
+    wanted = [*settings.texts, *map(settings.column_for, roles)]
     return {plain_name(name) for name in wanted if isinstance(name, str) and not name.isdecimal()}
 
 
@@ -62,13 +62,15 @@ def choose(
 ) -> Choice:
     """`usual` is the text column of the source's first table, and `own` the format's choice."""
     roles = dict(own.roles) if own else {}
-    for role in _ROLES:
+    for role in ROLES:
         try:
             if (column := settings.column_for(role)) is not None:
                 roles[role] = locate(column, names, f"{role}_column")
         except Unreadable:
             if role not in settings.optional_roles:
                 raise
+    if settings.questions:
+        return Choice(tuple(_locate_questions(settings.questions, names, sample)), roles)
     wanted = settings.text_column
     if wanted is None and own:
         return Choice(own.text, roles)
@@ -98,7 +100,8 @@ def kept_columns(
 def fuller_columns(sample: Sequence[list[str]], text: int) -> list[int]:
     """The columns that have the whole of texts which this one cuts short."""
     rows = [row for row in sample if len(row) > text and _CUT.search(row[text][-_CUT_END:])]
-    return sorted({at for row in rows for at, cell in enumerate(row) if completes(cell, row[text])})
+    found = {at for row in rows for at, cell in enumerate(row) if completes(cell, row[text])}
+    return sorted(found - {text})
 
 
 def completes(whole: str, cut: str) -> bool:
@@ -109,7 +112,18 @@ def completes(whole: str, cut: str) -> bool:
     return bool(found and rest.strip()) and not _CUT.match(rest.lstrip())
 
 
-def _locate_text(column: Column, names: list[str], sample: Sequence[list[str]]) -> int:
+def _locate_questions(
+    wanted: list[Column], names: list[str], sample: Sequence[list[str]]
+) -> list[int]:
+    """A single name that no column has is a list with commas."""
+    if len(wanted) == 1 and plain_name(str(wanted[0])) not in map(plain_name, names):
+        wanted = [*str(wanted[0]).split(",")]
+    return list(dict.fromkeys(_locate_text(name, names, sample, "questions") for name in wanted))
+
+
+def _locate_text(
+    column: Column, names: list[str], sample: Sequence[list[str]], setting: str = "text_column"
+) -> int:
     """An object, such as a rich-text tree, stands for the column in it that has its text."""
     key, plain = plain_name(str(column)), [plain_name(name) for name in names]
     inside = [position for position, name in enumerate(plain) if name.startswith(f"{key}.")]
@@ -117,7 +131,15 @@ def _locate_text(column: Column, names: list[str], sample: Sequence[list[str]]) 
         words = {p: wordiness([*map(own_words, column_of(sample, p))]) for p in inside}
         if key not in plain or max(words.values()):
             return max(inside, key=words.__getitem__)
-    return locate(column, names, "text_column")
+    return locate(column, names, setting, sample)
+
+
+def usual_column(names: list[str], sample: Sequence[list[str]], taken: set[int]) -> int | None:
+    """What an empty `text_column` reads, if it reads any."""
+    try:
+        return _any_text(names, sample, taken)
+    except Unreadable:
+        return None
 
 
 def _any_text(names: list[str], sample: Sequence[list[str]], taken: set[int]) -> int:
@@ -128,7 +150,7 @@ def _any_text(names: list[str], sample: Sequence[list[str]], taken: set[int]) ->
         return _obvious_text(names, [[*map(own_words, row)] for row in sample], taken)
 
 
-def locate(column: Column, names: list[str], setting: str) -> int:
+def locate(column: Column, names: list[str], setting: str, sample: Sequence[list[str]] = ()) -> int:
     plain = [plain_name(name) for name in names]
     key = plain_name(str(column))
     if key.isdecimal() and 1 <= int(key) <= len(names) and (column != key or key not in plain):
@@ -145,7 +167,8 @@ def locate(column: Column, names: list[str], setting: str) -> int:
     near = difflib.get_close_matches(key, plain, n=1)
     hint = f" (did you mean {names[plain.index(near[0])].strip()!r}?)" if near else ""
     raise Unreadable(
-        f"it has no column {column!r}{hint}. Set ingest.{setting} to one of: {_listed(names)}"
+        f"it has no column {column!r}{hint}. Set ingest.{setting} to one of: "
+        + _listed(names, sample)
     )
 
 
@@ -160,7 +183,7 @@ def _obvious_text(names: list[str], sample: Sequence[list[str]], taken: set[int]
     literal = [p for p in free if parts[p] == ["text"]]
     if len(literal) == 1:
         return literal[0]
-    named = [p for p in free if parts[p] and {parts[p][-1], parts[p][-1][:-1]} & TEXT_NAMES]
+    named = [p for p in free if _ends_as_text(parts[p])]
     longest = max(words.values(), default=0)
     named = [p for p in named if words[p] >= min(longest, max(1, longest / 3))]
     ranked = sorted(named or free, key=lambda position: -words[position])
@@ -169,8 +192,38 @@ def _obvious_text(names: list[str], sample: Sequence[list[str]], taken: set[int]
         if not others or words[best] > 1.99 * words[others[0]]:
             return best
     raise Unreadable(
-        f"no column is obviously the text. Set ingest.text_column to one of: {_listed(names)}"
+        "no column is obviously the text. Set ingest.text_column to one of: "
+        + _listed(names, sample)
     )
+
+
+def name_words(name: str) -> list[str]:
+    """Those of createdAt are "created" and "at"."""
+    return re.findall(r"[^\W_]+", plain_name(re.sub("(?<=[a-z])(?=[A-Z])", " ", name)))
+
+
+def names_text(name: str) -> bool:
+    return any(_ends_as_text([word]) for word in name_words(name))
+
+
+def _ends_as_text(words: list[str]) -> bool:
+    return bool(words and {words[-1], words[-1][:-1]} & TEXT_NAMES)
+
+
+def wordiest(sample: Sequence[list[str]]) -> int:
+    width = max(map(len, sample), default=1)
+    return max(range(width), key=lambda position: wordiness(column_of(sample, position)))
+
+
+def is_prose(cells: Sequence[str]) -> bool:
+    """Whether people wrote these. Names and titles have capitals, and a list's choices repeat."""
+    filled = [cell[:300] for cell in cells if cell.strip()]
+    if len(set(filled)) <= min(len(filled) / 2, _MOST_CHOICES):
+        return False
+    words = [word for cell in filled if count_words(cell) for word in _WORD.findall(cell)]
+    plain = sum(not word[0].isupper() for word in words)
+    unspaced = sum(len(word) > 12 and not word.isascii() for word in words)
+    return len(words) + unspaced >= 2 * len(filled) and plain >= 0.4 * len(words)
 
 
 def wordiness(cells: Sequence[str]) -> float:
@@ -185,6 +238,9 @@ def count_words(cell: str) -> int:
     return 0 if _NOT_PROSE.match(start := cell[:2000]) else len(_WORD.findall(start))
 
 
-def _listed(names: list[str]) -> str:
-    shown = [repr(name.strip()[:40]) for name in names[:50]]
+def _listed(names: list[str], sample: Sequence[list[str]]) -> str:
+    """Columns of prose come first, and keep more of their names."""
+    prose = [at for at in range(len(names)) if is_prose(column_of(sample, at))]
+    order = [*prose, *(at for at in range(len(names)) if at not in prose)]
+    shown = [repr(names[at].strip()[: 200 if at in prose else 40]) for at in order[:50]]
     return ", ".join(shown) + (", …" if len(names) > len(shown) else "")

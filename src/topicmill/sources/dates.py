@@ -2,9 +2,10 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from datetime import date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
+from functools import cache
 
 from topicmill.errors import InputError
 
@@ -30,6 +31,11 @@ _YEAR_FIRST = re.compile(r"(\d{4})(?:[-/. _年] ?(\d\d?)(?:[-/. _月] ?(\d\d?)(?
 # Six digits are a month only in a likely year, since 250304 may be a day.
 _COMPACT = re.compile(r"(?=\d{8}$|1[5-9]|20)(\d{4})(\d\d)(?:(\d\d)(?:t?\d{4}(?:\d\d)?z?)?)?")
 _YEAR_LAST = re.compile(r"(?:\w+\.?,? )?(\d\d?)[-/. ] ?(\d\d?)[-/. ] ?(\d{4}|\d\d)(?![\d/]).*")
+_CLOCK = re.compile(r"(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))?(?:\s?([ap])\.?m)?", re.IGNORECASE)
+# Thailand counts its years from 543 BC. Such a year is not in a fraction or a longer number.
+_BUDDHIST_YEAR = re.compile(
+    r"(?<![\d:])(?<!:\d\d[.,])(?<!\d{5}[.,])2[45]\d\d(?!\d)|^25\d\d(?=\d{4}$)"
+)
 _EXCEL_EPOCH, _UNIX_EPOCH = date(1899, 12, 30), date(1970, 1, 1)
 _NO_DATE = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "nat", "none", "null", "unknown"})
 
@@ -58,6 +64,7 @@ class DateReader:
         text = unicodedata.normalize("NFKC", text).strip().lstrip("'")
         if text.lower() in _NO_DATE:
             return None
+        text = _in_common_era(text)
         if self._pattern:
             for candidate in (text, _TIME.sub("", text.lower()).strip()):
                 with suppress(ValueError, re.error):
@@ -96,6 +103,54 @@ class DateReader:
                 "or set ingest.date_format to day_first or month_first."
             )
         self._day_first, self._evidence = first > 12, self._evidence or written
+
+
+def in_order_of_time(written: Sequence[str]) -> list[int]:
+    """The positions of one conversation's messages. Unless all have a time, they stay in order."""
+    readings = []
+    for reader in BOTH_ORDERS if len(written) > 1 else ():
+        with suppress(ValueError, OverflowError):
+            readings.append([_seconds(text, reader) for text in written])
+    if not readings:
+        return list(range(len(written)))
+    # Messages lie close together, which settles the order of day and month.
+    seconds = min(readings, key=lambda times: max(times) - min(times))
+    # In an export with the newest first, so are those of the same minute.
+    step = -1 if seconds[0] > seconds[-1] and seconds == sorted(seconds, reverse=True) else 1
+    return sorted(range(len(written))[::step], key=seconds.__getitem__)
+
+
+BOTH_ORDERS = [DateReader(order, list) for order in ("day_first", "month_first")]
+
+
+def _seconds(text: str, reader: DateReader) -> float:
+    with suppress(ValueError):
+        moment = datetime.fromisoformat(text)
+        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    if re.fullmatch(r"\d+(?:\.\d+)?", text):
+        return float(text)
+    if (day := reader.read(text, "")) is None:
+        raise ValueError(text)
+    hour, minute, second, half = clock.groups() if (clock := _CLOCK.search(text)) else ("",) * 4
+    hours = int(hour) % 12 + 12 * (half.lower() == "p") if half else int(hour or 0)
+    return ((day.toordinal() * 24 + hours) * 60 + int(minute or 0)) * 60 + float(second or 0)
+
+
+def _in_common_era(text: str) -> str:
+    if re.search("[ก-๛]", text):
+        text = re.sub("[๐-๙]", lambda digit: str(int(digit[0])), text)
+        for name, english in _thai_months().items():
+            text = text.replace(name, f" {english} ")
+        text = re.sub(r"(?<=[a-z] ) *(\d\d)(?![\d:])", r"25\1", text)
+    return _BUDDHIST_YEAR.sub(lambda year: str(int(year[0]) - 543), text, count=1)
+
+
+@cache
+def _thai_months() -> dict[str, str]:
+    from babel.dates import get_month_names
+
+    widths = get_month_names("wide", locale="th"), get_month_names("abbreviated", locale="th")
+    return {name: _MONTHS[n - 1].split()[0] for names in widths for n, name in names.items()}
 
 
 def _year_last(text: str) -> tuple[int, int, int] | None:

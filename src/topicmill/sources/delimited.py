@@ -7,8 +7,8 @@ from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
-from topicmill.sources.grids import Record
 from topicmill.sources.limits import MOST_DOCUMENT_CHARACTERS, check_document_length
+from topicmill.sources.row import Record
 
 _SEPARATORS = "\t;|,"
 _SAMPLE_LINES = 300

@@ -44,6 +44,8 @@ class SourceFile:
     # Why it cannot be read, if that is known before it is opened.
     fault: str | None = None
     warn: Callable[[str], object] = field(default=str, compare=False)
+    # Takes what part of it is not read.
+    leave: Callable[[str], object] = field(default=str, compare=False)
 
     @property
     def suffix(self) -> str:

@@ -14,8 +14,8 @@ from topicmill.settings.urls import split_archive
 from topicmill.sources.archives import unpack
 from topicmill.sources.databases import Database
 from topicmill.sources.files import SourceFile, Unreadable
-from topicmill.sources.kinds import kind_of, looked_into
-from topicmill.sources.listing import source_files, source_root
+from topicmill.sources.kinds import is_in_maildir, kind_of, looked_into
+from topicmill.sources.listing import hidden_mail, source_files, source_root
 from topicmill.sources.origins import is_remote, open_remote
 from topicmill.sources.remote import WHOLE, Listing
 
@@ -35,6 +35,7 @@ class Gathering:
         self._settings, self._cache = settings, cache
         self._remote = None
         self.close: Callable[[], object] = lambda: None
+        self.unread: list[str] = []
         # By their paths from the source's root.
         self.paths: dict[str, Path] = {}
         if is_remote(settings.source):
@@ -47,6 +48,10 @@ class Gathering:
             paths = [root / name for name in listed or ()]
             for path in paths or source_files(settings.source, base_folder):
                 self.paths[path.relative_to(root).as_posix()] = path
+            # A Maildir's other folders lie beside its cur/ and new/.
+            boxes = {path.parent.parent for n, path in self.paths.items() if is_in_maildir(n)}
+            hidden = (path for box in boxes for path in box.glob(".*/*/*"))
+            self.unread = hidden_mail(path.relative_to(root).as_posix() for path in hidden)
 
     @property
     def is_private(self) -> bool:
@@ -95,7 +100,9 @@ class Gathering:
     def _members(self, archive: SourceFile, alone: bool) -> list[SourceFile]:
         pattern = split_archive(self._settings.source)[1]
         try:
-            members = unpack(archive, pattern, self._is_read, self._scratch)
+            members = unpack(
+                replace(archive, leave=self.unread.append), pattern, self._is_read, self._scratch
+            )
         except Unreadable as error:
             return [replace(archive, kind="unsupported", fault=str(error))]
         except (zipfile.BadZipFile, NotImplementedError, UnicodeError) as error:

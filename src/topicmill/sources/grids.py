@@ -1,38 +1,20 @@
 """Rows of cells as a table: its header, and the rows around its data that are no documents."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import chain, islice
 from statistics import multimode
-from typing import NamedTuple
 
 from topicmill.settings.sections import IngestSettings
 from topicmill.sources import headers
-from topicmill.sources.columns import Choice
+from topicmill.sources.closing import without_closing_rows
+from topicmill.sources.columns import Choice, wordiest
 from topicmill.sources.files import SourceFile
+from topicmill.sources.row import Record
 
 SAMPLE_ROWS = 200
 _SAMPLE_CHARACTERS = 5_000_000
-_TOTAL = re.compile(
-    r"\W{0,3}(?:(?:grand |sub-?)?totals?|sum|(?:gesamt)?summe|gesamt(?:ergebnis)?|ergebnis"
-    r"|total g[ée]n[ée]ral|totale|totaal|итого|всего|合计|总计|合計|総計)"
-    r"(?: (?:count|rows|records))?[\W\d]*(?:(?<=\d )\w+)?\)?",
-    re.IGNORECASE,
-)
-# Blank, or a number with its currency or unit.
-_SUM = re.compile(r"\W*|(?:[A-Z]{3})?\W*\d[\W\d]*[^\W\d]*")
-_MOST_TOTALS = 5
-
-
-class Record(NamedTuple):
-    """A row as the file has it. `number` counts from 1, as a spreadsheet would."""
-
-    number: int
-    cells: list[str]
-    problem: str | None = None
-    # A JSON record's keys that the table's first records lack.
-    late: dict[str, str] | None = None
 
 
 @dataclass(frozen=True)
@@ -47,6 +29,8 @@ class Table:
     usual: Choice | None = None
     # Pictures, vectors and the like, which are kept only if they are asked for.
     bulky: frozenset[int] = frozenset()
+    # The questions that a survey tool keeps beside the names, if it does.
+    wordings: Sequence[str] = ()
 
 
 def head_of(records: Iterator[Record]) -> list[Record]:
@@ -84,10 +68,13 @@ def as_table(records: Iterator[Record], settings: IngestSettings, file: SourceFi
             )
     # A separator at the end of the header does not make a column.
     least = len(names) - (len(names) > 1 and not names[-1].strip())
+    sample = [record.cells for record in head]
 
     def rows(positions: Sequence[int]) -> Iterator[Record]:
-        every = chain(head, records)
-        for number, cells, problem, _ in _without_totals(every, file) if least > 1 else every:
+        every: Iterator[Record] = chain(head, records)
+        if least > 1:
+            every = without_closing_rows(every, cache(lambda: wordiest(sample)), file.warn)
+        for number, cells, problem, _ in every:
             if len(cells) != len(names):
                 if len(cells) == 1 and not problem and cells[0].isspace():
                     continue
@@ -103,25 +90,4 @@ def as_table(records: Iterator[Record], settings: IngestSettings, file: SourceFi
                 continue  # Exports that were joined end to end.
             yield Record(number, [cells[position] for position in positions], problem)
 
-    return Table(names, [record.cells for record in head], rows)
-
-
-def _without_totals(records: Iterator[Record], file: SourceFile) -> Iterator[Record]:
-    held: list[Record] = []
-    for record in records:
-        first = record.cells[0] or next(filter(None, record.cells), "")
-        if len(first) < 40 and _TOTAL.fullmatch(first) and _has_only_figures(record.cells, first):
-            held.append(record)
-            if len(held) > _MOST_TOTALS:
-                yield held.pop(0)
-            continue
-        if held:
-            yield from held
-            held.clear()
-        yield record
-    for record in held:
-        file.warn(f"row {record.number} is taken for a total, and is no document")
-
-
-def _has_only_figures(cells: list[str], but: str) -> bool:
-    return all(_SUM.fullmatch(cell[:100]) for cell in cells if cell is not but)
+    return Table(names, sample, rows, wordings=recurring[1] if recurring[1:] else ())

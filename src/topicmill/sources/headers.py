@@ -41,6 +41,16 @@ def is_header(cells: list[str], settings: IngestSettings) -> bool:
     return len(names) > 1 and bool(names & TEXT_NAMES) and not any(map(looks_like_data, names))
 
 
+def starts_as_tsv(lines: Sequence[str]) -> bool:
+    """Whether short names stand above a row of as many cells. Either may end in more tabs."""
+    if len(lines) < 2:
+        return False
+    names, cells = lines[0].rstrip().split("\t"), lines[1].split("\t")
+    if not 1 < len(names) <= len(cells) or _filled(cells) > len(names):
+        return False
+    return all(name.strip()[:1].isalpha() and not looks_like_data(name) for name in names)
+
+
 def find_header(rows: Sequence[list[str]], settings: IngestSettings) -> int:
     """How many of the first rows are a title above the header."""
     top = [[plain_name(cell) for cell in row] for row in rows[:_MOST_TITLE_ROWS]]

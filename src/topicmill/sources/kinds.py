@@ -9,12 +9,15 @@ from pathlib import PurePosixPath
 
 from topicmill.settings.sections import IngestSettings
 from topicmill.sources.files import SourceFile
+from topicmill.sources.headers import starts_as_tsv
 from topicmill.sources.mail import kind_of_mail
 
 _EXTENSIONS = {
     "csv": "csv tsv tab psv",
     "workbook": "xlsx xlsm xls ods",
     "parquet": "parquet pq",
+    "statistical": "sav zsav por dta",
+    "captions": "vtt srt",
     "json": "json",
     "jsonl": "jsonl ndjson",
     "text": "txt text rst",
@@ -29,7 +32,7 @@ _EXTENSIONS = {
     "unsupported": "doc rtf odt ppt pptx msg epub xml 7z tar tgz bz2 xz zst",
 }
 _KINDS = {f".{ending}": kind for kind, endings in _EXTENSIONS.items() for ending in endings.split()}
-_BINARY = ("workbook", "parquet", "pdf", "docx", "zip")
+_BINARY = ("workbook", "parquet", "statistical", "pdf", "docx", "zip")
 # The time, and what makes the name unique. In tmp/, a message is still being delivered.
 _IN_MAILDIR = re.compile(r"(?:^|/)(cur|new|tmp)/\d{9,}\.[^/]+$")
 _BESIDE_MAIL = re.compile(
@@ -88,6 +91,10 @@ def looked_into(file: SourceFile, settings: IngestSettings) -> SourceFile:
         return replace(file, fault=fault)
     if _has_no_extension(file.name) and (kind := kind_of_mail(start)):
         return replace(file, kind=kind)
+    lines = start.decode("utf-16" if start[:2] == b"\xff\xfe" else "utf-8", "replace").split("\n")
+    # Among documents, only a table of several columns is surely one. The last line may be cut.
+    if file.kind == "text" and lines[0].count("\t") > 1 and starts_as_tsv(lines[:-1]):
+        return replace(file, kind="csv")
     if _is_tagged(start):
         return replace(
             file,

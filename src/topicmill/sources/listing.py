@@ -4,6 +4,7 @@ import errno
 import glob
 import os
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from importlib.util import find_spec
 from pathlib import Path
@@ -14,11 +15,22 @@ from topicmill.settings.urls import split_archive
 WILDCARD = re.compile(r"[*?\[]")
 # Hidden files, Office's lock files, and what archivers and DVC leave beside the data.
 _NOT_DATA = re.compile(r"^\.|^~\$|^__MACOSX$|^__pycache__$|^_SUCCESS$|\.dvc$")
+_HIDDEN_MAIL = re.compile(r"((?!__MACOSX)(?:[^/]+/)*\.[^/]+)/(?:cur|new)/\d{9,}\.[^/]+$")
 
 
 def is_data(name: str) -> bool:
     """For a path in a bucket or an archive."""
     return bool(name) and not any(map(_NOT_DATA.search, name.split("/")))
+
+
+def hidden_mail(names: Iterable[str]) -> list[str]:
+    """A sentence for each of a Maildir's folders, such as .Sent, among these paths."""
+    found = Counter(match[1] for name in names if (match := _HIDDEN_MAIL.match(name)))
+    return [
+        f"{folder}: this hidden mail folder, of {count:,} message(s), is not read. Name it as "
+        "the source, or take the dot from its name."
+        for folder, count in sorted(found.items())
+    ]
 
 
 def matching(names: Iterable[str], pattern: str) -> list[str]:

@@ -16,8 +16,9 @@ from topicmill.settings.sections import IngestSettings
 from topicmill.sources import limits
 from topicmill.sources.columns import Choice
 from topicmill.sources.files import SourceFile, Unreadable, detect_encoding
-from topicmill.sources.grids import Record, Table, head_of
+from topicmill.sources.grids import Table, head_of
 from topicmill.sources.pages import visible_text
+from topicmill.sources.row import Record
 
 _COLUMNS = ["subject", "body", "date", "from", "to", "message_id"]
 _USUAL = Choice((0, 1), {"date": 2})
@@ -58,13 +59,16 @@ def kind_of_mail(start: bytes) -> str | None:
 
 def open_mail(file: SourceFile, settings: IngestSettings) -> Table:
     messages = _split(file) if file.kind == "mbox" else _whole(file)
-    records = (_record(number, raw, file) for number, raw in enumerate(messages, start=1))
+    attachments: list[int] = []
+    records = (_record(n, raw, file, attachments) for n, raw in enumerate(messages, start=1))
     head = head_of(records)
 
     def rows(positions: Any) -> Iterator[Record]:
         for part in (head, records):
             for number, cells, problem, _ in part:
                 yield Record(number, [cells[position] for position in positions], problem)
+        if attachments:
+            file.leave(f"{len(attachments):,} attachment(s) are not read")
 
     return Table(_COLUMNS, [record.cells for record in head], rows, usual=_USUAL)
 
@@ -98,7 +102,8 @@ def _check_size(size: int, where: str) -> None:
     limits.check_file_size(size, limits.MOST_MESSAGE_BYTES, where, "Remove its attachments.")
 
 
-def _record(number: int, raw: bytes, file: SourceFile) -> Record:
+def _record(number: int, raw: bytes, file: SourceFile, attachments: list[int]) -> Record:
+    """Adds its number to `attachments` for each that it has."""
     where = f"{file.name}, message {number}," if file.kind == "mbox" else file.name
     limits.check_count(raw.count(b"\n"), limits.MOST_MESSAGE_LINES, where, "lines")
     parts = count(1)
@@ -118,12 +123,22 @@ def _record(number: int, raw: bytes, file: SourceFile) -> Record:
         except (ValueError, OverflowError):
             file.warn(f"{day[:40]!r} is no date, so message {number} has none")
             day = ""
+        attachments += [number] * _count_attachments(message)
         return Record(number, [subject, _body(message, where, file), day, *headers])
     except (limits.PastLimit, MemoryError):
         raise
     except Exception as error:  # The parser of damaged mail raises errors of every type.
         cause = str(error) if isinstance(error, Unreadable) else "the message is damaged"
         return Record(number, [""] * len(_COLUMNS), cause)
+
+
+def _count_attachments(part: Any) -> int:
+    """A picture that is shown in the body, as a logo is, does not count."""
+    kind = part.get_content_maintype()
+    if kind == "multipart":
+        return sum(map(_count_attachments, part.iter_parts()))
+    is_named = part.get_filename() and kind != "image"
+    return bool(part.is_attachment() or is_named or kind in ("message", "application"))
 
 
 def _body(message: Any, where: str, file: SourceFile) -> str:

@@ -79,6 +79,10 @@ def read_docx(file: SourceFile) -> str:
             main = [n for n in archive.namelist() if re.fullmatch(r"word/document\d*\.xml", n)]
             if not main:
                 raise Unreadable("it is not a Word document")
+            if "word/comments.xml" in archive.namelist() and any(
+                map(_PARAGRAPH.search, xml_blocks(archive, "word/comments.xml", file))
+            ):
+                file.leave("the comments in its margin are not read")
             parts, count = [main[0], *sorted(notes)], 0
             # Counting is many times as quick as parsing.
             for block in (block for part in parts for block in xml_blocks(archive, part, file)):
@@ -118,7 +122,8 @@ def _paragraphs(texts: Iterable[str], name: str) -> str:
 def refuse_format(file: SourceFile) -> str:
     raise Unreadable(
         f"{file.suffix} files cannot be read. Save it as .csv, .xlsx, .json, .jsonl, .parquet, "
-        ".txt, .md, .html, .pdf, .docx, .eml or .zip, or set ingest.format if it is plain text"
+        ".sav, .dta, .txt, .md, .html, .pdf, .docx, .vtt, .srt, .eml or .zip, or set "
+        "ingest.format if it is plain text"
     )
 
 

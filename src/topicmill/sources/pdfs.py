@@ -48,7 +48,7 @@ def read_pdf(file: SourceFile) -> str:
         )
     if lost:
         first, cause = next(iter(lost.items()))
-        file.warn(f"{len(lost)} page(s) are left out, such as page {first}: {cause}")
+        file.leave(f"{len(lost)} page(s) are left out, such as page {first}: {cause}")
     return "\n".join(line for page in _without_running_lines(pages) for line in page)
 
 

@@ -12,7 +12,7 @@ from topicmill.errors import InputError
 from topicmill.settings.sections import MOST_TERMS
 from topicmill.sources import limits
 from topicmill.sources.files import SourceFile
-from topicmill.sources.rows import Row
+from topicmill.sources.row import Row
 from topicmill.text.given import GivenVocabulary
 
 if TYPE_CHECKING:

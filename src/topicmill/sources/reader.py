@@ -5,10 +5,11 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from datetime import date
 from functools import partial
 from itertools import groupby
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 import pyarrow as pa
 
@@ -18,14 +19,17 @@ from topicmill.errors import InputError
 from topicmill.settings.sections import IngestSettings
 from topicmill.sources.batches import Spellings, own_cells, strings
 from topicmill.sources.columns import named_columns
+from topicmill.sources.conversations import is_among, join_across_files
 from topicmill.sources.dates import DateReader, Written
 from topicmill.sources.files import SourceFile
 from topicmill.sources.gathering import COUNTS, Gathering
-from topicmill.sources.limits import MEGABYTE, check_unpacked_size
+from topicmill.sources.grids import Table
+from topicmill.sources.limits import MEGABYTE, PastLimit, check_unpacked_size
 from topicmill.sources.listing import source_root
 from topicmill.sources.prepared import CountMatrices, sample_rows
-from topicmill.sources.remote import Listing
-from topicmill.sources.rows import Findings, Row, read_rows
+from topicmill.sources.remote import WHOLE, Listing
+from topicmill.sources.row import Findings, Row
+from topicmill.sources.rows import read_rows
 from topicmill.sources.tables import OPENERS
 
 logger = logging.getLogger(__name__)
@@ -36,6 +40,8 @@ BATCH_ROWS = 50_000
 _SHARD_BYTES = 8 * MEGABYTE
 _SHARD_FILES = 200
 _MOST_WARNINGS = 50
+_MOST_UNREAD_WARNINGS = 5
+_MOST_HEADS = 20
 _MAIL = ("mail", "mbox")
 # Of the other columns, in a batch.
 _KEPT_CHARACTERS = 32_000_000
@@ -61,21 +67,44 @@ class SourceReader:
         listed: Listing | None = None,
         cache: Path | None = None,
     ) -> None:
-        self.findings = Findings()
-        self._quiet, self._settings, self._unsaid = quiet, settings, 0
+        self._quiet = quiet
         self._sample = None if settings.source else source_root(None, base_folder)
         self._gathering = Gathering(settings, base_folder, listed, cache)
         paths = self._gathering.paths
         self._matrices = CountMatrices(paths) if COUNTS in paths else None
         self.vocabulary = self._matrices.vocabulary if self._matrices else None
+        is_prepared = self._matrices or self._sample
+        self._gathered = ([], []) if is_prepared else self._gathering.files()
+        self.is_one_file = list(paths) in ([WHOLE], [])
+        self.use(settings)
+
+    def use(self, settings: IngestSettings) -> None:
+        """Read with other settings for the columns, without fetching the source again."""
+        self.findings = Findings()
+        self._settings, self._unsaid, self._unread = settings, 0, 0
         self._usual_text: str | None = None
-        self._files = [] if self._matrices or self._sample else self._readable()
+        self._files = self._readable(*self._gathered) if any(self._gathered) else []
         self._dates = DateReader(settings.date_format, self._written_dates)
         self._parsed: dict[str, date | None] = {}
         self._bad_dates: Counter[str] = Counter()
         self._labels, self._groups = Spellings("label", self._warn), Spellings("group", self._warn)
         self._texts_by_id: dict[str, int] = {}
         self._times_derived: Counter[str] = Counter()
+
+    def heads(self) -> list[Table]:
+        """The start of some of the source's tables, from the first to the last."""
+        files = [file for file in self._files if file.kind in OPENERS and not file.fault]
+        step, tables = max(1, -(-len(files) // _MOST_HEADS)), []
+        for file in dict.fromkeys([*files[::step], *files[-1:]]):
+            try:
+                file.size()
+                table = OPENERS[file.kind](file, self._settings)
+            except (PastLimit, MemoryError):
+                raise
+            except Exception:  # Reading its rows will say what is wrong with it.
+                continue
+            tables.append(replace(table, rows=lambda positions: ()))
+        return [table for table in tables if table.sample]
 
     def batches(self, scheduler: str | None = None) -> Iterator[pa.Table]:
         try:
@@ -95,6 +124,8 @@ class SourceReader:
                     raise InputError(f"{row.where}: {row.problem}.")
                 unreadable, first_problem = unreadable + 1, first_problem or message
                 self._warn(message)
+                if not row.source_row:
+                    self.findings.unread.append(f"{row.where}: {row.problem}.")
             batch.append(row)
             characters += len(row.text)
             kept, cells = kept + row.size, cells + len(row.cells)
@@ -106,6 +137,13 @@ class SourceReader:
             raise InputError(
                 f"The source {self._settings.source} gives no rows. Check ingest.query."
             )
+        if not total and not self._files and (skipped := self._gathered[1]):
+            kinds = Counter(PurePosixPath(name).suffix.lower() for name in skipped)
+            raise InputError(
+                f"The source {self._settings.source} has only files that cannot be read: "
+                f"{', '.join(f'{n:,} {kind}' for kind, n in kinds.most_common(5))}. Save them in "
+                "another format, or set ingest.format if they are plain text."
+            )
         if not total:
             raise InputError(
                 f"The source {self._settings.source} is empty: it has no rows. Point "
@@ -114,19 +152,38 @@ class SourceReader:
             )
         if unreadable == total:
             raise InputError(f"Nothing in {self._settings.source} could be read. {first_problem}")
+        self._require_speakers()
         last = self._table(batch) if batch else None
         if 2 * self._bad_dates.total() > dated:
             raise InputError(
                 f"Most dates cannot be read, such as {next(iter(self._bad_dates))!r}. Check "
                 "ingest.date_column, or set ingest.date_format to a format such as %d/%m/%Y."
             )
+        if (more := self._unread - _MOST_UNREAD_WARNINGS) > 0:
+            self._say(f"{more:,} more parts of the source are not read.")
         if self._unsaid:
             self._say(f"{self._unsaid:,} more warnings are not shown.")
         if last is not None:
             yield last
 
-    def _readable(self) -> list[SourceFile]:
-        files, skipped = self._gathering.files()
+    def _require_speakers(self) -> None:
+        wanted, heard = self._settings.speakers, sorted(self.findings.speakers)
+        if not wanted or any(is_among(name, wanted) for name in heard):
+            return
+        if heard:
+            raise InputError(
+                f"No speaker is called {' or '.join(map(repr, wanted))}. Set ingest.speakers to "
+                f"some of: {', '.join(repr(name[:40]) for name in heard[:10])}."
+            )
+        if not self._settings.optional_roles:
+            raise InputError(
+                "ingest.speakers is set, but the source does not say who speaks. Set "
+                "ingest.speaker_column, or leave ingest.speakers empty."
+            )
+
+    def _readable(self, files: list[SourceFile], skipped: list[str]) -> list[SourceFile]:
+        self._leave(self._gathering.unread)
+        self.findings.unread += [f"{name}: files of its kind are not read." for name in skipped]
         if skipped:
             self._warn(
                 f"{len(skipped)} file(s) of other kinds, such as {skipped[0]}, are left out. "
@@ -139,11 +196,12 @@ class SourceReader:
             )
         tables = [file for file in files if file.kind in OPENERS and file.kind not in _MAIL]
         others = [file for file in tables if not _DIRECTORY.search(file.name)]
-        if self._settings.text_column is None and len(tables) > 1:
+        if not self._settings.texts and len(tables) > 1:
             self._usual_text = next(filter(None, map(self._text_column, others or tables)), None)
         lists = {
             f.name for f in tables if others and _DIRECTORY.search(f.name) and self._lacks_text(f)
         }
+        self.findings.unread += [f"{name}: such a list is no document." for name in sorted(lists)]
         if lists:
             self._warn(
                 f"{', '.join(sorted(lists)[:5])}: lists of users and the like are no documents."
@@ -153,6 +211,8 @@ class SourceReader:
     def _text_column(self, file: SourceFile, settings: IngestSettings | None = None) -> str | None:
         found = Findings()
         next(read_rows(file, settings or self._settings, None, found), None)
+        if found.doubt and not settings:
+            self._merge(Findings(doubt=found.doubt), self.findings)
         return found.columns.get("text")
 
     def _lacks_text(self, file: SourceFile) -> bool:
@@ -164,7 +224,17 @@ class SourceReader:
     def _rows(self, scheduler: str | None, findings: Findings) -> Iterator[Row]:
         if self._sample:
             return sample_rows(self._sample)
-        return self._matrices.rows() if self._matrices else self._file_rows(scheduler, findings)
+        if self._matrices:
+            return self._matrices.rows()
+        rows = self._file_rows(scheduler, findings)
+        if self._settings.conversation_column is None or len(self._files) < 2:
+            return rows
+        # A first pass finds the few conversations that span files, so that only those are held.
+        ids = Counter(r.doc_id for r in self._file_rows(scheduler, Findings()) if not r.problem)
+        parts = {name: files for name, files in ids.items() if name and files > 1}
+        if parts and findings is self.findings:
+            self._warn(f"{len(parts):,} conversation(s) go on in another file, and are joined.")
+        return join_across_files(rows, parts)
 
     def _file_rows(self, scheduler: str | None, findings: Findings) -> Iterator[Row]:
         usual, unpacked = self._usual_text, Counter[str]()
@@ -194,8 +264,20 @@ class SourceReader:
             findings.columns, findings.all_columns = found.columns, found.all_columns
             if not self._quiet:
                 logger.info("Text column: %s", found.columns["text"])
+        if found.doubt and not findings.doubt:
+            findings.doubt = found.doubt
+            self._warn(found.doubt)
+        findings.speakers |= found.speakers
         for warning in found.warnings:
             self._warn(warning)
+        self._leave(found.unread)
+
+    def _leave(self, unread: list[str]) -> None:
+        self.findings.unread += unread
+        for sentence in unread:
+            self._unread += 1
+            if self._unread <= _MOST_UNREAD_WARNINGS:
+                self._warn(sentence)
 
     def _warn(self, message: str) -> None:
         if len(self.findings.warnings) < _MOST_WARNINGS:
@@ -225,6 +307,9 @@ class SourceReader:
                 "problem": strings(row.problem for row in rows),
                 "split": strings(row.split for row in rows),
                 "cells": own_cells(rows),
+                "weight": pa.nulls(len(rows), pa.float64())
+                if self._settings.weight_column is None
+                else pa.array([row.weight for row in rows], pa.float64()),
             }
         )
 
@@ -252,7 +337,8 @@ class SourceReader:
                 raise InputError(
                     f"The id {row.doc_id!r} is repeated with different texts, in {first.where} "
                     f"and in {row.where}. Remove one, or set ingest.id_column to a column of "
-                    "unique ids, or leave it empty."
+                    "unique ids, or leave it empty. If the rows are a conversation's messages, "
+                    "name their column as ingest.conversation_column to join them."
                 )
             return row.doc_id
         # Nothing here depends on where the row stands, so the id survives any reordering.

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from typing import Any
@@ -11,7 +12,8 @@ from topicmill.sources import limits
 from topicmill.sources.cells import as_cell
 from topicmill.sources.columns import count_words, named_columns, plain_name
 from topicmill.sources.files import SourceFile, Unreadable, unfenced
-from topicmill.sources.grids import SAMPLE_ROWS, Record, Table
+from topicmill.sources.grids import SAMPLE_ROWS, Table
+from topicmill.sources.row import Record
 
 _OPENING_FENCE = re.compile(r"\A\s*```\w*\s*")
 # Numbers stay as they are written, so that a long id keeps its digits.
@@ -36,16 +38,15 @@ def open_json(file: SourceFile, settings: IngestSettings) -> Table:
         content = _JSON.decode("[]" if not start else text)
     except json.JSONDecodeError as error:
         raise Unreadable(f"it is not valid JSON: {error}") from error
-    table = _objects(enumerate(rows := _json_rows(content), start=1), settings)
+    rows = _json_rows(content, settings, file)
     if isinstance(content, dict) and not (rows and rows[0] is content):
         for key, value in content.items():
             if isinstance(value, str) and count_words(value) >= 5:
-                file.warn(f"its list of records is read, and {key!r} is left out")
-                break
-    return table
+                file.leave(f"its list of records is read, and {key!r} is left out")
+    return _objects(enumerate(rows, start=1), settings)
 
 
-def _json_rows(content: Any) -> list[Any]:
+def _json_rows(content: Any, settings: IngestSettings, file: SourceFile) -> list[Any]:
     """The records of a JSON file, in the shapes that APIs and pandas write."""
     if not isinstance(content, dict):
         return content if isinstance(content, list) else [content]
@@ -54,13 +55,12 @@ def _json_rows(content: Any) -> list[Any]:
     values = list(content.values())
     lists = {key: value for key, value in content.items() if isinstance(value, list)}
     found = _record_lists(content)
-    outermost = {key: records for key, records in found.items() if key in lists}
-    found = outermost or (found if len(found) == 1 else {})
+    # Lists of one name in several objects belong to records that are stored under their ids.
+    endings = Counter(key.rpartition(".")[2] for key in found)
+    found = {k: v for k, v in found.items() if k in lists or endings[k.rpartition(".")[2]] == 1}
     # An object that says more than its lists do is a document with tags, not their wrapper.
     if found and 2 * sum(map(_words_in, found.values())) >= _words_in(content):
-        if len(found) > 1:
-            raise Unreadable(f"it holds several lists of records, {[*found]}. Save the one to read")
-        return next(iter(found.values()))
+        return _main_list(found, settings, file)
     if values and len(lists) == len(values) and len(set(map(len, values))) == 1:
         return [dict(zip(content, row, strict=True)) for row in zip(*values, strict=True)]
     if len(lists) == 1 and all(_words_in(v) <= 3 for v in values if not isinstance(v, list)):
@@ -72,9 +72,29 @@ def _json_rows(content: Any) -> list[Any]:
         if all(key.isdecimal() for value in values for key in value):
             return [{name: content[name].get(key) for name in content} for key in values[0]]
         if len(values) == 1:
-            return _json_rows(values[0])
+            return _json_rows(values[0], settings, file)
         return [{"key": key, **value} for key, value in content.items()]
     return [content]
+
+
+def _main_list(
+    lists: dict[str, list[Any]], settings: IngestSettings, file: SourceFile
+) -> list[Any]:
+    """The list with the wanted keys or else the most prose, and all lists that have its keys."""
+    wanted = {name.partition(".")[0] for name in named_columns(settings)}
+    keys = {
+        name: {plain_name(key) for row in rows[:SAMPLE_ROWS] if type(row) is dict for key in row}
+        for name, rows in lists.items()
+    }
+    prose = {name: _words_in(rows, least=2) for name, rows in lists.items()}
+    main = max(lists, key=lambda name: (wanted <= keys[name], prose[name], len(lists[name])))
+    records = []
+    for name, rows in lists.items():
+        if name == main or (prose[name] and keys[name] == keys[main]):
+            records += rows
+        elif prose[name]:
+            file.leave(f"its list {main!r} is read, and not the {len(rows):,} of {name!r}")
+    return records
 
 
 def _record_lists(content: dict[str, Any], prefix: str = "") -> dict[str, list[Any]]:
@@ -87,12 +107,13 @@ def _record_lists(content: dict[str, Any], prefix: str = "") -> dict[str, list[A
     return found
 
 
-def _words_in(value: Any) -> int:
-    if isinstance(value, dict):
-        return sum(map(_words_in, value.values()))
-    if isinstance(value, list):
-        return sum(map(_words_in, value[:SAMPLE_ROWS]))
-    return count_words(value) if isinstance(value, str) else 0
+def _words_in(value: Any, least: int = 0) -> int:
+    """In the strings that have at least so many."""
+    if isinstance(value, dict | list):
+        items = value.values() if isinstance(value, dict) else value[:SAMPLE_ROWS]
+        return sum(_words_in(item, least) for item in items)
+    words = count_words(value) if isinstance(value, str) else 0
+    return words if words >= least else 0
 
 
 def _json_lines(file: SourceFile, settings: IngestSettings) -> Table:

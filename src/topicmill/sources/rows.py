@@ -2,14 +2,16 @@
 
 import errno
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from topicmill.errors import InputError, PassingError
 from topicmill.settings.sections import PATTERN_FIELD, IngestSettings
 from topicmill.sources import limits, pages, tables
+from topicmill.sources.candidates import candidates, likeliest
+from topicmill.sources.captions import read_captions
 from topicmill.sources.cells import is_bytes_literal, own_words, tidy, ungarble
 from topicmill.sources.columns import (
     Choice,
@@ -20,47 +22,17 @@ from topicmill.sources.columns import (
     kept_columns,
     plain_name,
 )
+from topicmill.sources.conversations import Side, join_messages, speaker_column
+from topicmill.sources.escapes import unescape
 from topicmill.sources.files import SourceFile, Unreadable
 from topicmill.sources.grids import Table
 from topicmill.sources.kinds import is_in_maildir
+from topicmill.sources.row import Findings, Row
+from topicmill.sources.surveys import BadWeight, answers, weighed
 
 # Trying again will not mend these.
 _LASTING_ERRORS = (None, errno.EACCES, errno.EPERM, errno.EISDIR, errno.EINVAL, errno.ELOOP)
 _SURROGATE = re.compile("[\ud800-\udfff]")
-
-
-class Row(NamedTuple):
-    """A document as its file gives it. A blank `doc_id` is derived later, and `date` parsed."""
-
-    source_file: str
-    source_row: int | None
-    text: str
-    doc_id: str = ""
-    label: str = ""
-    date: str = ""
-    group: str = ""
-    problem: str | None = None
-    split: str | None = None
-    # The text before it was mended, if it was. Ids rest on this, so they outlast better mending.
-    written: str | None = None
-    # The columns that are kept. None stands for a cell that equals `text`.
-    names: Sequence[str] = ()
-    cells: Sequence[str | None] = ()
-    # The characters in `cells`.
-    size: int = 0
-
-    @property
-    def where(self) -> str:
-        return self.source_file + (f", row {self.source_row}" if self.source_row else "")
-
-
-@dataclass
-class Findings:
-    """What reading showed, beside the rows."""
-
-    columns: dict[str, str] = field(default_factory=dict)
-    all_columns: list[str] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
 
 
 def read_rows(
@@ -69,17 +41,23 @@ def read_rows(
     """The file's rows. If it cannot be read to its end, the last row says why."""
     before = _stamp(file.path)
     name = file.name
-    file = replace(file, warn=lambda note: findings.warnings.append(f"{name}: {note}."))
+    file = replace(
+        file,
+        warn=lambda note: findings.warnings.append(f"{name}: {note}."),
+        leave=lambda note: findings.unread.append(f"{name}: {note}."),
+    )
+    side = Side(settings.speakers, findings.speakers)
     from_path = _path_fields(file, settings)
     try:
         if file.fault:
             raise Unreadable(file.fault)
-        is_page = file.kind in pages.READERS
-        for row in _page(file) if is_page else _table(file, settings, usual_text, findings):
+        is_table = file.kind in tables.OPENERS
+        rows = _table(file, settings, usual_text, findings, side) if is_table else _page(file, side)
+        for row in rows:
             if from_path:
                 row = row._replace(**{k: getattr(row, k) or v for k, v in from_path.items()})
             yield _valid(row)
-    except (limits.PastLimit, MemoryError):
+    except (limits.PastLimit, BadWeight, MemoryError):
         raise
     except Exception as error:
         # Parsers of damaged files raise errors of every type.
@@ -118,13 +96,23 @@ def _require_unchanged(file: SourceFile, before: tuple[int, int, int] | None) ->
         raise PassingError(f"{file.name} changed while it was read. Try again once it is whole.")
 
 
-def _page(file: SourceFile) -> Iterator[Row]:
+def _page(file: SourceFile, side: Side) -> Iterator[Row]:
     limits.check_file_size(file.size(), limits.MOST_DOCUMENT_FILE_BYTES, file.name, "Split it.")
-    yield Row(file.name, None, tidy(ungarble(pages.READERS[file.kind](file))), file.name)
+    if file.kind == "captions":
+        text = side.words(read_captions(file))
+    else:
+        text = pages.READERS[file.kind](file)
+        # Only plain text is what a script wrote. Other documents speak of escapes.
+        text = side.of_text(unescape(text) if file.kind == "text" else text)
+    yield Row(file.name, None, tidy(ungarble(text)), file.name)
 
 
 def _table(
-    file: SourceFile, settings: IngestSettings, usual_text: str | None, findings: Findings
+    file: SourceFile,
+    settings: IngestSettings,
+    usual_text: str | None,
+    findings: Findings,
+    side: Side,
 ) -> Iterator[Row]:
     file.size()  # Refuses a gzip bomb before its first row, not after millions.
     table = tables.OPENERS[file.kind](file, settings)
@@ -134,12 +122,16 @@ def _table(
         raise Unreadable("it holds binary data. If it is a table in UTF-16, set ingest.encoding")
     choice = table.choice or choose(table.names, table.sample, settings, usual_text, table.usual)
     names = [name.strip() for name in table.names]
-    text = " + ".join(names[position] for position in choice.text)
-    if (
-        usual_text
-        and not (table.choice or table.usual)
-        and plain_name(text) != plain_name(usual_text)
-    ):
+    text = (", " if settings.questions else " + ").join(names[at] for at in choice.text)
+    is_open = not (settings.texts or table.choice or table.usual)
+    if is_open and not usual_text:
+        findings.doubt = findings.doubt or _doubt(file, table, choice)
+    if settings.speakers and "speaker" not in choice.roles and not table.choice:
+        at = speaker_column(table, settings.speakers, choice.text)
+        choice = choice if at is None else replace(choice, roles=choice.roles | {"speaker": at})
+    if settings.id_column is not None and "id" not in choice.roles and not table.choice:
+        file.warn(f"it has no column {settings.id_column!r}, so its ids are derived")
+    if is_open and usual_text and plain_name(text) != plain_name(usual_text):
         file.warn(f"it has no column {usual_text!r}, as the other files do, so {text!r} is read")
     if not findings.columns:
         findings.all_columns = names
@@ -152,7 +144,7 @@ def _table(
         file.warn(
             f"its ids were saved as decimals, and {max(ids)} is another id than {max(ids)[:-2]}"
         )
-    rows = _table_rows(file, table, choice, settings)
+    rows = _documents(file, table, choice, settings, side)
     if file.kind != "mail":
         yield from rows
         return
@@ -161,10 +153,49 @@ def _table(
         yield row._replace(source_row=None, doc_id=doc_id)
 
 
-def _table_rows(
-    file: SourceFile, table: Table, choice: Choice, settings: IngestSettings
+def _doubt(file: SourceFile, table: Table, choice: Choice) -> str | None:
+    [read] = choice.text
+    likely = likeliest(candidates(table, read, {*choice.roles.values()}), read)
+    if not (others := [column.name for column in likely if column.position != read]):
+        return None
+    return (
+        f"{file.name}: {table.names[read].strip()!r} is read as the text, and {others[0]!r} is "
+        "not. Set ingest.text_column or ingest.questions to say which you mean."
+    )
+
+
+def _documents(
+    file: SourceFile, table: Table, choice: Choice, settings: IngestSettings, side: Side
 ) -> Iterator[Row]:
-    kept, fuller = _kept(file, table, choice, settings), _fuller(file, table, choice, settings)
+    """Each step is added only if it is asked for, so that a plain table pays for none."""
+    kept = _kept(file, table, choice, settings)
+    fuller = [] if settings.questions else _fuller(file, table, choice, settings)
+    place = {role: kept.index(position) for role, position in choice.roles.items()}
+    texts = [kept.index(position) for position in choice.text]
+    one_text = replace(choice, text=choice.text[:1]) if settings.questions else choice
+    rows = _table_rows(file, table, one_text, settings, kept, fuller)
+    if "weight" in place:
+        sample = column_of(table.sample, choice.roles["weight"])
+        rows = weighed(rows, place["weight"], sample, file.warn)
+    if settings.questions:
+        names = [table.names[at].strip() or str(at + 1) for at in choice.text]
+        # Two columns of one name are told apart by their positions.
+        pairs = zip(names, choice.text, strict=True)
+        names = [name if names.count(name) == 1 else f"{name} ({at + 1})" for name, at in pairs]
+        rows = answers(rows, dict(zip(names, texts, strict=True)))
+    elif settings.speakers:
+        rows = side.of_rows(rows, place.get("speaker"), texts)
+    return join_messages(rows, place["conversation"]) if "conversation" in place else rows
+
+
+def _table_rows(
+    file: SourceFile,
+    table: Table,
+    choice: Choice,
+    settings: IngestSettings,
+    kept: list[int],
+    fuller: list[int],
+) -> Iterator[Row]:
     names = tuple(table.names[position].strip() or str(position + 1) for position in kept)
     wanted = [*kept, *fuller]
     first, *other_texts = map(wanted.index, choice.text)
@@ -196,10 +227,12 @@ def _table_rows(
             values[first], size = None, size - len(cell)
         if late and settings.keep_columns is None:
             own_names, values = (*names, *late), [*values, *late.values()]
-        yield Row(
-            *(file.name, number, text, doc_id, label, date, group, None, None),
-            *(written, own_names, values, size),
-        )
+        # Row's own constructor takes twice as long.
+        yield tuple.__new__(
+            Row,
+            (file.name, number, text, doc_id, label, date, group, None, None,
+             written, own_names, values, size, None),
+        )  # fmt: skip
 
 
 def _kept(file: SourceFile, table: Table, choice: Choice, settings: IngestSettings) -> list[int]:
@@ -240,7 +273,7 @@ def _valid(row: Row) -> Row:
 
 def _is_one_document(file: SourceFile) -> bool:
     """In a Maildir, a message changes its path once it has been read."""
-    return file.kind in pages.READERS or (file.kind == "mail" and not is_in_maildir(file.name))
+    return not is_in_maildir(file.name) if file.kind == "mail" else file.kind not in tables.OPENERS
 
 
 def _path_fields(file: SourceFile, settings: IngestSettings) -> dict[str, Any]:

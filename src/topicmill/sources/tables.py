@@ -15,10 +15,12 @@ from topicmill.sources.cells import as_cell
 from topicmill.sources.columns import Choice, named_columns
 from topicmill.sources.delimited import read_records
 from topicmill.sources.files import SourceFile, unfenced
-from topicmill.sources.grids import SAMPLE_ROWS, Record, Table, as_table, head_of
-from topicmill.sources.headers import is_header, looks_like_data
+from topicmill.sources.grids import SAMPLE_ROWS, Table, as_table, head_of
+from topicmill.sources.headers import is_header, starts_as_tsv
 from topicmill.sources.mail import open_mail
 from topicmill.sources.records import open_json
+from topicmill.sources.row import Record
+from topicmill.sources.statistical import open_statistical
 from topicmill.sources.workbooks import open_workbook
 
 _BATCH_BYTES = 8 * limits.MEGABYTE
@@ -34,10 +36,10 @@ def open_delimited(file: SourceFile, settings: IngestSettings) -> Table:
 def open_lines(file: SourceFile, settings: IngestSettings) -> Table:
     """One document per line, unless this is a table that was saved as .txt."""
     if not settings.format:
-        if settings.separator or (settings.header is False and settings.text_column is not None):
+        if settings.separator or (settings.header is False and settings.texts):
             return open_delimited(file, settings)
         first_cells = re.split("[\t;|,]", next(file.lines(), "").replace('"', ""))
-        if is_header(first_cells, settings) or _starts_as_tsv(file):
+        if is_header(first_cells, settings) or starts_as_tsv([*islice(file.lines(), 2)]):
             return open_delimited(file, settings)
     numbered = enumerate(file.lines(), start=1)
     records = (Record(number, [line]) for number, line in numbered if line != "\n")
@@ -45,14 +47,6 @@ def open_lines(file: SourceFile, settings: IngestSettings) -> Table:
         file.warn("it is read as one document per line, with no columns")
     table = as_table(records, IngestSettings(header=False), file)
     return replace(table, names=["line"], choice=Choice((0,), {}))
-
-
-def _starts_as_tsv(file: SourceFile) -> bool:
-    """Whether short names stand above rows of as many cells, as in Excel's "Unicode Text"."""
-    rows = [line.split("\t") for line in islice(file.lines(), 2)]
-    if len(rows) < 2 or not 1 < len(rows[0]) == len(rows[1]):
-        return False
-    return all(name.strip()[:1].isalpha() and not looks_like_data(name) for name in rows[0])
 
 
 def open_parquet(file: SourceFile, settings: IngestSettings) -> Table:
@@ -113,6 +107,7 @@ OPENERS: dict[str, Callable[[SourceFile, IngestSettings], Table]] = {
     "workbook": open_workbook,
     "parquet": open_parquet,
     "database": open_parquet,
+    "statistical": open_statistical,
     "json": open_json,
     "jsonl": open_json,
     "mail": open_mail,

@@ -4,70 +4,102 @@ import io
 import re
 import shutil
 import zipfile
+from collections import defaultdict
 from collections.abc import Iterator
-from typing import IO
+from datetime import datetime
+from typing import IO, Any
 from xml.etree.ElementTree import fromstring, iterparse
 
 from topicmill.settings.sections import IngestSettings
 from topicmill.sources import limits
+from topicmill.sources.cells import typed_cell
 from topicmill.sources.columns import plain_name
 from topicmill.sources.files import SourceFile, Unreadable, cut_blocks, xml_blocks
-from topicmill.sources.grids import Record, Table, as_table
+from topicmill.sources.grids import Table
+from topicmill.sources.row import Record
+from topicmill.sources.sheets import Sheet, join_sheets
 
 _SHEET = re.compile(r"xl/worksheets/[^/]+\.xml", re.IGNORECASE)
 _PLACE = re.compile(rb' r="([A-Z]{1,3})(\d{1,7})"[^>/]*>')
 _VALUE = rb"[^<>/]*>\s*(?:<(?:\w+:)?f\b[^<>]*(?:/>|>[^<]*<[^<>]*>)\s*)?<(?:\w+:)?v\b[^<>]*>"
 _SHARED = re.compile(rb"""t=["']s["']""" + _VALUE + rb"\s*(\d{1,9})")
-# The library refuses a whole workbook for any error that is newer than these.
-_NEWER_ERROR = re.compile(
-    rb'(t="e"' + _VALUE + rb")#(?!(?:DIV/0!|N/A|NAME\?|NULL!|NUM!|REF!|VALUE!)<)[^<]*"
-)
 _WHOLE_NUMBER = re.compile(rb'<((?:\w+:)?c) ([^<>]*\bs="(\d+)"' + _VALUE + rb")(\d{1,30})(?=<)")
 _ZIP, _OLE = b"PK", b"\xd0\xcf"
 
+# The row and column of its first and last cell, from 0.
+_Merge = tuple[tuple[int, int], tuple[int, int]]
+
 
 def open_workbook(file: SourceFile, settings: IngestSettings) -> Table:
-    import fastexcel
+    from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-    workbook = fastexcel.read_excel(_content(file))
+    content, merges = _content(file)
+    workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
     names = workbook.sheet_names
     wanted = plain_name(str(settings.sheet))
     chosen = [name for name in names if settings.sheet is None or plain_name(name) == wanted]
     chosen = chosen or [name for number, name in enumerate(names, 1) if str(number) == wanted]
     if not chosen:
         raise Unreadable(f"it has no sheet {settings.sheet!r}. Set ingest.sheet to one of: {names}")
-    sheets = [
-        workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes="string") for name in chosen
-    ]
-    # Notes and summaries often come before the data.
-    sheet = max(sheets, key=lambda one: (one.visible == "visible", one.height))
-    if others := [one.name for one in sheets if one.height and one is not sheet]:
-        file.warn(f"only the sheet {sheet.name!r} is read, not {others}. See ingest.sheet")
-    cells = sheet.to_polars()
-    # Only here can an .xls file be measured.
-    limits.check_unpacked_size(int(cells.estimated_size()), file.path.stat().st_size, file.name)
-    records = (
-        Record(number, [cell or "" for cell in row])
-        for number, row in enumerate(cells.iter_rows(), start=1)
-        if any(row)
-    )
-    return as_table(records, settings, file)
+    sheets = []
+    for about in workbook.sheets_metadata:
+        if about.name in chosen and about.typ == SheetTypeEnum.WorkSheet:
+            sheet = workbook.get_sheet_by_name(about.name, load_merged_cells=merges is None)
+            if sheet.end is not None:
+                own = sheet.merged_cell_ranges if merges is None else merges[about.name]
+                is_visible = about.visible == SheetVisibleEnum.Visible
+                records = _records(sheet, own, file)
+                sheets.append(Sheet(about.name, is_visible, sheet.end[0] + 1, records))
+    return join_sheets(sheets, settings, file)
 
 
-def _content(file: SourceFile) -> bytes:
+def _records(sheet: Any, merges: list[_Merge], file: SourceFile) -> Iterator[Record]:
+    """A cell that is merged downwards gives its value to each row beside it."""
+    starting = defaultdict(list)
+    for (top, left), (bottom, _) in merges:
+        if bottom > top and 0 <= left - sheet.start[1] < sheet.width:
+            starting[top].append((left - sheet.start[1], bottom))
+    above: dict[int, tuple[int, str]] = {}
+    characters, packed = 0, file.path.stat().st_size
+    for row, values in enumerate(sheet.iter_rows()):
+        cells = [value if type(value) is str else _as_text(value) for value in values]
+        if not any(cells):
+            continue
+        for column, (bottom, value) in above.items():
+            if row <= bottom and not cells[column]:
+                cells[column] = value
+        for column, bottom in starting.get(row, ()):
+            above[column] = bottom, cells[column]
+        # Only here can an .xls file, or what merged cells repeat, be measured.
+        limits.check_unpacked_size(
+            characters := characters + sum(map(len, cells)), packed, file.name
+        )
+        yield Record(row + 1, cells)
+
+
+def _as_text(value: Any) -> str:
+    # More than 24 hours, in a format that has no room for days.
+    if isinstance(value, datetime) and (value.year, value.month) == (1900, 1):
+        value -= datetime(1899, 12, 31)
+    return typed_cell(value)
+
+
+def _content(file: SourceFile) -> tuple[bytes, dict[str, list[_Merge]] | None]:
+    """Also each sheet's merged cells, if the library cannot find them."""
     with file.open_bytes() as stream:
         start = stream.read(4096)
     if not start.startswith((_ZIP, _OLE)):
         _name_the_impostor(start)
     if not start.startswith(_ZIP):
-        return file.path.read_bytes()
+        return file.path.read_bytes(), None
     file.check_zip()
     with zipfile.ZipFile(file.path) as archive:
-        if "content.xml" in archive.namelist():
-            _measure_open_document(archive, file)
+        is_open_document = "content.xml" in archive.namelist()
+        merges = _measure_open_document(archive, file) if is_open_document else None
         sheets = [name for name in archive.namelist() if _SHEET.fullmatch(name)]
-        has_errors, widths = _measure(archive, sheets, file), _padded_styles(archive)
-        return _mended(archive, sheets, widths) if has_errors or widths else file.path.read_bytes()
+        _measure(archive, sheets, file)
+        widths = _padded_styles(archive)
+        return _padded(archive, sheets, widths) if widths else file.path.read_bytes(), merges
 
 
 def _name_the_impostor(start: bytes) -> None:
@@ -84,8 +116,8 @@ def _name_the_impostor(start: bytes) -> None:
         raise Unreadable("it is plain text, not a workbook. If it is a table, rename it to .csv")
 
 
-def _measure(archive: zipfile.ZipFile, sheets: list[str], file: SourceFile) -> bool:
-    """Refuse what would not fit in memory. Returns whether any cell has a newer error."""
+def _measure(archive: zipfile.ZipFile, sheets: list[str], file: SourceFile) -> None:
+    """Refuse what would not fit in memory."""
     packed, lengths = file.path.stat().st_size, [0]
     for name in archive.namelist():
         if name.lower() == "xl/sharedstrings.xml":
@@ -93,7 +125,7 @@ def _measure(archive: zipfile.ZipFile, sheets: list[str], file: SourceFile) -> b
                 first, *others = re.split(rb"</(?:\w+:)?si\s*>|<(?:\w+:)?si\s*/>", block)
                 lengths[-1] += len(first)
                 lengths += map(len, others)
-    unpacked, all_cells, has_errors = 0, 0, False
+    unpacked = all_cells = 0
     for name in sheets:
         letters, last_row, cells = set(), 0, 0
         for block in xml_blocks(archive, name, file, cut_after=b"c>"):
@@ -101,7 +133,6 @@ def _measure(archive: zipfile.ZipFile, sheets: list[str], file: SourceFile) -> b
             used = map(int, _SHARED.findall(block))
             unpacked += sum(lengths[number] for number in used if number < len(lengths))
             limits.check_unpacked_size(unpacked, packed, file.name)
-            has_errors = has_errors or bool(_NEWER_ERROR.search(block))
             places = _PLACE.findall(block)
             letters |= {column for column, _ in places}
             last_row = max(last_row, max((int(row) for _, row in places), default=0))
@@ -111,7 +142,6 @@ def _measure(archive: zipfile.ZipFile, sheets: list[str], file: SourceFile) -> b
                 all_cells + (cells := width * last_row), f"{last.decode()}{last_row}", file
             )
         all_cells += cells
-    return has_errors
 
 
 def _check_cells(cells: int, corner: str, file: SourceFile) -> None:
@@ -123,11 +153,13 @@ def _check_cells(cells: int, corner: str, file: SourceFile) -> None:
         )
 
 
-def _measure_open_document(archive: zipfile.ZipFile, file: SourceFile) -> None:
-    """In .ods, a cell or a row may say how often it repeats."""
+def _measure_open_document(archive: zipfile.ZipFile, file: SourceFile) -> dict[str, list[_Merge]]:
+    """In .ods, a cell or a row may say how often it repeats. Returns the merged cells."""
     for _ in xml_blocks(archive, "content.xml", file):
         pass
     rows = columns = width = filled = in_row = unpacked = 0
+    by_sheet: dict[str, list[_Merge]] = defaultdict(list)
+    merges: list[_Merge] = []
     with archive.open("content.xml") as xml:
         for _, element in iterparse(xml):
             tag = element.tag.rpartition("}")[2]
@@ -135,7 +167,11 @@ def _measure_open_document(archive: zipfile.ZipFile, file: SourceFile) -> None:
                 continue
             repeats = [value for key, value in element.attrib.items() if key.endswith("-repeated")]
             times = int(repeats[0]) if repeats else 1
+            about = {key.rpartition("}")[2]: value for key, value in element.attrib.items()}
+            if (down := int(about.get("number-rows-spanned", 1))) > 1:
+                merges.append(((rows, columns), (rows + down - 1, columns)))
             if tag == "table":
+                by_sheet[about.get("name", "")], merges = merges, []
                 rows = width = 0
             elif tag == "table-row":
                 rows, width = rows + times, max(width, filled)
@@ -148,6 +184,7 @@ def _measure_open_document(archive: zipfile.ZipFile, file: SourceFile) -> None:
                 if len(element) or any(key.endswith("value-type") for key in element.attrib):
                     filled, in_row = columns, in_row + times * sum(map(len, element.itertext()))
             element.clear()
+    return by_sheet
 
 
 def _padded_styles(archive: zipfile.ZipFile) -> dict[int, int]:
@@ -168,8 +205,8 @@ def _padded_styles(archive: zipfile.ZipFile) -> dict[int, int]:
     return {style: widths[number] for style, number in enumerate(formats) if number in widths}
 
 
-def _mended(archive: zipfile.ZipFile, sheets: list[str], widths: dict[int, int]) -> bytes:
-    """A copy in which each error is #N/A, and each padded number the text that Excel shows."""
+def _padded(archive: zipfile.ZipFile, sheets: list[str], widths: dict[int, int]) -> bytes:
+    """A copy in which each padded number is the text that Excel shows."""
 
     def pad(cell: re.Match[bytes]) -> bytes:
         tag, rest, style, digits = cell.groups()
@@ -179,9 +216,7 @@ def _mended(archive: zipfile.ZipFile, sheets: list[str], widths: dict[int, int])
         return b'<%s t="str" %s%s' % (tag, rest, digits.zfill(widths[int(style)]))
 
     def rewritten(xml: IO[bytes]) -> Iterator[bytes]:
-        for block in cut_blocks(xml, b"c>"):
-            block = _NEWER_ERROR.sub(rb"\1#N/A", block)
-            yield _WHOLE_NUMBER.sub(pad, block) if widths else block
+        return (_WHOLE_NUMBER.sub(pad, block) for block in cut_blocks(xml, b"c>"))
 
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as copy:

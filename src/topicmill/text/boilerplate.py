@@ -5,11 +5,14 @@ A text is blanked rather than cut, so offsets into it stay true.
 
 import re
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import polars as pl
 import regex
+
+from topicmill.text import stock
+from topicmill.text.turns import blank_headings
 
 _WROTE = (
     r"(?:On|Am|Le|El|Il|Em|Op) [^\n]{0,100}\d[^\n]{0,200}?(?:\n(?!>)[^\n]{0,100}?)?"
@@ -30,9 +33,10 @@ _SIGN_OFF = (
 # Unlike a sentence, a name or an address does not have two plain words in a row.
 _NAME_LINE = r"(?![^\n]*(?<!\S)\p{Ll}+ \p{Ll}+\b)[\p{Lu}\d+][^\n]{0,80}(?<![?!])$"
 _PLACEHOLDER = (
-    r"[\[(<](?:deleted|removed|redacted|empty|blank|no text|no subject|media omitted)"
-    r"(?: by \w{1,20})?[\])>]|n/a|null|_no response_|no comments?|\[?(?:no (?:abstract|description"
-    r"|summary|text|comment) (?:is )?(?:available|provided|given)|abstract not available)\.?\]?"
+    r"[\[(<](?:deleted|removed|redacted|empty|blank|no text|no subject|media omitted"
+    r"|no response)(?: by \w{1,20})?[\])>]|n/a|null|_no response_|no comments?"
+    r"|\[?(?:no (?:abstract|description|summary|text|comment) (?:is )?(?:available|provided|given)"
+    r"|abstract not available)\.?\]?"
 )
 _FORMS = regex.compile(
     rf"^[ \t]{{0,8}}(?:(?P<quoted_reply>(?:{_ORIGINAL})(?s:.*)"
@@ -44,11 +48,23 @@ _FORMS = regex.compile(
     rf"|(?P<placeholder>(?i:{_PLACEHOLDER})\.?[ \t]*$))",
     regex.MULTILINE,
 )
-_MAY_HAVE_FORM = rf"\n|^\s*(?:>|Sent from|Get Outlook|Von meinem|-|(?i:{_PLACEHOLDER}))"
+# Each pattern, after a far quicker one that finds the texts in which it may match.
+_SEARCHES = {
+    stock.MAY_BE_TRANSLATED: regex.compile(f"(?P<translation_note>{stock.TRANSLATION})"),
+    rf"\n|^\s*(?:>|Sent from|Get Outlook|Von meinem|-|(?i:{_PLACEHOLDER}))": _FORMS,
+    # A paragraph of its own, as each of several joined columns is.
+    rf"(?:\A|\n\n){stock.NO_ANSWER}(?:\z|\n\n)": regex.compile(
+        rf"(?<=\A|\n\n)(?P<placeholder>{stock.NO_ANSWER})(?=\Z|\n\n)"
+    ),
+    stock.MAY_HAVE_COPYRIGHT: regex.compile(f"(?P<copyright_line>{stock.COPYRIGHT})"),
+}
 
-# A label that starts a line, or a sentence, with the space after it. Together they are the text.
+NOTE = r"[\[(](?:[^\s\[\]()]+ ){2,14}[^\s\[\]()]+[\])]"
+# A label or a bracketed note that starts a line, or a sentence, with the space after it.
+# Together they are the text.
 _UNIT = (
     r"(?m)^[ \t]*\p{L}[^\n:.!?]{0,60}:(?:[ \t]+\n?|\n|\z)"
+    rf"|^{NOTE}[ \t]*\n?"
     r"|[^\n]*?(?:[.!?][ \t]+\n?|[。！？]\n?|\n|\z)"
 )
 _BLANK_RUN = re.compile(r"[ \t]*\n\s*\n\s*| {2,}")
@@ -57,8 +73,8 @@ _BLANK_RUN = re.compile(r"[ \t]*\n\s*\n\s*| {2,}")
 class LeftOut(NamedTuple):
     """One finding. `texts` counts the examined texts that have it.
 
-    `kind` is "quoted reply", "signature" or "placeholder" for a known form, whose `text` is empty.
-    It is "footer", "notice" or "template" for what repeats, and `text` is its usual spelling.
+    `kind` is "footer", "notice" or "template" for what repeats, and `text` is its usual spelling.
+    Any other, such as "signature" or "placeholder", is a known form, whose `text` is empty.
     """
 
     kind: str
@@ -120,19 +136,21 @@ class Boilerplate:
 
 
 def blank_forms(texts: pl.Series) -> tuple[pl.Series, dict[str, int]]:
-    """Blank quoted replies, signatures and placeholders. Also counts the texts that have each."""
-    rows = texts.str.contains(_MAY_HAVE_FORM).arg_true()
+    """Blank all that has a known form. Also counts the texts that have each kind."""
+    texts, conversations = blank_headings(texts)
     having: dict[str, set[int]] = {}
-    blanked: list[str] = []
 
-    def hide(match: regex.Match[str]) -> str:
-        having.setdefault(str(match.lastgroup), set()).add(len(blanked))
+    def hide(row: int, match: regex.Match[str]) -> str:
+        having.setdefault(str(match.lastgroup), set()).add(row)
         return " " * len(match[0])
 
-    for text in texts[rows].to_list():
-        blanked.append(_FORMS.sub(hide, text))
+    for sign, forms in _SEARCHES.items():
+        if rows := texts.str.contains(sign).arg_true().to_list():
+            suspects = zip(rows, texts[rows].to_list(), strict=True)
+            blanked = [forms.sub(partial(hide, row), text) for row, text in suspects]
+            texts = texts.clone().scatter(rows, blanked)
     counts = {kind.replace("_", " "): len(found) for kind, found in having.items()}
-    return (texts.clone().scatter(rows, blanked) if having else texts), counts
+    return texts, counts | ({"speaker's heading": conversations} if conversations else {})
 
 
 def split_units(texts: pl.Series) -> pl.DataFrame:

@@ -1,12 +1,15 @@
 """What differs between languages: stop words, clitics, lemmas and word boundaries."""
 
 import logging
+import os
 import re
 import threading
 import tomllib
+import warnings
 from collections.abc import Callable
 from functools import cache
 from importlib.resources import files
+from itertools import accumulate, pairwise
 from typing import Any
 
 import polars as pl
@@ -20,11 +23,16 @@ _CLITICS = {"fr": _ELISION, "it": _ELISION, "ca": _ELISION, "tr": "'.*"}
 # Without spaces there are no stop words to count, so characters vote. Only Japanese has kana.
 SCRIPTS: dict[str, Callable[[pl.Series], pl.Series]] = {
     "zh": lambda texts: texts.str.count_matches(r"\p{Han}") / 2,
+    "th": lambda texts: texts.str.count_matches(r"\p{Thai}") / 4,
+    "ko": lambda texts: texts.str.count_matches(r"\p{Hangul}") / 2,
     "ja": lambda texts: (
         texts.str.count_matches(r"[\p{Hiragana}\p{Katakana}]") * 4
         + texts.str.count_matches(r"\p{Han}") / 4
     ),
 }
+# The characters that each language's word splitter gets.
+_CJK = r"[\p{Han}\p{Hiragana}\p{Katakana}]"
+SPLIT_SCRIPTS = {"zh": _CJK, "ja": _CJK, "th": r"\p{Thai}", "ko": r"\p{Hangul}"}
 
 # Takes a run of text and gives the start and end of each word in it.
 Segmenter = Callable[[str], list[tuple[int, int]]]
@@ -70,13 +78,16 @@ def lemmatizer(language: str) -> Callable[[str], str]:
 
 @cache
 def segmenter(language: str) -> Segmenter | None:
-    """The word splitter of a language that is written without spaces."""
+    """The word splitter of a language whose spaces do not mark its words."""
+    if language not in _SPLITTERS:
+        return None
+    load, extra = _SPLITTERS[language]
     try:
-        return {"zh": _chinese, "ja": _japanese}.get(language, lambda: None)()
+        return load()
     except ImportError as error:
         raise InputError(
-            f"The language {language} needs a word splitter. Install topicmill with its `cjk` "
-            "extra: pip install 'topicmill[cjk]'."
+            f"The language {language} needs a word splitter. Install topicmill with its `{extra}` "
+            f"extra: pip install 'topicmill[{extra}]'."
         ) from error
 
 
@@ -108,3 +119,45 @@ def _japanese() -> Segmenter:
         return spans
 
     return split
+
+
+def _thai() -> Segmenter:
+    # Left alone, the library makes a folder in the user's home.
+    os.environ.setdefault("PYTHAINLP_READ_ONLY", "1")
+    from pythainlp.tokenize.newmm import segment
+
+    def split(text: str) -> list[tuple[int, int]]:
+        return list(pairwise(accumulate(map(len, segment(text)), initial=0)))
+
+    return split
+
+
+def _korean() -> Segmenter:
+    from kiwipiepy import Kiwi
+
+    with warnings.catch_warnings(action="ignore"):
+        splitter = Kiwi(num_workers=0)  # Its own threads would not survive a fork.
+    lock = threading.Lock()
+
+    def split(text: str) -> list[tuple[int, int]]:
+        """Nouns with their prefixes, and the stems of verbs. Particles and endings go."""
+        spans, prefix = [], None
+        with lock:
+            tokens = splitter.tokenize(text)
+        for token in tokens:
+            is_stem = token.tag.startswith(("VV", "VA")) and token.len > 1
+            if is_stem or token.tag in ("NNG", "NNP", "XR"):
+                spans.append((token.start if prefix is None else prefix, token.end))
+            prefix = token.start if token.tag == "XPN" else None
+        # Two parts of a contraction can share a syllable.
+        return [span for before, span in pairwise([(0, 0), *spans]) if span[0] >= before[1]]
+
+    return split
+
+
+_SPLITTERS = {
+    "zh": (_chinese, "cjk"),
+    "ja": (_japanese, "cjk"),
+    "th": (_thai, "thai"),
+    "ko": (_korean, "korean"),
+}

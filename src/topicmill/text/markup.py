@@ -5,6 +5,8 @@ import re
 
 import polars as pl
 
+from topicmill.text.turns import blank_headings
+
 # The tokeniser skips a soft hyphen, so it can pad a replacement inside a word.
 _PADDING = "\u00ad"
 
@@ -64,7 +66,8 @@ _MAY_HAVE_MARKUP = (
 
 
 def hide_markup(texts: pl.Series) -> pl.Series:
-    """Blank markup, URLs and e-mail addresses, decode entities, and rejoin hyphenated words."""
+    """Blank markup, addresses and speakers, decode entities, and rejoin hyphenated words."""
+    texts = blank_headings(texts)[0]
     marked = texts.str.contains(_MAY_HAVE_MARKUP).arg_true()
     if marked.is_empty():
         return texts

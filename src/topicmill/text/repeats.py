@@ -7,7 +7,14 @@ opens texts or stands alone, while a footer only follows, and a form's label onl
 import numpy as np
 import polars as pl
 
-from topicmill.text.boilerplate import Boilerplate, LeftOut, blank_forms, split_units, unit_key
+from topicmill.text.boilerplate import (
+    NOTE,
+    Boilerplate,
+    LeftOut,
+    blank_forms,
+    split_units,
+    unit_key,
+)
 
 _LEAST_TEXTS = 5
 _MOST_FINDINGS = 500
@@ -89,6 +96,7 @@ def _judge(places: pl.DataFrame, examined: int) -> pl.DataFrame:
         pl.col("form") & (pl.col("in_form") | pl.col("unit").str.starts_with("["))
         | pl.col("label") & (pl.col("in_form") | leads_in)
         | question & leads_in
+        | pl.col("unit").str.contains(f"^{NOTE}$") & pl.col("with_others") & impersonal
     )
     footer = ~pl.col("opens") & pl.col("closes") & (apart | (words >= _LONG_FOOTER_WORDS))
     long_line = words.sum().over("row", "line") >= _NOTICE_WORDS

@@ -30,8 +30,8 @@ _INSIDE = rf"{_LETTER}\p{{M}}₀-₉\u200c{_INVISIBLE}"
 _WORD = regex.compile(
     rf"[{_LETTER}][{_INSIDE}]*(?:[{_APOSTROPHES}]\u00ad*[{_LETTER}][{_INSIDE}]*)*"
 )
-_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}]"
 _ALPHABETIC = r"^[\p{Latin}\p{Cyrillic}\p{Greek}\p{Armenian}\p{Georgian}']+$"
+_ONE_IS_A_WORD = {"ja": r"\p{Han}", "ko": r"\p{Hangul}"}
 _NUMBER_WITH_ENDING = r"^\d+(?:st|nd|rd|th|s|am|pm|er)?$"
 
 
@@ -73,6 +73,8 @@ class WordRules:
     given_terms: list[str] = field(default_factory=list)
     # For a mix: each language's stop words, the main language first. `stop_words` has them all.
     mixed: dict[str, list[str]] = field(default_factory=dict)
+    # The languages that get a word splitter. A model keeps to those that it was trained with.
+    split: list[str] = field(default_factory=lambda: ["zh", "ja"])
 
     @classmethod
     def from_settings(cls, settings: PreprocessSettings) -> "WordRules":
@@ -88,6 +90,7 @@ class WordRules:
             settings.keep_codes,
             settings.min_length,
             mixed=lists if len(lists) > 1 else {},
+            split=list(languages.SPLIT_SCRIPTS),
         )
 
     def find(self, texts: pl.Series) -> Words:
@@ -132,8 +135,8 @@ class WordRules:
         text = np.searchsorted(words.text_offsets, words.starts, "right") - 1
         votes = []
         for rules in self._by_language:
-            if script := languages.SCRIPTS.get(rules.language):
-                votes.append(script(texts).to_numpy())
+            if rules._split_script:
+                votes.append(languages.SCRIPTS[rules.language](texts).to_numpy())
             else:
                 listed = words.terms.is_in(rules._stop_list).to_numpy()
                 votes.append(np.bincount(text, listed[words.ids], len(texts)))
@@ -144,14 +147,18 @@ class WordRules:
         lists = self.mixed.items()
         return [replace(self, language=code, stop_words=own, mixed={}) for code, own in lists]
 
+    @cached_property
+    def _split_script(self) -> str:
+        return languages.SPLIT_SCRIPTS[self.language] if self.language in self.split else ""
+
     def _split(self, chunks: pl.Series) -> pl.DataFrame:
         """The words in each chunk, with their byte offsets in it."""
         if self.given_terms:
             whole = chunks.is_in(self.given_terms)
         else:
             whole = chunks.str.contains(r"^(?:\p{L}[\p{L}\p{M}]*|[0-9]+|[A-Za-z]+'[a-z]+)$")
-            if self.language in ("zh", "ja"):
-                whole &= ~chunks.str.contains(_UNSPACED)
+            if self._split_script:
+                whole &= ~chunks.str.contains(self._split_script)
         frame = pl.DataFrame({"word": chunks}).with_row_index("chunk")
         rows = []
         for chunk, text in frame.filter(~whole).iter_rows():
@@ -168,7 +175,7 @@ class WordRules:
 
     def _spans(self, chunk: str) -> list[tuple[int, int]]:
         spans = [match.span() for match in _WORD.finditer(chunk)]
-        if (segment := languages.segmenter(self.language)) is None:
+        if not (segment := self._split_script and languages.segmenter(self.language)):
             return spans
         words = []
         for span in spans:
@@ -180,8 +187,8 @@ class WordRules:
     @cached_property
     def _unspaced_pieces(self) -> regex.Pattern[str]:
         """Matches a kept word, a run for the segmenter, or a word in another script."""
-        kept = [word for word in self.keep_words if regex.search(_UNSPACED, word)]
-        unspaced = rf"(?:{_UNSPACED}|[ー\p{{M}}ｰﾞﾟ])"
+        kept = [word for word in self.keep_words if regex.search(self._split_script, word)]
+        unspaced = rf"(?:{self._split_script}|[ー\p{{M}}ｰﾞﾟ])"
         pattern = rf"\L<kept>|(?P<run>(?:(?!\L<kept>){unspaced}){{1,500}})|(?:(?!{unspaced}).)+"
         return regex.compile(pattern, regex.IGNORECASE, kept=kept or ["\0"])
 
@@ -211,6 +218,8 @@ class WordRules:
         if self._phrases:
             changes |= {chr(moved): chr(code) for code, moved in _PROTECT.items()}
         word = word.str.replace_many(changes).str.normalize("NFKC").str.to_lowercase()
+        if self.language == "th" and self._split_script:
+            word = word.str.replace_all("\u0e4d\u0e32", "\u0e33")  # NFKC takes this vowel apart.
         return word.str.replace(languages.clitics(self.language), "")
 
     def _passes(self, term: pl.Expr) -> pl.Expr:
@@ -219,8 +228,9 @@ class WordRules:
             # Three letters, as in the ECRTM paper. Other scripts say more in each character.
             letters = 2 if self.language == "vi" else 3
             least = pl.when(term.str.contains(_ALPHABETIC)).then(letters).otherwise(2)
-            if self.language == "ja":
-                least = pl.when(term.str.contains(r"\p{Han}")).then(1).otherwise(least)
+            if self._split_script and self.language in _ONE_IS_A_WORD:
+                script = _ONE_IS_A_WORD[self.language]
+                least = pl.when(term.str.contains(script)).then(1).otherwise(least)
         return (
             term.str.len_chars().is_between(least, _LONGEST_WORD)
             & ~term.str.contains(_NUMBER_WITH_ENDING if self.keep_codes else r"\d")

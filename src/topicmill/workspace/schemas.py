@@ -19,10 +19,11 @@ DOCUMENTS = declare(
     split=pa.string(),
     # The row's own columns, in order. A null value is the same as `text`.
     cells=pa.list_(pa.struct([("name", pa.string()), ("value", pa.string())])),
+    weight=pa.float64(),
     text_hash=pa.uint64(),
     nullable=(
         *("label", "date", "group", "source_file", "source_row", "problem", "split", "cells"),
-        "text_hash",
+        *("weight", "text_hash"),
     ),
 )
 
