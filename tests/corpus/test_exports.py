@@ -93,7 +93,7 @@ def test_a_cut_tweet_is_completed_or_the_fuller_column_named(read, caplog):
 @pytest.mark.parametrize("settings", [{}, {"date_column": "Timestamp"}])
 def test_a_question_for_a_name_gets_no_warning(read, caplog, settings):
     assert read(EXPORTS / "google_forms.csv", **settings).height == 6
-    assert not caplog.text
+    assert "WARNING" not in caplog.text
 
 
 def test_rows_with_an_extra_cell_do_not_displace_the_header():

@@ -95,6 +95,7 @@ def test_an_empty_setting_reads_the_same_column_as_ever_and_says_so(read, caplog
 @pytest.mark.parametrize(
     ("columns", "text"),
     [
+        ({"Description": [text * 3 for text in SAID], "Comment": OTHER}, "Description"),
         ({"Review": SAID, "Response from the owner": [t * 3 for t in OTHER]}, "Review"),
         ({"Why that score?": SAID, "Other comments": [OTHER[0] * 3, *[""] * 5]}, "Why that score?"),
         ({"body": SAID, "clean_body": [text.split()[1] + " late" for text in SAID]}, "body"),

@@ -88,7 +88,9 @@ def likeliest(columns: list[Candidate], usual: int | None) -> list[Candidate]:
 
 
 def _rivals(other: Candidate, first: Candidate) -> bool:
-    if first.name.lower() == "text" or other.name.count(".") > first.name.count("."):
+    is_about_first = first.about in ("description", "body") and other.about.startswith("comment")
+    is_nested = other.name.count(".") > first.name.count(".")
+    if first.about == "text" or is_about_first or is_nested:
         return other.is_question
     if not (other.is_question or names_text(other.name)):
         return False

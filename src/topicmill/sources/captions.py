@@ -22,7 +22,7 @@ def read_captions(file: SourceFile) -> list[Turn]:
     except webvtt.errors.MalformedFileError as error:
         raise Unreadable("it does not start as WebVTT or SRT captions do") from error
     said: list[Turn] = []
-    for cue in cues:
+    for cue in cues.captions:
         speaker = ""
         for line in cue.lines:
             speaker = voice[1].strip() if (voice := _VOICE.search(line)) else speaker

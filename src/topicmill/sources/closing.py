@@ -53,7 +53,7 @@ def _closing_start(rows: Sequence[Record], text_column: Callable[[], int]) -> in
         filled = [position for position, cell in enumerate(cells) if cell.strip()]
         if _is_total(cells) or (len(filled) in (1, 2) and _is_note(cells, filled, text_column)):
             start = at
-        elif filled not in ([], [0]):
+        elif len(filled) > 1:
             break
         elif at and number > rows[at - 1].number + 1 and _are_labels(rows[at:start], text_column):
             start = at
@@ -61,16 +61,17 @@ def _closing_start(rows: Sequence[Record], text_column: Callable[[], int]) -> in
 
 
 def _is_total(cells: list[str]) -> bool:
-    first = next(filter(None, cells), "")
-    others = (cell for cell in cells if cell is not first)
-    is_named = len(first) < 40 and _TOTAL.fullmatch(first)
-    return bool(is_named) and all(_SUM.fullmatch(cell[:100]) for cell in others)
+    """Its only words are its label. After a figure in a full row, that could be a text."""
+    words = [cell for cell in cells if not _SUM.fullmatch(cell[:100])]
+    if len(words) != 1 or len(words[0]) >= 40 or not _TOTAL.fullmatch(words[0]):
+        return False
+    return words[0] == cells[0] or "" in cells
 
 
 def _is_note(cells: list[str], filled: list[int], text_column: Callable[[], int]) -> bool:
-    """A note starts in the first column. In a text's place, it has nothing beside it."""
-    is_alone = len(filled) == 1 or text_column() != 0
-    return filled[0] == 0 and is_alone and bool(_NOTE.match(cells[0]))
+    """In a text's place, a note has nothing beside it."""
+    is_alone = len(filled) == 1 or text_column() != filled[0]
+    return is_alone and bool(_NOTE.match(cells[filled[0]]))
 
 
 def _are_labels(rows: Sequence[Record], text_column: Callable[[], int]) -> bool:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from datetime import date
 
 from topicmill.settings.sections import Column, IngestSettings
 from topicmill.sources.candidates import ask, candidates, likeliest
@@ -27,7 +26,7 @@ _NAMES = {
         r"|日期|日付|วันที่",
         r"(?:.* )?(?:created?|submit|submitted|submission|opened|posted|published|publication|pub"
         r"|received|sent|recorded|erstellt)(?: (?:at|on|am|utc|date|time|timestamp|and))*",
-        r".*\bdate\b.*|.*datum|intdate|(?:start|completion) time|time|at|when|month",
+        r".*\bdate\b.*|.*datum|\w+date|(?:start|completion) time|time|at|when|month",
         r"updated(?: at| on)?",
     ),
     "id": (
@@ -46,6 +45,7 @@ _NAMES = {
 _OTHER_DATE = re.compile(r"birth|\bdob\b|repl[yi]|\bdue\b|expir|join|hire|sign ?up|regist|\buser\b")
 _CONVERSATION = r"(?:conversation|conv|chat|dialog|dialogue|session|call) ?id"
 _MOST_GROUPS = 30
+_YEARS = range(1990, 2050)
 _NEARLY_ALL = 0.8
 
 # A setting of the section `ingest`, its value, and why.
@@ -149,8 +149,10 @@ def _are_dates(cells: list[str]) -> bool:
     def is_date(cell: str) -> bool:
         for reader in BOTH_ORDERS:
             with suppress(ValueError, OverflowError):
-                # A count of seconds or minutes can look like a year or like Excel's days.
-                return 1900 < (reader.read(cell, "") or date.min).year < 2100 and len(cell) > 5
+                day = reader.read(cell, "")
+                # A count can look like a year, or like Excel's days.
+                is_count = cell.isdecimal() and (len(cell) < 5 or not day or day.year not in _YEARS)
+                return day is not None and not is_count
         return False
 
     filled = [*filter(None, cells)]

@@ -53,7 +53,7 @@ def weighed(
         if row.problem:
             yield row
             continue
-        cell = row.cell(at).strip()
+        cell = plain_name(row.cell(at))
         weight = -1.0 if _NO_WEIGHT.fullmatch(cell) else _number(cell, has_thousands)
         if not math.isfinite(weight):
             raise BadWeight(
