@@ -184,7 +184,7 @@ def shelve(batches: Iterable[pa.Table | pl.DataFrame], shelf: Shelf) -> pl.DataF
         new = lacking(texts, batch.select(pl.col("text_hash").alias("hash"), "text"))
         texts.add(new.with_columns(**_TEXT_FACTS))
         cells.add(lacking(cells, batch.select(pl.col("cells_hash").alias("hash"), "cells")))
-        rows.append(batch.drop("text", "cells"))
+        rows.append(batch.drop("text", "cells").rename({"weight": "survey_weight"}))
     texts.flush()
     cells.flush()
     return pl.concat(rows) if rows else pl.DataFrame()

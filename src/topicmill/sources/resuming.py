@@ -16,10 +16,11 @@ class Memo(NamedTuple):
     digests: dict[str, str | None]
     usual_text: str | None
     date_evidence: Written | None
+    unread: list[str]
 
     @classmethod
     def of(cls, reader: SourceReader) -> "Memo":
-        return cls(reader.digests, reader.usual_text, reader.dates.evidence)
+        return cls(reader.digests, reader.usual_text, reader.dates.evidence, reader.findings.unread)
 
 
 def resume(
@@ -34,7 +35,10 @@ def resume(
         for name, digest in reader.digests.items()
         if digest and memo.digests.get(name) == digest
     }
-    if not same or reader.usual_text != memo.usual_text:
+    settings = reader.settings
+    # A conversation may span files, and an answer's derived id counts the respondents before.
+    is_linked = settings.conversation_column or settings.speakers or (settings.questions and not settings.id_column)
+    if is_linked or not same or reader.usual_text != memo.usual_text:
         return None
     if memo.date_evidence:
         where, text = memo.date_evidence
@@ -46,12 +50,14 @@ def resume(
         new = read(reader)
     except InputError:
         return None  # It may have been judged by too few rows.
+    unread = [*reader.findings.unread, *(line for line in memo.unread if line.partition(": ")[0] in same)]
+    reader.findings.unread = [*dict.fromkeys(unread)]
     file, doc_id = pl.col("source_file"), pl.col("doc_id")
     rows = pl.concat([rows.filter(file.is_in(same)), *([new] if new.height else [])])
     places = {name: place for place, name in enumerate(reader.digests)}
     rows = rows.sort(file.replace_strict(places), maintain_order=True)
     is_derived = doc_id.str.contains(DERIVED_ID)
-    if not reader.has_id_column:
+    if settings.id_column is None:
         # Rows that are alike in all are numbered in their order.
         alike = (
             rows.select(doc_id.str.head(16))

@@ -23,9 +23,10 @@ STORED = {
             source_row=pa.int64(),
             problem=pa.string(),
             split=pa.string(),
+            survey_weight=pa.float64(),
             text_hash=pa.uint64(),
             cells_hash=pa.uint64(),
-            nullable=("label", "date", "group", "source_file", "source_row", "problem", "split"),
+            nullable=("label", "date", "group", "source_file", "source_row", "problem", "split", "survey_weight"),
         ),
         declare(
             "texts",
