@@ -20,6 +20,10 @@ PRIVATE = [
     *("BE68 5390 0754 7034", "FR14 2004 1010 0505 0001 3M02 606"),
     *("jo@example.com", "Jo.O'Neil+shop@mail.example.co.uk", "jürgen@müller.example"),
     *("jo%40example.com", "jo [at] example [dot] com"),
+    *("07700\n900161", "07700  900164", "07700\r\n900 161", "447700900136", "415\n555 0132"),
+    *("415-555-0132 x204", "yolbert@ example.com", "mirzap@hotmail,com", "jo @ example.co.uk"),
+    *("jo@gmail", "jo@example,org", "203.0.113.7", "2001:db8::8a2e:370:7334", "fe80::1"),
+    *("(07700)  900123", "020 7946\n0958", "06 12 34\n56 78", "jo@@example..com"),
 ]
 PUBLIC = [
     *("2024-03-12", "12/03/2024", "03.12.2024", "3/1/24", "2024-03-12 10:30:15", "20240312"),
@@ -32,6 +36,43 @@ PUBLIC = [
     *("3.14159265358979", "0.4111111111111111", "52.520008 13.404954", "10.0.19041.1234"),
     *("10 20 30 40 50", "call 2024-03-12", "card 1234.56", "@support", "left-pad@1.3.0"),
     *("call 911", "+12.5%", "(2019) 123-145"),
+    *("version 10.2.0.1", "std::add", "2 @ 3.50", "meet @ home.Then", "5 minutes down the road"),
+    *("my password is incorrect", "my password is not working", "password reset on 12/03/2024"),
+    *("my PIN is blocked", "wrong PIN 3 times", "my name is spelled wrong", "Hi, Today it broke"),
+    *("Dear Customer Service", "Thanks, that helped", "a 2 hour drive", "a flat 10% fee"),
+    *("Harvey Weinstein Is Charged", "Best Buy", "delivered on 12 March", "I'm Sorry"),
+    *("01-03-2024 10 people", "I reset my password on my iPhone", "password expired after 24hrs"),
+]
+# What stands between « and » goes, and nothing else does.
+IN_CONTEXT = [
+    *("call after 5 «07700 900162»", "Smith-«07700900163»", "mob«07700900140»"),
+    *("order 48213377\n«07700 900162»", "write to «jo» at «gmail.com» please"),
+    *("«jo dot smith» at «example dot com»", "from «198.51.100.23»:8080 today"),
+    *("My password is «Tr0ub4dor&3» and it fails", "password: «sunshine»", "pw «hunter22», help"),
+    *(
+        'I changed my password to "«blue moon»" today',
+        "my password is «sunshine».",
+        "PIN is «4821»",
+    ),
+    *("the password I typed was «Summer2024!» but no", "Mein Passwort ist «Geheim99»"),
+    *("I use ftp://jo:«s3cret»@10", "Send it to «12 High Street, Leeds LS1 4AB». Thanks"),
+    *("I live at «221b baker street, london» and it never came", "«Flat 3, 14 Elm Grove» is mine"),
+    *("«1600 N 5th Ave, Apt 4B, Springfield, IL 62704» is wrong", "my postcode is «sw1a 1aa»"),
+    *("Ich wohne hier: «Hauptstraße 5, 10115 Berlin».", "«8 rue de la Paix, 75002 Paris»"),
+    *(
+        "«7 Mill Lane»\nPlease hurry",
+        "«PO Box 123»",
+        "I moved to «3 oak drive» in May",
+        "Thank you Dr «Patel» for all",
+        "My address is «4 Tanglewood».",
+    ),
+    *("Hi «Sarah», it broke", "Dear Mr. «O'Neil»,\nit broke", "hi «tom», it broke"),
+    *("Good morning «Ana» my card broke", "My name is «Jan van der Berg» and it broke"),
+    *("my name is «priya patel» and it broke", "Hello, this is «Ann Lee» from Leeds"),
+    *("It broke.\n\nKind regards,\n«Zoë Müller»\nSales", "It broke. Thanks, «Tom B.»"),
+    *("It broke. cheers, «dave»", "Name: «Li Wei»\nPlan: Gold", "I'm «Omar Haddad», a customer"),
+    "<p>Hi «Bo»,</p><p>it broke</p><p>Regards,<br>«Al Green»</p>",
+    "Sehr geehrte Frau «Weber»,\nes ist kaputt.\nViele Grüße\n«Max Roth»",
 ]
 
 
@@ -63,13 +104,26 @@ def test_the_word_before_decides_for_a_plain_number(words):
     assert mask(f"{words} 48213377") == f"{words} {MASK * 8}"
 
 
+@pytest.mark.parametrize("marked", IN_CONTEXT)
+def test_a_detail_is_known_by_its_context(marked):
+    pieces = re.split("[«»]", marked)
+    masked = mask("".join(pieces))
+    for number, piece in enumerate(pieces):
+        own, masked = masked[: len(piece)], masked[len(piece) :]
+        assert is_hidden(own) if number % 2 else own == piece
+
+
 def test_a_card_is_found_among_other_numbers():
     assert mask("in 2024 4111 1111 1111 1111 12/27") == "in 2024 •••• •••• •••• •••• 12/27"
     assert "4111" not in mask("for my order 4111 1111 1111 1111")
 
 
 @settings(derandomize=True, max_examples=200, deadline=None)
-@given(st.lists(st.sampled_from([*PRIVATE, *PUBLIC, *" -./(+\n\0x٣²"]), max_size=6).map("".join))
+@given(
+    st.lists(st.sampled_from([*PRIVATE, *PUBLIC, *IN_CONTEXT, *" -./(+\n\0x٣²"]), max_size=6).map(
+        "".join
+    )
+)
 def test_a_character_stays_in_its_place_or_is_masked(text):
     assert all(new in (old, MASK) for old, new in zip(text, mask(text), strict=True))
 

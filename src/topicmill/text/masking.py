@@ -1,4 +1,4 @@
-"""Masking mail addresses, and phone, card and account numbers. The text keeps its length.
+"""Masking what is personal in a text. The text keeps its length.
 
 Nearly any ten digits are a valid phone number somewhere, so numbering plans cannot tell one from
 an order's number. The word before a number decides, and else the way that it is written.
@@ -6,6 +6,9 @@ an order's number. The word before a number decides, and else the way that it is
 
 import re
 from collections.abc import Callable
+from ipaddress import ip_address
+
+from topicmill.text.details import MAIL_PROVIDERS, Sketch
 
 MASK = "•"
 
@@ -16,11 +19,26 @@ _DASH = r"[-\u2010-\u2013\u2212－]"
 _LETTER = "A-Za-zÀ-ÖØ-öø-ɏͰ-ӿ"
 _ALONE_BEFORE, _ALONE_AFTER = r"(?<![A-Za-z\d])", r"(?![A-Za-z\d])"
 
-_AT = r"(?:[@＠]|%40| ?[(\[]at[)\]] ?)"
-_MAY_HAVE_MAIL = re.compile(r"[@＠]|%40|[(\[]at[)\]]")
+_AT = r"(?:[@＠]{1,2}|%40| ?[(\[]at[)\]] ?)"
+_PROVIDER = f"(?:{MAIL_PROVIDERS.replace(' ', '|')})"
+_LABEL, _DOT = rf"[\d{_LETTER}-]{{1,63}}+", r"(?:\.| ?[(\[]dot[)\]] ?)"
+_ENDING = r"(?:com|net|org|edu|gov|info|io|co|uk|de|fr|nl|ch|ca|au|eu)(?![a-z\d])"
+_LOOSE_DOT = rf"(?:{_DOT}|,|\.\.| \. ?| dot |\. (?=com\b))"
+# A mistyped or spelt-out address is known by its provider or its ending.
 _MAIL = re.compile(
-    rf"[\d{_LETTER}][\d{_LETTER}_.+'-]{{0,63}}+(?P<at>{_AT})"
-    rf"(?:[\d{_LETTER}-]{{1,63}}+(?:\.| ?[(\[]dot[)\]] ?)){{1,8}}[{_LETTER}]{{2,24}}"
+    rf"[\d{_LETTER}][\d{_LETTER}_.+'-]{{0,63}}+(?: dot {_LABEL})?"
+    rf"(?P<at>\s?{_AT}\s?| at (?={_PROVIDER}\W+{_ENDING}|{_LABEL} dot ))"
+    rf"(?:(?:{_LABEL}{_LOOSE_DOT}){{1,8}}{_ENDING}(?!\.\w)"
+    rf"|{_PROVIDER}(?![.-]?[a-z\d])(?:,? {_ENDING})?"
+    rf"|(?:(?<=[^\s][@＠])|(?<=%40)|(?<=[)\]])|(?<=[)\]] ))"
+    rf"(?:{_LABEL}{_DOT}){{1,8}}[{_LETTER}]{{2,24}})",
+    re.IGNORECASE,
+)
+_URL_PASSWORD = re.compile(r"(://[^\s/:@]{1,64}:)(\S{1,100})(?=@)")
+_MAY_HAVE_IP_ADDRESS = re.compile(r"\.\d+\.\d")
+_IP_ADDRESS = re.compile(
+    r"(?<![\w.])(?:\d{1,3}(?:\.\d{1,3}){3}|(?:[\da-f]{0,4}:){2,7}[\da-f]{1,4})(?!\w|\.\d)",
+    re.IGNORECASE | re.ASCII,
 )
 
 _MAY_HAVE_NUMBER = re.compile(r"\d(?:(?:\D{0,3}|&nbsp;)\d){5}")
@@ -46,6 +64,17 @@ _NUMBER = re.compile(
     rf"(?!{_MOMENT.format(4, 5)})){_GROUP}){{0,11}}))"
 )
 
+# These forms are phones wherever they stand: beside another number, after a word, over two lines.
+_BREAK = rf"(?:\s|{_DASH}|&nbsp;){{0,3}}"
+_PLAIN_PHONE = re.compile(
+    rf"(?<![\d#$€£¥])(?<!\d[-.,/:])(?<![\dA-F]{{2}}[A-Fa-f])"
+    rf"(?:(?!\d\d-\d\d-{_YEAR})(?:0[1-9]|\+[1-9])(?:\)?{_BREAK}\d){{8,11}}"
+    rf"|\(?[2-9]\d\d(?:\){_BREAK}|(?!\d){_BREAK})\d{{3}}(?!\d){_BREAK}\d{{4}}"
+    r"|(?!20[0-3]\d[01])[2-9]\d{10,12})(?!\d|[-.,/:]\d)"
+)
+_CODE_PREFIX = re.compile(r"(?:\b[A-Z]{1,4}|\d[A-Za-z]+)[-_/]?\Z")
+_EXTENSION = re.compile(rf"({MASK} ?)((?:x|ext\.? ?)\d{{1,5}})(?!\d)")
+
 # These see a number with ASCII digits, and with one plain sign between its groups.
 _CERTAIN_PHONE = re.compile(r"\(?\+[1-9].*|(?:\d[ -]?)?\((?!(?:19|20)\d\d)\d{2,5}\).*")
 _LIKELY_PHONE = re.compile(
@@ -60,16 +89,18 @@ _FEWEST_DIGITS, _FEWEST_IN_A_PHONE = 6, 9
 _NUMBER_WORDS = r"(?:numbers?|nummer|num[eé]ro|número|num|nos?\.?|nr\.?|n[°º]|id|is|was|ist|est?)"
 _PRIVATE_WORD = re.compile(
     r"(?:\b(?:(?:tele|cell)?phone|ph|tel|t[eé]l[eé](?:f|ph)on[eo]?|mobile?|m[oó]vil|cell|handy|ruf"
-    r"|fax|whatsapp|call|callback|ring|text|sms|dial|reach(?:ed)?|contact|my number|card|visa|amex"
+    r"|mob|landline|desk|fax|whatsapp|call(?:back|ed|ing)?|answer(?:ing)?|ring|text|sms|messages?"
+    r"|registered|dial|reach(?:ed)?|contact|my number|card|visa|amex"
     r"|mastercard|(?:kredit)?karten?|carte|tarjeta|account|acct?|a/c|konto|compte|cuenta|iban"
     r"|sort code|routing|ssn|social security|passport)|电话|手机|電話|卡号|账号)"
-    rf"(?:[\s:：#=.-]{{0,3}}(?:{_NUMBER_WORDS}|me|us|him|her|back|at|on|号码?|是)){{0,4}}"
+    rf"(?:[\s:：#=.-]{{0,3}}(?:{_NUMBER_WORDS}|me|us|him|her|back|at|on|to|号码?|是)){{0,4}}"
     r"[\s:：#=.(-]{0,4}\Z",
     re.IGNORECASE,
 )
 _PUBLIC_WORD = re.compile(
     r"(?:\b(?:orders?|invoice|ticket|case|ref\.?|reference|tracking|booking|confirmation|receipt"
     r"|transaction|shipment|parcel|package|purchase|item|serial|sku|rma|po|isbn|version|build|error"
+    r"|ord|inv|ean|barcode|firmware"
     r"|bestell(?:ung)?|auftrags?|rechnungs?|sendungs?|commande|facture|pedido|factura)|订单号?)"
     rf"(?:[ :-]{{0,2}}(?:{_NUMBER_WORDS}|code)){{0,3}}[ :：#=(]{{0,4}}"
     r"(?:\d[\d-]*+(?:,| and| or) #?){0,2}\Z",
@@ -86,10 +117,29 @@ def mask(text: str) -> str:
     >>> mask("Order 4155550132 of 2024-03-12: call 415-555-0132 or jo@example.com")
     'Order 4155550132 of 2024-03-12: call •••-•••-•••• or ••@•••••••••••'
     """
-    if _MAY_HAVE_MAIL.search(text):
+    sketch = Sketch(text)
+    # The sketch has no digits of other scripts.
+    has_number = sketch.digits >= _FEWEST_DIGITS or not text.isascii()
+    # Found first, since the other steps would take a house number or a password apart.
+    details = list(sketch.details()) if sketch.cues or sketch.digits else []
+    if "@" in text:
+        text = _URL_PASSWORD.sub(_mask_second, text)
+    has_at = "@" in text or "＠" in text or "%40" in text or "at)" in text or "at]" in text
+    if has_at or (sketch.cues and sketch.may_have_mail):
         text = _MAIL.sub(_mask_mail, text)
-    if _MAY_HAVE_NUMBER.search(text):
-        text = _NUMBER.sub(_mask_number, _mask_cards(_IBAN.sub(_mask_iban, text)))
+    if sketch.digits and (text.count(":") > 1 or _MAY_HAVE_IP_ADDRESS.search(text)):
+        text = _IP_ADDRESS.sub(_mask_ip_address, text)
+    if has_number and _MAY_HAVE_NUMBER.search(text):
+        text = _mask_cards(_IBAN.sub(_mask_iban, text))
+        # Each may hide just a part of a number, which would blind the other.
+        both = _NUMBER.sub(_mask_number, text), _PLAIN_PHONE.sub(_mask_phone, text)
+        text = both[0] if both[1] == text else "".join(map(_either_mask, *both))
+        text = _EXTENSION.sub(_mask_second, text)
+    if details:
+        signs = list(text)
+        for start, end in details:
+            signs[start:end] = re.sub(r"\S", MASK, text[start:end])
+        text = "".join(signs)
     return text
 
 
@@ -102,6 +152,30 @@ def mask_span(text: str, start: int, end: int, mask: Masker = mask) -> str:
     """`text[start:end]`, masked also where a cut goes through a number or after its label."""
     first = max(start - _CONTEXT, 0)
     return mask(text[first : end + _CONTEXT])[start - first : end - first]
+
+
+def _either_mask(one: str, other: str) -> str:
+    return one if one == other else MASK
+
+
+def _mask_second(match: re.Match[str]) -> str:
+    return match[1] + MASK * len(match[2])
+
+
+def _mask_ip_address(match: re.Match[str]) -> str:
+    try:
+        ip_address(match[0])
+    except ValueError:
+        return match[0]
+    # `a::b` is a program's code, and "version 1.2.3.4" has the same form too.
+    is_other = not _digits(match[0]) or _follows(_PUBLIC_WORD, match.string, match.start())
+    return match[0] if is_other else re.sub(r"\w", MASK, match[0])
+
+
+def _mask_phone(match: re.Match[str]) -> str:
+    text, start = match.string, match.start()
+    is_code = _follows(_PUBLIC_WORD, text, start) or _follows(_CODE_PREFIX, text, start)
+    return match[0] if is_code else _without_digits(match[0])
 
 
 def _mask_mail(match: re.Match[str]) -> str:
