@@ -45,8 +45,10 @@ def ask(workspace, url, model="m"):
     return ecrtm_topics(run_in_process(workspace.root, ["evaluate"]))
 
 
-def completion(content):
-    return 200, json.dumps({"choices": [{"message": {"content": content}}]})
+def completion(content, ending="stop"):
+    return 200, json.dumps(
+        {"choices": [{"message": {"content": content}, "finish_reason": ending}]}
+    )
 
 
 def naming(name, summary="About cards."):

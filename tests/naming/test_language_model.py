@@ -1,6 +1,7 @@
 import json
 import logging
 import time
+from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler
 
 import pytest
@@ -9,6 +10,7 @@ from tests.mock_server import serving
 from tests.naming.support import KEY, completion, naming
 from topicmill.naming.language_model import Description, describe_topics
 from topicmill.naming.phrases import TopicSample
+from topicmill.settings.sections import LanguageModelSettings
 
 NAMES = [f"phrase {n}" for n in range(8)]
 TOPICS = [TopicSample([f"text {n}"], ["term"]) for n in range(8)]
@@ -36,7 +38,8 @@ def test_a_rerun_is_the_same_and_free_and_the_key_is_only_sent(server, caplog):
     ("reply", "requests"),
     [
         (lambda n: (401, f"Wrong key {KEY}"), 1),
-        (lambda n: (503, ""), 1),
+        (lambda n: (503, ""), 6),
+        (lambda n: (429, "", ("Retry-After", "3600")), 1),
         (lambda n: (200, "<html>"), 1),
         (lambda n: None, 1),
         (lambda n: time.sleep(1), 1),
@@ -90,3 +93,38 @@ def test_an_answer_is_plain_text(server, given, shown):
     first = describe(server)[0]
     assert first.name == shown
     assert first.summary.startswith(shown.rstrip(".")) and len(first.summary) <= 200
+
+
+def test_an_answer_that_was_cut_off_gets_more_room_and_is_never_stored(server):
+    thought, answers = completion('<think>{"name": "Draft"} or', "length"), {}
+    server.reply = lambda n: thought if n < 2 else naming(f"Name {n}")
+    assert [each.name for each in describe(server, answers)[:2]] == [NAMES[0], "Name 2"]
+    assert server.requests[1][2]["max_tokens"] > server.requests[0][2]["max_tokens"]
+    assert describe(server, answers)[0].name == "Name 9"
+    assert describe(server, dict.fromkeys(answers, "{}"))[0].name == "Name 10"
+
+
+@pytest.mark.parametrize(
+    "refusal", [(400, '{"error": {"code": "content_filter"}}'), completion(None, "content_filter")]
+)
+def test_topics_that_a_filter_refuses_hold_up_no_other(server, refusal):
+    server.reply = lambda n: refusal if n < 6 else naming(f"Name {n}")
+    assert [each.name for each in describe(server)] == [*NAMES[:6], "Name 6", "Name 7"]
+    assert "response_format" in server.requests[-1][2]
+
+
+def test_a_busy_server_is_asked_again_when_it_says(server, monkeypatch):
+    waits, later = [], formatdate(time.time() + 100, usegmt=True)
+    monkeypatch.setattr(time, "sleep", waits.append)
+    busy = {0: (429, "", ("Retry-After", "7")), 1: (503, "", ("Retry-After", later)), 3: (500, "")}
+    server.reply = lambda n: busy.get(n) or naming(f"Name {n}")
+    assert all(each.summary for each in describe(server))
+    assert waits[0] == 7 and 20 < waits[1] <= 100
+
+
+def test_azures_address_keeps_its_version(server):
+    server.url = LanguageModelSettings(url=f"{server.url}?api-version=2024-10-21", model="m").url
+    assert describe(server)[0].name == "Name 0" and server.azure_key == KEY
+    assert server.requests[0][0] == "/v1/chat/completions?api-version=2024-10-21"
+    with pytest.raises(ValueError, match="no query"):
+        LanguageModelSettings(url=f"{server.url}&api-key=secret", model="m")

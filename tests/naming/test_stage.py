@@ -119,7 +119,7 @@ def test_without_text_no_passage_is_sent_and_no_earlier_answer_is_used(workspace
 
 def test_a_failure_falls_back_to_phrases_and_a_later_run_asks_again(workspace, server, caplog):
     phrases = ecrtm_topics(workspace)["name"].to_list()
-    server.reply = lambda n: (503, "") if n == 1 else naming(f"Name {n}")
+    server.reply = lambda n: (401, "") if n == 1 else naming(f"Name {n}")
     assert ask(workspace, server.url)["name"].to_list() == ["Name 0", *phrases[1:]]
     assert "3 of 4 topics are named by phrases" in caplog.text
     assert ask(workspace, server.url)["name"].to_list() == [f"Name {n}" for n in (0, 2, 3, 4)]

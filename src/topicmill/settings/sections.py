@@ -301,10 +301,10 @@ class LanguageModelSettings(Section):
     @field_validator("url")
     @classmethod
     def _without_secrets(cls, value: str | None) -> str | None:
-        if value and re.search("[@?]", value):
+        if value and re.search(r"[@#]|\?(?!api-version=[\w.-]+$)", value):
             raise ValueError(
-                "It may hold no password and no query, since settings are committed and "
-                "published. Put the key in the environment variable TOPICMILL_LLM_KEY"
+                "It may hold no password, and no query but api-version, since settings are "
+                "committed and published. Put the key in the environment variable TOPICMILL_LLM_KEY"
             )
         if value and not re.fullmatch(r"https?://[^\s/]\S*", value):
             raise ValueError("Write it as http://localhost:8080/v1")
