@@ -2,19 +2,25 @@
 
 import random
 import sqlite3
+import time
 import traceback
 from contextlib import closing
 from http.server import BaseHTTPRequestHandler
 
+import aiohttp
 import polars as pl
 import pytest
+from sqlalchemy.exc import OperationalError
 
 from tests.mock_server import serving
 from topicmill.cli import main
 from topicmill.errors import InputError, PassingError
 from topicmill.pipeline.create import _anchor_paths
 from topicmill.settings.params import Params, load_params, override, with_source
+from topicmill.settings.sections import IngestSettings
 from topicmill.sources import snapshots
+from topicmill.sources.buckets import Bucket
+from topicmill.sources.databases import Database
 from topicmill.tasks import ingest, survey
 from topicmill.workspace.paths import SOURCE_LISTING, Workspace
 from topicmill.workspace.schemas import DOCUMENTS
@@ -125,6 +131,9 @@ def test_the_listing_changes_with_the_rows_alone(tickets, tmp_path):
     [
         "postgresql://me:hunter2@127.0.0.1/db",
         "postgresql://me@corp:hunter2/x@127.0.0.1/db",
+        "postgresql://an:8/hunter2+zXw@127.0.0.1/db",
+        "postgresql://an:8/a?user=hunter2@127.0.0.1/db",
+        "oracle://an/hunter2@127.0.0.1",
         "postgresql://127.0.0.1/db?sslmode=require&password=hunter2",
         "mssql+pyodbc:///?odbc_connect=UID%3Dme%3BPWD%3Dhunter2",
         "zip://*.csv::s3://KEY:hunter2@exports/a.zip",
@@ -192,3 +201,68 @@ def test_a_reply_that_is_cut_short_is_retried_and_never_read(read, no_waiting, m
         cuts += [17] * 3
         with pytest.raises(PassingError, match="just now"):
             read(f"{url}/a.csv")
+
+
+@pytest.fixture
+def site():
+    """`of_head` overrides the headers of an answer to HEAD."""
+
+    class Site(BaseHTTPRequestHandler):
+        content, marks, of_head, pause, fetched = b"text\nfirst words\n", {}, {}, 0, []
+
+        def do_HEAD(self):
+            self.send_response(200)
+            own = self.of_head if self.command == "HEAD" else {}
+            for header in ({"Content-Length": len(self.content)} | self.marks | own).items():
+                self.send_header(*header)
+            self.end_headers()
+
+        def do_GET(self):
+            self.fetched.append(self.path)
+            self.do_HEAD()
+            time.sleep(self.pause)
+            self.wfile.write(self.content)
+
+    with serving(Site) as Site.url:
+        yield Site
+
+
+def fetched(url, folder):
+    bucket = Bucket(f"{url}/a.csv", folder)
+    return bucket.fetch(bucket.listing())["."].read_bytes()
+
+
+def test_a_web_source_goes_through_the_proxy(site, tmp_path, monkeypatch, no_waiting):
+    for name, value in {"http_proxy": site.url, "no_proxy": ""}.items():
+        monkeypatch.setenv(name, value)
+    with serving(BaseHTTPRequestHandler) as behind:
+        assert fetched(behind, tmp_path) == site.content
+    assert site.fetched[0] == f"{behind}/a.csv"
+
+
+def test_a_download_has_no_limit_in_all(site, tmp_path, monkeypatch, no_waiting):
+    monkeypatch.setattr(aiohttp.client, "DEFAULT_TIMEOUT", aiohttp.ClientTimeout(total=0.05))
+    site.pause = 0.1
+    assert fetched(site.url, tmp_path) == site.content
+
+
+def test_last_modified_spares_a_download_and_hides_no_change(site, tmp_path):
+    site.marks = {"Last-Modified": "Tue, 12 Mar 2024 10:00:00 GMT"}
+    assert fetched(site.url, tmp_path) == fetched(site.url, tmp_path) and len(site.fetched) == 1
+    site.marks, site.content = {"Last-Modified": "Tue, 12 Mar 2024 10:00:01 GMT"}, b"x" * 17
+    assert fetched(site.url, tmp_path) == site.content
+
+
+def test_an_empty_answer_to_head_says_nothing_of_the_file(site, tmp_path, no_waiting):
+    site.of_head = {"Content-Length": 0, "ETag": "of nothing"}
+    for site.content in b"text\nold\n", b"text\nnew\n":
+        assert fetched(site.url, tmp_path) == site.content
+
+
+@pytest.mark.parametrize(
+    ("code", "kind"),
+    [(1052, InputError), (1142, InputError), (1792, InputError), (2013, PassingError)],
+)
+def test_of_mysqls_operational_errors_only_some_may_pass(tmp_path, code, kind):
+    database = Database("mysql+pymysql://127.0.0.1/db", IngestSettings(), tmp_path, tmp_path)
+    assert type(database._explain(OperationalError("SELECT", None, Exception(code, "x")))) is kind

@@ -5,6 +5,7 @@ import sqlite3
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
+from dataclasses import replace
 
 import polars as pl
 import pytest
@@ -102,6 +103,35 @@ def test_postgresqls_types_become_text_and_nothing_may_write(database, read):
         with pytest.raises(InputError, match=cause):
             read(database.url, query=query)
     assert execute(database, "SELECT count(*) FROM notes") == [(1,)]
+
+
+def test_a_sql_ascii_database_is_read_whatever_its_bytes(database, read):
+    execute(database, "CREATE DATABASE legacy ENCODING 'SQL_ASCII' TEMPLATE template0")
+    url = database.url.removesuffix("postgres") + "legacy"
+    with connect(replace(database, url=f"{url}?client_encoding=utf8")) as connection:
+        connection.execute(
+            "CREATE TABLE t AS SELECT 1 AS n, 'thé vert' AS \"résumé\" "
+            "UNION SELECT 2, convert_from('caf\\351 noir', 'SQL_ASCII')"
+        )
+    for query in None, 'SELECT n, "résumé" FROM t':
+        texts = read(url, query=query, text_column="résumé")["text"]
+        assert texts.to_list() == ["thé vert", "café noir"]
+
+
+def test_times_that_python_lacks_stay_text(database, read):
+    times = {"timestamp": "infinity", "timestamptz": "-infinity", "date": "0044-03-15 BC"}
+    cells = ", ".join(f"'{value}'::{kind} AS a_{kind}" for kind, value in times.items())
+    [row] = read(database.url, query=f"SELECT 'some words' AS text, {cells}")["cells"]
+    assert [cell["value"] for cell in row[1:]] == list(times.values())
+
+
+def test_a_table_is_found_whatever_its_capitals(database, read):
+    execute(database, 'CREATE SCHEMA "Desk"')
+    for name in "Calls", '"Mails"', '"Desk"."Old Notes"', '"Twin"', "twin":
+        execute(database, f"CREATE VIEW {name} AS SELECT '{name}'::text AS text")
+    asked = {"Calls": "Calls", "mails": '"Mails"', 'desk."Old Notes"': '"Desk"."Old Notes"'}
+    for query, name in (asked | {"Twin": '"Twin"', "twin": "twin"}).items():
+        assert read(database.url, query=query, text_column="text")["text"].item() == name
 
 
 def test_a_lost_connection_is_retried_from_the_start(database, read, no_waiting, caplog):

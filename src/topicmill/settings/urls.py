@@ -11,8 +11,15 @@ _SECRET = re.compile(
     r"://[^/]*:(?!\d+/)[^@]*@"
     # In these, a name alone before the host is a token.
     r"|\b(?:https?|s3a?)://[^/]*@"
-    r"|://.*[?&;=](?:\w*(?:password|passwd|pwd|secret|token|signature|credential)\w*|sig"
-    r"|\w*(?:api|access|account)[_-]?key\w*|key|x-(?:amz|goog)-[\w-]+)=",
+    r"|://.*[?&;=][ +]*"
+    r"(?:\w*(?:password|passwd|passphrase|pwd|secret|token|signature|credential)\w*|sig|pass|auth|jwt"
+    r"|\w*(?:api|access|account)[_-]?key\w*|key|x-(?:amz|goog)-[\w-]+) *=",
+    re.IGNORECASE,
+)
+# `an:8/Kq@host` could also be a port and a path, and Oracle's users write `an/Kq@host`. Only an
+# `@` in a user's name at the end of the query is surely neither.
+_MAY_BE_SECRET = re.compile(
+    r"(?:://[^/]*:|^oracle[\w+]*://[^/@]*/)(?![^@]*[?&]user(?:name)?=[^@/]*@[^@/]*$)[^@]*@",
     re.IGNORECASE,
 )
 
@@ -30,11 +37,12 @@ def split_archive(source: str | None) -> tuple[str | None, str]:
 
 
 def without_secrets(source: str | None) -> str | None:
-    if source and (_SECRET.search(source) or _SECRET.search(unquote(source))):
+    url = source or ""
+    if _MAY_BE_SECRET.search(url) or _SECRET.search(url) or _SECRET.search(unquote(url)):
         raise ValueError(
             "The URL holds a password or a key, and settings are committed and published. Take it "
             f"out. Put a database's password in the environment variable {PASSWORD_VARIABLE} or "
             "in ~/.pgpass, and a bucket's keys in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY or "
-            "in ~/.aws/credentials"
+            "in ~/.aws/credentials. Write an @ that is part of a path as %40"
         )
     return source

@@ -5,7 +5,8 @@ import hashlib
 import os
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from email.utils import parsedate_to_datetime
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -18,6 +19,7 @@ from topicmill.sources.listing import WILDCARD, is_data, matching
 from topicmill.sources.remote import WHOLE, Listing, cause_of, keep_only, retried
 
 _THREADS = 8
+_SECONDS_TO_CONNECT, _SECONDS_OF_SILENCE = 30, 300
 # What file systems call the mark of a version, best first. An ETag outlasts a second upload.
 _MARKS = ("ETag", "etag", "md5Hash", "generation", "LastModified", "last_modified", "mtime")
 _NO_KEYS = ("NoCredentialsError", "PartialCredentialsError", "ProfileNotFound")
@@ -61,8 +63,11 @@ class Bucket:
     def _system(self) -> Any:
         from fsspec import url_to_fs
 
+        options = {"client_kwargs": _web_client()} if self._is_web else {}
         try:
-            return url_to_fs(self._url, skip_instance_cache=True, use_listings_cache=False)[0]
+            return url_to_fs(
+                self._url, skip_instance_cache=True, use_listings_cache=False, **options
+            )[0]
         except ImportError as error:
             if scheme_of(self._url) in ("s3", "s3a"):
                 raise InputError("To read S3, install topicmill with its `s3` extra.") from error
@@ -78,7 +83,9 @@ class Bucket:
     def _find(self) -> dict[str, dict[str, Any]]:
         system = self._system
         if self._is_web:
-            return {WHOLE: system.info(self._url)}
+            info = system.info(self._url)
+            # Some servers answer HEAD with the length and the ETag of an empty body.
+            return {WHOLE: info | {"size": None, "ETag": None} if info["size"] == 0 else info}
         path = system._strip_protocol(self._url)
         wild = WILDCARD.search(path)
         # A name such as "export [1].csv" that exists is a name, not a pattern.
@@ -106,8 +113,17 @@ class Bucket:
         info = self._found[name]
         if mark := next((info[key] for key in _MARKS if info.get(key)), None):
             return hashlib.md5(f"{mark} {info['size']}".encode()).hexdigest()
-        # Nothing but its content tells whether it has changed.
+        # Its content tells whether it has changed. Last-Modified only spares a download, as
+        # a server that makes the file on demand gives the time of asking.
+        modified = _last_modified(info)
+        for copy in self._folder.glob("*") if modified else ():
+            status = copy.stat()
+            is_same = status.st_mtime == modified and info["size"] in (None, status.st_size)
+            if is_same and copy == self._copy_of(name, version := file_digest(copy)):
+                return version
         self._download(name, fresh := self._copy_of(name, None))
+        if modified:
+            os.utime(fresh, (modified, modified))
         fresh.replace(self._copy_of(name, version := file_digest(fresh)))
         return version
 
@@ -158,6 +174,20 @@ class Bucket:
         if type(error) is ValueError or type(error).__name__ == "ParamValidationError":
             return InputError(f"{self._url} cannot be read ({cause}). Check ingest.source.")
         return PassingError(f"{self._url} could not be read just now: {cause}.")
+
+
+def _web_client() -> dict[str, Any]:
+    """By default aiohttp ignores the proxy variables, and gives a download five minutes in all."""
+    from aiohttp import ClientTimeout
+
+    timeout = ClientTimeout(sock_connect=_SECONDS_TO_CONNECT, sock_read=_SECONDS_OF_SILENCE)
+    return {"trust_env": True, "timeout": timeout}
+
+
+def _last_modified(info: dict[str, Any]) -> float | None:
+    with suppress(ValueError, OverflowError):
+        return parsedate_to_datetime(info.get("Last-Modified", "")).timestamp()
+    return None
 
 
 def _by_folder(name: str) -> list[str]:

@@ -16,7 +16,7 @@ from topicmill.sources.remote import WHOLE, Listing, cause_of, keep_only, retrie
 
 _BUILT_IN = ("sqlite", "postgresql", "postgres", "mysql", "mariadb", "mssql", "oracle")
 _SQLITE_FILE = re.compile(r"(sqlite(?:\+\w+)?:///)([^?]+)(.*)", re.IGNORECASE)
-_TABLE_NAME = re.compile(r"(?:(\w+)\.)?(\w+)")
+_TABLE_NAME = re.compile(r'(?:(\w+|"[^"]+")\.)?(\w+|"[^"]+")')
 _FIRST_ROWS, _MOST_ROWS, _FETCH_CHARACTERS = 10, 10_000, 8_000_000
 # Without these, a server that vanishes is waited for during hours.
 _POSTGRESQL_PATIENCE = {
@@ -25,6 +25,10 @@ _POSTGRESQL_PATIENCE = {
     "keepalives_interval": "10",
     "keepalives_count": "3",
 }
+# MySQL's drivers call nearly every error operational. These are the ones that may pass: too many
+# connections, a shutdown, the network, locks, a killed query, and a server that is away.
+_MYSQL_PASSING = {1040, 1203, 1053, *range(1158, 1162), 1205, 1213, 1317, 1927}
+_MYSQL_PASSING |= {2002, 2003, 2006, 2013, 2055, 4031}
 _LOGIN = re.compile("password|authenticat|access denied|login failed|pg_hba", re.IGNORECASE)
 _NO_SUCH = re.compile("does not exist|unknown (database|column)|permission denied", re.IGNORECASE)
 
@@ -76,9 +80,9 @@ class Database:
         try:
             # Nothing is committed, so even a database with no read-only mode is rolled back.
             with engine.connect() as connection:
-                result = self._execute(connection)
+                names, result = self._execute(connection)
                 with closing(result):
-                    names, lead = list(result.keys()), self._settings.id_column
+                    lead = self._settings.id_column
                     snapshot = take_snapshot(names, _chunks(result), lead, self._folder, self.name)
         except DBAPIError as error:
             raise self._explain(error) from None
@@ -103,7 +107,9 @@ class Database:
                     raise InputError(
                         "To read PostgreSQL, install topicmill with its `postgresql` extra."
                     )
-                query = _POSTGRESQL_PATIENCE | dict(url.query)
+                # In a SQL_ASCII database, psycopg would otherwise give bytes for all text.
+                encoding = {"client_encoding": os.environ.get("PGCLIENTENCODING", "utf8")}
+                query = _POSTGRESQL_PATIENCE | encoding | dict(url.query)
                 url = url.set(drivername="postgresql+psycopg", query=query)
             engine = create_engine(url, poolclass=NullPool)
         except InputError:
@@ -121,7 +127,7 @@ class Database:
             raise InputError(f"{self._url} names an asynchronous driver. Name a plain one.")
         return engine
 
-    def _execute(self, connection: Any) -> Any:
+    def _execute(self, connection: Any) -> tuple[list[str], Any]:
         dialect = connection.dialect.name
         if dialect == "postgresql":
             connection.execution_options(postgresql_readonly=True)
@@ -133,17 +139,28 @@ class Database:
             connection.exec_driver_sql("SET TRANSACTION READ ONLY")
         # The query goes as it is written: `%` and `:` in it are no placeholders.
         options = {"stream_results": True, "no_parameters": True}
-        result = connection.exec_driver_sql(self._query(connection), execution_options=options)
-        if not result.returns_rows:
+        query = self._query(connection)
+        if connection.dialect.driver == "psycopg":
+            from topicmill.sources.postgresql import execute
+
+            names, result = execute(connection, query, options)
+        else:
+            result = connection.exec_driver_sql(query, execution_options=options)
+            names = list(result.keys()) if result.returns_rows else []
+        if not names:
             raise InputError("ingest.query gives no rows. Write a SELECT.")
-        return result
+        return names, result
 
     def _query(self, connection: Any) -> str:
         from sqlalchemy import inspect
 
         query = (self._settings.query or "").strip().rstrip(";")
         if named := _TABLE_NAME.fullmatch(query):
-            path = [part for part in named.groups() if part]
+            path = [part.strip('"') for part in named.groups() if part]
+            if connection.dialect.driver == "psycopg":
+                from topicmill.sources.postgresql import as_stored
+
+                path = as_stored(inspect(connection), path)
         elif query:
             return query
         elif len(path := sorted(inspect(connection).get_table_names())) != 1:
@@ -158,13 +175,16 @@ class Database:
 
         cause = cause_of(error.orig)
         if self.file:
-            code = getattr(error.orig, "sqlite_errorname", "")
+            code: Any = getattr(error.orig, "sqlite_errorname", "")
             passing = code.startswith(("SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_IOERR"))
         elif error.statement is None and _LOGIN.search(cause):
             return InputError(
                 f"{self._url} refused the login: {cause}. Put the password in the environment "
                 f"variable {PASSWORD_VARIABLE}, or in the driver's usual place, such as ~/.pgpass."
             )
+        elif self._url.lower().startswith(("mysql", "mariadb")):
+            code = next(iter(error.orig.args), None)
+            passing = error.connection_invalidated or code in _MYSQL_PASSING
         else:
             passing = error.connection_invalidated or (
                 isinstance(error, OperationalError | InterfaceError) and not _NO_SUCH.search(cause)
