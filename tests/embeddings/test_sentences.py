@@ -122,6 +122,19 @@ def test_e5_gets_its_prefix_unless_told_otherwise(tiny_model):
     assert np.array_equal(embed_sentences(["card"], e5, prefix="")[0], plain[0])
 
 
+@pytest.mark.parametrize(
+    ("file", "content", "prefix"),
+    [
+        ("README.md", "---\nlicense: mit\n---\n\n# E5-small-v2\n", "query: "),
+        ("config.json", '{"_name_or_path": "intfloat/multilingual-e5-base"}', "query: "),
+        ("README.md", "# Tiny\n## Beside e5-small-v2\n", ""),
+    ],
+)
+def test_a_folder_of_any_name_is_known_by_its_files(tiny_model, file, content, prefix):
+    (tiny_model / file).write_text(content)
+    assert open_model(str(tiny_model)).prefix == prefix
+
+
 def test_a_damaged_or_missing_folder_is_bad_input(tiny_model):
     (tiny_model / "model.safetensors").write_bytes(b"cut short")
     with pytest.raises(InputError, match="could not be loaded"):

@@ -119,4 +119,6 @@ def _needed(files: list[str]) -> list[str]:
     safe = {path.parent for path in weights if path.suffix == ".safetensors"}
     weights = [path for path in weights if path.suffix != ".bin" or path.parent not in safe]
     weights.sort(key=lambda path: path.parent.parts, reverse=True)
-    return [str(path) for path in [*(p for p in paths if p.suffix in _SETTINGS), *weights]]
+    # In a copy of the folder, only the card tells which model it is.
+    settings = [path for path in paths if path.suffix in _SETTINGS or str(path) == "README.md"]
+    return [str(path) for path in [*settings, *weights]]

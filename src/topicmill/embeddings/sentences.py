@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -18,7 +19,12 @@ MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v
 
 BATCH = 1024
 # These families were trained with a prefix that their settings do not declare.
-_PREFIXES = {r"e5-(small|base|large)(?!.*instruct)": "query: ", r"nomic-embed-text": "clustering: "}
+_PREFIXES = {
+    r"e5[-_ ](small|base|large)(?!.*instruct)": "query: ",
+    r"nomic[-_]embed[-_]text": "clustering: ",
+}
+# Where a model's own files name it: its card's title, and where it was saved from.
+_OWN_NAMES = {"README.md": r"(?m)^#+ (.*)", "config.json": r'"_name_or_path":\s*"(.*?)"'}
 
 _Network = Callable[[Sequence[str]], np.ndarray]
 
@@ -63,15 +69,14 @@ def open_model(
     """
     folder = base / Path(model).expanduser()
     if folder.is_dir():
-        name = folder.parent.parent.name if folder.parent.name == "snapshots" else folder.name
-        pinned, revision = model, _digest(folder)
+        names, pinned, revision = _names_of(folder), model, _digest(folder)
     elif model.startswith((".", "/", "~")):
         raise InputError(f"The sentence model's folder {folder} does not exist.")
     else:
         name, folder = _fetch(model)
-        pinned, revision = f"{name}@{folder.name}", folder.name
+        names, pinned, revision = name, f"{name}@{folder.name}", folder.name
     if prefix is None:
-        known = (text for family, text in _PREFIXES.items() if re.search(family, name, re.I))
+        known = (text for family, text in _PREFIXES.items() if re.search(family, names, re.I))
         prefix = next(known, "")
     return SentenceModel(pinned, revision, prefix, folder)
 
@@ -89,6 +94,16 @@ def embed_sentences(
 
 # Within one process a name means one commit.
 _fetch = lru_cache(maxsize=8)(fetch)
+
+
+def _names_of(folder: Path) -> str:
+    """One on each line. A folder may be called anything."""
+    places = (folder, folder.resolve())
+    names = [(p.parent.parent if p.parent.name == "snapshots" else p).name for p in places]
+    for file, pattern in _OWN_NAMES.items():
+        with suppress(OSError):
+            names += re.findall(pattern, (folder / file).read_text("utf-8", "replace"))[:1]
+    return "\n".join(names)
 
 
 def _digest(folder: Path) -> str:
