@@ -35,6 +35,8 @@ def metrics(workspace):
     text = (workspace.operations / "topicmill.prom").read_text()
     samples = [s for family in text_string_to_metric_families(text) for s in family.samples]
     assert {sample.labels.pop("workspace") for sample in samples} == {workspace.root.name}
+    for sample in samples:
+        sample.labels.pop("folder", None)
     return {
         " ".join([s.name.removeprefix("topicmill_"), *s.labels.values()]): s.value for s in samples
     }
@@ -197,6 +199,16 @@ def test_history_has_every_ending_and_sees_that_a_run_was_killed(workspace):
     assert metrics(workspace)["last_success_timestamp_seconds"] == 0
 
 
+def test_workspaces_of_one_name_share_no_series(tmp_path):
+    series = []
+    for team in "ab":
+        (tmp_path / team).mkdir()
+        run_ending_in(workspace := bare_workspace(tmp_path / team / "weekly"), "unchanged")
+        lines = (workspace.operations / "topicmill.prom").read_text().splitlines()
+        series.append({line.rpartition(" ")[0] for line in lines if 'workspace="weekly"' in line})
+    assert series[0] and series[0].isdisjoint(series[1])
+
+
 def test_a_damaged_history_is_set_aside(workspace):
     workspace.operations.mkdir()
     (workspace.operations / "history.parquet").write_bytes(b"PAR1")
@@ -245,6 +257,8 @@ def test_a_recipient_that_fails_costs_the_others_no_message_and_no_repeat(
     workspace, receiver, monkeypatch
 ):
     monkeypatch.setenv(URLS_VARIABLE, f"ntfy://127.0.0.1:{receiver.port}/ann/bob?mode=private")
+    # A later Apprise may lack what is private.
+    monkeypatch.delattr("apprise.NotifyBase._slot", raising=False)
     receiver.failing = ["bob"]
     for ending in (InputError("One."), InputError("Two."), "unchanged"):
         run_ending_in(workspace, ending)

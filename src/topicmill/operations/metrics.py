@@ -13,14 +13,16 @@ from topicmill.workspace.schemas import ALERT_KINDS
 def prometheus_text(status: Status) -> str:
     """Only times are stored, never ages, so the file stays true while nothing runs."""
     registry = CollectorRegistry()
+    # Two workspaces may have the same name.
+    whose = {"workspace": status.name, "folder": str(status.folder.resolve())}
 
     def gauge(name: str, meaning: str, values: Any, label: str | None = None) -> None:
         if values is None:
             return
-        labels = ["workspace", label] if label else ["workspace"]
+        labels = [*whose, label] if label else [*whose]
         family = Gauge(f"topicmill_{name}", meaning, labels, registry=registry)
         for key, value in values.items() if label else [(None, values)]:
-            family.labels(status.name, *([key] if label else [])).set(value)
+            family.labels(*whose.values(), *([key] if label else [])).set(value)
 
     success = status.last_success
     gauge(

@@ -105,13 +105,27 @@ def _send(url: str, message: dict[str, Any]) -> str | None:
 
 
 def _remember_recipients(service: Any, secret: str, taken: list[str]) -> None:
-    """A service notes who took each piece of a message, but Apprise forgets it when it returns."""
+    """A service notes who took each piece of a message, but Apprise forgets it when it returns.
 
-    def mark(key: Any, per_message: bool = False) -> str:
-        piece = service._slot(key, per_message)[0]
-        # A bare object stands for all the recipients, and has no lasting name.
-        name = "all" if type(key) is object else repr(key)
-        return hashlib.sha256(f"{secret} {piece} {name}".encode()).hexdigest()[:16]
+    The three methods are those that Apprise documents for its plugins.
+    """
+    send, piece = service.send, 0
 
-    service.is_delivered = lambda *key, **options: mark(*key, **options) in taken
-    service.mark_delivered = lambda *key, **options: taken.append(mark(*key, **options))
+    def mark(name: str, per_message: bool = False) -> str:
+        whose = f"{secret} {None if per_message else piece} {name}"
+        return hashlib.sha256(whose.encode()).hexdigest()[:16]
+
+    def send_once(**content: Any) -> bool:
+        nonlocal piece
+        piece = content.get("index", piece + 1)
+        if mark("all") not in taken and send(**content):
+            taken.append(mark("all"))
+        return mark("all") in taken
+
+    def mark_delivered(key: Any, per_message: bool = False) -> None:
+        # A bare object is Apprise's own note, and has no lasting name.
+        if type(key) is not object:
+            taken.append(mark(repr(key), per_message))
+
+    service.send, service.mark_delivered = send_once, mark_delivered
+    service.is_delivered = lambda key, per_message=False: mark(repr(key), per_message) in taken

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -42,7 +43,7 @@ class Notice:
 class Status:
     """`manifest` and `changes` are the current release's, and None if there is no whole one."""
 
-    name: str
+    folder: Path
     history: pl.DataFrame
     release: Release | None
     kept: list[str]
@@ -53,6 +54,10 @@ class Status:
     on_disk: list[Notice]
     # For messages on the page. The terminal gets them whole.
     mask: Masker
+
+    @property
+    def name(self) -> str:
+        return self.folder.name
 
     @property
     def last_refresh(self) -> Run | None:
@@ -165,7 +170,7 @@ def read_status(workspace: Workspace) -> Status:
     elif release:
         manifest, changes = release.manifest, release.changes
     return Status(
-        workspace.root.name,
+        workspace.root,
         history,
         release,
         [kept.name for kept in kept_releases(workspace)],
