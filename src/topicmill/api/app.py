@@ -6,16 +6,14 @@ import secrets
 from ipaddress import ip_address
 from typing import Any
 
-import polars as pl
 from fastapi import Depends, FastAPI, HTTPException, Request
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import JSONResponse
 from starlette.requests import ClientDisconnect
 
-from topicmill.api.scorer import CurrentModel, Scorer
-from topicmill.errors import InputError
-from topicmill.model.inputs import as_batches, mark_repeats
-from topicmill.sources.limits import PastLimit
+from topicmill.api.long_requests import LongScorer
+from topicmill.api.scorer import SHORT_CHARACTERS, CurrentModel, Documents, Scorer
+from topicmill.errors import InputError, PassingError
 
 TOKEN_VARIABLE = "TOPICMILL_API_TOKEN"
 MOST_TEXTS = 10_000
@@ -45,11 +43,16 @@ def make_app(current: CurrentModel, token: str | None) -> FastAPI:
 
     # FastAPI's own pages load their scripts from the internet.
     app, scorer = FastAPI(openapi_url=None, dependencies=[Depends(admit)]), Scorer(current)
+    long_scorer = LongScorer(current.root, scorer)
 
     @app.post("/score")
     async def score(request: Request) -> JSONResponse:
         documents = await run_in_threadpool(_documents, await _body(request))
-        return JSONResponse(await asyncio.wrap_future(scorer.submit(documents)))
+        submit = long_scorer.submit if documents.cost > SHORT_CHARACTERS else scorer.submit
+        try:
+            return JSONResponse(await asyncio.wrap_future(submit(documents)))
+        except (InputError, UnicodeError, PassingError) as error:
+            raise HTTPException(503 if type(error) is PassingError else 422, str(error)) from error
 
     @app.get("/topics")
     def topics() -> JSONResponse:
@@ -79,7 +82,7 @@ async def _body(request: Request) -> bytearray:
     return body
 
 
-def _documents(body: bytearray) -> pl.DataFrame:
+def _documents(body: bytearray) -> Documents:
     try:
         content = json.loads(body)
     except (ValueError, RecursionError) as error:
@@ -94,7 +97,8 @@ def _documents(body: bytearray) -> pl.DataFrame:
         raise HTTPException(413, message)
     if ids is not None and not (isinstance(ids, list) and all(type(i) in (str, int) for i in ids)):
         raise HTTPException(422, '"ids" must be a list of strings or whole numbers.')
-    try:
-        return pl.concat(mark_repeats(as_batches(texts, ids)))
-    except (InputError, UnicodeError) as error:
-        raise HTTPException(413 if isinstance(error, PastLimit) else 422, str(error)) from error
+    if not all(isinstance(text, str | None) for text in texts):
+        raise HTTPException(422, '"texts" must be a list of strings.')
+    if ids is not None and len(ids) != len(texts):
+        raise HTTPException(422, f"There are {len(texts):,} texts and {len(ids):,} ids.")
+    return Documents(texts, ids or list(range(len(texts))))

@@ -6,20 +6,22 @@ import time
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import accumulate
+from itertools import islice
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any
 
-import polars as pl
-
 from topicmill.model.topic_model import TopicModel
 from topicmill.workspace.paths import Workspace
 from topicmill.workspace.release import MANIFEST, Release
-from topicmill.workspace.schemas import ASSIGNMENTS
 
 _SECONDS_BEFORE_RETRY = 2
-_BATCH_ROWS = 1000
+# With a sentence model, so much text takes one core about half a second.
+SHORT_CHARACTERS = 4000
+# What a text costs apart from its length, in characters.
+_OVERHEAD = 10
+
+Answer = dict[str, Any]
 
 logger = logging.getLogger(__name__)
 
@@ -28,7 +30,7 @@ class CurrentModel:
     """Each use looks at the link, so no answer is from a release that had been replaced."""
 
     def __init__(self, root: Path) -> None:
-        self._root, self._lock = root, threading.Lock()
+        self.root, self._lock = root, threading.Lock()
         self._loaded = self._signature()
         self._model, self._retry_at = self._load(), 0.0
         # Why the current release is not the one that answers.
@@ -53,14 +55,14 @@ class CurrentModel:
             self.problem, self._retry_at = str(error), time.monotonic() + _SECONDS_BEFORE_RETRY
 
     def _load(self) -> TopicModel:
-        model = TopicModel.load(self._root)
+        model = TopicModel.load(self.root)
         # A sentence model is opened on first use, and one that is missing must show now.
-        model.score([" ".join(model.preprocessor.vocabulary[:20])])
+        model.score([" ".join(terms) for terms in model.topics["terms"][:2]])
         return model
 
     def _signature(self) -> object:
         """The manifest is another file in each release, and after an erasure."""
-        for folder in (Workspace(self._root).current_release, self._root):
+        for folder in (Workspace(self.root).current_release, self.root):
             with suppress(OSError):
                 status = MANIFEST.path(Release(folder)).stat()
                 return status.st_ino, status.st_ctime_ns
@@ -68,20 +70,51 @@ class CurrentModel:
 
 
 @dataclass(frozen=True)
+class Documents:
+    """One request's texts, each with its id."""
+
+    texts: list[str | None]
+    ids: list[str | int]
+
+    @property
+    def cost(self) -> int:
+        return sum(len(text or "") + _OVERHEAD for text in self.texts)
+
+
+def score_together(model: TopicModel, requests: list[Documents]) -> list[Answer]:
+    """Each answer is what its request would get alone."""
+    texts = [text for request in requests for text in request.texts]
+    ids = [name for request in requests for name in request.ids]
+    rows = iter(model.score(texts, ids).iter_rows(named=True))
+    answers: list[Answer] = []
+    for request in requests:
+        own = list(islice(rows, len(request.texts)))
+        # A text is a duplicate only of one in its own request.
+        if own and own[0]["status"] == "duplicate":
+            own[0]["status"] = "scored"
+        if answers and any(
+            row["status"] == "duplicate" and request.texts[n] not in request.texts[:n]
+            for n, row in enumerate(own)
+        ):
+            own = model.score(request.texts, request.ids).to_dicts()
+        answers.append({"release": model.release, "results": own})
+    return answers
+
+
+@dataclass(frozen=True)
 class _Job:
-    documents: pl.DataFrame
-    answer: Future[dict[str, Any]] = field(default_factory=Future)
+    documents: Documents
+    answer: Future[Answer] = field(default_factory=Future)
 
 
 class Scorer:
-    """One thread takes all waiting requests at once, as sixteen texts cost little more than one."""
+    """One thread takes the waiting requests at once, as sixteen texts cost little more than one."""
 
     def __init__(self, current: CurrentModel) -> None:
         self._current, self._waiting = current, SimpleQueue[_Job]()
         threading.Thread(target=self._work, daemon=True).start()
 
-    def submit(self, documents: pl.DataFrame) -> Future[dict[str, Any]]:
-        """`documents` is one request's batch, from `mark_repeats`."""
+    def submit(self, documents: Documents) -> Future[Answer]:
         self._waiting.put(job := _Job(documents))
         return job.answer
 
@@ -89,16 +122,14 @@ class Scorer:
         while True:
             jobs = [self._waiting.get()]
             with suppress(Empty):
-                while sum(job.documents.height for job in jobs) < _BATCH_ROWS:
+                while sum(job.documents.cost for job in jobs) < SHORT_CHARACTERS:
                     jobs.append(self._waiting.get_nowait())
             if jobs := [job for job in jobs if job.answer.set_running_or_notify_cancel()]:
                 self._answer(jobs)
 
     def _answer(self, jobs: list[_Job]) -> None:
         try:
-            model = self._current.get()
-            scored = model.assign(pl.concat(job.documents for job in jobs))
-            rows = ASSIGNMENTS.conform(scored).to_pylist()
+            answers = score_together(self._current.get(), [job.documents for job in jobs])
         except Exception as error:
             for job in jobs:
                 if len(jobs) > 1:  # One request must not fail its neighbours.
@@ -106,7 +137,5 @@ class Scorer:
                 else:
                     job.answer.set_exception(error)
             return
-        ends = accumulate(job.documents.height for job in jobs)
-        for job, end in zip(jobs, ends, strict=True):
-            results = rows[end - job.documents.height : end]
-            job.answer.set_result({"release": model.release, "results": results})
+        for job, answer in zip(jobs, answers, strict=True):
+            job.answer.set_result(answer)
