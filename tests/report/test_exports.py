@@ -6,7 +6,6 @@ import pyarrow as pa
 import pytest
 
 from tests.report.awkward import FORMULA, MARKUP, RICH_TEXT
-from topicmill.errors import InputError
 from topicmill.workspace import exports
 from topicmill.workspace.tables import declare
 
@@ -22,7 +21,7 @@ def written(path, rows=ROWS):
 
 
 def test_csv_disarms_formulas_and_nothing_else(tmp_path):
-    with written(tmp_path / "out.csv").open(newline="", encoding="utf-8") as file:
+    with written(tmp_path / "out.csv").open(newline="", encoding="utf-8-sig") as file:
         rows = list(csv.DictReader(file))
     assert [row["text"] for row in rows] == [f"'{text}" for text in RUNNABLE] + HARMLESS
     assert [row["number"] for row in rows[:3]] == ["", "-1", "0"]
@@ -47,9 +46,16 @@ def test_rows_past_a_sheet_go_on_in_the_next(tmp_path, monkeypatch):
     assert pl.concat(sheets.values()).equals(ROWS)
 
 
-def test_too_much_for_a_cell_is_refused_and_the_old_file_stays(tmp_path):
-    path = written(tmp_path / "out.xlsx")
-    before = path.read_bytes()
-    with pytest.raises(InputError, match="32,767 characters"):
-        written(path, pl.DataFrame({"text": "x" * 40_000, "number": 1}))
-    assert path.read_bytes() == before and list(tmp_path.iterdir()) == [path]
+def test_csv_tells_excel_its_encoding(tmp_path):
+    assert written(tmp_path / "out.csv").read_bytes().startswith(b"\xef\xbb\xbftext,")
+
+
+@pytest.mark.parametrize(
+    ("text", "parts"), [("🙂" * 20_000, 2), ("x" * 32_767, 1), ("é🙂" * 30_000, 3)], ids=range(3)
+)
+def test_a_long_text_goes_on_in_the_next_cells(tmp_path, text, parts):
+    rows = pl.DataFrame({"text": ["short"] * 4 + [text], "number": range(5)})
+    sheet = pl.read_excel(written(tmp_path / "out.xlsx", rows))
+    assert sheet.columns == [*["text", "text (part 2)", "text (part 3)"][:parts], "number"]
+    *cells, number = sheet.row(-1)
+    assert "".join(cells) == text and number == 4

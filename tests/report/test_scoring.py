@@ -66,7 +66,7 @@ def test_long_documents_and_derived_ids_agree_too(tmp_path):
 def test_formulas_stay_text_in_exports(finished, tmp_path):
     for name in ("out.csv", "out.xlsx"):
         assert score(finished, finished.root.parent / FILE_NAME, tmp_path / name) == 0
-    with (tmp_path / "out.csv").open(newline="", encoding="utf-8") as file:
+    with (tmp_path / "out.csv").open(newline="", encoding="utf-8-sig") as file:
         rows = list(csv.DictReader(file))
     assert rows[0]["doc_id"] == f"'{FORMULA}"
     assert {row["topic_name"] for row in rows if row["topic_id"] == "1"} == {f"'{FORMULA}"}

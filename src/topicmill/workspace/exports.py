@@ -1,10 +1,13 @@
 """Writing a declared table for other programs. In a spreadsheet, its text stays text."""
 
-from collections.abc import Callable, Iterable, Sequence
+import logging
+from codecs import BOM_UTF8
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
-from itertools import chain, islice
+from itertools import chain, count, islice
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any
 
 import polars as pl
@@ -16,10 +19,15 @@ from topicmill.workspace.atomic import replacing
 from topicmill.workspace.tables import Table
 
 MOST_SHEET_ROWS = 1_048_575
-MOST_CELL_CHARACTERS = 32_767
+# Callers need not cut a text: the writer does, since only it counts as Excel does.
+MOST_CELL_CHARACTERS = 2**31
+# Of UTF-16, in which an emoji takes two.
+_CELL_UNITS = 32_767
 _MOST_SHEET_COLUMNS = 16_384
 _FORMULA = r"^\s*[=+\-@＝＋－＠]|^[\t\r]"
 _NUMBER = r"^[+-]?[0-9]+(\.[0-9]+)?$"
+
+logger = logging.getLogger(__name__)
 
 Exporter = Callable[[Table, Iterable[pl.DataFrame], Path], None]
 
@@ -41,6 +49,8 @@ def _parquet(table: Table, batches: Iterable[pl.DataFrame], path: Path) -> None:
 def _csv(table: Table, batches: Iterable[pl.DataFrame], path: Path) -> None:
     header = pl.DataFrame([table.schema.names], orient="row")
     with replacing(path) as partial, partial.open("wb") as file:
+        # Without it, Excel reads the file in the machine's code page.
+        file.write(BOM_UTF8)
         for rows in chain([header], (_by_position(table, batch) for batch in batches)):
             rows.with_columns(_defused(pl.col(pl.String))).write_csv(file, include_header=False)
 
@@ -58,12 +68,68 @@ def _by_position(table: Table, batch: pl.DataFrame) -> pl.DataFrame:
 
 
 def _xlsx(table: Table, batches: Iterable[pl.DataFrame], path: Path) -> None:
+    """A text past a cell's limit goes on in further columns. The header needs their number."""
+    widths = [1] * len(table.schema)
+    with TemporaryFile() as spool:
+        with pa.ipc.new_stream(spool, table.schema) as writer:
+            for batch in batches:
+                writer.write(table.conform(batch))
+                widths = list(map(max, widths, map(_width, _by_position(table, batch))))
+        spool.seek(0)
+        parts = (
+            zip(*(column.to_pylist() for column in part.columns), strict=True)
+            for part in pa.ipc.open_stream(spool)
+        )
+        rows: Iterator[Sequence[Any]] = chain.from_iterable(parts)
+        if max(widths) > 1:
+            table, rows = _widened(table, widths), (_spread(row, widths) for row in rows)
+        _write_book(table, rows, path)
+
+
+def _width(column: pl.Series) -> int:
+    if column.dtype != pl.String:
+        return 1
+    return max(
+        (len(_cut(t)) for t in column.filter(column.str.len_bytes() > _CELL_UNITS)), default=1
+    )
+
+
+def _cut(text: str) -> list[str]:
+    units, parts, start = text.encode("utf-16-le"), [], 0
+    while start < len(units):
+        # Half an emoji is dropped here, and so opens the next part.
+        parts.append(units[start : start + 2 * _CELL_UNITS].decode("utf-16-le", "ignore"))
+        start += len(parts[-1].encode("utf-16-le"))
+    return parts
+
+
+def _spread(row: Sequence[Any], widths: list[int]) -> list[Any]:
+    cells: list[Any] = []
+    for value, width in zip(row, widths, strict=True):
+        parts = _cut(value or "") if width > 1 else [value]
+        cells += parts + [None] * (width - len(parts))
+    return cells
+
+
+def _widened(table: Table, widths: list[int]) -> Table:
+    fields = []
+    for field, width in zip(table.schema, widths, strict=True):
+        titles = (f"{field.name} (part {n})" for n in count(2))
+        more = list(islice((t for t in titles if t not in table.schema.names), width - 1))
+        if more:
+            logger.warning("Texts that are too long for a cell go on in: %s.", ", ".join(more))
+        fields += [field, *map(field.with_name, more)]
+    return replace(table, schema=pa.schema(fields))
+
+
+def _write_book(table: Table, rows: Iterator[Sequence[Any]], path: Path) -> None:
     """Rows past a sheet's limit go on in the next sheet."""
     if len(table.schema) > _MOST_SHEET_COLUMNS:
         raise InputError(
             f"A sheet holds at most {_MOST_SHEET_COLUMNS:,} columns. Write .parquet or .csv."
         )
-    rows = (row for batch in batches for row in _by_position(table, batch).iter_rows())
+    if any(len(_cut(name)) > 1 for name in table.schema.names):
+        raise InputError("A column's name is too long for a cell. Write .parquet or .csv.")
     with (
         replacing(path) as partial,
         partial.open("wb") as file,
@@ -94,11 +160,6 @@ def _fill_sheet(
                 sheet.write_number(row, column, value)
             elif not value:
                 continue
-            elif len(value) > MOST_CELL_CHARACTERS:
-                raise InputError(
-                    f"A cell holds at most {MOST_CELL_CHARACTERS:,} characters, and an id or name "
-                    "is longer. Check ingest.id_column, or write .parquet or .csv instead."
-                )
             elif value.startswith("<r>"):
                 # XlsxWriter would take this for its own XML, and write it unescaped.
                 sheet.write_rich_string(row, column, value[0], plain, value[1:])
