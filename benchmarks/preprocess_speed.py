@@ -25,10 +25,10 @@ from sklearn.feature_extraction.text import CountVectorizer
 from topicmill.settings.params import Params, override, render
 from topicmill.sources.listing import source_root
 from topicmill.sources.prepared import sample_rows
-from topicmill.tasks import ingest, preprocess, survey
-from topicmill.text.languages import stop_words
 from topicmill.store.paths import Workspace
 from topicmill.store.schemas import VOCABULARY
+from topicmill.tasks import ingest, preprocess, survey
+from topicmill.text.languages import stop_words
 
 WORDS_PER_DOCUMENT = 100
 LEAST_DOCUMENTS = 5

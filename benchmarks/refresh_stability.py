@@ -10,10 +10,10 @@ from pathlib import Path
 import polars as pl
 
 from benchmarks.refresh_support import feed, new_workspace, newsgroups
-from topicmill.store.baseline import TRAINED
 from topicmill.evaluation.clustering import purity
 from topicmill.flows.start import refresh
 from topicmill.operations.history import Run
+from topicmill.store.baseline import TRAINED
 from topicmill.store.paths import Workspace
 from topicmill.store.release import current_release
 from topicmill.store.schemas import ASSIGNMENTS, TOPICS

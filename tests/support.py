@@ -88,7 +88,7 @@ def run_in_process(root, stages=None):
 
     workspace = Workspace.open(root)
     for stage in stages or STAGES:
-        run_by_name(workspace, stage, alone=not stages)
+        run_by_name(workspace, stage)
     return workspace
 
 

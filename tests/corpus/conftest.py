@@ -4,8 +4,8 @@ import pytest
 from topicmill.settings.params import Params, override
 from topicmill.settings.sections import IngestSettings
 from topicmill.sources.reader import SourceReader
-from topicmill.tasks import ingest, preprocess, survey
 from topicmill.store.paths import Workspace
+from topicmill.tasks import ingest, preprocess, survey
 
 
 @pytest.fixture

@@ -11,10 +11,10 @@ from tests.support import planted_rows, write_csv
 from topicmill.embeddings.sentences import MULTILINGUAL_MODEL, open_model
 from topicmill.errors import InputError, PassingError
 from topicmill.settings.sections import PreprocessSettings
+from topicmill.store.paths import PREPROCESSOR
 from topicmill.text.mix import language_mix
 from topicmill.text.preprocessor import Preprocessor
 from topicmill.text.words import WordRules
-from topicmill.store.paths import PREPROCESSOR
 
 TEXTS = {
     "The soldiers die in the war, and the hat is lost": "en",

@@ -12,11 +12,11 @@ from polars.testing import assert_frame_equal
 from tests.support import planted_rows, theme_words, write_csv
 from topicmill.errors import InputError
 from topicmill.sources import reader
-from topicmill.text.preprocessor import Preprocessor
-from topicmill.text.words import WordRules
 from topicmill.store.paths import PREPROCESSOR
 from topicmill.store.reading import read_terms
 from topicmill.store.schemas import DOCUMENT_STATUS, DOCUMENTS, PASSAGES, VOCABULARY
+from topicmill.text.preprocessor import Preprocessor
+from topicmill.text.words import WordRules
 
 
 @pytest.fixture(autouse=True)

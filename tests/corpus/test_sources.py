@@ -13,10 +13,10 @@ from scipy import sparse
 from topicmill.errors import InputError, PassingError
 from topicmill.sources import pages
 from topicmill.sources.listing import source_files, source_root
-from topicmill.text.preprocessor import Preprocessor
 from topicmill.store.paths import PREPROCESSOR
 from topicmill.store.reading import read_runs, read_terms
 from topicmill.store.schemas import DOCUMENT_STATUS
+from topicmill.text.preprocessor import Preprocessor
 
 
 def as_pdf(text=None):

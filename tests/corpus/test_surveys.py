@@ -12,7 +12,7 @@ import pyreadstat
 import pytest
 
 from topicmill.errors import InputError
-from topicmill.pipeline.choices import Chooser
+from topicmill.model.choices import Chooser
 from topicmill.pipeline.create import create_workspace
 from topicmill.pipeline.preview import preview
 from topicmill.settings.params import Params, override

@@ -3,9 +3,9 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from topicmill.errors import InputError
 from topicmill.model.curation.arrangement import Arranger
 from topicmill.model.curation.file import Curation
-from topicmill.errors import InputError
 from topicmill.model.registry import GuidedIds, Lineage
 
 

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from topicmill.model.curation.file import Curation, read_curation
 from topicmill.errors import InputError
+from topicmill.model.curation.file import Curation, read_curation
 from topicmill.pipeline.prepare import template
 
 

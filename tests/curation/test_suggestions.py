@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from tests.support import call
+from topicmill.analysis.suggestions import Sample
 from topicmill.model import suggestions
 from topicmill.model.registry import GuidedIds
 from topicmill.model.resemblance import cohesion, unit
-from topicmill.analysis.suggestions import Sample
 from topicmill.naming.spelling import as_written, joined
 from topicmill.pipeline.graph import declared
 from topicmill.report.editing import still_open

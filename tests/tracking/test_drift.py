@@ -7,11 +7,11 @@ from scipy import stats
 
 from topicmill.analysis.alerts import combine, lineage_alerts, off_calendar, topic_alerts
 from topicmill.analysis.batches import Batch, History
-from topicmill.text.calendar import Calendar
-from topicmill.evaluation.shift import Shift
 from topicmill.analysis.bursts import arrived, bursts, volume_alerts
 from topicmill.analysis.stories import story_alerts
+from topicmill.evaluation.shift import Shift
 from topicmill.settings.sections import DriftSettings
+from topicmill.text.calendar import Calendar
 
 TOPICS = {k: {"name": f"topic {k}", "terms": [f"word{k}"], "share": 0.1} for k in range(10)}
 CALENDAR = Calendar.of(["de", "none"])

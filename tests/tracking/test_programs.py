@@ -17,12 +17,12 @@ from benchmarks.refresh_support import new_workspace
 from tests.support import SMALL_RUN, THEMES, call, environment, free_port, planted_rows, write_csv
 from tests.tracking.relay import Relay
 from tests.tracking.support import ids_by_theme, webhook
-from topicmill.store.baseline import Baseline
 from topicmill.operations.history import read_history
 from topicmill.operations.notify import URLS_VARIABLE
 from topicmill.pipeline.graph import STAGES
 from topicmill.releases.standing import results_are_whole
 from topicmill.settings.params import load_params, override, render
+from topicmill.store.baseline import Baseline
 from topicmill.store.paths import Workspace
 from topicmill.store.release import current_release
 from topicmill.store.schemas import TOPICS

@@ -14,7 +14,6 @@ import topicmill
 from tests.support import THEMES, call, planted_rows, write_csv
 from tests.tracking.support import ids_by_theme
 from topicmill import ICATopics
-from topicmill.store.baseline import ECRTM_FILES
 from topicmill.core.fingerprint import file_digest
 from topicmill.errors import GateRefusal, InputError, TopicmillError
 from topicmill.flows.server import Server
@@ -22,6 +21,7 @@ from topicmill.flows.start import refresh
 from topicmill.pipeline.record import summarise_refresh
 from topicmill.releases import recovery
 from topicmill.settings.params import load_params, override, render
+from topicmill.store.baseline import ECRTM_FILES
 from topicmill.store.paths import Workspace
 from topicmill.store.release import current_release, kept_releases
 from topicmill.store.schemas import ASSIGNMENTS, DOCUMENTS, TOPICS

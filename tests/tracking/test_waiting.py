@@ -9,15 +9,15 @@ from benchmarks.rehearsal import QUICK_ICA, Rehearsal
 from tests.support import THEMES, planted_rows
 from topicmill import ECRTM
 from topicmill.changes import sampling, waiting
-from topicmill.topic_model import TopicModel
 from topicmill.pipeline.execute import run_stage
 from topicmill.pipeline.record import _waiting_lines
 from topicmill.sources import reader
-from topicmill.text.identity import text_hashes
 from topicmill.store import schemas, stored
 from topicmill.store.paths import ECRTM_MODEL, ICA_MODEL
 from topicmill.store.reading import read_terms
 from topicmill.store.release import MANIFEST, Release
+from topicmill.text.identity import text_hashes
+from topicmill.topic_model import TopicModel
 
 pytestmark = pytest.mark.integration
 

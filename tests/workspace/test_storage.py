@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from topicmill.core.archive import read_archive, write_archive
 from topicmill.errors import InputError
-from topicmill.model.registry import fresh_ids
 from topicmill.model.names import automatic_name, read_names
+from topicmill.model.registry import fresh_ids
 from topicmill.pipeline.prepare import check
 from topicmill.store.paths import Workspace
 from topicmill.store.tables import declare

@@ -40,7 +40,9 @@ def find_changes(
         if (earlier["doc_id"] == "").all():  # A saved model knows its rows by their texts alone.
             copy = pl.int_range(pl.len()).over("text_hash")
             known = arrivals.select("doc_id", "text_hash", copy=copy)
-            earlier = earlier.with_columns(copy=copy).update(known, on=["text_hash", "copy"]).drop("copy")
+            earlier = (
+                earlier.with_columns(copy=copy).update(known, on=["text_hash", "copy"]).drop("copy")
+            )
     remembered = model.topics.witnesses.filter(pl.col("age") > 0)
     compared = batches(
         verdicts, arrivals, earlier, remembered, past.model.plan.batch if past else 0

@@ -49,9 +49,7 @@ def count_words(results: Results, eras: Facet | None) -> WordCounts:
             [np.bincount(texts[eras.buckets == era], minlength=len(texts))[rows] for era in (0, 1)]
         )
         by_era, sizes = copies @ ((counts @ words_of_terms) > 0), copies.sum(axis=1)
-    return WordCounts(
-        (members @ sample.counts).astype(np.int64), words, by_era, sizes, share
-    )
+    return WordCounts((members @ sample.counts).astype(np.int64), words, by_era, sizes, share)
 
 
 def moved_words(results: Results, counts: WordCounts, eras: Facet) -> list[Record]:

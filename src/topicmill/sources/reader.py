@@ -223,9 +223,7 @@ class SourceReader:
 
     def _lacks_text(self, file: SourceFile) -> bool:
         wanted = self.settings.text_column or self.usual_text
-        return not self._text_column(
-            file, self.settings.model_copy(update={"text_column": wanted})
-        )
+        return not self._text_column(file, self.settings.model_copy(update={"text_column": wanted}))
 
     def _rows(self, scheduler: str | None, findings: Findings) -> Iterator[Row]:
         if self._sample:

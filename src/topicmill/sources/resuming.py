@@ -37,7 +37,11 @@ def resume(
     }
     settings = reader.settings
     # A conversation may span files, and an answer's derived id counts the respondents before.
-    is_linked = settings.conversation_column or settings.speakers or (settings.questions and not settings.id_column)
+    is_linked = (
+        settings.conversation_column
+        or settings.speakers
+        or (settings.questions and not settings.id_column)
+    )
     if is_linked or not same or reader.usual_text != memo.usual_text:
         return None
     if memo.date_evidence:
@@ -50,7 +54,10 @@ def resume(
         new = read(reader)
     except InputError:
         return None  # It may have been judged by too few rows.
-    unread = [*reader.findings.unread, *(line for line in memo.unread if line.partition(": ")[0] in same)]
+    unread = [
+        *reader.findings.unread,
+        *(line for line in memo.unread if line.partition(": ")[0] in same),
+    ]
     reader.findings.unread = [*dict.fromkeys(unread)]
     file, doc_id = pl.col("source_file"), pl.col("doc_id")
     rows = pl.concat([rows.filter(file.is_in(same)), *([new] if new.height else [])])

@@ -73,7 +73,10 @@ def ingest(workspace: Workspace, params: Params) -> None:
     if not store.has("rows", name := frame_digest(rows)):
         store.write("rows", name, rows)
     given = reader.vocabulary and vars(reader.vocabulary)
-    stored.store(CORPUS_MANIFEST.path(workspace), {"rows": name, "given": given, "unread": sorted(reader.findings.unread)})
+    stored.store(
+        CORPUS_MANIFEST.path(workspace),
+        {"rows": name, "given": given, "unread": sorted(reader.findings.unread)},
+    )
     stored.store(note, {"recipe": recipe, "rows": name, "memo": Memo.of(reader)._asdict()})
     keep_only_needed(workspace, store, name)
     logger.info(

@@ -18,7 +18,6 @@ from topicmill.store.parts import find_corpus
 from topicmill.store.paths import ANSWERS, CHANGES, PARAMS, File, Folder, Workspace
 from topicmill.store.release import MANIFEST, Release, current_release
 from topicmill.store.schemas import ARRIVALS, TOPICS
-from topicmill.store.standing import results_are_whole
 
 # What a saved model has in place of params.yaml, with which `score` would read its source.
 SETTINGS = File("settings.json")
@@ -39,11 +38,6 @@ def open_model(
         raise InputError(f"{release.describe(damage)} Run `topicmill refresh` in its workspace.")
     if not TOPICS.path(place).exists():
         raise InputError(f"{root} has no model yet. Train one with `topicmill run`.")
-    if isinstance(place, Workspace) and not results_are_whole(place):
-        raise InputError(
-            f"The last run in {root} did not finish, so its models do not belong together. "
-            "Finish it with `topicmill run`."
-        )
     home = place.root.parents[1] if place.root.parent.name == "releases" else place.root
     folder, name = upgraded(place), release.manifest["release"] if release else None
     past = past_of(
@@ -52,6 +46,11 @@ def open_model(
         since=name or "the last model",
         volumes=stored.load(CHANGES.path(folder))["volumes"],
     )
+    if isinstance(place, Workspace) and not _is_of_one_run(past):
+        raise InputError(
+            f"The last run in {root} did not finish, so its models do not belong together. "
+            "Finish it with `topicmill run`."
+        )
     answers = stored.load(ANSWERS.path(folder))["answers"] if ANSWERS.path(folder).exists() else {}
     return past, _settings(folder), partial(find_corpus, Workspace(home), folder), answers, name
 
@@ -66,6 +65,16 @@ def save_copy(root: Path, past: Past, params: Params) -> None:
     stored.store(CHANGES.path(target), {"volumes": past.volumes})
     stored.store(SETTINGS.path(target), {"settings": params.model_dump(mode="json")})
     ARRIVALS.write(target, past.read_arrivals(None).with_columns(doc_id=pl.lit(""), terms=None))
+
+
+def _is_of_one_run(past: Past) -> bool:
+    """A run that stopped midway can leave a new vocabulary beside an old model."""
+    model = past.model
+    if model.descriptions.settings.get("model", model.digest) != model.digest:
+        return False
+    found = model.descriptions.topics.select("topic_id", first=pl.col("terms").list.first())
+    listed = past.topics.select("topic_id", first=pl.col("terms").list.first())
+    return listed.join(found, listed.columns, "anti", nulls_equal=True).is_empty()
 
 
 def _settings(folder: Folder) -> Params:

@@ -26,7 +26,16 @@ STORED = {
             survey_weight=pa.float64(),
             text_hash=pa.uint64(),
             cells_hash=pa.uint64(),
-            nullable=("label", "date", "group", "source_file", "source_row", "problem", "split", "survey_weight"),
+            nullable=(
+                "label",
+                "date",
+                "group",
+                "source_file",
+                "source_row",
+                "problem",
+                "split",
+                "survey_weight",
+            ),
         ),
         declare(
             "texts",
