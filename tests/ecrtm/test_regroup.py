@@ -12,9 +12,9 @@ POINTS = normalize(np.eye(8)[THEMES] + 0.05 * np.random.default_rng(0).normal(si
 MUDDLED = np.where(THEMES == 1, 0, np.where(np.arange(300) >= 285, 1, THEMES))
 
 
-def regrouped(labels, sizes, most_splits=0, themes=(), points=POINTS):
+def regrouped(labels, sizes, most_splits=0, subjects=(), points=POINTS):
     loyal = np.full(len(labels), LOYALTY)
-    return regroup(points, labels, loyal, sizes, themes, most_splits, np.random.default_rng(0))
+    return regroup(points, labels, loyal, sizes, subjects, most_splits, np.random.default_rng(0))
 
 
 def test_cohesion_is_the_sum_of_the_cosines_with_the_centres():
@@ -35,9 +35,9 @@ def test_nothing_moves_without_leave_or_without_a_clear_gain():
     assert regrouped(np.minimum(THEMES, 4), (5, 5), most_splits=3).born == []
 
 
-def test_a_theme_is_born_only_if_it_is_worth_a_merge():
-    assert regrouped(MUDDLED, (6, 6), themes=[np.flatnonzero(THEMES == 1)]).born == [1]
-    assert regrouped(THEMES, (6, 6), themes=[np.arange(20)]).born == []
+def test_a_subject_takes_the_place_that_the_cheapest_merge_frees():
+    labels, born, _ = regrouped(MUDDLED, (6, 6), subjects=[np.flatnonzero(THEMES == 1)])
+    assert (labels.tolist(), born) == (THEMES.tolist(), [1])
 
 
 def test_an_offer_gathers_a_subject_that_no_split_could():
@@ -57,7 +57,7 @@ def test_one_more_cluster_splits_one():
 def test_any_count_of_clusters_becomes_any_other(seed, n_old, n_new, most_splits):
     random = np.random.default_rng(seed)
     points = normalize(random.normal(size=(4, 3)))[random.integers(4, size=12)]
-    old, themes = random.integers(n_old, size=12), [np.arange(seed % 3)]
-    labels, born, heirs = regrouped(old, (n_old, n_new), most_splits, themes, points)
+    old, subjects = random.integers(n_old, size=12), [np.arange(seed % 3)][: n_new - 1]
+    labels, born, heirs = regrouped(old, (n_old, n_new), most_splits, subjects, points)
     assert {*labels, *heirs, *born} == set(range(n_new))
     assert not set(born) & set(heirs)

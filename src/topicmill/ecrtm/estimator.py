@@ -55,7 +55,7 @@ class ECRTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CountsEstimator):
     topic_embeddings_ : topics × dimensions.
     history_ : for each epoch, a dict of "epoch", "loss", the parts of the loss, and
         "sinkhorn_error".
-    reseeded_topics_ : the topics that the last warm fit gave to a new theme or to part of a split.
+    reseeded_topics_ : the topics that the last warm fit gave to a new subject or part of a split.
     self_check_ : if the last fit compared its start with a fresh one, the `gap` and whether it
         `acted`; else None.
 
@@ -99,9 +99,9 @@ class ECRTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CountsEstimator):
         `word_embeddings` is terms × dimensions; None trains GloVe on X. A warm start keeps its
         own unless it relearns. `sentence_embeddings`, documents × dimensions, join the encoder's
         input, and `transform` then needs them too. `is_new` marks the rows that a warm-started
-        model has not seen. It looks for new themes among them, and checks itself as they add up.
-        If it then relearns, a `hold` of 1 keeps a row in its topic as if it were sure, -1 lets
-        it move freely, and 0 leaves that to its confidence.
+        model has not seen. It looks for new subjects among them, and checks itself as they add
+        up. If it then relearns, a `hold` of 1 keeps a row in its topic as if it were sure, -1
+        lets it move freely, and 0 leaves that to its confidence.
         """
         checks.check_settings(self.get_params())
         device = Device(str(self.device))

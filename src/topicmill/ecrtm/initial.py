@@ -29,14 +29,8 @@ class Sample(NamedTuple):
     points: np.ndarray
 
     @classmethod
-    def draw(
-        cls,
-        corpus: Corpus,
-        words: np.ndarray,
-        rng: np.random.Generator,
-        most: int = _CLUSTERED_DOCUMENTS,
-    ) -> "Sample":
-        rows = corpus.sample(most, rng)
+    def draw(cls, corpus: Corpus, words: np.ndarray, rng: np.random.Generator) -> "Sample":
+        rows = corpus.sample(_CLUSTERED_DOCUMENTS, rng)
         features, sentences = corpus.feature_matrix()[rows], corpus.sentences_of(rows)
         space = Space.of(words, features, sentences)
         return cls(rows, space, space.points(features, sentences))

@@ -14,7 +14,7 @@ from topicmill.ecrtm.clusters import kmeans, membership
 
 # An old point leaves its cluster only for one whose centre is nearer by this much, in cosine.
 LOYALTY, LOYALTY_IF_UNSURE = 0.35, 0.08
-# A split or a birth must gain this many times what the merge that makes room for it loses.
+# A split must gain this many times what the merge that makes room for it loses.
 _CLEAR_GAIN = 1.5
 _SETTLING_ROUNDS = 5
 _SPLIT_TRIES = 3
@@ -29,7 +29,7 @@ class Regrouped(NamedTuple):
 class _Birth(NamedTuple):
     gain: float
     members: np.ndarray
-    parent: int  # -1 for a theme
+    parent: int
 
 
 def cohesion(points: np.ndarray, labels: np.ndarray) -> float:
@@ -41,42 +41,35 @@ def regroup(
     labels: np.ndarray,
     loyalty: np.ndarray,
     sizes: tuple[int, int],
-    themes: Sequence[np.ndarray],
+    subjects: Sequence[np.ndarray],
     most_splits: int,
     rng: np.random.Generator,
     offers: Sequence[np.ndarray] = (),
 ) -> Regrouped:
     """Go from `sizes[0]` clusters to `sizes[1]`, and then trade merges for clear gains.
 
-    `loyalty` is each point's, and 0 for a new one. `themes` are sets of points that may each
-    become a cluster. So may `offers`, but those count as splits, which cannot gather a subject
-    that lies scattered. Clusters keep their numbers as far as their new count allows.
+    `loyalty` is each point's, and 0 for a new one. `subjects`, fewer than `sizes[1]`, are sets of
+    points that each become a cluster. `offers` may, and count as splits, which cannot gather what
+    lies scattered. Clusters keep their numbers as far as their new count allows.
     """
     n_old, n_new = sizes
-    clusters, waiting = _Clusters(points, labels, loyalty, n_old, rng), list(themes)
-    # A theme's points would drag an old cluster after them, and take its place.
-    clusters.settle(frozen=np.concatenate([np.zeros(0, int), *themes]))
+    clusters = _Clusters(points, labels, loyalty, n_old, rng)
+    # First of all, or a subject's points would drag an old cluster after them.
+    for members in subjects:
+        clusters.add(members)
+    clusters.settle()
     while len(clusters.living) > n_new:
-        clusters.merge(*clusters.cheapest_merge()[1:])
-    while True:
-        has_room = len(clusters.living) < n_new
-        births = [clusters.theme(members) for members in waiting]
-        if has_room or most_splits:
-            births += clusters.splits()
-        if most_splits:
-            births += [clusters.offer(members) for members in offers]
-        if not births:
-            break
-        best = max(range(len(births)), key=lambda place: births[place].gain)
-        birth = births[best]
+        clusters.merge(*clusters.cheapest_merge(spared=clusters.born)[1:])
+    while (has_room := len(clusters.living) < n_new) or most_splits:
+        births = clusters.splits() + [clusters.offer(members) for members in offers]
+        birth = max(births, key=lambda birth: birth.gain)
         if not has_room:
             loss, *pair = clusters.cheapest_merge(spared=[birth.parent, *clusters.born])
             if birth.gain <= _CLEAR_GAIN * loss:
                 break
             clusters.merge(*pair)
-            most_splits -= birth.parent >= 0
-        clusters.add(birth)
-        waiting = waiting[:best] + waiting[best + 1 :]
+            most_splits -= 1
+        clusters.add(birth.members)
     clusters.settle()
     return clusters.numbered(n_new)
 
@@ -101,14 +94,11 @@ class _Clusters:
     def born(self) -> list[int]:
         return [cluster for cluster in self.living if cluster >= len(self.heirs)]
 
-    def settle(self, frozen: np.ndarray | None = None) -> None:
-        """Rounds of k-means, in which the `frozen` points pull at no centre."""
-        pulling, loyal = self.points.copy(), np.flatnonzero(self.loyal_to >= 0)
-        if frozen is not None:
-            pulling[frozen] = 0
-        living = np.array(self.living)
+    def settle(self) -> None:
+        """Rounds of k-means."""
+        living, loyal = np.array(self.living), np.flatnonzero(self.loyal_to >= 0)
         for _ in range(_SETTLING_ROUNDS):
-            scores = self.points @ normalize(membership(self.labels, self._count) @ pulling).T
+            scores = self.points @ normalize(self._sums()).T
             scores[loyal, self.loyal_to[loyal]] += self._loyalty[loyal]
             self.labels = living[scores[:, living].argmax(axis=1)]
 
@@ -138,24 +128,21 @@ class _Clusters:
             self._splits[cluster] = self._split(cluster)
         return [self._splits[cluster] for cluster in self.living]
 
-    def theme(self, members: np.ndarray) -> _Birth:
-        own = membership(self.labels[members], self._count) @ self.points[members]
-        sums = self._sums()
-        gain = _lengths(own.sum(axis=0)) + (_lengths(sums - own) - _lengths(sums)).sum()
-        return _Birth(float(gain), members, -1)
-
     def offer(self, members: np.ndarray) -> _Birth:
         """One that holds most of some cluster is that cluster, and nothing new."""
         parts = np.bincount(self.labels[members], minlength=self._count)
         if 2 * (parts / np.bincount(self.labels, minlength=self._count).clip(1)).max() > 1:
             return _Birth(-np.inf, members, 0)
-        return self.theme(members)._replace(parent=int(parts.argmax()))
+        own = membership(self.labels[members], self._count) @ self.points[members]
+        sums = self._sums()
+        gain = _lengths(own.sum(axis=0)) + (_lengths(sums - own) - _lengths(sums)).sum()
+        return _Birth(float(gain), members, int(parts.argmax()))
 
-    def add(self, birth: _Birth) -> None:
-        for cluster in np.unique(self.labels[birth.members]).tolist():
+    def add(self, members: np.ndarray) -> None:
+        for cluster in np.unique(self.labels[members]).tolist():
             self._splits.pop(cluster, None)
-        self.labels[birth.members] = self._count
-        self.loyal_to[birth.members[self.loyal_to[birth.members] >= 0]] = self._count
+        self.labels[members] = self._count
+        self.loyal_to[members[self.loyal_to[members] >= 0]] = self._count
         self.living.append(self._count)
         self._count += 1
 

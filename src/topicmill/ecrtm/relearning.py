@@ -10,11 +10,12 @@ import numpy as np
 from sklearn.preprocessing import normalize
 
 from topicmill.ecrtm.backend import Corpus
-from topicmill.ecrtm.clusters import consensus_clusters, membership, smoothed
+from topicmill.ecrtm.clusters import consensus_clusters, membership, neighbourhoods, smoothed
 from topicmill.ecrtm.fitted import Network
 from topicmill.ecrtm.initial import Clusters, Sample
 from topicmill.ecrtm.regroup import LOYALTY, LOYALTY_IF_UNSURE, cohesion, regroup
-from topicmill.evaluation.themes import new_themes
+from topicmill.ecrtm.space import Space
+from topicmill.ecrtm.subjects import has_changed, new_subjects, rising_terms
 
 logger = logging.getLogger(__name__)
 
@@ -25,11 +26,10 @@ _CHECKED_DOCUMENTS, _CHECKED_PER_TOPIC = 5000, 100
 # Training rightly takes the topics of long texts away from their clusters, so the gap at which a
 # fit acts grows with the documents' mean length in tokens.
 _LENGTHS, _LARGEST_GAPS = (20, 60), (0.01, 0.03)
-# One fit gives at most this share of the topics to new themes, and as many to splits.
+# One fit gives at most this share of the topics to new subjects, and as many to splits.
 _MOST_BORN = 0.1
-# A theme needs this share of an average topic's documents, and at least so many.
-_LEAST_THEME_SHARE, _LEAST_THEME_DOCUMENTS = 0.2, 10
-_LEADING_TERMS = 5
+# A mean word vector hides a subject that one word marks, such as "top" among "card" and "fee".
+_RISING_WEIGHT = np.float32(3)
 _STEADFAST = 2.0  # No two cosines differ by more.
 
 
@@ -65,41 +65,46 @@ def make_plan(
     n_topics: int,
     rng: np.random.Generator,
 ) -> Plan:
-    """`words` gives today's word vectors, which only a check or relearning needs."""
+    """`words` gives today's word vectors, which only new rows or another `n_topics` need."""
     topics = previous.network.main_topics(corpus.counts, corpus.sentences)
     is_new = np.zeros(len(topics), bool) if is_new is None else is_new
     n_before, most_born = len(previous.network.weights["topics"]), math.ceil(_MOST_BORN * n_topics)
     resized, unchecked, check = n_topics != n_before, previous.unchecked + is_new.mean(), None
-    is_due = unchecked >= _CHECK_AFTER * (1 if previous.unchecked else 2)
-    if is_due and is_new.any() and not resized:
-        gap = _gap(corpus, words(), topics, n_topics, rng)
+    if not (is_new.any() or resized):
+        return Plan(topics, unchecked=previous.unchecked)
+
+    is_rising = rising_terms(corpus.counts, is_new)
+    sample = Sample.draw(corpus, words() * _RISING_WEIGHT ** is_rising[:, None], rng)
+    rows, neighbours = sample.rows, neighbourhoods(sample.points, n_topics)
+    points = smoothed(sample.points, n_topics, neighbours)
+    found = new_subjects(points, neighbours, topics[rows], is_new[rows], n_topics, rng)
+    subjects = list(itertools.islice(found, min(most_born, n_topics - 1)))
+    if not resized and unchecked >= _CHECK_AFTER * (1 if previous.unchecked else 2):
+        # A subject that gets its own topic is no reason to disturb the others.
+        others = np.delete(rows, np.concatenate([np.zeros(0, int), *subjects]))
+        gap = _gap(corpus, others, words(), topics, n_topics, rng)
         largest = np.interp(corpus.counts.sum() / len(topics), _LENGTHS, _LARGEST_GAPS)
         check, unchecked = SelfCheck(gap, bool(gap > largest)), 0.0
         logger.info("Self-check: fresh topics would be %+.1f%% more cohesive.", 100 * gap)
     lagging = check is not None and check.acted
-    themes = _themes(previous.network, corpus, is_new, most_born)
-    continuing = Plan(topics, check=check, unchecked=float(unchecked))
-    if not (lagging or themes or resized):
-        return continuing
+    if not (lagging or subjects or resized):
+        return Plan(topics, check=check, unchecked=float(unchecked))
 
-    sample = Sample.draw(corpus, words(), rng)
-    rows, most_splits = sample.rows, most_born if lagging else 0
-    points, sizes = smoothed(sample.points, n_topics), (n_before, n_topics)
-    # Room is made for a theme or another number of topics without disturbing the rest.
-    loyalty, offers = np.full(len(rows), _STEADFAST), []
+    # Room is made for a subject or another number of topics without disturbing the rest.
+    loyalty, offers, most_splits = np.full(len(rows), _STEADFAST), [], 0
     if lagging:
         # Unsure documents are what such a model has to gain, and few rely on their topics.
         loyalty = np.where(previous.is_sure(rows) | (hold[rows] > 0), LOYALTY, LOYALTY_IF_UNSURE)
         loyalty[hold[rows] < 0] = 0
-        offers = _fresh_clusters(sample.points, points, n_topics, rng)
+        # More of the same ends no topic, even if fresh ones would be a little better.
+        uses = corpus.counts[rows][:, is_rising]
+        if is_new[rows].all() or has_changed(uses, topics[rows], is_new[rows]):
+            most_splits, offers = most_born, _fresh_clusters(sample.points, points, n_topics, rng)
     loyalty[is_new[rows]] = 0
-    themes = [np.flatnonzero(np.isin(rows, theme)) for theme in themes]
     labels, born, heirs = regroup(
-        points, topics[rows], loyalty, sizes, themes, most_splits, rng, offers
+        points, topics[rows], loyalty, (n_before, n_topics), subjects, most_splits, rng, offers
     )
-    if not (lagging or born or resized):
-        return continuing
-    if lagging and len(born) >= most_splits:
+    if lagging and len(born) >= most_born:
         unchecked = _CHECK_AFTER  # There may be more to mend than one fit is allowed to.
     logger.info("The topics are learned again. New among them: %d.", len(born))
     clusters = Clusters(sample, labels, np.where(is_new, -1, heirs[topics]))
@@ -107,10 +112,17 @@ def make_plan(
 
 
 def _gap(
-    corpus: Corpus, words: np.ndarray, topics: np.ndarray, n_topics: int, rng: np.random.Generator
+    corpus: Corpus,
+    rows: np.ndarray,
+    words: np.ndarray,
+    topics: np.ndarray,
+    n_topics: int,
+    rng: np.random.Generator,
 ) -> float:
-    """The fresh topics are the clusters that a cold fit of a sample would start from and keep."""
-    rows, _, points = Sample.draw(corpus, words, rng, _checked(n_topics))
+    """The fresh topics are the clusters that a cold fit of some `rows` would start from."""
+    rows = rng.permutation(rows)[: _checked(n_topics)]
+    features, sentences = corpus.feature_matrix()[rows], corpus.sentences_of(rows)
+    points = Space.of(words, features, sentences).points(features, sentences)
     fresh = cohesion(points, consensus_clusters(points, n_topics, rng))
     return 1 - cohesion(points, topics[rows]) / fresh if fresh else 0.0
 
@@ -127,13 +139,3 @@ def _fresh_clusters(
 
 def _checked(n_topics: int) -> int:
     return max(_CHECKED_DOCUMENTS, _CHECKED_PER_TOPIC * n_topics)
-
-
-def _themes(network: Network, corpus: Corpus, is_new: np.ndarray, most: int) -> list[np.ndarray]:
-    features, leading = corpus.feature_matrix(), np.argsort(-network.term_weights(), axis=1)
-    is_covered = np.zeros(features.shape[1], bool)
-    is_covered[leading[:, :_LEADING_TERMS]] = True
-    average_size = np.count_nonzero(np.diff(features.indptr)) / len(leading)
-    least_size = max(_LEAST_THEME_DOCUMENTS, round(_LEAST_THEME_SHARE * average_size))
-    found = new_themes(features, is_new, is_covered, least_size)
-    return list(itertools.islice(found, most))
