@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -81,12 +81,12 @@ class TopicModel:
     @property
     def assignments(self) -> pl.DataFrame:
         """The rows of assignments.parquet, for the data that it was last given."""
-        return pl.DataFrame(ASSIGNMENTS.conform(self._made().assignments))
+        return pl.DataFrame(ASSIGNMENTS.conform(self.edition.assignments))
 
     @property
     def changes(self) -> dict[str, Any]:
         """The content of changes.json: how it differs from the model that it came from."""
-        return self._made().changes
+        return self.edition.changes
 
     @property
     def preprocessor(self) -> "Preprocessor":
@@ -169,7 +169,12 @@ class TopicModel:
     def __getstate__(self) -> dict[str, Any]:
         """A pickle, as for a Dask worker, has the model and not the rows."""
         past = replace(self._past, read_arrivals=_no_rows)
-        return vars(self) | {"_past": past, "_corpus": type(None), "_edition": None}
+        return vars(self) | {
+            "_past": past,
+            "_corpus": type(None),
+            "_edition": None,
+            "edition": None,
+        }
 
     def __repr__(self) -> str:
         topics = self.topics.filter(model="ecrtm")
@@ -200,8 +205,10 @@ class TopicModel:
             make_edition(corpus, params, curation, names, past, answers, home), params, answers
         )
 
-    def _made(self) -> Edition:
-        return self._edition or self.curate({})._made()
+    @cached_property
+    def edition(self) -> Edition:
+        """All the results for the data that it was last given."""
+        return self._edition or self.curate({}).edition
 
 
 def fit(

@@ -29,14 +29,6 @@ class Shift:
         """Adjusted after Benjamini and Hochberg."""
         return stats.false_discovery_control(self.p_values)
 
-    def rose(self, least_ratio: float, false_alarms: float, among: np.ndarray) -> np.ndarray:
-        """Which of these features rose so far, beyond what chance does to any of them all."""
-        found = among & (self.change > 0) & self.large(0, least_ratio)
-        if found.any():
-            some = Shift(self.before[found], self.now[found], self.n_before, self.n_now)
-            found[found] = some.p_values < 2 * false_alarms / len(found)
-        return found
-
     @cached_property
     def p_values(self) -> np.ndarray:
         """Fisher's exact test, two-sided by doubling."""

@@ -6,14 +6,12 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 import polars as pl
 
-from topicmill.evaluation.diversity import top_terms
-from topicmill.evaluation.shift import Shift
+from topicmill.ecrtm.subjects import rising_terms
 from topicmill.model.corpus import Corpus
 from topicmill.model.reading import Reading
 from topicmill.settings.params import Params
 from topicmill.text.calendar import Calendar
 from topicmill.text.masking import masker
-from topicmill.text.passages import positions
 
 if TYPE_CHECKING:
     from topicmill.model.model import Past
@@ -25,12 +23,8 @@ MOST_PASSAGES = 100_000
 # It trains when the texts that it has not learnt from are this share of the corpus, or when this
 # share of those that it has learnt from are gone.
 _MOST_WAITING = _MOST_GONE = 0.5
-# A word marks a new subject if it has risen this far, beyond chance, and is in this share of an
-# average topic's texts. Not all the texts of a subject share a word.
-_LEAST_RISE, _FALSE_ALARMS = 4, 0.001
-_SUBJECT_SHARE, _LEAST_TEXTS = 0.1, 10
-# A rise in one of a topic's first terms is an old subject growing.
-_LEADING_TERMS = 5
+# A word that rose marks a new subject if it is in this share of an average topic's texts.
+_SUBJECT_SHARE, _LEAST_TEXTS = 0.2, 10
 _COMPARED_TEXTS = 10_000
 _WORDS_TOLD = 3
 
@@ -173,13 +167,10 @@ def _new_subject(
     both = pl.concat([old, new]).sort()
     words, has = Reading(corpus, model.preprocessor).words(both)
     is_new = both.is_in(new.implode()).to_numpy()
-    shift = Shift(has[~is_new].sum(axis=0), has[is_new].sum(axis=0), len(old), len(new))
-    leading = top_terms(model.components("ecrtm"), _LEADING_TERMS).ravel()
-    is_led = positions(words, pl.Series(model.preprocessor.vocabulary)[np.unique(leading)]) >= 0
-    is_enough = shift.now * is_waiting.sum() >= least * len(new)
-    rose = shift.rose(_LEAST_RISE, _FALSE_ALARMS, among=is_enough & ~is_led)
+    in_new = has[is_new].sum(axis=0)
+    rose = rising_terms(has, is_new) & (in_new * is_waiting.sum() >= least * len(new))
     calendar, mask = Calendar.of(model.preprocessor.rules.languages), masker(True)
-    ranked = sorted(zip(-shift.change[rose], words.filter(rose), strict=True))
+    ranked = sorted(zip(-in_new[rose], words.filter(rose), strict=True))
     if not (found := [word for _, word in ranked if word not in calendar]):
         return None
     shown = ", ".join(f"“{mask(word)}”" for word in found[:_WORDS_TOLD])

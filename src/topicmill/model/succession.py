@@ -25,5 +25,5 @@ def successor(past: Past, model: ModelName, matching: Matching) -> Lineage:
     born, ids = matching.parents < 0, old.ids[matching.parents]
     ids[born] = fresh_ids(model, int(born.sum()), after=highest)
     events = [{"since": past.since, **asdict(event)} for event in matching.events(old.ids, ids)]
-    logger.info("%d of %d ids are kept, and %d are new.", sum(~born), len(old.ids), sum(born))
+    logger.info("Ids kept: %d of %d. New ids: %d.", sum(~born), len(old.ids), sum(born))
     return Lineage(ids, max(highest, int(ids.max())), old.events + events)
