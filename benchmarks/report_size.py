@@ -19,7 +19,8 @@ import polars as pl
 from playwright.sync_api import Browser, sync_playwright
 
 from benchmarks.corpora import data_folder
-from benchmarks.pipeline_cost import N_TERMS, TERMS, generate, stage_costs
+from benchmarks.pipeline_cost import stage_costs
+from benchmarks.planted import N_TERMS, TERMS, generate
 from tests.support import bare_workspace, run_in_process
 from topicmill.pipeline.graph import STAGES
 from topicmill.store import schemas

@@ -2,19 +2,18 @@
 
 python -m benchmarks.two_years [growing] [window] [quiet] [--counts-alone] [--seed N] [--picture F]
 
-The editors' tags only measure. The stages run in this process, and `--alerts` prints every alert.
+The editors' tags only measure. Every refresh must pass the gate. `--alerts` prints every alert.
 """
 
 import argparse
-import shutil
-import tempfile
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
+import topicmill
 from benchmarks.corpora import data_folder
-from benchmarks.rehearsal import QUICK_ICA, Rehearsal
+from benchmarks.gated import pass_gate
 from benchmarks.short_corpora import short_purity
 from benchmarks.two_years_picture import draw
 
@@ -43,20 +42,35 @@ def purity(rows: pl.DataFrame) -> float:
     return short_purity(rows["tags"], rows["topic_id"].fill_null(-1).to_numpy())
 
 
-def followed(before: pl.DataFrame, now: pl.DataFrame, events: list[dict]) -> float:
-    """The share of old sure rows that kept their topic, or followed its split or merge."""
-    routes = {
-        (event["topic_id"], heir)
-        for event in events
-        if event["kind"] in ("split", "merged")
-        for heir in event["related_ids"]
-    }
-    pairs = before.filter("sure").join(now, on="row")["topic_id", "topic_id_right"].rows()
-    return float(np.mean([old == new or (old, new) in routes for old, new in pairs]))
+class Live:
+    """A model that is refreshed, through the gate. The first refresh makes `init`'s choices."""
+
+    def __init__(self, settings: dict) -> None:
+        self.settings, self.model, self._published = settings, None, None
+
+    def refresh(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Make the `text` of these rows the whole source. Returns them with their topics."""
+        texts = rows["text"]
+        self.model = (
+            self.model.update(texts) if self.model else topicmill.fit(texts, settings=self.settings)
+        )
+        self._published = pass_gate(self.model, self._published)
+        return rows.with_columns(*self.model.assignments["topic_id", "sure"])
 
 
-def kept(rehearsal: Rehearsal, model: str = "ecrtm") -> int:
-    return rehearsal.changes["lineage"][model]["kept"]
+def kept(model: topicmill.TopicModel, which: str = "ecrtm") -> int:
+    return model.changes["lineage"][which]["kept"]
+
+
+def npmi(model: topicmill.TopicModel) -> float:
+    return model.topics.filter(model="ecrtm")["npmi"].mean()
+
+
+def movement(before: pl.DataFrame, now: pl.DataFrame) -> tuple[float, float]:
+    """The shares of old rows whose topic changed, for any reason, and whose topic or `sure` did."""
+    old = now.head(before.height)
+    moved = before["topic_id"].ne_missing(old["topic_id"])
+    return moved.mean(), (moved | (before["sure"] != old["sure"])).mean()
 
 
 class AlertLog:
@@ -88,76 +102,71 @@ class AlertLog:
         )
 
 
-def growing(folder: Path, settings: list[str], args: argparse.Namespace) -> None:
-    rows, live = headlines(), Rehearsal(folder / "live", settings)
-    months = rows["month"].unique().sort().to_list()
-    log, founders, record, shares, before = AlertLog(months, args.alerts), {}, [], [], None
+def growing(settings: dict, args: argparse.Namespace) -> None:
+    rows, live = headlines().sort("month", maintain_order=True), Live(settings)
+    months = rows["month"].unique().sort().to_list()[: args.months]
+    log, record, shares, before, names = AlertLog(months, args.alerts), [], [], None, {}
     for month in months:
-        now, changes = live.refresh(rows.filter(pl.col("month") <= month)), live.changes
-        ids, topic_of = live.topics["topic_id"], now["topic_id"].to_numpy()
-        for topic_id in ids:
-            founders.setdefault(topic_id, now.filter("sure", topic_id=topic_id)["row"].to_numpy())
-        held = min((topic_of[founders[i]] == i).mean() for i in ids if len(founders[i]))
+        now, changes = live.refresh(rows.filter(pl.col("month") <= month)), live.model.changes
+        topics = live.model.topics.filter(model="ecrtm")
         events = changes["lineage"].get("ecrtm", {}).get("events", [])
-        record.append({"month": month, "topics": live.topics, "events": events, "changes": changes})
+        record.append({"month": month, "topics": topics, "events": events, "changes": changes})
+        renamed = sum(names.get(i, name) != name for i, name in topics["topic_id", "name"].rows())
         if before is not None:
-            shares.append((followed(before, now, events), TOPICS - kept(live), held))
+            trained = changes["plan"]["action"] == "train"
+            shares.append((*movement(before, now), TOPICS - kept(live.model), renamed, trained))
             print(
-                f"{month}: followed {shares[-1][0]:.3f}, ids ended {shares[-1][1]}, least origin "
-                f"{held:.2f}, purity {purity(now):.3f}, gap {changes['self_check']['gap']:.3f}",
+                f"{month}: moved {shares[-1][0]:.1%}, with `sure` {shares[-1][1]:.1%}, ids ended "
+                f"{shares[-1][2]}, renamed {renamed}, purity {purity(now):.3f}. {changes['plan']['reason']}",
                 flush=True,
             )
             log.note(month, changes)
-        before = now
+        before, names = now, dict(topics["topic_id", "name"].rows())
     if args.picture:
         draw(record, args.picture)
-    mean, least = np.mean(shares, axis=0), np.min(shares, axis=0)
-    print(f"A month: followed {mean[0]:.3f}, ids ended {mean[1]:.2f}. Least origin {least[2]:.2f}.")
+    moved, changed, ended, renamed, trained = np.mean(shares, axis=0)
+    print(
+        f"A month: moved {moved:.2%}, with `sure` {changed:.2%}, ids ended {ended:.2f}, renamed "
+        f"{renamed:.2f}. {trained * len(shares):.0f} of {len(shares)} refreshes trained."
+    )
     print(log.summary())
-
-    fresh = Rehearsal(folder / "fresh", settings)
-    if live.workspace.vector_cache.exists():
-        shutil.copytree(live.workspace.vector_cache, fresh.workspace.vector_cache)
-    ours, theirs = purity(now), purity(fresh.refresh(rows))
+    ours, theirs = purity(now), purity((fresh := Live(settings)).refresh(now))
     print(f"Purity {ours:.3f}, fresh {theirs:.3f}: {ours / theirs:.1%}.")
-    print(f"NPMI {live.npmi:.3f}, fresh {fresh.npmi:.3f}.", flush=True)
-    shutil.copytree(live.workspace.root, folder / "aside")
-    live.refresh(rows, f"train_ecrtm.topics={TOPICS + 1}")
-    print(f"{TOPICS + 1} topics keep {kept(live)} ids.")
-    shutil.rmtree(live.workspace.root)
-    (folder / "aside").rename(live.workspace.root)
-    live.refresh(rows, full=True)
-    print(f"--full keeps {kept(live)} ids, and {kept(live, 'ica')} of ICA's.")
+    print(f"NPMI {npmi(live.model):.3f}, fresh {npmi(fresh.model):.3f}.", flush=True)
+    more = live.model.update(now["text"], settings={"train_ecrtm.topics": TOPICS + 1})
+    print(f"{TOPICS + 1} topics keep {kept(more)} ids.")
+    full = live.model.update(now["text"], full=True)
+    print(f"--full keeps {kept(full)} ids, and {kept(full, 'ica')} of ICA's.")
 
 
-def window(folder: Path, settings: list[str], args: argparse.Namespace) -> None:
-    rows, live = headlines(), Rehearsal(folder, settings)
-    months = rows["month"].unique().sort().to_list()
-    log, counts, npmi = AlertLog(months, args.alerts), [], []
+def window(settings: dict, args: argparse.Namespace) -> None:
+    rows, live = headlines(), Live(settings)
+    months = rows["month"].unique().sort().to_list()[: args.months]
+    log, counts, coherence = AlertLog(months, args.alerts), [], []
     for month in months:
         now = live.refresh(rows.filter(month=month))
-        npmi.append(live.npmi)
+        coherence.append(npmi(live.model))
         if month != months[0]:
-            counts.append(kept(live))
-            print(f"{month}: kept {counts[-1]}, purity {purity(now):.3f}, NPMI {live.npmi:.3f}")
-            log.note(month, live.changes)
+            counts.append(kept(live.model))
+            print(f"{month}: kept {counts[-1]}, purity {purity(now):.3f}, NPMI {coherence[-1]:.3f}")
+            log.note(month, live.model.changes)
     print(f"Window: {np.mean(counts):.1f} ids kept, and at least {min(counts)}.")
-    print(f"Largest fall of NPMI: {-np.diff(npmi).min():.3f}. {log.summary()}")
+    print(f"Largest fall of NPMI: {-np.diff(coherence).min():.3f}. {log.summary()}")
 
 
-def quiet(folder: Path, settings: list[str], args: argparse.Namespace) -> None:
-    rows, live = (
-        headlines().sample(fraction=1, shuffle=True, seed=args.seed),
-        Rehearsal(folder, settings),
-    )
+def quiet(settings: dict, args: argparse.Namespace) -> None:
+    rows, live = headlines().sample(fraction=1, shuffle=True, seed=args.seed), Live(settings)
     live.refresh(rows[:QUIET_START])
-    ends, noisy = QUIET_START + QUIET_ROWS * np.arange(QUIET_REFRESHES + 1), 0
+    ends, noisy, trained = QUIET_START + QUIET_ROWS * np.arange(QUIET_REFRESHES + 1), 0, 0
     for stop in ends[1:].tolist():
         live.refresh(rows[:stop])
-        noisy += bool(alerts := live.changes["alerts"])
+        noisy += bool(alerts := live.model.changes["alerts"])
+        trained += live.model.changes["plan"]["action"] == "train"
         for alert in alerts:
             print(f"{stop:,} rows: {alert['summary']}", flush=True)
-    print(f"{noisy} of {QUIET_REFRESHES} refreshes of {QUIET_ROWS} random rows raised an alert.")
+    print(
+        f"Of {QUIET_REFRESHES} refreshes of {QUIET_ROWS} random rows, {trained} trained and {noisy} raised an alert."
+    )
 
 
 def main() -> None:
@@ -168,13 +177,14 @@ def main() -> None:
     parser.add_argument("--ica", action="store_true", help="train ICA as init would, not quickly")
     parser.add_argument("--alerts", action="store_true")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--months", type=int, default=24)
     parser.add_argument("--picture", type=Path)
     args = parser.parse_args()
-    settings = [f"train_ecrtm.topics={TOPICS}", f"seed={args.seed}"]
-    settings += ["embed.sentences="] * args.counts_alone + [*QUICK_ICA] * (not args.ica)
+    settings = {"train_ecrtm.topics": TOPICS, "seed": args.seed}
+    settings |= {"embed.sentences": None} if args.counts_alone else {}
+    settings |= {} if args.ica else {"train_ica.solver": "fastica", "train_ica.components": 2}
     for part in args.parts:
-        with tempfile.TemporaryDirectory() as folder:
-            parts[part](Path(folder), settings, args)
+        parts[part](settings, args)
 
 
 if __name__ == "__main__":
