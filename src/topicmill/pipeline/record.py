@@ -31,7 +31,7 @@ from topicmill.store.release import (
 
 _ALERTS_TOLD = 12
 # Runs its arguments if its input closes without a line, as it does when we die by SIGKILL.
-_WITNESS = ("sh", "-c", 'read line || exec "$@"', "sh")
+_LOOKOUT = ("sh", "-c", 'read line || exec "$@"', "sh")
 _KILLED = "The refresh was killed before it ended. The machine may be out of memory."
 
 logger = logging.getLogger(__name__)
@@ -40,7 +40,7 @@ logger = logging.getLogger(__name__)
 @contextmanager
 def recorded(workspace: Workspace) -> Iterator[Run]:
     """Hold the lock, and record and announce the run however it ends."""
-    with locked(workspace), refreshing(workspace), _witnessed(workspace):
+    with locked(workspace), refreshing(workspace), _watched(workspace):
         run = Run()
         with _unless_it_fails("record the start"):
             # A refresh may have been killed between publishing and saying so.
@@ -162,17 +162,17 @@ def _after_rollback(left: Release | None, release: Release) -> str:
 
 
 @contextmanager
-def _witnessed(workspace: Workspace) -> Iterator[None]:
+def _watched(workspace: Workspace) -> Iterator[None]:
     """If this process is killed, another records that. Else the page would say that it runs."""
-    command = [*_WITNESS, sys.executable, "-P", "-m", __name__, str(workspace.root)]
+    command = [*_LOOKOUT, sys.executable, "-P", "-m", __name__, str(workspace.root)]
     quiet = subprocess.DEVNULL
     with subprocess.Popen(
         command, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True
-    ) as witness:
+    ) as lookout:
         try:
             yield
         finally:
-            witness.communicate(b"\n")
+            lookout.communicate(b"\n")
 
 
 def _record_a_kill(workspace: Workspace) -> None:
