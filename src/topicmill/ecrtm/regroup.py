@@ -13,7 +13,7 @@ from sklearn.preprocessing import normalize
 from topicmill.ecrtm.clusters import kmeans, membership
 
 # An old point leaves its cluster only for one whose centre is nearer by this much, in cosine.
-LOYALTY, LOYALTY_IF_UNSURE = 0.35, 0.08
+LOYALTY, LOYALTY_IF_UNSURE = 0.15, 0.02
 # A split must gain this many times what the merge that makes room for it loses.
 _CLEAR_GAIN = 1.5
 _SETTLING_ROUNDS = 5

@@ -25,7 +25,7 @@ _CHECK_AFTER = 0.075
 _CHECKED_DOCUMENTS, _CHECKED_PER_TOPIC = 5000, 100
 # Training rightly takes the topics of long texts away from their clusters, so the gap at which a
 # fit acts grows with the documents' mean length in tokens.
-_LENGTHS, _LARGEST_GAPS = (20, 60), (0.01, 0.03)
+_LENGTHS, _LARGEST_GAPS = (20, 60), (0.005, 0.03)
 # One fit gives at most this share of the topics to new subjects, and as many to splits.
 _MOST_BORN = 0.1
 # A mean word vector hides a subject that one word marks, such as "top" among "card" and "fee".

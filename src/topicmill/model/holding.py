@@ -16,8 +16,10 @@ from topicmill.model.sample import Sample, as_matrix
 from topicmill.model.verdicts import Verdicts, as_passages
 from topicmill.model.weighing import CLEAR_LEAD, Mixtures, columns_of, find_topics, text_keys, weigh
 
-# A passage moves if the new model is sure of another topic, with this many times the weight.
+# A passage moves if the new model gives another topic this many times the weight, with enough
+# confidence. A model of few texts for each topic needs more, since the next one undoes its moves.
 _CLEARLY_BETTER = 4.0
+_TEXTS_PER_TOPIC, _CONFIDENCE_NEEDED = (450, 750), (0.6, 0.2)
 # It becomes sure, or unsure, only when its confidence is this far past the line.
 _CLEARLY_PAST = 0.17
 
@@ -29,7 +31,11 @@ def hold(model: Model, corpus: Corpus, past: Past | None) -> pl.DataFrame:
     if model.plan.ecrtm == "keep":
         return past.model.held
     before, reading = Verdicts(past.model, corpus), model.reading(corpus)
-    ids = model.registry.unmerged_ids["ecrtm"]
+    ids, own_ids = model.registry.unmerged_ids["ecrtm"], model.topics.lineage.ids
+    usual = np.interp(model.plan.trained_texts / len(own_ids), _TEXTS_PER_TOPIC, _CONFIDENCE_NEEDED)
+    # A new topic takes at least the old passages that it is sure of, or they would miss it.
+    is_old = np.isin(own_ids, past.model.topics.lineage.ids)
+    needed = np.where(is_old, usual, min(usual, SURE_CONFIDENCE))
 
     def of_piece(piece: Piece) -> pl.DataFrame:
         texts, passages = reading.passages(piece.part, piece.rows)
@@ -43,13 +49,8 @@ def hold(model: Model, corpus: Corpus, past: Past | None) -> pl.DataFrame:
             "key", topic_id="found_id", confidence="found_confidence"
         )
         was = passages.select("key").join(was, "key", "left", maintain_order="left")
-        held = _staying(
-            was,
-            found,
-            model.topics.lineage.ids,
-            _CLEARLY_BETTER,
-            found.confidence < SURE_CONFIDENCE,
-        )
+        is_unsure = found.confidence < needed[found.weights.argmax(axis=1)]
+        held = _staying(was, found, own_ids, _CLEARLY_BETTER, is_unsure)
         if not (is_long := old["passages"].list.len() > 1).any():
             return held
         now = weigh(replace(model, held=held), texts, passages, False, found).filter(is_long)

@@ -20,9 +20,10 @@ Step = Literal["keep", "continue", "start"]
 
 # The models learn from at most this many passages.
 MOST_PASSAGES = 100_000
-# It trains when the texts that it has not learnt from are this share of the corpus, or when this
-# share of those that it has learnt from are gone.
-_MOST_WAITING = _MOST_GONE = 0.5
+# It trains when the corpus has grown by this share, and by this many texts for each topic, since
+# fewer teach it little and move much. A corpus too small for that trains when it has doubled.
+_GROWTH, _GROWTH_PER_TOPIC = 0.25, 150
+_MOST_GONE = 0.5
 # A word that rose marks a new subject if it is in this share of an average topic's texts.
 _SUBJECT_SHARE, _LEAST_TEXTS = 0.2, 10
 _COMPARED_TEXTS = 10_000
@@ -55,17 +56,24 @@ class Plan:
         return "assign" if self.ecrtm == self.ica == "keep" else "train"
 
     @property
+    def topics(self) -> int:
+        return self.recipe["train_ecrtm"].get("topics", Params().train_ecrtm.topics)
+
+    @property
+    def most_waiting(self) -> int:
+        enough = max(round(_GROWTH * self.trained_texts), _GROWTH_PER_TOPIC * self.topics)
+        return max(min(enough, self.trained_texts), 1)
+
+    @property
     def subject_texts(self) -> int:
-        topics = self.recipe["train_ecrtm"].get("topics", Params().train_ecrtm.topics)
-        average = min(self.trained_texts, MOST_PASSAGES) / topics
+        average = min(self.trained_texts, MOST_PASSAGES) / self.topics
         return max(round(_SUBJECT_SHARE * average), _LEAST_TEXTS)
 
     def summary(self) -> dict[str, Any]:
         """For changes.json, which the command, the report and `status` read."""
-        most = round(self.trained_texts * _MOST_WAITING / (1 - _MOST_WAITING))
         trigger = (
-            f"A refresh trains once {most:,} texts wait, or {self.subject_texts:,} of them share a "
-            "word that was rare before, or half of the others are gone."
+            f"A refresh trains once {self.most_waiting:,} texts wait, or {self.subject_texts:,} of "
+            "them share a word that was rare before, or half of the others are gone."
         )
         return {
             "action": self.action,
@@ -114,7 +122,7 @@ def plan(
     reason = (
         ("A full training was asked for." if past.full else None)
         or last.due
-        or _turnover(waiting, texts, last.trained_texts)
+        or _turnover(waiting, texts, last)
         or _new_subject(corpus, params, past, is_waiting)
     )
     # Tracking a topic trains nothing, but the texts left to one need a topic when it goes.
@@ -147,8 +155,9 @@ def _fixed(recipe: dict[str, Any]) -> list[Any]:
     return [recipe["seed"], recipe["embed"], own]
 
 
-def _turnover(waiting: int, texts: int, trained: int) -> str | None:
-    if waiting >= _MOST_WAITING * texts:
+def _turnover(waiting: int, texts: int, last: Plan) -> str | None:
+    trained = last.trained_texts
+    if waiting >= last.most_waiting:
         return f"{waiting:,} of the {texts:,} texts came since the last training."
     if (gone := trained - (texts - waiting)) >= _MOST_GONE * trained:
         return f"{gone:,} of the {trained:,} texts of the last training are gone."
