@@ -21,11 +21,10 @@ from topicmill.errors import GateRefusal, InputError
 from topicmill.flows.start import refresh
 from topicmill.operations.status import read_status
 from topicmill.pipeline.record import roll_back
-from topicmill.releases.files import FILES
 from topicmill.settings.params import load_params, override, render
 from topicmill.store.paths import Workspace
 from topicmill.store.release import Release, current_release, kept_releases
-from topicmill.store.schemas import ASSIGNMENTS, TOPICS
+from topicmill.store.schemas import ASSIGNMENTS, FILES, TOPICS
 
 ACTIONS = ("add", "change", "remove", "rename", "refuse", "kill", "rollback")
 

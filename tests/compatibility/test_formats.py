@@ -1,6 +1,7 @@
 """What users stored in each released format, and wrote against it, must keep working.
 
 These use only the commands, files and Python names of the docs, so they can judge later versions.
+Commands that need neither DVC nor Prefect are called in this process, which is quicker.
 """
 
 import base64
@@ -17,15 +18,24 @@ import zlib
 from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import pytest
 
 import topicmill
-from tests.support import call
+from tests.support import call, run_in_process
+from topicmill.cli import main
 
 pytestmark = pytest.mark.integration
 
 HERE = Path(__file__).parent
+UP_TO_THE_TABLES = (
+    *("survey", "ingest", "preprocess", "embed", "train_ecrtm", "train_ica", "assign", "evaluate"),
+)
+
+
+def command(*words, status=0):
+    assert main([*map(str, words)]) == status
 
 
 class OldWorkspace:
@@ -56,16 +66,19 @@ class OldWorkspace:
             if path.is_file()
         }
 
+    def add_week(self):
+        return pl.read_csv(shutil.copy(self.kept / "week-3.csv", self.root / "inbox"))
+
     def export(self):
         output = self.scratch / "rows.parquet"
-        call("topicmill", "export", self.root, "--ids", "--output", output)
+        command("export", self.root, "--ids", "--output", output)
         return pl.read_parquet(output)
 
     def back_through_releases(self):
         """Make each old release the current one in turn, the latest first."""
         for release in reversed(self.releases):
             if self.folder("current").resolve().name != release:
-                call("topicmill", "rollback", self.root, "--to", int(release))
+                command("rollback", self.root, "--to", int(release))
             yield release
 
     def files_with(self, traces):
@@ -158,15 +171,80 @@ def assert_edits_hold(old, model, rows):
         assert [doc_id, topic_id, True] in as_recorded(rows)
 
 
+def assert_ids_mean_the_same(old, model, recorded):
+    assert set(model.topics["topic_id"]) == {topic["topic_id"] for topic in recorded["topics"]}
+    # All but the last five texts are plainly on one theme. In format 2
+    # they cover both halves of the merge, both parts of the split, and the tracked topic.
+    main_topics = model.score(old.texts[:-5])["topic_id"].to_list()
+    assert main_topics == [row["topic_id"] for row in recorded["score"][:-5]]
+
+
+def assert_nothing_is_restated(before, now):
+    def both(name, read=pl.read_parquet):
+        return read(before / name), read(now / name)
+
+    restated = read_json(now / "changes.json")["restated"]
+    assert (restated["moved"], restated["recounted"], restated["topics"]) == (0, 0, [])
+    were, rows = both("assignments.parquet")
+    assert_rows(rows.head(were.height).to_dicts(), were.to_dicts())
+    counts = ("share", "documents", "sure_documents")
+    were, topics = (table.drop(counts).to_dicts() for table in both("topics.parquet"))
+    assert_rows(topics, were)
+    for name in ("models/guides.npz", "models/ecrtm.npz", "models/ica.npz"):
+        were, arrays = both(name, np.load)
+        assert all(np.array_equal(were[key], arrays[key]) for key in were if key != "header")
+    were, metrics = both("metrics.json", read_json)
+    assert metrics["ecrtm"] | {"format_version": 2} == were["ecrtm"]
+
+
+def read_json(path):
+    return json.loads(path.read_text(encoding="utf-8"))
+
+
 def test_the_old_releases_score_and_export_as_recorded(old):
     latest = old.folder(old.releases[-1])
     source, output = old.root / "inbox" / "week-2.csv", old.scratch / "scores.parquet"
-    call("topicmill", "score", source, "--workspace", old.root, "--output", output)
+    command("score", source, "--workspace", old.root, "--output", output)
     stored = pl.read_parquet(latest / "assignments.parquet").tail(100)
     columns = ["doc_id", "topic_id", "topic_name", "weight", "unknown_words"]
     assert_rows(pl.read_parquet(output).to_dicts(), stored.select(columns).to_dicts())
 
     assert_releases_are_as_recorded(old)
+
+
+def test_status_tells_of_an_old_workspace_and_does_not_migrate_it(old, capsys):
+    settings = (old.root / "params.yaml").read_bytes()
+    main(["status", str(old.root)])  # Whether it is stale depends on today's date.
+    assert f"Release {old.releases[-1]} is current" in capsys.readouterr().out
+    assert (old.root / "params.yaml").read_bytes() == settings
+
+
+def test_a_run_goes_on_from_an_old_release_that_was_rolled_back_to(old):
+    # Rows were erased from format 2's, so it trains, as format 1's does.
+    command("rollback", old.root)
+    since = old.releases[-2]
+    run_in_process(old.root, UP_TO_THE_TABLES)
+
+    changes = read_json(old.root / "data" / "processed" / "changes.json")
+    assert (changes["since"], changes["plan"]["action"]) == (since, "train")
+    shutil.rmtree(old.root / "releases")
+    assert_ids_mean_the_same(old, topicmill.load(old.root), old.expected[since])
+
+
+def test_a_last_run_that_was_never_published_keeps_its_ids(old):
+    shutil.rmtree(old.root / "releases")
+    recorded = old.expected[old.releases[-1]]
+    assert_scores_as_recorded(topicmill.load(old.root), old.texts, recorded)
+    rows = old.export()
+    assert_scores_as_recorded(topicmill.load(old.root), old.texts, recorded)
+    source = pl.read_csv(old.root / "inbox" / "*.csv").fill_null("")
+    assert set(rows["doc_id", "text"].fill_null("").rows()) <= set(source["id", "text"].rows())
+
+    old.add_week()
+    run_in_process(old.root, UP_TO_THE_TABLES)
+    changes = read_json(old.root / "data" / "processed" / "changes.json")
+    assert (changes["since"], changes["documents"]["added"]) == ("the last run", 100)
+    assert_ids_mean_the_same(old, topicmill.load(old.root), recorded)
 
 
 @pytest.mark.parametrize("old", ["format_1"], indirect=True)
@@ -175,37 +253,45 @@ def test_a_later_column_is_null_in_an_old_release(old):
 
 
 @pytest.mark.parametrize("old", ["format_2"], indirect=True)
-def test_a_saved_model_scores_as_recorded(old):
+def test_a_saved_model_scores_as_recorded_and_can_be_updated(old):
+    rows = pl.read_csv(old.root / "inbox" / "*.csv")
     shutil.rmtree(old.root)
     model = topicmill.load(old.scratch / "saved-model")
     assert model.release is None
-    assert_scores_as_recorded(model, old.texts, old.expected[old.releases[-1]])
+    assert_scores_as_recorded(model, old.texts, recorded := old.expected[old.releases[-1]])
+    columns = {"ingest.text_column": "text", "ingest.id_column": "id"}
+    # It kept no members of its split's parts, so that topic, of the second and fifth text, is
+    # split anew.
+    found = model.update(rows, settings=columns).score(old.texts)["topic_id"]
+    assert all(found[n] == recorded["score"][n]["topic_id"] for n in (0, 2, 3, 5, 6))
 
 
 def test_a_refresh_keeps_ids_names_edits_and_erasures(old, prefect_server):
     since, named = old.releases[-1], old.expected["named"]
     before = pl.read_parquet(old.folder(since) / "assignments.parquet")["doc_id"].to_list()
-    added = pl.read_csv(shutil.copy(old.kept / "week-3.csv", old.root / "inbox"))["id"].to_list()
+    added = old.add_week()["id"].to_list()
+    if "curation" in old.expected:
+        assert "Run the command again" in call("dvc", "repro", cwd=old.root, status=255)
+        call("dvc", "repro", "ingest", cwd=old.root)
     call("topicmill", "refresh", old.root, PREFECT_API_URL=prefect_server)
 
     model, recorded, rows = topicmill.load(old.root), old.expected[since], old.export()
     assert int(model.release) == int(since) + 1
     assert rows["doc_id"].to_list() == before + added
     assert_rows_are_the_sources(old, rows)
-    assert set(model.topics["topic_id"]) == {topic["topic_id"] for topic in recorded["topics"]}
     assert (named["topic_id"], named["name"]) in model.topics["topic_id", "name"].rows()
-    # The ids still mean the same: all but the last five texts are plainly on one theme. In format 2
-    # they cover both halves of the merge, both parts of the split, and the tracked topic.
-    main_topics = model.score(old.texts[:-5])["topic_id"].to_list()
-    assert main_topics == [row["topic_id"] for row in recorded["score"][:-5]]
+    assert_ids_mean_the_same(old, model, recorded)
     if "curation" in old.expected:
         assert_edits_hold(old, model, rows)
         assert old.files_with(old.expected["erased"].values()) == []
 
-    changes = json.loads((old.folder("current") / "changes.json").read_text(encoding="utf-8"))
+    changes = read_json(old.folder("current") / "changes.json")
     assert changes["since"] == since
     counts = [changes["documents"][key] for key in ("total", "added", "changed", "removed")]
     assert counts == [rows.height, len(added), 0, 0]
+    assert changes["plan"]["action"] == ("assign" if "curation" in old.expected else "train")
+    if "curation" in old.expected:
+        assert_nothing_is_restated(old.folder(since), old.folder("current"))
     history = pl.read_parquet(old.root / "operations" / "history.parquet")
     assert history["outcome"].to_list().count("published") == len(old.releases) + 1
 
@@ -219,11 +305,11 @@ def test_forget_reaches_the_old_releases(old):
         found = {path.parts[:2] for path in old.files_with([trace])}
         assert found >= {("releases", release) for release in old.releases}
 
-    call("topicmill", "forget", old.root, "--id", row["doc_id"])
+    command("forget", old.root, "--id", row["doc_id"])
 
     assert old.files_with([*row.values(), *old.expected.get("erased", {}).values()]) == []
     for release in old.back_through_releases():
-        manifest = json.loads((old.folder(release) / "manifest.json").read_text(encoding="utf-8"))
+        manifest = read_json(old.folder(release) / "manifest.json")
         assert manifest["sha256"].items() <= old.digests(release).items()
         recorded, scores = old.expected[release], topicmill.load(old.root).score(old.texts)
         assert scores["topic_id"].to_list() == [each["topic_id"] for each in recorded["score"]]

@@ -93,7 +93,8 @@ class Arrangement:
     """The user's `edits` and `names`, and what they do to today's topics.
 
     `merged` maps an id to the topic that it is part of. `starts` has, for each edit of an id, how
-    many of the lineage's events came before it was made.
+    many of the lineage's events came before it was made. A merge in `named_as_first`
+    goes by its first topic's automatic name, as it did when it was published.
     """
 
     edits: dict[str, Any] = field(default_factory=dict)
@@ -103,6 +104,7 @@ class Arrangement:
     headings: dict[int, str] = field(default_factory=dict)
     starts: dict[str, int] = field(default_factory=dict)
     notices: list[Notice] = field(default_factory=list)
+    named_as_first: list[list[int]] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -168,9 +170,10 @@ class Registry:
         table, merged = self.descriptions.topics, self.arrangement.merged
         rows = {row["topic_id"]: row for row in table.to_dicts()}
         for first in dict.fromkeys(merged.values()):
-            rows[first] = _joined(
-                [rows[first], *(rows.pop(i) for i in merged if merged[i] == first)]
-            )
+            others, name = [i for i in merged if merged[i] == first], rows[first]["name"]
+            rows[first] = _joined([rows[first], *map(rows.pop, others)])
+            if [first, *sorted(others)] in self.arrangement.named_as_first:
+                rows[first]["name"] = name
         for topic_id in rows.keys() & self.own_names.keys():
             rows[topic_id]["name"] = self.own_names[topic_id]
         return pl.DataFrame(list(rows.values()), table.schema)

@@ -8,6 +8,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from topicmill.store.migration import upgraded_history
 from topicmill.store.paths import Workspace
 from topicmill.store.schemas import HISTORY
 
@@ -42,7 +43,7 @@ def read_history(workspace: Workspace) -> pl.DataFrame:
     """Oldest first. One that is damaged is empty."""
     if not HISTORY.path(workspace).exists() or _is_damaged(workspace):
         return pl.DataFrame(HISTORY.schema.empty_table())
-    return HISTORY.read(workspace)
+    return upgraded_history(workspace)
 
 
 def record(workspace: Workspace, run: Run) -> None:

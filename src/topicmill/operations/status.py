@@ -13,9 +13,12 @@ from topicmill.operations.history import FAULTS, SUCCESSES, Run, last_run, read_
 from topicmill.operations.notify import Outbox, message_masker
 from topicmill.settings.params import load_params
 from topicmill.settings.sections import RefreshSettings
+from topicmill.store import stored
 from topicmill.store.lock import watching_refresh
-from topicmill.store.paths import Workspace
+from topicmill.store.migration import upgraded
+from topicmill.store.paths import CHANGES, Workspace
 from topicmill.store.release import (
+    MANIFEST,
     Release,
     describe_origin,
     file_alerts,
@@ -96,7 +99,7 @@ class Status:
 
     @property
     def self_check(self) -> dict[str, Any] | None:
-        return self.changes.get("self_check") if self.changes else None
+        return self.changes["self_check"] if self.changes else None
 
     @property
     def topic_alerts(self) -> list[dict[str, Any]]:
@@ -148,7 +151,7 @@ class Status:
         found = [
             Notice("forced", f"The release was published against the gate. {check['finding']}")
             for check in self.manifest["gate"]
-            if not (check["passed"] or check.get("accepted"))
+            if not (check["passed"] or check["accepted"])
         ]
         found += [Notice("file", alert["summary"]) for alert in file_alerts(self.changes)]
         if rows := self.manifest["measures"]["unreadable"]:
@@ -173,7 +176,8 @@ def read_status(workspace: Workspace) -> Status:
         text = f"{release.describe(damage)} Run `topicmill refresh` to recover."
         on_disk.append(Notice("damaged", text))
     elif release:
-        manifest, changes = release.manifest, release.changes
+        folder = upgraded(release, MANIFEST, CHANGES)
+        manifest, changes = (stored.load(file.path(folder)) for file in (MANIFEST, CHANGES))
     return Status(
         workspace.root,
         history,
@@ -198,7 +202,7 @@ def describe_status(status: Status) -> str:
         )
     if run := status.last_refresh:
         lines.append(f"Last refresh: {run.outcome}, on {clock(run.started)}.")
-    if plan := (status.changes or {}).get("plan"):
+    if plan := status.changes and status.changes["plan"]:
         lines.append(describe_plan(plan))
     if check := status.self_check:
         lines.append(describe_self_check(check))

@@ -11,6 +11,7 @@ from topicmill.errors import InputError
 from topicmill.pipeline.graph import STAGES, declared
 from topicmill.pipeline.prepare import prepare, update_graph
 from topicmill.settings.params import load_params
+from topicmill.store.migration import migrate
 from topicmill.store.paths import Workspace
 
 logger = logging.getLogger(__name__)
@@ -35,4 +36,5 @@ def run_by_name(workspace: Workspace, name: str) -> None:
         prepare(workspace)
         if update_graph(workspace):
             raise InputError("dvc.yaml was out of date and is now renewed. Run the command again.")
+    migrate(workspace)
     run_stage(workspace, name)

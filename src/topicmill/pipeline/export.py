@@ -90,7 +90,7 @@ def _require_harmless(workspace: Workspace, output: Path) -> None:
 def _released(release: Release) -> Folder:
     if damage := release.damage((ASSIGNMENTS.name, TOPICS.name, CORPUS_MANIFEST.name)):
         raise InputError(f"{release.describe(damage)} Run `topicmill refresh` to recover.")
-    return upgraded(release)
+    return upgraded(release, ASSIGNMENTS, TOPICS, CORPUS_MANIFEST)
 
 
 def _last_run(workspace: Workspace) -> Workspace:

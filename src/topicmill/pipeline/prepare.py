@@ -1,21 +1,17 @@
 """Bringing a workspace into step with its settings and the installed version before a run."""
 
-import sys
 from importlib.resources import files
-from io import StringIO
-from typing import Any
 
 from ruamel.yaml import YAML
 
 from topicmill.core.atomic import write_text
 from topicmill.core.fingerprint import file_digest, value_digest
-from topicmill.core.formats import FORMAT_VERSION
 from topicmill.errors import InputError
 from topicmill.model.curation.file import read_curation
 from topicmill.model.names import read_names
 from topicmill.pipeline.graph import STAGES, code_fingerprints, diagram, dvc_entry
 from topicmill.pipeline.listings import outside_inputs
-from topicmill.settings.params import Params, load_params, read_yaml, render
+from topicmill.settings.params import Params, dump_yaml, load_params, read_yaml, render
 from topicmill.store.migration import migrate
 from topicmill.store.paths import CURATION, GRAPH, TOPIC_NAMES, Workspace
 
@@ -79,7 +75,7 @@ def update_graph(workspace: Workspace) -> bool:
         first = next((place for place, name in enumerate(old) if name in entries), 0)
         others = [(name, entry) for name, entry in old.items() if name not in entries]
         graph["stages"] = dict([*others[:first], *entries.items(), *others[first:]])
-        write_text(path, _GRAPH_HEADER + _dump(graph).removeprefix(_GRAPH_HEADER))
+        write_text(path, _GRAPH_HEADER + dump_yaml(graph).removeprefix(_GRAPH_HEADER))
     write_text(note, value_digest([code, file_digest(path)]))
     return changed
 
@@ -89,21 +85,13 @@ def _update_params(workspace: Workspace) -> None:
     values, defaults = read_yaml(workspace.params), Params().model_dump()
     missing = [name for name in defaults if name not in values]
     has_keys = all(key in (values.get(section) or {}) for section, key in _SINGLE_KEYS)
-    if missing or not has_keys or values["format_version"] != FORMAT_VERSION:
+    if missing or not has_keys:
         values, commented = read_yaml(workspace.params, "rt"), YAML().load(render(Params()))
-        values.update({name: commented[name] for name in (*missing, "format_version")})
+        values.update({name: commented[name] for name in missing})
         for section, key in _SINGLE_KEYS:
             values[section] = values[section] or {}
             values[section].setdefault(key, defaults[section][key])
-        write_text(workspace.params, _dump(values))
-
-
-def _dump(values: Any) -> str:
-    yaml, text = YAML(), StringIO()
-    yaml.indent(mapping=2, sequence=4, offset=2)
-    yaml.width = sys.maxsize
-    yaml.dump(values, text)
-    return text.getvalue()
+        write_text(workspace.params, dump_yaml(values))
 
 
 if __name__ == "__main__":

@@ -16,7 +16,6 @@ from topicmill.operations.notify import Outbox
 from topicmill.operations.page import render_operations
 from topicmill.operations.status import Status, describe_plan, read_status
 from topicmill.releases import recovery
-from topicmill.releases.files import FILES
 from topicmill.releases.gate import some_of
 from topicmill.report.page import counted
 from topicmill.store.lock import locked, refreshing
@@ -28,6 +27,7 @@ from topicmill.store.release import (
     file_alerts,
     intended_release,
 )
+from topicmill.store.schemas import FILES
 
 _ALERTS_TOLD = 12
 # Runs its arguments if its input closes without a line, as it does when we die by SIGKILL.

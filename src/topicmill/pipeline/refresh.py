@@ -15,7 +15,7 @@ from topicmill.pipeline.graph import STAGES
 from topicmill.pipeline.runner import Runner, Step
 from topicmill.pipeline.worker import Worker
 from topicmill.releases import gate, publishing
-from topicmill.releases.files import FILES, Listed
+from topicmill.releases.files import Listed
 from topicmill.releases.intake import Finding, Published
 from topicmill.releases.judge import Judge
 from topicmill.releases.manifest import describe_run, source_md5
@@ -25,10 +25,11 @@ from topicmill.sources.listing import source_root
 from topicmill.sources.origins import is_remote
 from topicmill.store import paths, stored
 from topicmill.store.baseline import same_baseline
+from topicmill.store.migration import upgraded
 from topicmill.store.parts import Store, load_corpus
 from topicmill.store.paths import CHANGES, PREPROCESSOR, REPORT, Workspace
-from topicmill.store.release import current_release, file_alerts
-from topicmill.store.schemas import ARRIVALS, WORD_VECTORS
+from topicmill.store.release import MANIFEST, current_release, file_alerts
+from topicmill.store.schemas import ARRIVALS, FILES, WORD_VECTORS
 from topicmill.store.standing import results_are_whole
 from topicmill.text.masking import masker
 from topicmill.text.preprocessor import Preprocessor
@@ -124,11 +125,13 @@ class Refresh:
         if source := self._runner.params.ingest.source:
             root = None if is_remote(source) else source_root(source, workspace.root)
             listed = Listed(json.loads(paths.SOURCE_LISTING.path(workspace).read_bytes()), root)
-        if (release := self._release) and before:
-            files = FILES.read(release) if FILES.path(release).exists() else None
-            rows = ARRIVALS.read(release, ["doc_id", "text_hash"])
+        if self._release:
+            release = upgraded(self._release, MANIFEST, FILES)
             published = Published(
-                before["measures"], files, rows, Preprocessor.load(PREPROCESSOR.path(release))
+                stored.load(MANIFEST.path(release))["measures"],
+                FILES.read(release),
+                ARRIVALS.read(release, ["doc_id", "text_hash"]),
+                Preprocessor.load(PREPROCESSOR.path(release)),
             )
         self._gate = Judge(corpus, self._limits, published, listed, self._accept)
         # A new file that gives nothing changes no document, and is news all the same.

@@ -6,25 +6,9 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 import polars as pl
-import pyarrow as pa
 
 from topicmill.model.corpus import HAS_TEXT, Corpus
-from topicmill.store.tables import declare
-
-FILES = declare(
-    "files",
-    file=pa.string(),
-    digest=pa.string(),
-    is_table=pa.bool_(),
-    rows=pa.int64(),
-    unreadable=pa.int64(),
-    without_text=pa.int64(),
-    words=pa.float64(),
-    known_words=pa.float64(),
-    ending=pa.string(),
-    accepted=pa.bool_(),
-    nullable=("digest", "words", "known_words", "ending"),
-)
+from topicmill.store.schemas import FILES
 
 
 class Listed(NamedTuple):

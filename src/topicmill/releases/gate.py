@@ -138,7 +138,7 @@ def check_collapse(now: Measures, settings: GateSettings) -> Iterator[Check]:
 def check_quality(now: Measures, before: Measures, settings: GateSettings) -> Iterator[Check]:
     # Both measures move with the number of topics, whatever the model's worth.
     sizes = ("topics", "guided", "set_aside")
-    if any((now.get(name) or None) != (before.get(name) or None) for name in sizes):
+    if any(now[name] != before[name] for name in sizes):
         return
     yield Check(
         "coherence_fall",

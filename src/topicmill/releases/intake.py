@@ -45,7 +45,7 @@ class Published(NamedTuple):
     """What the gate knows of the current release. Its `rows` have `doc_id` and `text_hash`."""
 
     measures: Measures
-    files: pl.DataFrame | None
+    files: pl.DataFrame
     rows: pl.DataFrame
     preprocessor: Preprocessor
 
@@ -64,7 +64,7 @@ class Intake:
         self._corpus, self._limits, self._release = corpus, limits, release
         self.rows = read_rows(corpus, release.rows if release else None)
         self.files = describe_files(self.rows, listed)
-        if release and release.files is not None:
+        if release and release.files.height:
             self.before = release.files
         else:
             self.before = tally(self.rows.filter(~pl.col("new")))
@@ -150,7 +150,8 @@ class Intake:
             _own(self._sample(self.rows.filter(~pl.col("new"))), preprocessor),
             self._release.measures,
         )
-        usual = before["templated"] if "templated" in before else mean(floods.templated(kept))
+        if (usual := before["templated"]) is None:
+            usual = mean(floods.templated(kept))
         if usual >= 0.5:
             return []  # Templates are what this corpus is made of.
         habits = floods.run_shares(floods.word_runs(kept)) if len(kept) >= _LEAST_FLOOD else None

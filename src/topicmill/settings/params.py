@@ -2,9 +2,11 @@
 
 import difflib
 import json
+import sys
 import textwrap
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from io import StringIO
 from pathlib import Path
 from typing import Any
 
@@ -69,6 +71,14 @@ def read_yaml(path: Path, loader: str = "safe") -> dict[Any, Any]:
     if not isinstance(values, dict | None):
         raise InputError(f"{path.name} must hold lines of the form `key: value`.")
     return values or {}
+
+
+def dump_yaml(values: Any) -> str:
+    yaml, text = YAML(), StringIO()
+    yaml.indent(mapping=2, sequence=4, offset=2)
+    yaml.width = sys.maxsize
+    yaml.dump(values, text)
+    return text.getvalue()
 
 
 def yaml_nodes(path: Path) -> Node | None:

@@ -4,23 +4,19 @@ A stage cannot depend on its own last output, so the current release's model is 
 waits until something changes that the models depend on. Or publishing would make every stage stale.
 """
 
-import filecmp
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from topicmill.core.atomic import replacing
 from topicmill.store import paths, stored
+from topicmill.store.baseline_files import START, fill_baseline, same_bytes
 from topicmill.store.migration import upgraded
 from topicmill.store.paths import (
     ANSWERS,
     BASELINE,
     BASELINE_INPUTS,
-    CHANGES,
-    CURATED,
     Folder,
     Workspace,
 )
@@ -30,7 +26,6 @@ from topicmill.store.schemas import ARRIVALS, TOPICS
 if TYPE_CHECKING:
     from topicmill.model.model import Past
 
-_START = "start.json"
 # If the working copy has the release's own, the stages that made them need not run again.
 _TRAINED = (paths.PLAN, paths.ECRTM_MODEL, paths.ICA_MODEL)
 
@@ -60,48 +55,25 @@ def renew_baseline(
     if (
         not full
         and same_baseline(workspace, origin)
-        and all(_same(f.path(workspace), f.path(origin)) for f in files)
+        and all(same_bytes(f.path(workspace), f.path(origin)) for f in files)
     ):
         return
-    source = upgraded(origin)
-    names = [path.name for path in paths.PLAN.path(source).parent.iterdir()]
-    wanted = {
-        file.path(target): file.path(source)
-        for file in (*(paths.File(f"models/{n}") for n in names), CURATED, TOPICS, ARRIVALS)
-    }
-    if ANSWERS.path(source).exists():
-        wanted[target.root / ANSWERS.name] = ANSWERS.path(source)
-    for path in {path for path in target.root.rglob("*") if path.is_file()} - {
-        *wanted,
-        target.root / _START,
-    }:
-        path.unlink()
-    for path, original in wanted.items():
-        if not _same(path, original):
-            with replacing(path) as partial_copy:
-                shutil.copyfile(original, partial_copy)
-    volumes = stored.load(CHANGES.path(source))["volumes"]
-    start = {
-        "since": since,
-        "full": full,
-        "spent": spent,
-        "volumes": volumes,
-        "edit_keys": edit_keys,
-    }
-    stored.store(target.root / _START, start)
+    fill_baseline(
+        target, upgraded(origin), since=since, full=full, spent=spent, edit_keys=edit_keys
+    )
 
 
 def same_baseline(workspace: Workspace, release: Release) -> bool:
     """Whether the working copy goes on from the past that this release went on from."""
-    ours, theirs = (BASELINE.path(folder) / _START for folder in (workspace, release))
-    return _same(ours, theirs) or (
+    ours, theirs = (BASELINE.path(folder) / START for folder in (workspace, release))
+    return same_bytes(ours, theirs) or (
         not ours.exists() and not theirs.exists() and BASELINE_INPUTS.path(release).exists()
     )
 
 
 def load_past(workspace: Workspace) -> "Past | None":
     folder = Release(BASELINE.path(workspace))
-    if not (start := folder.root / _START).exists():
+    if not (start := folder.root / START).exists():
         return None
     return past_of(folder, workspace.root, **stored.load(start))
 
@@ -126,8 +98,3 @@ def stored_answers(workspace: Workspace) -> Iterator[dict[str, str]]:
         yield answers
     finally:
         stored.store(ANSWERS.path(workspace), {"answers": dict(sorted(answers.items()))})
-
-
-def _same(one: Path, other: Path) -> bool:
-    filecmp.clear_cache()
-    return one.exists() and other.exists() and filecmp.cmp(one, other, shallow=False)

@@ -89,7 +89,8 @@ def keep_only_needed(workspace: Workspace, store: Store, current: str) -> None:
     names = {current}
     for release in kept_releases(workspace):
         with suppress(OSError, InputError):
-            names.add(stored.load(CORPUS_MANIFEST.path(upgraded(release, CORPUS_MANIFEST)))["rows"])
+            folder = upgraded(release, CORPUS_MANIFEST)
+            names.add(stored.load(CORPUS_MANIFEST.path(folder))["rows"])
     store.keep_only("rows", names)
     compact(
         store,

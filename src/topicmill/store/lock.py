@@ -4,8 +4,11 @@ import fcntl
 import logging
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
 from topicmill.store.paths import Workspace
+
+_held: set[Path] = set()
 
 logger = logging.getLogger(__name__)
 
@@ -25,7 +28,16 @@ def locked(workspace: Workspace, wait: bool = True) -> Iterator[None]:
                 raise
             logger.warning("Waiting for another run in %s to end.", workspace.root)
             fcntl.flock(file, fcntl.LOCK_EX)
-        yield
+        _held.add(workspace.root)
+        try:
+            yield
+        finally:
+            _held.discard(workspace.root)
+
+
+def is_held_here(workspace: Workspace) -> bool:
+    """Whether this process has the lock, and so would wait for ever if it asked again."""
+    return workspace.root in _held
 
 
 @contextmanager

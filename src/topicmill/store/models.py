@@ -38,7 +38,7 @@ MODEL = (paths.PLAN, paths.PREPROCESSOR, *TRAINED, *ASSIGNED)
 
 
 def save_prepared(folder: Folder, prepared: Prepared) -> None:
-    _save_plan(folder, prepared.plan, prepared.preprocessor)
+    _save_preparation(folder, prepared.plan, prepared.preprocessor)
     schemas.CHOSEN.write(folder, prepared.chosen)
     schemas.REMEMBERED.write(folder, prepared.remembered)
 
@@ -145,7 +145,7 @@ def load_model(folder: Folder, home: Path | None = None) -> Model:
 
 
 def save_model(folder: Folder, model: Model) -> None:
-    _save_plan(folder, model.plan, model.preprocessor)
+    _save_preparation(folder, model.plan, model.preprocessor)
     save_embedding(folder, model.embedding)
     save_topics(folder, model.topics)
     save_components(folder, model.ica)
@@ -153,10 +153,14 @@ def save_model(folder: Folder, model: Model) -> None:
     save_arrangement(folder, model.arrangement)
 
 
-def _save_plan(folder: Folder, plan: Plan, preprocessor: Preprocessor) -> None:
+def save_plan(folder: Folder, plan: Plan) -> None:
     steps = dict(vars(plan))
     stored.store(paths.RECIPE.path(folder), steps.pop("recipe"))
     stored.store(paths.PLAN.path(folder), steps)
+
+
+def _save_preparation(folder: Folder, plan: Plan, preprocessor: Preprocessor) -> None:
+    save_plan(folder, plan)
     with replacing(paths.PREPROCESSOR.path(folder)) as path:
         preprocessor.save(path)
 

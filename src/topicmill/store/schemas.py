@@ -237,6 +237,21 @@ DISTRIBUTIONS = declare(
     nullable=("tail_index", "energy_statistic", "energy_p_value"),
 )
 
+# Only a release has it: what each file of the source gave.
+FILES = declare(
+    "files",
+    file=pa.string(),
+    digest=pa.string(),
+    is_table=pa.bool_(),
+    rows=pa.int64(),
+    unreadable=pa.int64(),
+    without_text=pa.int64(),
+    words=pa.float64(),
+    known_words=pa.float64(),
+    ending=pa.string(),
+    accepted=pa.bool_(),
+    nullable=("digest", "words", "known_words", "ending"),
+)
 
 HISTORY = declare(
     "operations/history",

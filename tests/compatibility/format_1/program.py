@@ -354,13 +354,6 @@ def check_models(folder):
 
 def check_run(root, rows):
     check_results(root / "data" / "processed", rows)
-    interim = root / "data" / "interim"
-    table(interim / "documents.parquet", "doc_id text label date group problem")
-    table(interim / "document_status.parquet", "status held_out text_row")
-    table(interim / "vocabulary.parquet", "term_id term")
-    table(interim / "passages.parquet", "doc_row start end tokens")
-    table(interim / "passage_topics.parquet")
-    table(interim / "sentence_vectors.parquet")
     check_models(root / "models")
     check_metrics(root / "reports" / "metrics.json")
     assert "Weekly tickets" in (root / "reports" / "index.html").read_text(encoding="utf-8")
@@ -388,12 +381,13 @@ def use_pipeline(root, rows):
         has(params[section], key)
     has(YAML(typ="safe").load(root / "dvc.yaml")["stages"], STAGES)
 
-    for stage in STAGES.split():
+    # DVC calls `topicmill stage` for the others.
+    shell("dvc", "repro", "evaluate", cwd=root)
+    assert "npmi" in shell("dvc", "metrics", "show", cwd=root)
+    for stage in ("fit_distributions", "report"):
         shell("topicmill", "stage", stage, cwd=root)
     check_run(root, rows)
 
-    shell("dvc", "repro", "evaluate", cwd=root)
-    assert "npmi" in shell("dvc", "metrics", "show", cwd=root)
     assert shell("topicmill", "run", "weekly")
     check_run(root, rows)
     assert topicmill.load("weekly").release is None

@@ -1,6 +1,7 @@
 """Merges, hidings and headings on today's topics, and what became of each as topics changed."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from topicmill.model.curation.fates import Fates, listed
 from topicmill.model.curation.file import Curation, Topic, mistake
@@ -16,7 +17,8 @@ def arrange(
         # An edit that came with the last training was made by someone who saw the release before.
         starts = dict.fromkeys(past.edit_keys, len(past.model.topics.lineage.events))
         starts |= past.model.arrangement.starts
-    return Arranger(registry, starts).arrange(curation, named)
+    arranged = Arranger(registry, starts).arrange(curation, named)
+    return replace(arranged, named_as_first=past.model.arrangement.named_as_first if past else [])
 
 
 class Arranger:
