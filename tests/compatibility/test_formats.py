@@ -192,7 +192,7 @@ def assert_nothing_is_restated(before, now):
     assert_rows(topics, were)
     for name in ("models/guides.npz", "models/ecrtm.npz", "models/ica.npz"):
         were, arrays = both(name, np.load)
-        assert all(np.array_equal(were[key], arrays[key]) for key in were if key != "header")
+        assert all(np.array_equal(were[key], arrays[key]) for key in were if key != "header.json")
     were, metrics = both("metrics.json", read_json)
     assert metrics["ecrtm"] | {"format_version": 2} == were["ecrtm"]
 
