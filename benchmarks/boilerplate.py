@@ -1,18 +1,13 @@
 """What a footer and a quoted reply on 80% of banking77's rows do to purity, with counts alone."""
 
 import argparse
-import tempfile
-from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from benchmarks.corpora import data_folder
 from benchmarks.stages import assigned, train
-from topicmill.store.paths import PREPROCESSOR
-from topicmill.store.reading import passage_texts
-from topicmill.store.schemas import PASSAGES
-from topicmill.text.preprocessor import Preprocessor
+from topicmill.model.reading import wording
 
 NAMES = ("Mara Quill", "Tobias Renn", "Ada Okonde", "Jun Halvorsen", "Pia Strand", "Omar Leif")
 FOOTERS = (
@@ -54,16 +49,14 @@ def main() -> None:
     for name, (rows, drop) in cases.items():
         purities = []
         for seed in seeds:
-            settings = [f"seed={seed}", f"preprocess.drop_boilerplate={drop}", "embed.sentences="]
-            with tempfile.TemporaryDirectory() as folder:
-                workspace = train(Path(folder), rows, [*settings, "train_ecrtm.topics=77"])
-                counts = assigned(workspace, rows).group_by("topic_id", "label").len()
-                passages = PASSAGES.read(workspace)
-                preprocessor = Preprocessor.load(PREPROCESSOR.path(workspace))
-                own = preprocessor.own_text(passage_texts(workspace, passages))
+            settings = {"seed": seed, "preprocess.drop_boilerplate": drop}
+            model = train(rows, settings | {"embed.sentences": None, "train_ecrtm.topics": 77})
+            counts = assigned(model, rows).group_by("topic_id", "label").len()
             largest = counts.group_by("topic_id").agg(pl.col("len").max())
             purities.append(largest["len"].sum() / counts["len"].sum())
-        clean = (plain["text"][passages["doc_row"]] == pl.Series(own)).mean()
+        passages = model.preprocessor.passages(rows["text"]).table
+        own = wording(model.preprocessor, rows["text"], passages)
+        clean = (plain["text"][passages["doc_row"]] == own).mean()
         each = ", ".join(f"{purity:.3f}" for purity in purities)
         print(f"| {name} | {np.mean(purities):.3f} | {each} | {clean:.1%} |", flush=True)
 

@@ -2,7 +2,7 @@
 
     python -m benchmarks.database_speed [--rows N] [--words N]
 
-Each figure is `topicmill stage ingest`, which surveys and reads, in a new process. The table is
+Each figure is the stages `survey` and `ingest`, in one new process. The table is
 stored in random order, so its rows must also be sorted. The server's own memory is not counted.
 """
 
@@ -19,12 +19,15 @@ import polars as pl
 
 from benchmarks.servers import connect, postgresql
 from topicmill.settings.params import Params, override, render
+from topicmill.store.parts import Store, load_corpus
 from topicmill.store.paths import Workspace
-from topicmill.store.schemas import DOCUMENTS
 
 COLUMNS = "id bigint, text text, created date, region text, rating integer"
 SETTINGS = ("ingest.id_column=id", "ingest.date_column=created", "ingest.group_column=region")
-_MAIN = "import sys; from topicmill.cli import main; sys.exit(main())"
+_MAIN = (
+    "import sys; from topicmill.cli import main;"
+    "sys.exit(main(['stage', 'survey']) or main(['stage', 'ingest']))"
+)
 # A child of this large process would start with its peak, so a small one stands between.
 _MEASURED = (
     "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
@@ -50,7 +53,7 @@ def ingest(root: Path, source: str, environment: dict[str, str]) -> tuple[float,
     (root / "params.yaml").write_text(
         render(override(Params(), [f"ingest.source={source}", *SETTINGS]))
     )
-    command = [sys.executable, "-c", _MEASURED, sys.executable, "-c", _MAIN, "stage", "ingest"]
+    command = [sys.executable, "-c", _MEASURED, sys.executable, "-c", _MAIN]
     started = time.monotonic()
     peak = subprocess.check_output(command, cwd=root, env=os.environ | environment)
     return time.monotonic() - started, int(peak.split()[-1]) * 1024 / 1e6
@@ -79,8 +82,9 @@ def main() -> None:
             print(
                 f"| {kind} | {seconds:.1f} | {seconds / peer:.2f} | {megabytes:.0f} |", flush=True
             )
-        columns = ["doc_id", "text", "date", "group"]
-        read = [DOCUMENTS.read(Workspace(folder / kind), columns) for kind in ("CSV", "PostgreSQL")]
+        workspaces = (Workspace(folder / kind) for kind in ("CSV", "PostgreSQL"))
+        columns = ["doc_id", "text_hash", "date", "group"]
+        read = [load_corpus(Store(each), each).rows[columns] for each in workspaces]
         assert read[0].equals(read[1]), "the two sources gave different documents"
 
 

@@ -37,14 +37,13 @@ model = BERTopic(embedding_model=str(data["model"]), nr_topics=int(data["topics"
 result = [int(topic) for topic in model.fit_transform(data["texts"].tolist())[0]]
 """
 OURS = """
-import sys, pathlib, polars
+import sys, polars
 sys.path.insert(0, str(data["checkout"]))
 from benchmarks.stages import train
-from topicmill.store.schemas import MAIN_TOPICS
-settings = [f"train_ecrtm.topics={data['topics']}", f"embed.sentences={data['model']}"]
+settings = {"train_ecrtm.topics": int(data["topics"]), "embed.sentences": str(data["model"])}
 rows = polars.DataFrame({"text": data["texts"]})
-workspace = train(pathlib.Path.cwd(), rows, [*settings, f"embed.static={data['static']}"])
-result = MAIN_TOPICS.read(workspace)["topic_id"].fill_null(-1).to_list()
+model = train(rows, settings | {"embed.static": str(data["static"]) == "true"})
+result = model.assignments["topic_id"].fill_null(-1).to_list()
 """
 
 

@@ -16,8 +16,10 @@ import polars as pl
 from topicmill import ICATopics
 from topicmill.ica.independence import distance_correlation_matrix, permutation_test
 from topicmill.ica.semantics import poles, salient_terms
+from topicmill.model.sample import Sample
+from topicmill.store.models import load_prepared
+from topicmill.store.parts import open_corpus
 from topicmill.store.paths import ICA_MODEL, Workspace
-from topicmill.store.reading import read_terms, read_training_runs
 from topicmill.store.schemas import DISTRIBUTIONS
 
 
@@ -29,13 +31,20 @@ def reconstruction_error(model: ICATopics, counts: np.ndarray) -> float:
     return float(np.sqrt(np.mean((rebuilt - white * np.sign(np.sum(white * rebuilt, 0))) ** 2)))
 
 
+def training_passages(workspace: Workspace) -> Sample:
+    """Of a workspace whose last run trained."""
+    with open_corpus(workspace) as corpus:
+        return load_prepared(workspace).sample(corpus).filter(pl.col("learns"))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description="Check the ICA paper's findings on a workspace.")
     parser.add_argument("folder", type=Path)
     workspace = Workspace.open(parser.parse_args().folder)
-    model, terms = ICATopics.load(ICA_MODEL.path(workspace)), np.array(read_terms(workspace))
+    training = training_passages(workspace)
+    model, terms = ICATopics.load(ICA_MODEL.path(workspace)), np.array(training.terms)
     components = model.components_
-    counts = read_training_runs(workspace).whole_documents().counts()
+    counts = training.runs.whole_documents().counts()
 
     print(f"‖covariance − I‖: {np.linalg.norm(np.cov(components) - np.eye(len(components))):.1e}")
     if model.preset == "paper":

@@ -1,9 +1,7 @@
 """Whether topics follow the subject or the language, on invented English and German complaints."""
 
 # ruff: noqa: E501
-import tempfile
 from itertools import product
-from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -69,17 +67,16 @@ def measure(rows: pl.DataFrame) -> tuple[int, int, float, float]:
 def main() -> None:
     rows = complaints()
     cases = {
-        "`init`'s choices": [],
-        "With 6 topics": ["train_ecrtm.topics=6"],
-        "With 20 topics": ["train_ecrtm.topics=20"],
-        "Counts alone": ["embed.sentences="],
+        "`init`'s choices": {},
+        "With 6 topics": {"train_ecrtm.topics": 6},
+        "With 20 topics": {"train_ecrtm.topics": 20},
+        "Counts alone": {"embed.sentences": None},
     }
     print("| | Seed | Topics | Of one language | Most one-sided | Purity by subject |")
     print("|---|---|---|---|---|---|")
     for (name, settings), seed in product(cases.items(), range(3)):
-        with tempfile.TemporaryDirectory() as folder:
-            workspace = train(Path(folder), rows, [f"seed={seed}", *settings])
-            topics, alone, highest, purity = measure(assigned(workspace, rows))
+        model = train(rows, {"seed": seed, **settings})
+        topics, alone, highest, purity = measure(assigned(model, rows))
         print(
             f"| {name} | {seed} | {topics} | {alone} | {highest:.0%} | {purity:.2f} |", flush=True
         )

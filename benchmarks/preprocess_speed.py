@@ -4,9 +4,9 @@
     python -m benchmarks.preprocess_speed --alone --documents 1000000
 
 The documents are about 100 words each, joined from random sentences of the sample corpus. The
-stage is timed whole, with an empty cache: it also reads Parquet, finds duplicates, fills its
-cache and writes its tables. CountVectorizer gets a list of strings that is already in memory.
-With --alone, ingest and preprocess run once each in a fresh process, for their time and memory.
+stage is timed whole, with no tokens in the store: it also reads Parquet, stores the tokens and
+chooses the passages to learn from. CountVectorizer gets a list of strings in memory.
+With --alone, the stages up to it run once each in a fresh process, for their time and memory.
 """
 
 import argparse
@@ -25,10 +25,11 @@ from sklearn.feature_extraction.text import CountVectorizer
 from topicmill.settings.params import Params, override, render
 from topicmill.sources.listing import source_root
 from topicmill.sources.prepared import sample_rows
-from topicmill.store.paths import Workspace
-from topicmill.store.schemas import VOCABULARY
+from topicmill.store.parts import TOKENS
+from topicmill.store.paths import PREPROCESSOR, Workspace
 from topicmill.tasks import ingest, preprocess, survey
 from topicmill.text.languages import stop_words
+from topicmill.text.preprocessor import Preprocessor
 
 WORDS_PER_DOCUMENT = 100
 LEAST_DOCUMENTS = 5
@@ -55,7 +56,7 @@ def run_alone(texts: list[str]) -> None:
         pl.DataFrame({"text": texts}).with_row_index("id").write_csv(workspace.root / "texts.csv")
         settings = "ingest.source=texts.csv", "ingest.id_column=id", "preprocess.max_terms=30000"
         workspace.params.write_text(render(override(Params(), settings)), encoding="utf-8")
-        for stage in "ingest", "preprocess":
+        for stage in "survey", "ingest", "preprocess":
             start = time.perf_counter()
             process = psutil.Popen(["topicmill", "stage", stage], cwd=folder, stderr=DEVNULL)
             # Sampled, since a child's own record of its peak starts from its parent's.
@@ -98,17 +99,18 @@ def main() -> None:
         ingest.run(workspace, params)
         ours, theirs = [], []
         for _ in range(args.repeats):
-            shutil.rmtree(workspace.cache, ignore_errors=True)
+            for tokens in TOKENS:
+                shutil.rmtree(tokens.path(workspace), ignore_errors=True)
             ours.append(seconds(lambda: preprocess.run(workspace, params)))
             theirs.append(seconds(lambda: peer.fit_transform(texts)))
         cached = seconds(lambda: preprocess.run(workspace, params))
-        terms = set(VOCABULARY.read(workspace)["term"])
+        terms = set(Preprocessor.load(PREPROCESSOR.path(workspace)).vocabulary)
 
     words = sum(len(text.split()) for text in texts) / len(texts)
     shared = len(terms & peer.vocabulary_.keys()) / len(terms | peer.vocabulary_.keys())
     print(f"{len(texts):,} documents of {words:.0f} words, median of {args.repeats} runs")
     print(f"CountVectorizer  {np.median(theirs):.2f} s")
-    print(f"preprocess       {np.median(ours):.2f} s ({cached:.2f} s with a full cache)")
+    print(f"preprocess       {np.median(ours):.2f} s ({cached:.2f} s with stored tokens)")
     print(f"ratio            {np.median(theirs) / np.median(ours):.1f}")
     print(f"{shared:.1%} of the terms in either vocabulary are in both")
 

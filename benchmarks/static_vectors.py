@@ -1,14 +1,11 @@
 """What `embed.static` saves in time and costs in purity, on banking77 with 77 topics."""
 
-import tempfile
 import time
 from dataclasses import replace
-from pathlib import Path
 
 from benchmarks.short_corpora import TOPICS, short_corpus, short_purity
 from benchmarks.stages import train
 from topicmill.embeddings.sentences import open_model
-from topicmill.store.schemas import MAIN_TOPICS
 
 TIMED = 1000
 
@@ -17,9 +14,8 @@ def main() -> None:
     rows = short_corpus("banking77")
     texts = rows["text"].sample(TIMED, seed=0).to_list()
     for static in (True, False):
-        settings = [f"train_ecrtm.topics={TOPICS['banking77']}", f"embed.static={static}".lower()]
-        with tempfile.TemporaryDirectory() as folder:
-            topics = MAIN_TOPICS.read(train(Path(folder), rows, settings))["topic_id"]
+        settings = {"train_ecrtm.topics": TOPICS["banking77"], "embed.static": static}
+        topics = train(rows, settings).assignments["topic_id"]
         purity = short_purity(rows["label"], topics.fill_null(-1).to_numpy())
         # The model is loaded by now, and has met the corpus's word pieces.
         started = time.perf_counter()

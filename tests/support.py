@@ -6,7 +6,11 @@ import socket
 import subprocess
 import sys
 import sysconfig
+from functools import cache
 from itertools import product
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 import numpy as np
 
@@ -22,6 +26,8 @@ SMALL_RUN = (
     "train_ecrtm.topics=4",
     "train_ica.components=3",
 )
+# For tests that are not about ICA's solver.
+QUICK_RUN = (*SMALL_RUN, "train_ica.solver=fastica")
 
 
 def theme_words(theme, count=30):
@@ -87,9 +93,58 @@ def run_in_process(root, stages=None):
     from topicmill.store.paths import Workspace
 
     workspace = Workspace.open(root)
-    for stage in stages or STAGES:
-        run_by_name(workspace, stage)
+    # Or the survey of each new workspace would parse all our code again.
+    with patch("topicmill.tasks.survey.code_fingerprints", lambda _: _code_fingerprints()):
+        for stage in stages or STAGES:
+            run_by_name(workspace, stage)
     return workspace
+
+
+@cache
+def _code_fingerprints():
+    from topicmill.pipeline.graph import code_fingerprints
+    from topicmill.store.paths import Workspace
+
+    with TemporaryDirectory() as folder:
+        return code_fingerprints(Workspace(Path(folder)))
+
+
+def stages_to(last):
+    from topicmill.pipeline.graph import STAGES
+
+    return STAGES[: STAGES.index(last) + 1]
+
+
+def to_evaluate():
+    """The stages behind the topics and assignments."""
+    return [stage for stage in stages_to("evaluate") if stage != "fit_distributions"]
+
+
+def stored_documents(workspace):
+    """The rows that `ingest` stored, with their `text` and `cells`."""
+    import polars as pl
+
+    from topicmill.store.parts import open_corpus
+
+    with open_corpus(workspace) as corpus:
+        return pl.concat(corpus.documents())
+
+
+def as_settings(assignments):
+    """From KEY=VALUE, as `--set` takes them, to the mapping that `fit` takes."""
+    from topicmill.settings.params import Params, flattened, override
+
+    values = flattened(override(Params(), assignments).model_dump())
+    return {key: values[key] for key in (each.partition("=")[0] for each in assignments)}
+
+
+def fit_rows(rows, *assignments):
+    """A model in memory, of rows such as `planted_rows` gives."""
+    import polars as pl
+
+    import topicmill
+
+    return topicmill.fit(pl.DataFrame(rows), settings=as_settings([*QUICK_RUN, *assignments]))
 
 
 def bare_workspace(root, source, settings=SMALL_RUN):

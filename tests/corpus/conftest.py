@@ -1,11 +1,12 @@
 import polars as pl
 import pytest
 
+from tests.corpus.preprocessed import Preprocessed
+from topicmill.model.corpus import Corpus
+from topicmill.model.shelf import Shelf
 from topicmill.settings.params import Params, override
 from topicmill.settings.sections import IngestSettings
 from topicmill.sources.reader import SourceReader
-from topicmill.store.paths import Workspace
-from topicmill.tasks import ingest, preprocess, survey
 
 
 @pytest.fixture
@@ -38,15 +39,12 @@ def no_waiting(monkeypatch):
 
 
 @pytest.fixture
-def stages(tmp_path):
-    """Run ingest and preprocess, and return the workspace."""
+def preprocess(tmp_path):
+    """Read and preprocess a source in memory. A test's calls share a shelf, as refreshes do."""
+    kept = Shelf()
 
-    def run(source, *settings, name="workspace"):
-        workspace = Workspace(tmp_path / name)
+    def run(source, *settings, shelf=kept):
         params = override(Params(), [f"ingest.source={source}", *settings])
-        survey.run(workspace, params)
-        ingest.run(workspace, params)
-        preprocess.run(workspace, params)
-        return workspace
+        return Preprocessed(Corpus.read(SourceReader(params.ingest, tmp_path), shelf), params)
 
     return run

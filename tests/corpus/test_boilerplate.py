@@ -8,13 +8,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.support import SMALL_RUN, bare_workspace, planted_rows, run_in_process, write_csv
-from topicmill.store.paths import PREPROCESSOR
-from topicmill.store.schemas import DOCUMENT_STATUS, DOCUMENTS, PASSAGES
+from tests.support import (
+    fit_rows,
+    planted_rows,
+    write_csv,
+)
 from topicmill.text.boilerplate import Boilerplate, LeftOut
 from topicmill.text.preprocessor import Preprocessor
 from topicmill.text.repeats import find_boilerplate
-from topicmill.topic_model import TopicModel
 
 ON = "preprocess.drop_boilerplate=true"
 FOOTER = "This message is confidential and meant only for its addressee."
@@ -116,13 +117,14 @@ def test_blanking_keeps_every_offset(pieces):
     assert all(new in (old, " ") for old, new in zip(text, blanked, strict=True))
 
 
-def test_the_stage_leaves_it_out_says_so_and_stores_it(tmp_path, stages, caplog, monkeypatch):
+def test_the_stage_leaves_it_out_says_so_and_stores_it(tmp_path, preprocess, caplog, monkeypatch):
     monkeypatch.setattr("topicmill.sources.reader.BATCH_ROWS", 3)
     caplog.set_level(logging.INFO)
     texts = [f"{own}\n\n{FOOTER}\n> quoted words" for own in OWN] + ["[deleted]"]
     source = write_csv(tmp_path / "a.csv", [{"text": text} for text in texts])
-    workspace = stages(source, ON)
-    stored = Preprocessor.load(PREPROCESSOR.path(workspace))
+    found = preprocess(source, ON)
+    found.preprocessor.save(tmp_path / "saved.json")
+    stored = Preprocessor.load(tmp_path / "saved.json")
     assert stored.boilerplate.left_out == [
         ("footer", FOOTER, 40),
         ("quoted reply", "", 40),
@@ -130,20 +132,22 @@ def test_the_stage_leaves_it_out_says_so_and_stores_it(tmp_path, stages, caplog,
     ]
     assert f'Left out: footer "{FOOTER}", in 40 of 41 texts' in caplog.text
     assert not {"confidential", "quoted", "deleted"} & set(stored.vocabulary)
-    assert DOCUMENTS.read(workspace)["text"].to_list() == texts
-    assert DOCUMENT_STATUS.read(workspace)["status"][-1] == "no_known_terms"
-    assert stored.passages(texts).table.rows() == PASSAGES.read(workspace).rows()
-    assert PASSAGES.read(workspace)["end"].to_list() == list(map(len, texts[:-1]))
+    assert found.rows["text"].to_list() == texts
+    assert found.rows["status"][-1] == "no_known_terms"
+    assert stored.passages(texts).table.drop("number").rows() == found.passages.rows()
+    assert found.passages["end"].to_list() == list(map(len, texts[:-1]))
 
-    # The cache must not serve tokens that were made under other findings.
-    assert "confidential" in Preprocessor.load(PREPROCESSOR.path(stages(source))).vocabulary
+    # The shelf must not serve tokens that were made under other findings.
+    assert "confidential" in preprocess(source).terms
 
 
-def test_a_refresh_with_the_same_findings_tokenises_only_new_rows(tmp_path, stages, caplog):
+def test_a_refresh_with_the_same_findings_tokenises_only_new_rows(tmp_path, preprocess, caplog):
     caplog.set_level(logging.INFO)
     for count in (30, 40):
-        stages(write_csv(tmp_path / "a.csv", [{"text": f"{o}\n{FOOTER}"} for o in OWN[:count]]), ON)
-    assert "10 new texts were tokenised" in caplog.messages[-1]
+        preprocess(
+            write_csv(tmp_path / "a.csv", [{"text": f"{o}\n{FOOTER}"} for o in OWN[:count]]), ON
+        )
+    assert "10 new texts were tokenised." in caplog.messages
 
 
 def test_a_stored_preprocessor_without_the_new_parts_drops_nothing(tmp_path):
@@ -153,7 +157,6 @@ def test_a_stored_preprocessor_without_the_new_parts_drops_nothing(tmp_path):
     assert (old.words(["[deleted]"]), old.own_text(["[deleted]"])) == ([["deleted"]], ["[deleted]"])
 
 
-@pytest.mark.integration
 def test_the_sentence_model_reads_own_text_in_training_and_scoring(tmp_path, monkeypatch):
     seen = []
 
@@ -165,10 +168,8 @@ def test_the_sentence_model_reads_own_text_in_training_and_scoring(tmp_path, mon
     (tmp_path / "model").mkdir()
     rows = planted_rows(120)
     mails = [row | {"text": f"{row['text']}\n\n{FOOTER}\n> quoted"} for row in rows]
-    settings = [*SMALL_RUN, ON, f"embed.sentences={tmp_path / 'model'}", "train_ecrtm.epochs=2"]
-    root = bare_workspace(tmp_path / "w", write_csv(tmp_path / "a.csv", mails), settings)
-    run_in_process(root, ["ingest", "preprocess", "embed", "train_ecrtm", "train_ica", "evaluate"])
+    model = fit_rows(mails, ON, f"embed.sentences={tmp_path / 'model'}", "train_ecrtm.epochs=2")
     assert {row["text"] for row in rows} <= set(seen)
-    TopicModel.load(root).score([f"bankba bankbe\n{FOOTER}"])
+    model.score([f"bankba bankbe\n{FOOTER}"])
     assert seen[-1] == "bankba bankbe"
     assert not any("confidential" in text or "quoted" in text for text in seen)

@@ -11,7 +11,6 @@ from tests.support import planted_rows, write_csv
 from topicmill.embeddings.sentences import MULTILINGUAL_MODEL, open_model
 from topicmill.errors import InputError, PassingError
 from topicmill.settings.sections import PreprocessSettings
-from topicmill.store.paths import PREPROCESSOR
 from topicmill.text.mix import language_mix
 from topicmill.text.preprocessor import Preprocessor
 from topicmill.text.words import WordRules
@@ -55,12 +54,13 @@ def test_the_mix_is_measured_and_nonsense_has_none():
     assert language_mix(pl.Series([row["text"] for row in planted_rows(100)])) == {}
 
 
-def test_the_stage_says_the_mix_and_stores_the_lists(tmp_path, stages, caplog):
+def test_the_stage_says_the_mix_and_stores_the_lists(tmp_path, preprocess, caplog):
     caplog.set_level(logging.INFO)
     source = write_csv(tmp_path / "a.csv", complaints(100).select("text").to_dicts())
-    stages(source)
+    preprocess(source)
     assert "set preprocess.language to [" in caplog.text
-    stored = Preprocessor.load(PREPROCESSOR.path(stages(source, "preprocess.language=[en, de]")))
+    preprocess(source, "preprocess.language=[en, de]").preprocessor.save(tmp_path / "saved.json")
+    stored = Preprocessor.load(tmp_path / "saved.json")
     assert "The texts are " in caplog.text
     assert not {"the", "die", "nicht"} & set(stored.vocabulary)
     assert stored.words(["They die in the war", "Die Suppe war kalt"]) == [
@@ -70,12 +70,12 @@ def test_the_stage_says_the_mix_and_stores_the_lists(tmp_path, stages, caplog):
 
 
 @pytest.mark.integration
-def test_no_topic_is_merely_a_language(tmp_path):
+def test_no_topic_is_merely_a_language():
     try:
         open_model(MULTILINGUAL_MODEL)
     except (InputError, PassingError) as error:
         pytest.skip(str(error))
     rows = complaints()
-    _, of_one_language, _, purity = measure(assigned(train(tmp_path, rows), rows))
+    _, of_one_language, _, purity = measure(assigned(train(rows), rows))
     assert of_one_language == 0
     assert purity > 0.9

@@ -3,18 +3,17 @@ import re
 from collections import Counter
 
 import numpy as np
-import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from polars.testing import assert_frame_equal
 
 from tests.support import planted_rows, theme_words, write_csv
 from topicmill.errors import InputError
+from topicmill.model import parts
+from topicmill.model.corpus import compact
+from topicmill.model.shelf import Shelf
+from topicmill.model.terms import fit_preprocessor
 from topicmill.sources import reader
-from topicmill.store.paths import PREPROCESSOR
-from topicmill.store.reading import read_terms
-from topicmill.store.schemas import DOCUMENT_STATUS, DOCUMENTS, PASSAGES, VOCABULARY
 from topicmill.text.preprocessor import Preprocessor
 from topicmill.text.words import WordRules
 
@@ -22,34 +21,42 @@ from topicmill.text.words import WordRules
 @pytest.fixture(autouse=True)
 def small_shards(monkeypatch):
     monkeypatch.setattr(reader, "BATCH_ROWS", 40)
+    monkeypatch.setattr(parts, "PART_ROWS", 40)
 
 
-def outputs(workspace):
-    paths = [*workspace.root.glob("data/interim/*.parquet"), PREPROCESSOR.path(workspace)]
-    return {path.name: path.read_bytes() for path in paths}
+def outputs(found):
+    return found.preprocessor, found.rows.rows(), found.passages.rows()
 
 
-def test_every_row_gets_its_status(put, stages):
+def counted(found):
+    return fit_preprocessor(found.corpus, found.params)[1]["term", "count", "documents"].rows()
+
+
+def tokenised(caplog):
+    return [line for line in caplog.messages if "were tokenised" in line][-1]
+
+
+def test_every_row_gets_its_status(put, preprocess):
     rows = ["card fee,a", " ,a", "card fee,b", "the of,a", "cut", "card,a", "the of,a"]
-    workspace = stages(put("a.csv", "\n".join(["text,label", *rows])), "preprocess.held_out=0")
-    status = DOCUMENT_STATUS.read(workspace, ["status", "text_row", "words"])
+    found = preprocess(put("a.csv", "\n".join(["text,label", *rows])), "preprocess.held_out=0")
+    status = found.rows["status", "text_row", "words"]
     assert status.rows() == [
         ("scored", 0, 2),
-        ("empty", 1, 0),
+        ("empty", None, 0),
         ("duplicate", 0, 2),
         ("no_known_terms", 3, 0),
-        ("unreadable", 4, 0),
+        ("unreadable", None, 0),
         ("scored", 5, 1),
         ("no_known_terms", 3, 0),
     ]
-    assert PASSAGES.read(workspace).rows() == [(0, 0, 8, [0, 1]), (5, 0, 4, [0])]
-    assert VOCABULARY.read(workspace).rows() == [(0, "card", 2, 2), (1, "fee", 1, 1)]
+    assert found.passages.rows() == [(0, 0, 8, [0, 1]), (5, 0, 4, [0])]
+    assert counted(found) == [("card", 2, 2), ("fee", 1, 1)]
 
 
 @pytest.mark.parametrize("text", [" ", "the of 12"])
-def test_a_corpus_without_words_is_refused(put, stages, text):
+def test_a_corpus_without_words_is_refused(put, preprocess, text):
     with pytest.raises(InputError, match="corpus is empty"):
-        stages(put("a.csv", f"text,label\n{text},a\n"))
+        preprocess(put("a.csv", f"text,label\n{text},a\n"))
 
 
 @pytest.mark.parametrize(
@@ -61,44 +68,47 @@ def test_a_corpus_without_words_is_refused(put, stages, text):
         ("preprocess.min_documents=3", 120),
     ],
 )
-def test_rarer_terms_come_in_when_the_topics_need_them(tmp_path, stages, setting, terms):
+def test_rarer_terms_come_in_when_the_topics_need_them(
+    tmp_path, preprocess, monkeypatch, setting, terms
+):
+    monkeypatch.setattr(reader, "BATCH_ROWS", 1000)
     rows = planted_rows(2000)
     for row, word in zip(rows, theme_words("kiln") * 2 + theme_words("moth"), strict=False):
         row["text"] += f" {word}"
-    workspace = stages(write_csv(tmp_path / "a.csv", rows), "preprocess.held_out=0", setting)
-    assert VOCABULARY.read(workspace).height == terms
+    found = preprocess(write_csv(tmp_path / "a.csv", rows), "preprocess.held_out=0", setting)
+    assert len(found.terms) == terms
 
 
-def test_the_vocabulary_is_a_plain_count_of_the_training_split(tmp_path, stages):
+def test_the_vocabulary_is_a_plain_count_of_the_training_split(tmp_path, preprocess):
     rows = planted_rows(100)
     source = write_csv(tmp_path / "a.csv", rows * 2)
-    workspace = stages(source, "preprocess.min_documents=6", "preprocess.max_document_share=0.25")
-    held_out = DOCUMENT_STATUS.read(workspace)["held_out"]
+    found = preprocess(source, "preprocess.min_documents=6", "preprocess.max_document_share=0.25")
+    held_out = found.rows["held_out"]
     assert held_out[:100].equals(held_out[100:])
     texts = [row["text"].split() for row, out in zip(rows, held_out, strict=False) if not out]
     count = Counter(word for text in texts for word in text)
     spread = Counter(word for text in texts for word in set(text))
     expected = [(w, count[w], spread[w]) for w in sorted(count) if 6 <= spread[w] <= len(texts) / 4]
     assert 0 < len(expected) < len(count)
-    assert VOCABULARY.read(workspace).drop("term_id").rows() == expected
+    assert counted(found) == expected
 
 
-def test_a_kept_word_enters_a_full_vocabulary(tmp_path, stages):
+def test_a_kept_word_enters_a_full_vocabulary(tmp_path, preprocess):
     rows = [*planted_rows(50), {"id": "x", "text": "AI", "theme": ""}]
     settings = "preprocess.max_terms=5", "preprocess.keep_words=[ai]", "preprocess.held_out=0"
-    terms = read_terms(stages(write_csv(tmp_path / "a.csv", rows), *settings))
+    terms = preprocess(write_csv(tmp_path / "a.csv", rows), *settings).terms
     assert len(terms) == 5
     assert "ai" in terms
 
 
-def test_the_split_follows_the_seed_and_survives_growth(tmp_path, stages, monkeypatch):
+def test_the_split_follows_the_seed_and_survives_growth(tmp_path, preprocess, monkeypatch):
     monkeypatch.setattr(reader, "BATCH_ROWS", 1000)
 
     def held_out(rows, seed):
-        workspace = stages(
+        found = preprocess(
             write_csv(tmp_path / "a.csv", rows), "ingest.id_column=id", f"seed={seed}"
         )
-        return set(DOCUMENT_STATUS.read(workspace).filter("held_out")["doc_id"])
+        return set(found.rows.filter("held_out")["doc_id"])
 
     rows = planted_rows(600, length=10)
     first = held_out(rows[:500], seed=0)
@@ -125,7 +135,7 @@ def test_passages_cover_the_text_and_hold_the_words_in_their_span(pieces):
     texts = ["".join(text) for text in pieces]
     preprocessor = Preprocessor(WordRules(), ["two", "één"], passage_words=10)
     table, words, _ = preprocessor.passages(texts)
-    for row, start, end, tokens in table.rows():
+    for row, start, end, tokens in table.drop("number").rows():
         spanned = re.findall("two|één", texts[row][start:end])
         assert [preprocessor.vocabulary[token] for token in tokens] == spanned
     for row, text in enumerate(texts):
@@ -142,21 +152,22 @@ def with_phrases(count):
     return rows
 
 
-def test_phrases_are_found(tmp_path, stages):
-    workspace = stages(write_csv(tmp_path / "a.csv", with_phrases(90)), "preprocess.phrases=true")
-    preprocessor = Preprocessor.load(PREPROCESSOR.path(workspace))
+def test_phrases_are_found(tmp_path, preprocess):
+    found = preprocess(write_csv(tmp_path / "a.csv", with_phrases(90)), "preprocess.phrases=true")
+    preprocessor = found.preprocessor
     spans = preprocessor.term_spans("A credit-card. Credit, card")
     found = [(start, end, preprocessor.vocabulary[term]) for start, end, term in spans]
     assert found == [(2, 13, "credit card"), (15, 21, "credit"), (23, 27, "card")]
 
 
-def test_the_saved_preprocessor_repeats_the_pipeline(tmp_path, stages):
+def test_the_saved_preprocessor_repeats_the_pipeline(tmp_path, preprocess):
     settings = "preprocess.phrases=true", "preprocess.passage_words=15", "preprocess.max_terms=60"
-    workspace = stages(write_csv(tmp_path / "a.csv", with_phrases(90)), *settings)
-    texts = DOCUMENTS.read(workspace)["text"].to_list()
-    again = Preprocessor.load(PREPROCESSOR.path(workspace)).passages(texts)
-    assert_frame_equal(again.table, PASSAGES.read(workspace))
-    status = DOCUMENT_STATUS.read(workspace)
+    found = preprocess(write_csv(tmp_path / "a.csv", with_phrases(90)), *settings)
+    texts = found.rows["text"].to_list()
+    found.preprocessor.save(tmp_path / "saved.json")
+    again = Preprocessor.load(tmp_path / "saved.json").passages(texts)
+    assert again.table.drop("number").rows() == found.passages.rows()
+    status = found.rows
     assert status["unknown_words"].sum() > 0
     assert again.words.tolist() == status["words"].to_list()
     assert again.unknown_words.tolist() == status["unknown_words"].to_list()
@@ -169,56 +180,25 @@ def test_a_newer_or_damaged_preprocessor_is_refused(put):
         Preprocessor.load(put("a.json", "[1"))
 
 
-def test_only_added_and_changed_texts_are_tokenised_again(tmp_path, stages, caplog):
+def test_only_added_and_changed_texts_are_tokenised_again(tmp_path, preprocess, caplog):
     caplog.set_level(logging.INFO)
     rows = with_phrases(100)
     settings = "preprocess.passage_words=15", "preprocess.phrases=true"
-    stages(write_csv(tmp_path / "a.csv", rows), *settings)
+    preprocess(write_csv(tmp_path / "a.csv", rows), *settings)
     rows[5]["text"] += " changed"
     source = write_csv(tmp_path / "a.csv", [*planted_rows(7, seed=1), *rows[:2:-1]])
-    warm = stages(source, *settings)
-    assert " 8 new texts" in caplog.records[-1].message
-    assert outputs(warm) == outputs(stages(source, *settings, name="cold"))
-    assert len(list(warm.cache.rglob("*.npz"))) == 3
-    stages(source, *settings, "preprocess.stop_words=[card]")
-    assert " 104 new texts" in caplog.records[-1].message
+    warm = preprocess(source, *settings)
+    assert tokenised(caplog).startswith("8 new texts")
+    assert outputs(warm) == outputs(preprocess(source, *settings, shelf=Shelf()))
+    compact(warm.corpus.shelf, [warm.corpus.rows])
+    preprocess(source, *settings, "preprocess.stop_words=[card]")
+    assert tokenised(caplog).startswith("104 new texts")
 
 
-def test_a_damaged_cache_changes_nothing(tmp_path, stages):
-    source = write_csv(tmp_path / "a.csv", planted_rows(100))
-    workspace = stages(source)
-    before = outputs(workspace)
-    empty, cut, flipped = sorted(workspace.cache.rglob("*.npz"))
-    empty.write_bytes(b"")
-    cut.write_bytes(cut.read_bytes()[:2000])
-    content = bytearray(flipped.read_bytes())
-    content[content.index(b"ids.npy") + 500] ^= 1
-    flipped.write_bytes(content)
-    cut.with_suffix(".partial").write_bytes(b"left by a killed run")
-    assert outputs(stages(source)) == before
-    assert not cut.with_suffix(".partial").exists()
-
-
-def test_threads_change_nothing(tmp_path, stages, monkeypatch):
+def test_threads_change_nothing(tmp_path, preprocess, monkeypatch):
     source = write_csv(tmp_path / "a.csv", planted_rows(200))
     results = []
     for threads in 1, 3:
         monkeypatch.setattr("pyarrow.cpu_count", lambda threads=threads: threads)
-        results.append(outputs(stages(source, name=str(threads))))
+        results.append(outputs(preprocess(source, shelf=Shelf())))
     assert results[0] == results[1]
-
-
-@pytest.mark.integration
-def test_a_dask_cluster_gives_the_same_tables(tmp_path, stages):
-    from distributed import LocalCluster
-
-    for part in range(3):
-        write_csv(tmp_path / "in" / f"{part}.csv", planted_rows(50, seed=part))
-    local = stages(tmp_path / "in", "preprocess.phrases=true")
-    with LocalCluster(
-        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
-    ) as cluster:
-        address = f"compute.scheduler={cluster.scheduler_address}"
-        remote = stages(tmp_path / "in", "preprocess.phrases=true", address, name="remote")
-    assert outputs(remote) == outputs(local)
-    assert pl.read_parquet(DOCUMENTS.path(remote)).height == 150

@@ -13,6 +13,7 @@ import pytest
 from sqlalchemy.exc import OperationalError
 
 from tests.mock_server import serving
+from tests.support import stored_documents
 from topicmill.cli import main
 from topicmill.errors import InputError, PassingError
 from topicmill.pipeline.create import _anchor_paths
@@ -22,7 +23,6 @@ from topicmill.sources import snapshots
 from topicmill.sources.buckets import Bucket
 from topicmill.sources.databases import Database
 from topicmill.store.paths import SOURCE_LISTING, Workspace
-from topicmill.store.schemas import DOCUMENTS
 from topicmill.tasks import ingest, survey
 
 
@@ -119,7 +119,7 @@ def test_the_listing_changes_with_the_rows_alone(tickets, tmp_path):
     [snapshot] = (workspace.cache / "source").iterdir()
     snapshot.unlink()
     ingest.run(workspace, params)
-    assert DOCUMENTS.read(workspace).height == 2
+    assert stored_documents(workspace).height == 2
     snapshot.unlink()
     execute(tickets, "DELETE FROM t WHERE id = 9")
     with pytest.raises(PassingError, match="changed during the run"):

@@ -12,15 +12,22 @@ import pytest
 
 from benchmarks import servers
 from benchmarks.servers import ACCESS_KEY, PASSWORD, connect, load_table, s3_client
-from tests.support import SMALL_RUN, bare_workspace, call, planted_rows, run_in_process
+from tests.support import (
+    QUICK_RUN,
+    bare_workspace,
+    call,
+    planted_rows,
+    run_in_process,
+    stages_to,
+    stored_documents,
+)
 from topicmill.cli import main
 from topicmill.errors import InputError, PassingError
 from topicmill.flows.start import refresh
 from topicmill.pipeline.create import create_workspace
-from topicmill.pipeline.graph import STAGES
 from topicmill.sources.buckets import Bucket
 from topicmill.store.release import current_release, kept_releases
-from topicmill.store.schemas import ASSIGNMENTS, DOCUMENTS, MAIN_TOPICS
+from topicmill.store.schemas import ASSIGNMENTS
 
 pytestmark = pytest.mark.integration
 
@@ -53,7 +60,7 @@ def execute(database, statement):
         return cursor.fetchall() if cursor.description else None
 
 
-def test_banking77_gives_the_same_assignments_from_every_source(shared, database, bucket, tmp_path):
+def test_banking77_gives_the_same_documents_from_every_source(shared, database, bucket, tmp_path):
     parts = [pl.read_csv(shared / f"data/banking77/{part}.csv") for part in ("train", "test")]
     rows = pl.concat(parts).with_row_index("id")
     rows.write_csv(tmp_path / "queries.csv")
@@ -65,15 +72,14 @@ def test_banking77_gives_the_same_assignments_from_every_source(shared, database
     pieces = enumerate(rows.iter_slices(5000))
     s3_client(bucket).pipe({f"exports/bank/{n}.csv": p.write_csv().encode() for n, p in pieces})
 
-    settings = ["ingest.query=queries", "ingest.label_column=category", "embed.sentences="]
-    settings += ["train_ecrtm.topics=10", "train_ecrtm.epochs=2", "train_ica.components=2"]
+    settings = ["ingest.query=queries", "ingest.label_column=category"]
     sources = tmp_path / "queries.csv", f"sqlite:///{tmp_path}/queries.db", database.url
     results = []
     for number, source in enumerate([*sources, "s3://exports/bank"]):
         root = bare_workspace(tmp_path / str(number), source, settings)
-        workspace = run_in_process(root, STAGES[1 : STAGES.index("assign") + 1])
-        results.append(MAIN_TOPICS.read(workspace).hstack(DOCUMENTS.read(workspace, ["cells"])))
-    assert results[0].height == 13_083 and results[0]["topic_id"].drop_nulls().n_unique() == 10
+        documents = stored_documents(run_in_process(root, stages_to("ingest")))
+        results.append(documents.drop("source_file", "source_row"))
+    assert results[0].height == 13_083 and results[0]["label"].n_unique() == 77
     assert all(result.equals(results[0]) for result in results[1:])
 
 
@@ -177,12 +183,16 @@ def test_a_long_listing_is_whole_and_only_changes_are_fetched(bucket, tmp_path, 
     download = Bucket._download
     monkeypatch.setattr(Bucket, "_download", lambda *a: fetched.append(a[1]) or download(*a))
     root = bare_workspace(tmp_path, "s3://exports/many/", ())
-    assert DOCUMENTS.read(run_in_process(root, ["ingest"])).height == len(fetched) == 1010
+    assert (
+        stored_documents(run_in_process(root, stages_to("ingest"))).height == len(fetched) == 1010
+    )
     fetched.clear()
     client.pipe("exports/many/1/7.txt", b"text 8")
     client.rm("exports/many/0/0.txt")
     texts = dict(
-        DOCUMENTS.read(workspace := run_in_process(root, ["ingest"]))["doc_id", "text"].rows()
+        stored_documents(workspace := run_in_process(root, stages_to("ingest")))[
+            "doc_id", "text"
+        ].rows()
     )
     assert (len(texts), texts["1/7.txt"], fetched) == (1009, "text 8", ["1/7.txt"])
     assert len(list((workspace.cache / "source").iterdir())) == 1009
@@ -234,7 +244,7 @@ def test_a_database_through_refresh_score_dvc_and_a_crash(
         )
 
     store(planted_rows(400))
-    workspace = create_workspace(tmp_path / "w", database.url, [*SMALL_RUN, "ingest.query=tickets"])
+    workspace = create_workspace(tmp_path / "w", database.url, [*QUICK_RUN, "ingest.query=tickets"])
     assert_changes_reach_the_next_release(workspace, store)
     output = tmp_path / "assignments.parquet"
     assert (
@@ -244,7 +254,7 @@ def test_a_database_through_refresh_score_dvc_and_a_crash(
     assert ASSIGNMENTS.read(tmp_path)["topic_id"].equals(ASSIGNMENTS.read(workspace)["topic_id"])
     execute(database, "DELETE FROM tickets WHERE id = '1-0'")
     call("dvc", "repro", "ingest", cwd=workspace.root)
-    assert DOCUMENTS.read(workspace).height == 412
+    assert stored_documents(workspace).height == 412
 
     slow = "SELECT * FROM stored WHERE pg_sleep(60 * (id = '1-19')::int) IS NOT NULL"
     execute(database, f"ALTER TABLE tickets RENAME TO stored; CREATE VIEW tickets AS {slow}")
@@ -260,7 +270,7 @@ def test_a_bucket_through_refresh_and_a_crash(bucket, with_prefect, tmp_path, mo
         s3_client(bucket).pipe(f"exports/weekly/{name}.csv", content)
 
     store(planted_rows(400))
-    workspace = create_workspace(tmp_path / "w", "s3://exports/weekly/*.csv", SMALL_RUN)
+    workspace = create_workspace(tmp_path / "w", "s3://exports/weekly/*.csv", QUICK_RUN)
     assert refresh(workspace).documents == 400
     assert refresh(workspace).stages == []
 

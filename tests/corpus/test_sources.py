@@ -11,12 +11,9 @@ from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
 from scipy import sparse
 
 from topicmill.errors import InputError, PassingError
+from topicmill.model.sample import as_runs
 from topicmill.sources import pages
 from topicmill.sources.listing import source_files, source_root
-from topicmill.store.paths import PREPROCESSOR
-from topicmill.store.reading import read_runs, read_terms
-from topicmill.store.schemas import DOCUMENT_STATUS
-from topicmill.text.preprocessor import Preprocessor
 
 
 def as_pdf(text=None):
@@ -77,10 +74,10 @@ UNREADABLE = {
 
 
 @pytest.mark.parametrize("name", UNREADABLE)
-def test_an_unreadable_file_gets_a_row_and_a_warning(put, stages, caplog, name):
+def test_an_unreadable_file_gets_a_row_and_a_warning(put, preprocess, caplog, name):
     put("in/a.txt", "readable words")
-    workspace = stages(put(f"in/{name}", UNREADABLE[name]).parent)
-    status = DOCUMENT_STATUS.read(workspace, ["doc_id", "status"])
+    found = preprocess(put(f"in/{name}", UNREADABLE[name]).parent)
+    status = found.rows["doc_id", "status"]
     assert status.rows() == [("a.txt", "scored"), (name, "unreadable")]
     assert f"{name} is unreadable" in caplog.text
 
@@ -167,14 +164,14 @@ def matrices(put):
     return folder
 
 
-def test_count_matrices_keep_their_counts_vocabulary_and_split(matrices, stages):
-    workspace = stages(matrices)
-    assert read_terms(workspace) == ["the", "US", "us", "c++", "covid-19", "unused"]
-    counts = read_runs(workspace).counts().toarray()
+def test_count_matrices_keep_their_counts_vocabulary_and_split(matrices, preprocess):
+    found = preprocess(matrices)
+    assert found.terms == ["the", "US", "us", "c++", "covid-19", "unused"]
+    counts = as_runs(found.passages, 6).counts().toarray()
     np.testing.assert_array_equal(counts, [[300, 1, 0, 2, 0, 0], [0, 0, 1, 0, 3, 0]])
-    status = DOCUMENT_STATUS.read(workspace, ["status", "held_out"])
+    status = found.rows["status", "held_out"]
     assert status.rows() == [("scored", False), ("empty", False), ("scored", True)]
-    preprocessor = Preprocessor.load(PREPROCESSOR.path(workspace))
+    preprocessor = found.preprocessor
     assert not preprocessor.ordered
     assert preprocessor.term_spans("Unused, covid-19") == [(0, 6, 5), (8, 16, 4)]
 

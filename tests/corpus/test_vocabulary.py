@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from topicmill.settings.sections import PreprocessSettings
 from topicmill.text.passages import cut
-from topicmill.text.vocabulary import count_news, count_terms
+from topicmill.text.vocabulary import count_terms
 from topicmill.text.words import WordRules
 
 RULES = WordRules.from_settings(PreprocessSettings(language="en"))
@@ -23,12 +23,3 @@ def test_terms_are_counted_as_by_hand(rows):
     assert (
         set(count_terms(texts, np.array([is_counted for _, is_counted in rows])).rows()) == expected
     )
-
-
-def test_news_is_a_word_that_both_rose_and_is_in_enough_texts():
-    def is_news(in_old, in_new):
-        counts = (pl.DataFrame({"term": "card", "documents": n}) for n in (in_old + in_new, in_new))
-        return count_news(*counts, new_share=0.02, least=100)
-
-    assert is_news(0, 100) and is_news(4900, 301)
-    assert not is_news(0, 99) and not is_news(4900, 299)

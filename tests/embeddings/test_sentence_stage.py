@@ -1,72 +1,70 @@
-"""Sentence vectors through the pipeline."""
+"""Sentence vectors through a model's life."""
 
 import logging
 import shutil
-import sqlite3
-from contextlib import closing
-from dataclasses import replace
 
 import numpy as np
+import polars as pl
 import pytest
 
 import topicmill
 from benchmarks.refresh_support import new_workspace
-from tests.naming.support import SUBJECTS, change, ecrtm_topics, tickets, trained
-from tests.support import SMALL_RUN, run_in_process, write_csv
+from tests.naming.support import SUBJECTS, tickets
+from tests.support import (
+    QUICK_RUN,
+    bare_workspace,
+    fit_rows,
+    run_in_process,
+    stages_to,
+    to_evaluate,
+    write_csv,
+)
 from topicmill.embeddings import sentences
-from topicmill.embeddings.sentences import DEFAULT_MODEL, embed_sentences
+from topicmill.embeddings.sentences import DEFAULT_MODEL
 from topicmill.errors import InputError, PassingError
 from topicmill.flows.start import refresh
 from topicmill.model.sentence_pin import SentencePin
-from topicmill.store.baseline import Baseline, release_terms
-from topicmill.store.paths import SENTENCE_MODEL, baseline_of
-from topicmill.store.reading import read_sentence_vectors
-from topicmill.store.release import Release, current_release
-from topicmill.store.schemas import ASSIGNMENTS
-
-pytestmark = pytest.mark.integration
+from topicmill.store.parts import VECTORS
+from topicmill.store.release import current_release
+from topicmill.store.schemas import ASSIGNMENTS, TOPICS
 
 ROWS = tickets(240)
-TEXTS = [row["text"] for row in ROWS]
+FRAME = pl.DataFrame(ROWS)
+TEXTS = FRAME["text"].to_list()
+WARM = {"train_ecrtm.topics": 5}
 
 
-def embed_after(workspace, origin, warm=True):
-    """Run `embed` as a refresh would that follows this saved model. Return the new pin."""
-    root = baseline_of("embed").path(workspace)
-    Baseline(root, "000001", warm, {}, release_terms(origin)).fill("embed", origin)
-    return SentencePin.load(run_in_process(workspace.root, ["embed"]))
+def pin_of(model):
+    return model.edition.verdicts.model.embedding.sentences
 
 
-def saved(workspace, folder):
-    topicmill.load(workspace.root).save(folder)
-    return Release(folder)
-
-
-def assert_scores_alike(folder, results):
-    found, stored = topicmill.load(folder).score(TEXTS), ASSIGNMENTS.read(results).head(len(TEXTS))
+def assert_scores_alike(folder, stored):
+    found = topicmill.load(folder).score(TEXTS)
     assert found["topic_id"].equals(stored["topic_id"])
     np.testing.assert_allclose(found["weight"], stored["weight"], atol=1e-5)
 
 
-def test_refreshes_with_a_real_model(tmp_path, with_prefect, capsys):
-    weekly = new_workspace(tmp_path, (*SMALL_RUN, f"embed.sentences={DEFAULT_MODEL}"))
+@pytest.mark.integration
+def test_refreshes_with_a_real_model(tmp_path, with_prefect, capsys, caplog):
+    weekly = new_workspace(tmp_path, (*QUICK_RUN, f"embed.sentences={DEFAULT_MODEL}"))
     write_csv(weekly.root / "inbox" / "0.csv", ROWS)
     refresh(weekly)
     assert f"{len(set(TEXTS))} new passages were encoded" in capsys.readouterr().err
-    names = ecrtm_topics(weekly.current_release)["name"]
+    release, model = current_release(weekly), topicmill.load(weekly.root)
+    names = model.topics.filter(model="ecrtm")["name"]
     assert [sum(subject in name for name in names) for subject in SUBJECTS] == [1] * 4
-
-    more = tickets(40, seed=1)
-    write_csv(weekly.root / "inbox" / "1.csv", more)
-    refresh(weekly)
-    new = {row["text"] for row in more} - set(TEXTS)
-    assert f" {len(new)} new passages were encoded" in capsys.readouterr().err
-    release = current_release(weekly)
-    assert ecrtm_topics(release)["name"].equals(names)
     pin = release.manifest["sentence_model"]
     assert pin["source"] == f"{DEFAULT_MODEL}@{pin['revision']}" and len(pin["revision"]) == 40
     assert {"tokenizers", "safetensors"} <= release.manifest["versions"].keys()
-    assert_scores_alike(shutil.copytree(release.root, tmp_path / "copy"), release)
+    assert_scores_alike(shutil.copytree(release.root, tmp_path / "copy"), ASSIGNMENTS.read(release))
+
+    more = tickets(40, seed=1)
+    write_csv(weekly.root / "inbox" / "1.csv", more)
+    caplog.set_level(logging.INFO, "topicmill")
+    run_in_process(weekly.root, to_evaluate())
+    new = {row["text"] for row in more} - set(TEXTS)
+    assert f" {len(new)} new passages were encoded" in caplog.text
+    assert TOPICS.read(weekly).filter(model="ecrtm")["name"].equals(names)
 
 
 def test_a_change_on_the_hub_reaches_neither_scoring_nor_a_refresh(
@@ -82,52 +80,67 @@ def test_a_change_on_the_hub_reaches_neither_scoring_nor_a_refresh(
         return name, hub[revision or head[0]]
 
     monkeypatch.setattr(sentences, "_fetch", fetch)
-    workspace = trained(tmp_path, "embed.sentences=us/e5-small")
-    origin, pin = saved(workspace, tmp_path / "saved"), SentencePin.load(workspace)
-    assert pin == SentencePin("us/e5-small", "us/e5-small@old", "old", "query: ", rounded=True)
+    # `fit` would put the commit in the setting.
+    model = fit_rows(ROWS).update(FRAME, settings={"embed.sentences": "us/e5-small"})
+    pin = SentencePin("us/e5-small", "us/e5-small@old", "old", "query: ", rounded=True)
+    assert pin_of(model) == pin
+    model.save(tmp_path / "saved")
     head[0] = "new"
-    assert_scores_alike(origin.root, workspace)
-    assert embed_after(workspace, origin) == embed_after(workspace, origin, warm=False) == pin
-    change(workspace, "embed.sentences=us/other")
-    other = SentencePin("us/other", "us/other@new", "new", rounded=True)
-    assert embed_after(workspace, origin) == other
+    assert_scores_alike(tmp_path / "saved", model.assignments)
+    assert pin_of(model.update(FRAME, settings=WARM)) == pin
+    assert pin_of(model.update(FRAME, full=True)) == pin
+    other = {"embed.sentences": "us/other"}
+    expected = SentencePin("us/other", "us/other@new", "new", rounded=True)
+    assert pin_of(model.update(FRAME, settings=other)) == expected
     head.clear()
     with pytest.raises(PassingError):
-        embed_after(workspace, origin)
+        model.update(FRAME, settings=other)
 
 
-def test_a_model_of_format_1_keeps_having_no_prefix_and_all_its_digits(tmp_path, tiny_model):
-    folder = tiny_model.rename(tmp_path / "e5-small")
-    workspace = trained(tmp_path, f"embed.sentences={folder}")
-    origin, pin = saved(workspace, tmp_path / "saved"), SentencePin.load(workspace)
-    SENTENCE_MODEL.path(origin).unlink()
-    assert topicmill.load(origin.root).sentence_pin == SentencePin(str(folder))
-    assert embed_after(workspace, origin) == replace(pin, prefix="", rounded=False)
-    first = read_sentence_vectors(workspace, np.array([0]))
-    np.testing.assert_array_equal(first, embed_sentences(TEXTS[:1], str(folder), prefix=""))
-    assert embed_after(workspace, origin, warm=False).prefix == "query: "
+def test_an_early_model_has_no_prefix_and_all_its_digits_until_a_full_training(tiny_model):
+    early = SentencePin(str(tiny_model.rename(tiny_model.with_name("e5-small"))))
+    warm, full = early.settled(afresh=False), early.settled(afresh=True)
+    assert (warm.prefix, warm.rounded, full.prefix, full.rounded) == ("", False, "query: ", True)
+    expected = sentences.embed_sentences(TEXTS[:1], early.name, prefix="")
+    np.testing.assert_array_equal(warm.encode(TEXTS[:1]), expected)
 
 
-def test_a_folder_is_found_from_a_saved_model_and_must_not_change(tmp_path, tiny_model):
-    workspace = trained(tmp_path, "embed.sentences=../tiny")
-    origin = saved(workspace, tmp_path / "far" / "away")
-    assert_scores_alike(origin.root, workspace)
+@pytest.fixture
+def workspace(tmp_path, tiny_model):
+    source = write_csv(tmp_path / "rows.csv", ROWS)
+    return run_in_process(
+        bare_workspace(tmp_path / "w", source, [*QUICK_RUN, "embed.sentences=../tiny"]),
+        to_evaluate(),
+    )
+
+
+def test_a_folder_is_found_from_a_saved_model_and_must_not_change(tmp_path, tiny_model, workspace):
+    (model := topicmill.load(workspace.root)).save(saved := tmp_path / "far" / "away")
+    assert_scores_alike(saved, ASSIGNMENTS.read(workspace))
+    pin = pin_of(model)
     (tiny_model / "sentence_bert_config.json").write_text('{"max_seq_length": 4}')
     with pytest.raises(InputError, match="not the one that the topics were trained with"):
-        topicmill.load(origin.root).score(TEXTS)
+        topicmill.load(saved).score(TEXTS)
     with pytest.raises(InputError, match="refresh --full"):
-        embed_after(workspace, origin)
-    assert embed_after(workspace, origin, warm=False) != SentencePin.load(origin)
+        model.update(FRAME, settings=WARM)
+    assert pin_of(model.update(FRAME, full=True)) != pin
 
 
-def test_unused_vectors_are_dropped(tmp_path, tiny_model, caplog):
+def test_unused_vectors_are_dropped_and_lost_ones_made_again(tmp_path, workspace, caplog):
     caplog.set_level(logging.INFO)
-    workspace = trained(tmp_path, f"embed.sentences={tiny_model}")
-    write_csv(tmp_path / "inbox" / "0.csv", ROWS[:100])
-    run_in_process(workspace.root, ["ingest", "preprocess", "embed"])
+    write_csv(tmp_path / "rows.csv", ROWS[:100])
+    run_in_process(workspace.root, stages_to("embed"))
     assert " 0 new passages were encoded" in caplog.text
-    [file] = (workspace.vector_cache / "passages").iterdir()
-    with closing(sqlite3.connect(file)) as database:
-        assert database.execute("SELECT count(*) FROM vectors").fetchone()[0] == len({*TEXTS[:100]})
-    change(workspace, "embed.sentences=")
-    assert not run_in_process(workspace.root, ["embed"]).vector_cache.exists()
+    [file] = VECTORS.path(workspace).iterdir()
+    kept = pl.read_parquet(file)
+    assert kept.height == len({*TEXTS[:100]})
+    file.write_bytes(file.read_bytes()[:500])
+    with pytest.raises(InputError, match=r"damaged\. Delete it"):
+        run_in_process(workspace.root, ["embed", "train_ecrtm"])
+    file.unlink()
+    run_in_process(workspace.root, ["embed"])
+    assert pl.read_parquet(file).equals(kept)
+    run_in_process(
+        bare_workspace(workspace.root, tmp_path / "rows.csv", QUICK_RUN), stages_to("embed")
+    )
+    assert list(VECTORS.path(workspace).iterdir()) == []

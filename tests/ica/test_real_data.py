@@ -6,9 +6,9 @@ import pytest
 
 from benchmarks.corpora import paper_corpus
 from benchmarks.ica_common import manifesto_counts, reference_table
-from benchmarks.ica_findings import reconstruction_error
+from benchmarks.ica_findings import reconstruction_error, training_passages
 from benchmarks.ica_quality import measure
-from tests.support import bare_workspace, run_in_process
+from tests.support import bare_workspace, run_in_process, stages_to
 from topicmill import ICATopics
 from topicmill.distributions.families import MIXTURES, SINGLE
 from topicmill.distributions.fitting import fit_distributions
@@ -17,7 +17,6 @@ from topicmill.ica._whitening import whiten
 from topicmill.ica.independence import rank_objective
 from topicmill.ica.profiles import Design, cross_validate
 from topicmill.store.paths import ICA_MODEL
-from topicmill.store.reading import read_terms, read_training_runs
 from topicmill.store.schemas import DISTRIBUTIONS
 
 pytestmark = [pytest.mark.integration, pytest.mark.usefixtures("shared")]
@@ -80,8 +79,10 @@ def test_default_preset_on_20_newsgroups():
 def test_manifestos_from_raw_text(shared, tmp_path):
     settings = ("preprocess.language=de", "preprocess.max_terms=2000", "train_ica.preset=paper")
     root = bare_workspace(tmp_path, shared / "data/manifestos_de", settings)
-    workspace = run_in_process(root, ["ingest", "preprocess", "train_ica", "fit_distributions"])
-    paper, passages = ICATopics.load(ICA_MODEL.path(workspace)), read_training_runs(workspace)
+    stages = [*stages_to("preprocess"), "train_ica", "fit_distributions"]
+    workspace = run_in_process(root, stages)
+    paper, training = ICATopics.load(ICA_MODEL.path(workspace)), training_passages(workspace)
+    passages = training.runs
     np.testing.assert_allclose(np.cov(paper.components_), np.eye(12), atol=1e-10)
     documents = passages.whole_documents().counts()
     assert reconstruction_error(paper, documents.toarray().astype(float)) < 1e-10
@@ -92,7 +93,7 @@ def test_manifestos_from_raw_text(shared, tmp_path):
     assert best["tail_index"].median() < 2.5
     assert best["energy_p_value"].null_count() == 0
 
-    default, terms = ICATopics(12, random_state=0).fit(passages.counts()), read_terms(workspace)
+    default, terms = ICATopics(12, random_state=0).fit(passages.counts()), training.terms
     themes = [{terms[j] for j in np.argsort(-row)[:20]} for row in default.components_]
     for words in ({"energie", "strom"}, {"eltern", "familie"}, {"nato", "frieden"}):
         assert any(words <= theme for theme in themes)

@@ -17,56 +17,64 @@ from s3fs import S3FileSystem
 
 from benchmarks.servers import s3_client, seaweedfs
 from tests.support import (
-    SMALL_RUN,
+    QUICK_RUN,
     bare_workspace,
     environment,
     free_port,
     planted_rows,
     python_module,
     run_in_process,
+    to_evaluate,
     write_csv,
 )
 from topicmill.core import shards
 from topicmill.core.workers import _Parcel
 from topicmill.embeddings.sentences import DEFAULT_MODEL
 from topicmill.errors import InputError, PassingError
+from topicmill.model import parts
 from topicmill.pipeline.compare import Comparison
-from topicmill.pipeline.graph import STAGES
 from topicmill.settings.params import load_params
 from topicmill.sources import reader
 from topicmill.store.paths import METRICS
-from topicmill.store.schemas import PASSAGES
 
 pytestmark = pytest.mark.integration
 
 
-@pytest.fixture
-def cluster(tmp_path):
-    with running_cluster(tmp_path) as client:
-        yield client
-
-
-@contextmanager
-def running_cluster(tmp_path, **variables):
-    port = free_port()
-    address = f"tcp://127.0.0.1:{port}"
-    local = ("--host", "127.0.0.1", "--no-dashboard")
-    scheduler = ("scheduler", "--port", port, "--dashboard-address", "127.0.0.1:0", *local)
-    worker = ("worker", address, "--nthreads", 1, "--no-nanny", *local)
+@pytest.fixture(scope="module")
+def start(tmp_path_factory):
+    """Starts a process of Dask's, which lasts until the module's end."""
     with ExitStack() as stack:
-        log = stack.enter_context((tmp_path / "dask.log").open("w"))
-        for command in (scheduler, worker, worker):
-            process = subprocess.Popen(
-                python_module("dask", *command),
-                env=environment(**variables),
-                stdout=log,
-                stderr=log,
-            )
+        log = stack.enter_context((tmp_path_factory.mktemp("dask") / "log").open("w"))
+
+        def start(*words):
+            command = python_module("dask", *words, "--host", "127.0.0.1", "--no-dashboard")
+            process = subprocess.Popen(command, env=environment(), stdout=log, stderr=log)
             stack.enter_context(process)
             stack.callback(process.kill)
-        client = stack.enter_context(Client(address, timeout=120, set_as_default=False))
-        client.wait_for_workers(2, timeout=120)
+
+        yield start
+
+
+@pytest.fixture(scope="module")
+def client(start):
+    start("scheduler", "--port", port := free_port(), "--dashboard-address", "127.0.0.1:0")
+    with Client(f"tcp://127.0.0.1:{port}", timeout=120, set_as_default=False) as client:
         yield client
+
+
+@pytest.fixture
+def cluster(start, client):
+    """With a new worker for each that an earlier test killed."""
+    for _ in range(2 - len(client.nthreads())):
+        start("worker", client.scheduler.address, "--nthreads", 1, "--no-nanny")
+    client.wait_for_workers(2, timeout=120)
+    return client
+
+
+@pytest.fixture
+def small_parts(monkeypatch):
+    monkeypatch.setattr(reader, "BATCH_ROWS", 100)
+    monkeypatch.setattr(parts, "PART_ROWS", 100)
 
 
 def kill_a_busy_worker(client, pids, killed):
@@ -76,6 +84,7 @@ def kill_a_busy_worker(client, pids, killed):
             if tasks and not killed:
                 os.kill(pids[worker], signal.SIGKILL)
                 killed.append(worker)
+        time.sleep(0.005)
 
 
 @contextmanager
@@ -92,25 +101,28 @@ def losing_a_worker(client):
 
 def outputs(workspace):
     paths = [
-        *workspace.root.glob("data/*/*.parquet"),
+        *workspace.root.glob("data/**/*.parquet"),
         *workspace.root.glob("models/*"),
         METRICS.path(workspace),
     ]
-    return {path.name: path.read_bytes() for path in paths}
+    return {path.relative_to(workspace.root): path.read_bytes() for path in paths}
 
 
-def test_a_cluster_gives_the_local_tables_though_a_worker_dies(cluster, tmp_path, monkeypatch):
+def test_a_cluster_gives_the_local_tables_though_a_worker_dies(
+    cluster, small_parts, tmp_path, monkeypatch
+):
     monkeypatch.setattr(reader, "_SHARD_FILES", 1)
-    monkeypatch.setattr(reader, "BATCH_ROWS", 100)
     for part in range(6):
         write_csv(tmp_path / "source" / f"{part}.csv", planted_rows(100, seed=part))
-    local = run_in_process(bare_workspace(tmp_path / "local", tmp_path / "source"), STAGES[:-1])
-    assert PASSAGES.count_shards(local) >= 6
+    settings = [*QUICK_RUN, "preprocess.phrases=true"]
+    root = bare_workspace(tmp_path / "local", tmp_path / "source", settings)
+    local = run_in_process(root, to_evaluate())
+    assert len(list(local.root.glob("data/store/results/*"))) == 6
 
-    settings = [*SMALL_RUN, f"compute.scheduler={cluster.scheduler.address}"]
+    settings.append(f"compute.scheduler={cluster.scheduler.address}")
     root = bare_workspace(tmp_path / "disturbed", tmp_path / "source", settings)
     with losing_a_worker(cluster):
-        assert outputs(run_in_process(root, STAGES[:-1])) == outputs(local)
+        assert outputs(run_in_process(root, to_evaluate())) == outputs(local)
 
 
 def forbid(folder):
@@ -127,12 +139,12 @@ def forbid(folder):
 
 
 @pytest.mark.skipif(not shutil.which("weed"), reason="SeaweedFS is not installed")
-def test_workers_need_only_a_bucket_though_one_dies(tmp_path, monkeypatch):
-    monkeypatch.setattr(reader, "BATCH_ROWS", 100)
+def test_workers_need_only_a_bucket_though_one_dies(cluster, small_parts, tmp_path, monkeypatch):
     source = write_csv(tmp_path / "private" / "rows.csv", planted_rows(600))
-    settings = [*SMALL_RUN, f"embed.sentences={DEFAULT_MODEL}", "embed.static=true"]
-    local = run_in_process(bare_workspace(tmp_path / "local", source, settings), STAGES[:-1])
-    with seaweedfs() as server, running_cluster(tmp_path, **server.environment) as cluster:
+    settings = [*QUICK_RUN, f"embed.sentences={DEFAULT_MODEL}", "embed.static=true"]
+    local = run_in_process(bare_workspace(tmp_path / "local", source, settings), to_evaluate())
+    with seaweedfs() as server:
+        cluster.run(lambda variables: os.environ.update(variables), server.environment)
         for name, value in server.environment.items():
             monkeypatch.setenv(name, value)
         S3FileSystem.clear_instance_cache()
@@ -141,7 +153,7 @@ def test_workers_need_only_a_bucket_though_one_dies(tmp_path, monkeypatch):
 
         def run(name, *more):
             root = bare_workspace(source.parent / name, source, [*settings, *more])
-            return run_in_process(root, STAGES[:-1])
+            return run_in_process(root, to_evaluate())
 
         with pytest.raises(InputError, match="could not be used at s3://exports/shards"):
             monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "wrong")
@@ -164,9 +176,8 @@ def test_a_parcel_that_was_changed_in_the_bucket_is_not_opened(tmp_path):
 
 def test_a_comparison_on_a_cluster_gives_the_local_tables_though_a_worker_dies(cluster, tmp_path):
     source = write_csv(tmp_path / "rows.csv", planted_rows(120))
-    settings = [*SMALL_RUN, "train_ecrtm.epochs=20", "compare.models=ecrtm,lda", "compare.seeds=2"]
-    stages = [stage for stage in STAGES[:-1] if stage != "fit_distributions"]
-    workspace = run_in_process(bare_workspace(tmp_path / "w", source, settings), stages)
+    settings = [*QUICK_RUN, "train_ecrtm.epochs=20", "compare.models=ecrtm,lda", "compare.seeds=2"]
+    workspace = run_in_process(bare_workspace(tmp_path / "w", source, settings), to_evaluate())
 
     def tables(scheduler):
         shutil.rmtree(workspace.cache / "compare", ignore_errors=True)

@@ -2,13 +2,15 @@
 
 import pytest
 
-from tests.support import SMALL_RUN, bare_workspace, planted_rows, run_in_process, write_csv
+from tests.support import (
+    fit_rows,
+    planted_rows,
+)
 from topicmill.pipeline.create import create_workspace
 from topicmill.settings.params import load_params
 
-pytestmark = pytest.mark.integration
 
-
+@pytest.mark.integration
 @pytest.mark.parametrize("model", ["./model", "sentence-transformers/all-MiniLM-L6-v2"])
 def test_a_sentence_models_folder_is_found_from_where_it_was_typed(tmp_path, monkeypatch, model):
     monkeypatch.chdir(tmp_path)
@@ -21,8 +23,6 @@ def test_a_sentence_models_folder_is_found_from_where_it_was_typed(tmp_path, mon
     assert load_params(workspace.params).embed.sentences == expected
 
 
-def test_more_topics_than_the_vocabulary_can_tell_apart_get_a_warning(tmp_path, caplog):
-    source = write_csv(tmp_path / "rows.csv", planted_rows(200))
-    root = bare_workspace(tmp_path / "w", source, [*SMALL_RUN, "train_ecrtm.topics=9"])
-    run_in_process(root, ["ingest", "preprocess", "embed", "train_ecrtm", "train_ica", "evaluate"])
+def test_more_topics_than_the_vocabulary_can_tell_apart_get_a_warning(caplog):
+    fit_rows(planted_rows(200), "train_ecrtm.topics=9")
     assert "has only 120. Set train_ecrtm.topics to 8 or fewer." in caplog.text

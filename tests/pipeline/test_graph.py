@@ -2,13 +2,14 @@
 
 import shutil
 import sys
+from functools import cache
 from pathlib import Path
 
 import pytest
 from ruamel.yaml import YAML
 
 from tests.support import call
-from topicmill.core.fingerprint import outline
+from topicmill.core.fingerprint import code_fingerprint, outline
 from topicmill.pipeline.graph import STAGES, declared, diagram, dvc_entry, module_of
 from topicmill.pipeline.prepare import prepare, update_graph
 from topicmill.pipeline.stage import Stage
@@ -17,6 +18,7 @@ from topicmill.store.paths import METRICS, REPORT, Workspace
 
 CHECKOUT = Path(__file__).parents[2]
 ENTRIES = {name: dvc_entry(name) for name in STAGES}
+OUTLINE = cache(outline)
 
 
 def test_the_committed_graph_and_diagram_follow_from_the_declarations():
@@ -54,6 +56,26 @@ def test_comments_docstrings_and_layout_leave_a_fingerprint_alone(tmp_path):
     plain = digest("def f(x): return x + 1")
     assert digest('"""A."""\n# B.\ndef f(x):\n    """C."""\n    return (x\n + 1)') == plain
     assert digest("def f(x): return x + 2") != plain
+
+
+@pytest.mark.parametrize(
+    ("module", "stale", "fresh"),
+    [
+        ("ica/solver.py", "train_ica", "ingest"),
+        ("sources/dates.py", "ingest", None),
+        ("report/page.py", "report", "evaluate"),
+        ("distributions/fitting.py", "fit_distributions", "train_ica"),
+    ],
+)
+def test_an_edit_changes_the_fingerprints_of_only_the_stages_that_use_it(module, stale, fresh):
+    def edited(path):
+        digest, *rest = OUTLINE(path)
+        return (digest + "edited" * path.match(module), *rest)
+
+    def differs(stage):
+        return len({code_fingerprint(module_of(stage), read) for read in (OUTLINE, edited)}) > 1
+
+    assert differs(stale) and not (fresh and differs(fresh))
 
 
 @pytest.mark.integration

@@ -1,5 +1,7 @@
 """What a large corpus changes, with the limits lowered so that a small one counts as large."""
 
+from pathlib import Path
+
 import numpy as np
 import polars as pl
 import pytest
@@ -7,68 +9,79 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from tests.support import SMALL_RUN, bare_workspace, planted_rows, run_in_process, write_csv
+from tests.support import (
+    QUICK_RUN,
+    bare_workspace,
+    fit_rows,
+    planted_rows,
+    run_in_process,
+    to_evaluate,
+    write_csv,
+)
 from topicmill import ICATopics, load
-from topicmill.changes import sampling
-from topicmill.changes.arrivals import text_hashes
-from topicmill.changes.passages import KnownPassages
 from topicmill.core.workers import Workers
 from topicmill.ica import profiles
-from topicmill.pipeline.graph import STAGES
+from topicmill.model import parts, preparing, training
+from topicmill.model.corpus import Corpus
+from topicmill.model.shelf import Shelf
+from topicmill.settings.params import Params, override
 from topicmill.sources import reader
+from topicmill.sources.frames import as_source
 from topicmill.store import schemas
-from topicmill.store.reading import held_out_mask
+
+PARAMS = override(Params(), QUICK_RUN)
 
 
-@pytest.fixture
-def run(tmp_path, monkeypatch):
-    monkeypatch.setattr(sampling, "MOST_PASSAGES", 200)
+@pytest.fixture(autouse=True)
+def low_limits(monkeypatch):
+    for module in preparing, training:
+        monkeypatch.setattr(module, "MOST_PASSAGES", 200)
     monkeypatch.setattr(reader, "BATCH_ROWS", 150)
-
-    def run(name, rows, stages=("survey", "ingest", "preprocess")):
-        source = write_csv(tmp_path / f"{name}.csv", rows)
-        return run_in_process(bare_workspace(tmp_path / name, source, SMALL_RUN), stages)
-
-    return run
+    monkeypatch.setattr(parts, "PART_ROWS", 150)
 
 
-def training_documents(workspace):
-    passages = KnownPassages.read(workspace, text_hashes(workspace))
-    rows = passages.training()
-    assert not held_out_mask(workspace)[rows].any()
-    return set(schemas.DOCUMENTS.read(workspace)["text"].gather(passages.runs(rows).doc_rows))
+def training_documents(rows, past=None):
+    with as_source([row["text"] for row in rows], PARAMS.ingest) as source:
+        corpus = Corpus.read(reader.SourceReader(source, Path()), Shelf())
+    drawn = preparing.prepare(corpus, PARAMS, {}, past).chosen.filter("learns")["text_hash"]
+    held_out = corpus.hashes.filter(corpus.held_out(PARAMS.preprocess.held_out, PARAMS.seed))
+    assert not set(drawn) & set(held_out)
+    return set(corpus.text_of(drawn))
 
 
-def test_the_sample_is_bounded_ignores_order_and_changes_little(run):
+def test_the_sample_is_bounded_ignores_order_and_changes_little():
     rows = planted_rows(1000)
-    first = training_documents(run("first", rows))
+    first = training_documents(rows)
     assert len(first) == 200
-    assert training_documents(run("reversed", rows[::-1])) == first
-    assert len(training_documents(run("more", rows + planted_rows(50, seed=1))) & first) > 170
+    assert training_documents(rows[::-1]) == first
+    assert len(training_documents(rows + planted_rows(50, seed=1)) & first) > 170
 
 
-def test_the_sample_favours_rare_words_and_recent_texts(run):
-    rows = planted_rows(1500)
-    rare = [rows[0] | {"text": f"{'quokka ' * (n + 1)}wombat numbat"} for n in range(12)]
-    workspace = run("w", rows + [{k: v for k, v in r.items() if k != "id"} for r in rare])
-    drawn = training_documents(workspace)
+def test_the_sample_favours_rare_words_and_recent_texts():
+    rare = [
+        {"id": f"rare {n}", "text": f"{'quokka ' * (n + 1)}wombat numbat", "theme": ""}
+        for n in range(12)
+    ]
+    rows = rare + planted_rows(1500)
+    drawn = training_documents(rows)
     assert sum(row["text"] in drawn for row in rare) >= 9
 
-    hashes, latest = text_hashes(workspace), {row["text"] for row in rows[-60:]}
-    none = schemas.RECENT.empty()
-    schemas.RECENT.write(workspace, sampling.recent_texts(none, hashes[:1440], hashes[:1500]))
-    sampling.write_sample(workspace)
-    assert len(drawn & latest) < 20 and len(training_documents(workspace) & latest) > 40
+    past, latest = (
+        fit_rows(rows[:-60]).edition.as_past("", full=True),
+        {r["text"] for r in rows[-60:]},
+    )
+    assert len(drawn & latest) < 20 and len(training_documents(rows, past) & latest) > 40
 
 
-def test_streamed_tables_equal_scoring_and_add_up(run):
+def test_streamed_tables_equal_scoring_and_add_up(tmp_path):
     rows = planted_rows(600)
-    workspace = run("w", rows + rows[:40], STAGES[:-1])
-    documents, model = schemas.DOCUMENTS.read(workspace), load(workspace.root)
-    weights = schemas.DOCUMENT_TOPICS.read(workspace)
-    assert model.weights(documents["text"], documents["doc_id"]).equals(weights)
+    documents = pl.DataFrame(rows + rows[:40])
+    source = write_csv(tmp_path / "a.csv", documents.to_dicts())
+    workspace = run_in_process(bare_workspace(tmp_path / "w", source, QUICK_RUN), to_evaluate())
+    model, weights = load(workspace.root), schemas.DOCUMENT_TOPICS.read(workspace)
+    assert model.weights(documents["text"], documents["id"]).equals(weights)
     assigned = schemas.ASSIGNMENTS.read(workspace)
-    assert model.score(documents["text"], documents["doc_id"]).equals(assigned)
+    assert model.score(documents["text"], documents["id"]).equals(assigned)
     totals = weights.group_by("model", "topic_id").agg(pl.col("weight").abs().sum())
     totals = totals.with_columns(pl.col("weight") / pl.col("weight").sum().over("model"))
     topics = model.topics.join(totals, ["model", "topic_id"])

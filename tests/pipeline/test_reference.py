@@ -2,21 +2,28 @@ import json
 
 import pytest
 
-from tests.support import SMALL_RUN, THEMES, bare_workspace, planted_rows, run_in_process, write_csv
+from tests.support import (
+    QUICK_RUN,
+    THEMES,
+    bare_workspace,
+    planted_rows,
+    run_in_process,
+    stages_to,
+    write_csv,
+)
 from topicmill.errors import InputError
 from topicmill.store.paths import METRICS
-
-pytestmark = pytest.mark.integration
 
 
 def test_coherence_against_a_reference_corpus(tmp_path, caplog):
     source = write_csv(tmp_path / "corpus.csv", planted_rows(400))
-    root = bare_workspace(tmp_path / "workspace", source)
-    run_in_process(root, ["ingest", "preprocess", "embed", "train_ecrtm", "train_ica"])
+    root = bare_workspace(tmp_path / "workspace", source, QUICK_RUN)
+    run_in_process(root, stages_to("train_ica"))
 
     def metrics(reference, *settings):
-        bare_workspace(root, source, [*SMALL_RUN, f"evaluate.reference={reference}", *settings])
-        return json.loads(METRICS.path(run_in_process(root, ["evaluate"])).read_text())["ecrtm"]
+        bare_workspace(root, source, [*QUICK_RUN, f"evaluate.reference={reference}", *settings])
+        workspace = run_in_process(root, ["survey", "assign", "evaluate"])
+        return json.loads(METRICS.path(workspace).read_text())["ecrtm"]
 
     itself = metrics(source)
     assert itself["reference_c_v"] == pytest.approx(itself["c_v"])

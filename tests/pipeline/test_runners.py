@@ -15,13 +15,25 @@ import polars as pl
 import pytest
 
 import topicmill
-from tests.support import SMALL_RUN, THEMES, as_options, call, environment, planted_rows, write_csv
+from tests.support import (
+    SMALL_RUN,
+    THEMES,
+    as_options,
+    call,
+    environment,
+    planted_rows,
+    run_in_process,
+    stored_documents,
+    write_csv,
+)
+from topicmill.errors import InputError
 from topicmill.pipeline.create import create_workspace
 from topicmill.pipeline.graph import STAGES
+from topicmill.store.paths import Workspace
 
 pytestmark = pytest.mark.integration
 
-ALWAYS = {"survey", "recall", "take_baseline"}
+ALWAYS = {"survey"}
 
 
 def stages_run(dvc_output):
@@ -33,7 +45,7 @@ def stale(root):
 
 
 def tables(root):
-    found = [*root.glob("data/*/*.parquet"), *root.glob("models/*"), *root.glob("reports/*.*")]
+    found = [*root.glob("data/**/*.parquet"), *root.glob("models/*"), *root.glob("reports/*.*")]
     return {path.relative_to(root): path.read_bytes() for path in found}
 
 
@@ -70,7 +82,9 @@ def source(tmp_path_factory):
 @pytest.fixture(scope="module")
 def first_run(tmp_path_factory, source, prefect_server):
     root = tmp_path_factory.mktemp("first") / "my workspace"
-    call("topicmill", "init", root, "--source", source, *as_options(SMALL_RUN))
+    no_user = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+    call("topicmill", "init", root, "--source", source, *as_options(SMALL_RUN), **no_user)
+    assert call("git", "status", "--short", cwd=root) == "", "`init` commits, whoever git knows."
     output = call("topicmill", "run", root, PREFECT_API_URL=prefect_server, PYTHONHASHSEED="1")
     return root, output
 
@@ -106,14 +120,11 @@ def test_each_stage_is_a_task_with_its_log(first_run, prefect_server):
         assert any(log["message"].startswith("done in") for log in logs)
 
 
-def test_dvc_has_nothing_to_do_after_a_run(root):
-    assert stages_run(call("dvc", "repro", cwd=root)) == set()
-
-
 def test_dvc_alone_gives_the_same_bytes_and_leaves_a_run_nothing(first_run, source, tmp_path):
     root = create_workspace(tmp_path / "second", str(source), SMALL_RUN).root
     assert stages_run(call("dvc", "repro", cwd=root, PYTHONHASHSEED="2")) == set(STAGES) - ALWAYS
     expected = tables(first_run[0])
+    assert tables(root).keys() == expected.keys()
     assert [name for name, content in tables(root).items() if content != expected[name]] == []
     output = call("topicmill", "run", root, PREFECT_HOME=str(tmp_path / "prefect"))
     assert re.findall(r"(\w+): up to date", output) == list(STAGES)
@@ -139,8 +150,8 @@ def test_an_experiment_on_ica_leaves_ecrtm_alone(root):
     who = {
         f"GIT_{role}_{key}": "test" for role in ("AUTHOR", "COMMITTER") for key in ("NAME", "EMAIL")
     }
-    experiment = ("dvc", "exp", "run", "-S", "train_ica.components=2", "assign")
-    assert stages_run(call(*experiment, cwd=root, **who)) == {"train_ica", "assign"}
+    experiment = ("dvc", "exp", "run", "-S", "train_ica.components=2", "train_ecrtm", "train_ica")
+    assert stages_run(call(*experiment, cwd=root, **who)) == {"preprocess", "train_ica"}
     assert pl.read_parquet(root / "models/ica_ids.parquet").height == 2
 
 
@@ -155,39 +166,27 @@ def test_metrics_plots_and_a_second_clone(root, tmp_path):
     call("git", "clone", root, tmp_path / "clone")
     call("dvc", "pull", cwd=tmp_path / "clone")
     assert tables(tmp_path / "clone") == tables(root)
-    assert stale(tmp_path / "clone") == set()
+    assert stages_run(call("dvc", "repro", cwd=tmp_path / "clone")) == set()
+    rows = topicmill.load(tmp_path / "clone").assignments
+    assert rows.equals(pl.read_parquet(root / "data/processed/assignments.parquet"))
 
 
-def test_a_comment_makes_nothing_stale_and_an_edit_only_its_stages(root, tmp_path):
-    code = shutil.copytree(Path(topicmill.__file__).parent, tmp_path / "site" / "topicmill")
-
-    def stale_after(line):
-        with (code / "ica/solver.py").open("a") as module:
-            module.write(line)
-        call("dvc", "repro", "survey", cwd=root, PYTHONPATH=str(code.parent))
-        return stale(root)
-
-    assert stale_after("# A comment.\n") == set()
-    assert stale_after("EDITED = 1\n") == {
-        "train_ica",
-        "fit_distributions",
-        "assign",
-        "measure",
-        "report",
-    }
-
-
-def test_a_stage_is_added_by_one_file_and_one_line(root, tmp_path, prefect_server):
+def test_a_stage_is_added_by_one_file_and_one_line_and_an_edit_reruns_only_its_own(
+    root, tmp_path, prefect_server
+):
     code = shutil.copytree(Path(topicmill.__file__).parent, tmp_path / "site" / "topicmill")
     guide = (Path(__file__).parents[2] / "docs/development.md").read_text()
     [example] = re.findall(r"```python\n(# tasks/count_rows.py.*?)```", guide, re.DOTALL)
     (code / "tasks/count_rows.py").write_text(example)
     graph = code / "pipeline/graph.py"
-    graph.write_text(graph.read_text().replace('"report",', '"report", "count_rows",'))
+    graph.write_text(graph.read_text().replace('"report"', '"report", "count_rows"'))
+    for name, line in {"model/plan.py": "# A comment.", "report/page.py": "EDITED = 1"}.items():
+        with (code / name).open("a") as module:
+            module.write(f"{line}\n")
     output = call(
         "topicmill", "run", root, PYTHONPATH=str(code.parent), PREFECT_API_URL=prefect_server
     )
-    assert re.findall(r"(\w+): done", output) == ["count_rows"]
+    assert re.findall(r"(\w+): done", output) == ["report", "count_rows"]
     assert "topicmill stage count_rows" in (root / "dvc.yaml").read_text()
     assert pl.read_parquet(root / "data/processed/row_counts.parquet")["rows"].sum() == 400
 
@@ -197,9 +196,10 @@ def test_a_new_source_is_followed_without_topicmill_run(root, source, tmp_path):
     params = root / "params.yaml"
     params.write_text(params.read_text().replace(str(source), str(other)))
     call("dvc", "repro", "ingest", cwd=root)
+    assert stored_documents(Workspace(root)).height == 10
     assert "ingest" not in stale(root)
     write_csv(other, planted_rows(11))
-    call("dvc", "repro", "survey", cwd=root)
+    run_in_process(root, ["survey"])
     assert "ingest" in stale(root)
 
 
@@ -220,16 +220,7 @@ def test_bad_settings_give_one_message(root, prefect_server, old, new, message):
     assert message in output.splitlines()[-1]
 
 
-def test_an_empty_corpus_gives_one_message(tmp_path, prefect_server):
-    source = write_csv(tmp_path / "blank.csv", [{"id": n, "text": " "} for n in range(5)])
-    create_workspace(tmp_path / "w", str(source), ["ingest.text_column=2"])
-    output = call("topicmill", "run", tmp_path / "w", status=2, PREFECT_API_URL=prefect_server)
-    assert output.count("topicmill: error:") == 1
-    assert "Traceback" not in output
-
-
-def test_init_commits_where_git_knows_no_user(tmp_path):
-    call("topicmill", "init", tmp_path / "w", GIT_CONFIG_GLOBAL=os.devnull, GIT_CONFIG_NOSYSTEM="1")
-    assert call("git", "status", "--short", cwd=tmp_path / "w") == ""
-    assert call("dvc", "config", "core.analytics", cwd=tmp_path / "w").strip() == "false"
-    assert "exists already" in call("topicmill", "init", tmp_path / "w", status=2)
+def test_init_turns_off_dvcs_analytics_and_overwrites_nothing(root):
+    assert "analytics = false" in (root / ".dvc/config").read_text()
+    with pytest.raises(InputError, match="exists already"):
+        create_workspace(root, None, [])

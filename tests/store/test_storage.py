@@ -10,7 +10,7 @@ from topicmill.errors import InputError
 from topicmill.model.names import automatic_name, read_names
 from topicmill.model.registry import fresh_ids
 from topicmill.pipeline.prepare import check
-from topicmill.store.paths import Workspace
+from topicmill.store.paths import TOPIC_NAMES, Workspace
 from topicmill.store.tables import declare
 
 PEOPLE = declare("people", id=pa.int32(), name=pa.string(), nullable=("name",))
@@ -18,9 +18,8 @@ PEOPLE = declare("people", id=pa.int32(), name=pa.string(), nullable=("name",))
 
 def test_a_table_has_its_declared_schema_and_a_version(tmp_path):
     PEOPLE.write(tmp_path, {"name": ["a", None], "id": [1, 2]})
-    stored = pq.read_schema(PEOPLE.path(tmp_path))
-    assert stored.equals(PEOPLE.schema)
-    assert stored.metadata[b"topicmill.format_version"] == b"2"
+    assert pq.read_schema(PEOPLE.path(tmp_path)).equals(PEOPLE.schema)
+    assert pq.read_metadata(PEOPLE.path(tmp_path)).metadata[b"topicmill.format_version"] == b"3"
     assert PEOPLE.read(tmp_path).rows() == [(1, "a"), (2, None)]
 
 
@@ -52,6 +51,25 @@ def test_a_shard_that_cannot_be_written_leaves_the_old_table_whole(tmp_path, mon
         for _ in range(shards):
             append({"id": [1], "name": ["new"]})
     assert PEOPLE.read(tmp_path).rows() == [(7, "old")]
+
+
+@given(st.lists(st.booleans(), max_size=30), st.integers(1, 8), st.sampled_from([None, ["name"]]))
+def test_some_rows_are_those_of_the_whole_table(tmp_path_factory, is_wanted, group_rows, columns):
+    folder, ids = tmp_path_factory.getbasetemp(), list(range(len(is_wanted)))
+    PEOPLE.write(folder, {"id": ids, "name": [str(n) if n % 3 else None for n in ids]}, group_rows)
+    rows = np.flatnonzero(is_wanted)
+    assert PEOPLE.read_rows(folder, columns, rows).equals(PEOPLE.read(folder, columns)[rows])
+
+
+def test_only_the_row_groups_with_the_wanted_rows_are_read(tmp_path):
+    PEOPLE.write(tmp_path, {"id": range(30), "name": [*map(str, range(30))]}, 10)
+    path = PEOPLE.path(tmp_path)
+    column, content = pq.read_metadata(path).row_group(1).column(0), bytearray(path.read_bytes())
+    content[column.dictionary_page_offset + column.total_compressed_size - 1] ^= 1
+    path.write_bytes(content)
+    assert PEOPLE.read_rows(tmp_path, ["id"], np.array([9, 20]))["id"].to_list() == [9, 20]
+    with pytest.raises(InputError, match=r"people\.parquet is damaged"):
+        PEOPLE.read_rows(tmp_path, ["id"], np.array([10]))
 
 
 def test_a_table_from_a_later_version_is_refused(tmp_path):
@@ -88,19 +106,19 @@ def test_the_two_models_never_share_an_id(after_ecrtm, after_ica, count):
 
 
 def test_users_names_stay_as_typed(tmp_path):
-    workspace = Workspace(tmp_path)
-    workspace.topic_names.write_text("3: 1.10\n'4': No\n5:\n", encoding="utf-8")
-    assert read_names(workspace) == {3: "1.10", 4: "No"}
-    workspace.topic_names.write_text("billing: 3\n", encoding="utf-8")
+    path = TOPIC_NAMES.path(tmp_path)
+    path.write_text("3: 1.10\n'4': No\n5:\n", encoding="utf-8")
+    assert read_names(path) == {3: "1.10", 4: "No"}
+    path.write_text("billing: 3\n", encoding="utf-8")
     with pytest.raises(InputError, match="'billing' is not a topic id"):
-        read_names(workspace)
+        read_names(path)
 
 
 def test_a_slip_in_the_names_is_found_before_any_stage(tmp_path):
     workspace = Workspace(tmp_path)
     workspace.params.write_text("seed: 0\n", encoding="utf-8")
     (tmp_path / ".dvc").mkdir()
-    workspace.topic_names.write_text("3: Cards: lost\n", encoding="utf-8")
+    TOPIC_NAMES.path(workspace).write_text("3: Cards: lost\n", encoding="utf-8")
     with pytest.raises(InputError, match=r"topic_names\.yaml is not valid YAML"):
         check(workspace)
 
