@@ -243,9 +243,10 @@ def test_a_newer_excel_error_costs_its_cell_and_a_padded_id_keeps_its_zeros(put,
     ]
 
 
-def test_labels_that_differ_in_case_are_one(put, read, caplog):
-    rows = "a b,BILLING\nc d,Billing\ne f,Billing\ng h,billing.\ni j,Refunds\n"
-    documents = read(put("a.csv", f"text,team\n{rows}"), label_column=2, group_column=["team"])
+def test_labels_that_differ_in_case_are_one(put, preprocess, caplog):
+    rows = "card,BILLING\nfee,Billing\ntax,Billing\nsum,billing.\nlate,Refunds\n"
+    source = put("a.csv", f"text,team\n{rows}")
+    documents = preprocess(source, "ingest.label_column=2", "ingest.group_column=[team]").rows
     assert (
         documents["label"].to_list()
         == documents["group"].to_list()

@@ -117,16 +117,28 @@ PAST_A_LIMIT = {
 }
 
 
+# One process for all, since its imports take longer than a refusal. Each gets 20 CPU seconds.
+PREVIEWS = """
+import resource, sys, time
+from topicmill.cli import main
+
+for path in sys.argv[1:]:
+    resource.setrlimit(resource.RLIMIT_CPU, (int(time.process_time()) + 20, resource.RLIM_INFINITY))
+    print(f"status {main(['preview', path])}", end="\\0", flush=True)
+"""
+
+
 @pytest.mark.integration
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the memory cap")
-@pytest.mark.parametrize("name", PAST_A_LIMIT)
-def test_input_past_a_limit_is_refused_under_a_memory_cap(tmp_path, name):
-    PAST_A_LIMIT[name](tmp_path / name)
-    # 2 GB and 20 CPU seconds. Each thread reserves addresses, so their number is fixed.
-    capped = "sh", "-c", 'ulimit -v 2097152; ulimit -t 20; exec "$@"', "sh"
-    command = "topicmill", "preview", tmp_path / name
+def test_input_past_a_limit_is_refused_under_a_memory_cap(tmp_path):
+    for name, write in PAST_A_LIMIT.items():
+        write(tmp_path / name)
+    # 2 GB. Each thread reserves addresses, so their number is fixed.
+    capped = "sh", "-c", 'ulimit -v 2097152; exec "$@"', "sh"
     threads = {"POLARS_MAX_THREADS": "2", "OMP_NUM_THREADS": "2", "OPENBLAS_NUM_THREADS": "2"}
-    assert "the limit" in call(*capped, *command, status=2, **threads)
+    output = call(*capped, sys.executable, "-c", PREVIEWS, *PAST_A_LIMIT, cwd=tmp_path, **threads)
+    for name, said in zip(PAST_A_LIMIT, output.split("\0")[:-1], strict=True):
+        assert "the limit" in said and said.endswith("status 2"), name
 
 
 def test_a_long_document_in_a_folder_stops_the_run(put, read, monkeypatch):

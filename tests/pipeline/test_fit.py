@@ -95,10 +95,10 @@ def test_the_stages_give_the_same_model(model, tmp_path):
 
 
 def test_a_list_a_frame_and_a_path_give_the_same_model(tmp_path):
-    texts = [*TEXTS, None, 12]
+    texts = [*TEXTS, None, "12"]
     expected = topicmill.fit(texts, settings=PLAIN)
     assert expected.assignments["status"][-2:].to_list() == ["empty", "no_known_terms"]
-    strings = pl.DataFrame({"n": range(len(texts)), "comment": [*TEXTS, None, "12"]})
+    strings = pl.DataFrame({"n": range(len(texts)), "comment": texts})
     strings.write_csv(tmp_path / "a.csv")
     odd = pd.DataFrame(
         {
@@ -131,7 +131,7 @@ FRAME = pl.DataFrame({"id": [1] * len(TEXTS), "comment": TEXTS})
         (pd.DataFrame(), {}, "no rows"),
         (None, {}, "Give a list of texts"),
         ({"text": TEXTS}, {}, "Give a list of texts"),
-        ([{"text": text} for text in TEXTS], {}, "text"),
+        ([{"text": text} for text in TEXTS], {}, "of type dict"),
         ("no such file.csv", {}, "does not exist"),
         (" ".join(TEXTS), {}, "list of texts"),
         (["", None, "the of"], {}, "corpus is empty"),
