@@ -9,7 +9,6 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-import pyarrow as pa
 
 from topicmill.core.workers import workers
 from topicmill.errors import InputError
@@ -19,6 +18,7 @@ from topicmill.settings.params import Params
 from topicmill.store import stored
 from topicmill.store.paths import CORPUS_MANIFEST, STORE, STORE_CODE, File, Folder, Workspace
 from topicmill.store.schemas import STORED
+from topicmill.store.tables import Damaged
 from topicmill.text.given import GivenVocabulary
 
 _FOLDERS = {kind: File(f"{STORE}/{kind}", options={"persist": True}) for kind in STORED}
@@ -61,7 +61,7 @@ class Store(Shelf):
             return super().read(kind, name, columns, rows)
         try:
             return STORED[kind].named(name).read_rows(self._root / kind, columns, rows)
-        except (pa.ArrowException, OSError) as error:
+        except Damaged as error:
             path = self._path(kind, name)
             raise InputError(f"{path} is damaged. Delete it, and run `topicmill run`.") from error
 

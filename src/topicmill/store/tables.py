@@ -19,8 +19,13 @@ from topicmill.errors import InputError
 from topicmill.store.paths import File, Folder
 
 _VERSION_KEY = b"topicmill.format_version"
+_DAMAGED = "{} is damaged. Make it again with `topicmill run`."
 
 Rows: TypeAlias = pl.DataFrame | pa.Table | Mapping[str, Any]
+
+
+class Damaged(InputError):
+    """A file that cannot be read as a table."""
 
 
 def _leaves(schema: pa.Schema) -> list[str]:
@@ -124,12 +129,22 @@ class Table(File):
         try:
             file = pq.ParquetFile(path, page_checksum_verification=True)
         except pa.ArrowInvalid as error:
-            raise InputError(f"{path} is damaged. Make it again with `topicmill run`.") from error
+            raise Damaged(_DAMAGED.format(path)) from error
         version = (file.metadata.metadata or {}).get(_VERSION_KEY)
         if version is None:
-            raise InputError(f"{path} was not written by topicmill. Run `topicmill run` again.")
+            raise Damaged(f"{path} was not written by topicmill. Run `topicmill run` again.")
         require_known_version(int(version), path)
         return file
+
+    @contextmanager
+    def _reading(self, folder: Folder | Path) -> Iterator[pq.ParquetFile]:
+        try:
+            with self.open(folder) as file:
+                yield file
+        except (pa.ArrowException, OSError) as error:
+            if isinstance(error, MemoryError) or getattr(error, "errno", None):
+                raise  # The machine's trouble, and not the file's.
+            raise Damaged(_DAMAGED.format(self.path(folder))) from error
 
     def read(self, folder: Folder | Path, columns: list[str] | None = None) -> pl.DataFrame:
         return self.read_rows(folder, columns, None)
@@ -138,7 +153,7 @@ class Table(File):
         self, folder: Folder | Path, columns: list[str] | None, rows: np.ndarray | None
     ) -> pl.DataFrame:
         """Only the row groups that have these rising rows are read."""
-        with self.open(folder) as file:
+        with self._reading(folder) as file:
             if rows is None or len(rows) == file.metadata.num_rows:
                 return pl.DataFrame(file.read(columns or self.schema.names))
             sizes = np.array(
