@@ -11,6 +11,7 @@ import polars as pl
 import pyarrow as pa
 
 from topicmill.core.workers import Workers
+from topicmill.errors import InputError
 from topicmill.model.parts import Parts, Piece
 from topicmill.model.shelf import Shelf
 from topicmill.sources.batches import respellings
@@ -93,7 +94,19 @@ class Corpus:
     @cached_property
     def pieces(self) -> list[Piece]:
         """Where all its texts lie."""
-        return self.texts.pieces(self.hashes)
+        pieces = self.texts.pieces(self.hashes)
+        if lost := len(self.hashes) - sum(len(piece.rows) for piece in pieces):
+            raise InputError(f"The store has lost {lost:,} texts. Run `topicmill run`.")
+        return pieces
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether the shelf still has every text and cell that the rows refer to."""
+        texts, cells = (self.written[name].sort() for name in ("text_hash", "cells_hash"))
+        return not any(
+            parts.lacks(hashes.filter(hashes != NO_TEXT)).any()
+            for parts, hashes in ((self.texts, texts), (self._cells, cells))
+        )
 
     def held_out(self, share: float, seed: int) -> np.ndarray:
         """Which distinct texts no model may learn from. Multiply-shift hashing draws them."""

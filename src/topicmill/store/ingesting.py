@@ -12,8 +12,7 @@ import pyarrow as pa
 
 from topicmill.core.fingerprint import file_digest, value_digest
 from topicmill.errors import InputError, PassingError
-from topicmill.model.corpus import HAS_TEXT, Corpus, compact, frame_digest, shelve
-from topicmill.model.parts import Parts
+from topicmill.model.corpus import Corpus, compact, frame_digest, shelve
 from topicmill.settings.params import Params
 from topicmill.sources.listing import list_files, source_root
 from topicmill.sources.origins import is_remote
@@ -103,11 +102,7 @@ def _last_time(store: Store, note: Path, recipe: str) -> tuple[Memo, pl.DataFram
         last: dict[str, Any] = stored.load(note)
         if last["recipe"] == recipe:
             rows = store.read("rows", last["rows"])
-            texts = rows.filter(HAS_TEXT)["text_hash"].sort()
-            cells = rows.select(text_hash="cells_hash").unique().filter(HAS_TEXT)["text_hash"]
-            if not (
-                Parts(store, "texts").lacks(texts).any() or Parts(store, "cells").lacks(cells).any()
-            ):
+            if Corpus(rows, store).is_whole:
                 return Memo(**last["memo"]), rows
     return None
 

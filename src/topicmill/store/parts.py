@@ -97,11 +97,9 @@ def load_corpus(store: Store, folder: Folder) -> Corpus:
 def find_corpus(workspace: Workspace, folder: Folder) -> Corpus | None:
     """None if the store no longer has its rows."""
     store, path = Store(workspace), CORPUS_MANIFEST.path(folder)
-    return (
-        load_corpus(store, folder)
-        if path.exists() and store.has("rows", stored.load(path)["rows"])
-        else None
-    )
+    if not (path.exists() and store.has("rows", stored.load(path)["rows"])):
+        return None
+    return corpus if (corpus := load_corpus(store, folder)).is_whole else None
 
 
 @contextmanager
