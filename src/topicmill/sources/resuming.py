@@ -63,27 +63,29 @@ def resume(
     rows = pl.concat([rows.filter(file.is_in(same)), *([new] if new.height else [])])
     places = {name: place for place, name in enumerate(reader.digests)}
     rows = rows.sort(file.replace_strict(places), maintain_order=True)
-    is_derived = doc_id.str.contains(DERIVED_ID)
+    # Whether a source is fit to be read is judged by all its rows.
+    is_undated = settings.date_column is not None and 2 * rows["date"].count() < rows.height
+    if is_undated or not rows["problem"].has_nulls():
+        return None
+    is_derived, renumbered = doc_id.str.contains(DERIVED_ID), _renumbered(rows["doc_id"])
     if settings.id_column is None:
-        # Rows that are alike in all are numbered in their order.
-        alike = (
-            rows.select(doc_id.str.head(16))
-            .with_row_index()
-            .filter(rows.select(is_derived & doc_id.str.head(16).is_duplicated()).to_series())
-        )
-        times = pl.int_range(1, pl.len() + 1).over("doc_id")
-        numbered = alike.select(
-            pl.when(times > 1).then(pl.format("{}-{}", doc_id, times)).otherwise(doc_id)
-        )
-        firsts = pl.when(is_derived).then(doc_id.str.head(16)).otherwise(doc_id)
-        rows = rows.with_columns(
-            rows.select(firsts)
-            .to_series()
-            .scatter(alike["index"], numbered.to_series())
-            .alias("doc_id")
-        )
+        rows = rows.with_columns(renumbered)
+    elif not renumbered.equals(rows["doc_id"]):
+        return None  # The user's own id may look like a derived one.
     repeated = rows.filter(doc_id.is_duplicated())
     is_doubtful = is_derived | (
         pl.col("text_hash").filter(pl.col("problem").is_null()).n_unique().over("doc_id") > 1
     )
     return None if repeated.select(is_doubtful.any()).item() else rows
+
+
+def _renumbered(ids: pl.Series) -> pl.Series:
+    """Rows with derived ids that are alike in all are numbered in their order."""
+    doc_id, times = pl.col("doc_id"), pl.int_range(1, pl.len() + 1).over("doc_id")
+    is_derived = doc_id.str.contains(DERIVED_ID)
+    firsts = ids.to_frame().select(
+        doc_id=pl.when(is_derived).then(doc_id.str.head(16)).otherwise(doc_id)
+    )
+    alike = firsts.with_row_index().filter(is_derived & doc_id.is_duplicated())
+    numbered = pl.when(times > 1).then(pl.format("{}-{}", doc_id, times)).otherwise(doc_id)
+    return firsts.to_series().scatter(alike["index"], alike.select(numbered).to_series())
