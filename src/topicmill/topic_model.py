@@ -238,6 +238,9 @@ def fit(
     params, home = merged(Params(), given), Path.cwd()
     with shown():
         with as_source(data, params.ingest) as source:
+            for role in columns.keys() - {"text"}:
+                if columns[role] is not None and getattr(source, f"{role}_column") is None:
+                    raise InputError(f"A list has no columns. For {role}_column, give a frame.")
             chosen = choose(params.model_copy(update={"ingest": source}), given, home)
             corpus = Corpus.read(SourceReader(chosen.ingest, home), Shelf())
         named = data if isinstance(data, str | Path) else "the data"

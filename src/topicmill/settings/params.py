@@ -109,8 +109,10 @@ def merged(params: Params, settings: Mapping[str, Any], origin: str = "settings"
 
 
 def flattened(settings: Mapping[str, Any]) -> dict[str, Any]:
+    if not isinstance(settings, Mapping):
+        raise InputError('Give the settings as a mapping, such as {"train_ecrtm.topics": 20}.')
     flat: dict[str, Any] = {}
-    for key, value in settings.items():
+    for key, value in zip(map(str, settings), settings.values(), strict=True):
         is_section = isinstance(value, Mapping) and "." not in key
         flat |= (
             {f"{key}.{name}": own for name, own in value.items()} if is_section else {key: value}

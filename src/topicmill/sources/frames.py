@@ -15,14 +15,25 @@ from topicmill.errors import InputError
 from topicmill.settings.sections import IngestSettings
 from topicmill.sources.cells import as_cell, as_text
 
+_LONGEST_NAME = 255
+
 
 @contextmanager
 def as_source(data: Any, settings: IngestSettings) -> Iterator[IngestSettings]:
     """The settings that read `data` for as long as the block lasts. A list has no columns."""
+    if (
+        isinstance(data, str)
+        and "://" not in data
+        and max(map(len, data.split("/"))) > _LONGEST_NAME
+    ):
+        raise InputError("A single string is taken for a path. Give a list of texts.")
     if isinstance(data, str | PathLike):
         yield IngestSettings(**settings.model_dump() | {"source": fspath(data)})
         return
-    frame = nw.from_native(data, pass_through=True)
+    try:
+        frame = nw.from_native(data, pass_through=True)
+    except nw.exceptions.DuplicateError as error:
+        raise InputError(f"Give each column a name of its own. {error}") from error
     if isinstance(frame, nw.LazyFrame):
         frame = frame.collect()
     if isinstance(frame, nw.DataFrame):
