@@ -1,4 +1,5 @@
 import logging
+from functools import cache
 
 import polars as pl
 import pytest
@@ -33,9 +34,14 @@ def preprocessor(language):
 MIXED = preprocessor(["en", "de", "fr", "zh", "ja"])
 
 
+@cache
+def alone(text):
+    return preprocessor(TEXTS[text]).words([text])[0]
+
+
 @given(st.lists(st.sampled_from(list(TEXTS)), max_size=6))
 def test_each_row_gets_the_words_of_its_own_language_whatever_its_neighbours(texts):
-    assert MIXED.words(texts) == [preprocessor(TEXTS[text]).words([text])[0] for text in texts]
+    assert MIXED.words(texts) == [alone(text) for text in texts]
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
 from collections import Counter
 
-import numpy as np
 import polars as pl
 from hypothesis import given
 from hypothesis import strategies as st
@@ -14,12 +13,9 @@ RULES = WordRules.from_settings(PreprocessSettings(language="en"))
 WORDS = st.lists(st.sampled_from(["card", "parcel", "refund", "invoice"]), max_size=12)
 
 
-@given(st.lists(st.tuples(WORDS, st.booleans()), min_size=1))
-def test_terms_are_counted_as_by_hand(rows):
-    texts = cut(RULES.find(pl.Series([" ".join(words) for words, _ in rows])), passage_words=4)
-    counted = [words for words, is_counted in rows if is_counted]
+@given(st.lists(WORDS, min_size=1))
+def test_terms_are_counted_as_by_hand(counted):
+    texts = cut(RULES.find(pl.Series([" ".join(words) for words in counted])), passage_words=4)
     uses = Counter(word for words in counted for word in words)
     expected = {(w, n, sum(w in words for words in counted)) for w, n in uses.items()}
-    assert (
-        set(count_terms(texts, np.array([is_counted for _, is_counted in rows])).rows()) == expected
-    )
+    assert set(count_terms(texts).rows()) == expected

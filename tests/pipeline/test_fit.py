@@ -137,7 +137,7 @@ FRAME = pl.DataFrame({"id": [1] * len(TEXTS), "comment": TEXTS})
         (["", None, "the of"], {}, "corpus is empty"),
         (FRAME, {"text_column": "coment"}, "comment"),
         (FRAME, {"id_column": "id"}, "repeated with different texts"),
-        (pd.DataFrame([["a", "b"]], columns=["x", "x"]), {}, "x"),
+        (pd.DataFrame([["a", "b"]], columns=["x", "x"]), {}, "name of its own"),
         (TEXTS, {"date_column": "day"}, "no columns"),
         (TEXTS, {"topics": 900}, "train_ecrtm.topics"),
         (TEXTS, {"topics": "many"}, "cannot be 'many'"),

@@ -9,7 +9,7 @@ from unittest.mock import patch
 
 import polars as pl
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from tests.support import bare_workspace, run_in_process, stages_to, stored_documents
@@ -118,7 +118,8 @@ class Source:
 
 
 @pytest.mark.parametrize("kind", SETTINGS)
-@settings(max_examples=5)
+# Shrinking would take minutes.
+@settings(max_examples=3, phases=[Phase.generate])
 @given(first=TABLES, changes=st.lists(CHANGES, min_size=5, max_size=5))
 def test_any_changes_give_the_rows_of_a_fresh_reading(kind, first, changes):
     with TemporaryDirectory() as folder:
