@@ -112,7 +112,7 @@ def test_a_list_a_frame_and_a_path_give_the_same_model(tmp_path):
     for data, column in [
         (odd, "2024"),
         (odd, 2024),
-        (odd[2024], None),
+        (odd[2024].replace(12, "12"), None),
         (strings, "comment"),
         (strings.lazy(), None),
         (tmp_path / "a.csv", None),
