@@ -144,7 +144,7 @@ def _fixed(recipe: dict[str, Any]) -> list[Any]:
     own = dict(recipe["train_ecrtm"])
     if own.get("preset") != "paper":
         own.pop("topics", None)
-    return [recipe["seed"], recipe["embed"], own]
+    return [recipe["seed"], recipe["embed"], recipe["vectors"], own]
 
 
 def _turnover(waiting: int, texts: int, trained: int) -> str | None:
