@@ -1,53 +1,39 @@
 """Does a curation.yaml that uses every key hold through six monthly refreshes and a --full?
 
-python -m benchmarks.curation_years [--counts-alone]
-
-Set PREFECT_API_URL to save starting a server for each refresh.
+python -m benchmarks.curation_years [--counts-alone] [--refreshes N]
 """
 
 import argparse
-import json
-import tempfile
-from pathlib import Path
 
 import polars as pl
 
-from benchmarks.rehearsal import QUICK_ICA
+import topicmill
+from benchmarks.gated import pass_gate
+from benchmarks.refresh_support import QUICK_ICA
 from benchmarks.two_years import TOPICS, headlines
-from topicmill.flows.start import refresh
-from topicmill.model.registry import Catalogue
-from topicmill.pipeline.create import create_workspace
-from topicmill.store.paths import CURATION, Workspace
-from topicmill.store.release import current_release
-from topicmill.store.schemas import ASSIGNMENTS, DOCUMENTS
+from topicmill import TopicModel
 
-FIRST_MONTHS, REFRESHES = 2, 6
+FIRST_MONTHS = 2
 TRACK = {
     "Ukraine": ["Protesters Clash With Police in Kiev", "Russia Moves Troops Near Ukraine"],
     "Ebola": [],
 }
 
 
-def read(workspace: Workspace) -> tuple[pl.DataFrame, Catalogue]:
-    release = current_release(workspace)
-    rows = ASSIGNMENTS.read(release).hstack(DOCUMENTS.read(workspace, ["text"]))
-    return rows, Catalogue(release)
-
-
-def describe(workspace: Workspace, edits: dict, first: pl.DataFrame) -> str:
+def describe(model: TopicModel, edits: dict, first: TopicModel) -> str:
     """For each edit, how many of the sure rows that it first had are still where it put them."""
-    rows, catalogue = read(workspace)
-    topics = catalogue.topics
-    pairs = first.filter("sure").join(rows, "doc_id", suffix="_now")
+    rows, topics = model.assignments, model.topics
+    registry, at_first = (each.edition.verdicts.model.registry for each in (model, first))
+    pairs = first.assignments.filter("sure").join(rows, "doc_id", suffix="_now")
 
     def held(before: pl.Series | list[int], now: pl.Series | list[int]) -> str:
         own = pairs.filter(pl.col("topic_id").is_in(list(before)))
         return f"{own['topic_id_now'].is_in(list(now)).mean():.0%}"
 
-    merge = [catalogue.merged.get(i, i) for i in edits["merge"][0]]
-    first_parts, parts = edits["parts"], next(iter(catalogue.guided.parts.values()), [])
+    merge = [registry.arrangement.merged.get(i, i) for i in edits["merge"][0]]
+    first_parts, parts = (next(iter(r.guided.parts.values()), []) for r in (at_first, registry))
     corrected = rows.filter(pl.col("doc_id").is_in(edits["corrections"]))
-    target = catalogue.guided.tracked["Ukraine"]
+    target = registry.guided.tracked["Ukraine"]
     figures = {
         name: topics.filter(tracked=True, name=name)["sure_documents"][0] for name in TRACK
     } | {
@@ -57,46 +43,43 @@ def describe(workspace: Workspace, edits: dict, first: pl.DataFrame) -> str:
         "heading": held(edits["headings"]["Mine"], topics.filter(heading="Mine")["topic_id"]),
         "corrected": f"{(corrected['topic_id'] == target).sum()} of {corrected.height}",
     }
-    notices = [f"\n    {notice['message']}" for notice in catalogue.curated["notices"]]
+    notices = [f"\n    {notice['message']}" for notice in model.changes["notices"]]
     return "  ".join(f"{name} {value}" for name, value in figures.items()) + "".join(notices)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--counts-alone", action="store_true")
-    settings = [f"train_ecrtm.topics={TOPICS}", *QUICK_ICA]
-    settings += ["embed.sentences="] * parser.parse_args().counts_alone
-    months = headlines().sort("month", "row").partition_by("month")[: FIRST_MONTHS + REFRESHES]
-    with tempfile.TemporaryDirectory() as folder:
-        (inbox := Path(folder, "inbox")).mkdir()
-        pl.concat(months[:FIRST_MONTHS]).select("text").write_csv(inbox / "0.csv")
-        refresh(workspace := create_workspace(Path(folder), str(inbox), settings))
-        rows, catalogue = read(workspace)
-        by_size = catalogue.topics.filter(model="ecrtm").sort("sure_documents", descending=True)
-        ids = by_size["topic_id"].to_list()
-        elsewhere = rows.filter(pl.col("text").str.contains("Russia|Putin"))["doc_id"][:5]
-        edits = {
-            "track": TRACK,
-            "split": {ids[0]: 2},
-            "merge": [ids[1:4]],
-            "hide": ids[4:6],
-            "headings": {"Mine": ids[6:10]},
-            "corrections": dict.fromkeys(elsewhere, "Ukraine"),
-        }
-        CURATION.path(workspace).write_text(json.dumps(edits), encoding="utf-8")
-        refresh(workspace)
-        first, catalogue = read(workspace)
-        edits["parts"] = catalogue.guided.parts[str(ids[0])]
-        print("edited:", describe(workspace, edits, first), flush=True)
-        for month in months[FIRST_MONTHS:]:
-            month.select("text").write_csv(inbox / f"{month['month'][0]}.csv")
-            refresh(workspace)
-            print(f"{month['month'][0]}:", describe(workspace, edits, first), flush=True)
-        refresh(workspace, full=True)
-        print("--full:", describe(workspace, edits, first))
-        rows = read(workspace)[0].filter("sure")
-        for name in TRACK:
-            print(name, rows.filter(topic_name=name)["text"].shuffle(0)[:8].to_list())
+    parser.add_argument("--refreshes", type=int, default=6)
+    args = parser.parse_args()
+    settings = QUICK_ICA | ({"embed.sentences": None} if args.counts_alone else {})
+    months = headlines().sort("month", "row").partition_by("month")
+    source = pl.concat(months[:FIRST_MONTHS])
+    columns = {"text_column": "text", "id_column": "row"}
+    model = topicmill.fit(source["row", "text"], **columns, topics=TOPICS, settings=settings)
+    ids = model.topics.filter(model="ecrtm").sort("sure_documents", descending=True)["topic_id"]
+    elsewhere = model.assignments.filter(source["text"].str.contains("Russia|Putin"))["doc_id"][:5]
+    edits = {
+        "track": TRACK,
+        "split": {ids[0]: 2},
+        "merge": [ids[1:4].to_list()],
+        "hide": ids[4:6].to_list(),
+        "headings": {"Mine": ids[6:10].to_list()},
+        "corrections": dict.fromkeys(elsewhere, "Ukraine"),
+    }
+    published = pass_gate(model)
+    first = model = model.curate(edits)
+    published = pass_gate(model, published)
+    print("edited:", describe(model, edits, first), flush=True)
+    for month in months[FIRST_MONTHS : FIRST_MONTHS + args.refreshes]:
+        source = pl.concat([source, month])
+        published = pass_gate(model := model.update(source["row", "text"]), published)
+        print(f"{month['month'][0]}:", describe(model, edits, first), flush=True)
+    pass_gate(model := model.update(source["row", "text"], full=True), published)
+    print("--full:", describe(model, edits, first))
+    rows = source.hstack(model.assignments).filter("sure")
+    for name in TRACK:
+        print(name, rows.filter(topic_name=name)["text"].shuffle(0)[:8].to_list())
 
 
 if __name__ == "__main__":

@@ -22,11 +22,12 @@ from tests.support import SMALL_RUN, environment, planted_rows, write_csv
 from topicmill.core.fingerprint import file_digest
 from topicmill.operations.history import read_history
 from topicmill.pipeline.graph import STAGES
+from topicmill.settings.params import load_params, merged, render
 from topicmill.store.paths import Workspace
 from topicmill.store.release import current_release
 
-# The two that always run are over too soon to be caught.
-CAUGHT = [stage for stage in STAGES if stage not in ("survey", "recall", "take_baseline")]
+# The survey is over too soon to be caught.
+CAUGHT = STAGES[1:]
 PLACES = (*CAUGHT, "publication")
 _PATIENCE = 900
 _SPARE_KILOBYTES = (0, 24, 100, 400, 1500, 7000)
@@ -61,6 +62,12 @@ def add_documents(workspace: Workspace, count: int = 100) -> None:
     inbox = workspace.root / "inbox"
     number = len(list(inbox.iterdir()))
     write_csv(inbox / f"{number}.csv", planted_rows(count, seed=number))
+
+
+def call_for_training(workspace: Workspace) -> None:
+    """With another seed, every stage has work in which it can be caught."""
+    params = load_params(workspace.params)
+    workspace.params.write_text(render(merged(params, {"seed": params.seed + 1})))
 
 
 def wait_until(found: Callable[[], object], process: psutil.Popen, pause: float = 0.1) -> object:
@@ -121,6 +128,7 @@ def recover(workspace: Workspace) -> None:
 def kill(workspace: Workspace, places: Iterable[str] = PLACES, whom: str = "flow") -> None:
     """Each refresh must get past the place where the last one died, and the last must publish."""
     add_documents(workspace)
+    call_for_training(workspace)
     for place in places:
         interrupt(workspace, place, signal.SIGKILL, whom)
     recover(workspace)
@@ -128,6 +136,7 @@ def kill(workspace: Workspace, places: Iterable[str] = PLACES, whom: str = "flow
 
 def cancel(workspace: Workspace) -> None:
     add_documents(workspace)
+    call_for_training(workspace)
     for how in (signal.SIGTERM, signal.SIGINT):
         interrupt(workspace, "train_ecrtm", how)
         assert read_history(workspace)["outcome"][-1] == "cancelled"

@@ -1,6 +1,6 @@
 """Does the gate let every ordinary month through, with no flag and no alert about a file?
 
-python -m benchmarks.refresh_gate [headlines] [two-years] [--set KEY=VALUE]...
+python -m benchmarks.refresh_gate [headlines] [two-years] [--months N] [--set KEY=VALUE]...
 
 Set PREFECT_API_URL to save starting a server for each refresh.
 """
@@ -9,6 +9,7 @@ import argparse
 import shutil
 import tempfile
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 import polars as pl
@@ -39,10 +40,10 @@ def arrivals(corpus: str, inbox: Path) -> Iterator[str]:
             yield str(month)
 
 
-def judge(corpus: str, root: Path, settings: list[str]) -> None:
+def judge(corpus: str, root: Path, settings: list[str], months: int | None) -> None:
     (inbox := root / "inbox").mkdir()
     workspace, outcomes = None, []
-    for month in arrivals(corpus, inbox):
+    for month in islice(arrivals(corpus, inbox), months):
         workspace = workspace or create_workspace(root, str(inbox), [*SETTINGS, *settings])
         try:
             run, faults = refresh(workspace), []
@@ -58,10 +59,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpora", nargs="*", default=["headlines", "two-years"])
     parser.add_argument("--set", action="append", default=[])
+    parser.add_argument("--months", type=int)
     args = parser.parse_args()
     for corpus in args.corpora:
         with tempfile.TemporaryDirectory() as folder:
-            judge(corpus, Path(folder), args.set)
+            judge(corpus, Path(folder), args.set, args.months)
 
 
 if __name__ == "__main__":

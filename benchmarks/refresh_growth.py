@@ -9,17 +9,20 @@ import argparse
 import os
 import shutil
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 import httpx
 
 import topicmill
 from benchmarks.refresh_support import new_workspace
-from tests.support import SMALL_RUN, call, planted_rows, write_csv
+from tests.support import SMALL_RUN, call, planted_rows, run_in_process, write_csv
 from topicmill.flows.retention import name_in_prefect
 from topicmill.flows.start import refresh
-from topicmill.store.paths import Workspace
+from topicmill.store.models import MODEL
+from topicmill.store.paths import CHANGES, Workspace
 from topicmill.store.release import Release, kept_releases
+from topicmill.store.schemas import ARRIVALS, ASSIGNMENTS, DOCUMENT_TOPICS, TOPICS
 
 FILES, ROWS = 5, 80
 
@@ -43,19 +46,19 @@ def fill(inbox: Path, number: int) -> None:
         write_csv(inbox / f"{seed:03d}.csv", planted_rows(ROWS, seed=seed))
 
 
-def reproduce(release: Release, again: Path) -> None:
-    """By the recipe of docs/refreshing.md, with `run` in the place of the slower `dvc repro`."""
-    new_workspace(again)
-    fill(again / "inbox", int(release.name))
-    kept = [
-        release.root / name
-        for name in ("params.yaml", "topic_names.yaml", "curation.yaml", "baseline")
-    ]
-    call("cp", "-R", *kept, again)
+def reproduce(
+    release: Release, inbox: Path, again: Path, run: Callable[[Path], object] = run_in_process
+) -> None:
+    """By the recipe of docs/refreshing.md. `dvc repro` is a slower way to `run` the stages."""
+    shutil.copytree(inbox, again / "inbox", dirs_exist_ok=True)
+    kept = ("params.yaml", "topic_names.yaml", "curation.yaml", "baseline")
+    call("cp", "-R", *(release.root / name for name in kept), again)
     call("chmod", "-R", "u+w", again)
-    call("topicmill", "run", again)
-    for name in ("topics.parquet", "assignments.parquet", "document_topics.parquet"):
-        assert (again / "data/processed" / name).read_bytes() == (release.root / name).read_bytes()
+    run(again)
+    for file in (*MODEL, TOPICS, ASSIGNMENTS, DOCUMENT_TOPICS, ARRIVALS, CHANGES):
+        assert file.path(Workspace(again)).read_bytes() == file.path(release).read_bytes(), (
+            file.name
+        )
 
 
 def main() -> None:
@@ -65,6 +68,7 @@ def main() -> None:
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         root = Path(folder, "workspace")
+        fill(root / "inbox", 1)
         workspace = new_workspace(root, (*SMALL_RUN, f"refresh.keep_releases={args.keep}"))
         for number in range(1, args.refreshes + 1):
             fill(root / "inbox", number)
@@ -75,7 +79,8 @@ def main() -> None:
             assert not release.damage()
             scores = topicmill.load(release.root).score([planted_rows(1)[0]["text"]])
             assert scores["status"].to_list() == ["scored"]
-            reproduce(release, Path(folder, release.name))
+            fill(root / "inbox", int(release.name))
+            reproduce(release, root / "inbox", Path(folder, release.name))
             print(f"Release {release.name} is whole, loads, and is reproduced byte for byte.")
 
 

@@ -10,6 +10,7 @@ import random
 import signal
 import tempfile
 from collections import Counter
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from prometheus_client.parser import text_string_to_metric_families
@@ -19,32 +20,42 @@ from benchmarks.refresh_support import new_workspace
 from tests.support import SMALL_RUN, THEMES, planted_rows, write_csv
 from topicmill.errors import GateRefusal, InputError
 from topicmill.flows.start import refresh
+from topicmill.operations.history import Run
 from topicmill.operations.status import read_status
 from topicmill.pipeline.record import roll_back
 from topicmill.releases.files import FILES
 from topicmill.settings.params import load_params, override, render
+from topicmill.settings.sections import GateSettings
 from topicmill.store.paths import Workspace
 from topicmill.store.release import Release, current_release, kept_releases
 from topicmill.store.schemas import ASSIGNMENTS, TOPICS
 
-ACTIONS = ("add", "change", "remove", "rename", "refuse", "kill", "rollback")
+ACTIONS = ("add", "change", "remove", "rename", "refuse", "cut", "kill", "rollback")
+_KILL_PLACES = ("ingest", "preprocess", "train_ecrtm", "assign", "publication")
 
 
 class Sequence:
     """Keeps its own account of a workspace whose inbox has 0.csv with `planted_rows(400)`."""
 
-    def __init__(self, workspace: Workspace, seed: int) -> None:
+    def __init__(
+        self,
+        workspace: Workspace,
+        seed: int,
+        refresh: Callable[..., Run] = refresh,
+        kill_places: Iterable[str] = _KILL_PLACES,
+    ) -> None:
+        self.refresh, self.kill_places = refresh, [*kill_places]
         self.workspace, self.random = workspace, random.Random(seed)
         self.source = {"0.csv": planted_rows(400)}
         self.current, self.fault = current_release(workspace).name, None
         self.published: dict[str, dict] = {}
         self.ever_given: set[tuple[str, int]] = set()
-        self.births = self.step = 0
+        self.births = self.refusals = self.step = 0
         self.themes = 4
         self._note_release(None)
 
     def plan(self, steps: int) -> list[str]:
-        """Every action comes once in each seven steps."""
+        """Every action comes once in each round."""
         rounds = range(-(-steps // len(ACTIONS)))
         return [a for _ in rounds for a in self.random.sample(ACTIONS, len(ACTIONS))][:steps]
 
@@ -62,7 +73,7 @@ class Sequence:
         rows = [dict(row) for row in self.source[name]]
         for row in self.random.sample(rows, 5):
             row["text"] += " " + row["text"].split()[0]
-        self._write(name, rows)
+        self.write(name, rows)
         self._refresh()
 
     def remove(self) -> None:
@@ -71,7 +82,7 @@ class Sequence:
             del self.source[name := self.random.choice(small)]
             (self.workspace.root / "inbox" / name).unlink()
         else:
-            self._write("0.csv", self.source["0.csv"][4:])
+            self.write("0.csv", self.source["0.csv"][4:])
         self._refresh()
 
     def rename(self) -> None:
@@ -80,7 +91,7 @@ class Sequence:
         name = self.random.choice(sorted(self.source))
         if name != "0.csv":
             (self.workspace.root / "inbox" / name).unlink()
-            self._write(f"moved-{self.step}.csv", self.source.pop(name))
+            self.write(f"moved-{self.step}.csv", self.source.pop(name))
         self._refresh()
 
     def refuse(self) -> None:
@@ -92,18 +103,19 @@ class Sequence:
             text.replace("id,text,theme", "id,theme,text"),
         )
         path.write_text(self.random.choice(spoilt))
-        try:
-            refresh(self.workspace)
-        except GateRefusal as refusal:
-            assert path.name in str(refusal)
-        else:
-            raise AssertionError(f"{path.name} was published")
+        self._expect_refusal(path.name)
         path.unlink()
-        self.fault = "refused"
+
+    def cut(self) -> None:
+        """Half of the largest file is lost and published by force. Then the file is put back."""
+        whole = self.source["0.csv"]
+        self.write("0.csv", whole[: len(whole) // 2])
+        self._refresh()
+        self.write("0.csv", whole)
 
     def kill(self) -> None:
         self._add_file()
-        place = self.random.choice(("ingest", "preprocess", "train_ecrtm", "assign", "publication"))
+        place = self.random.choice(self.kill_places)
         faults.interrupt(self.workspace, place, signal.SIGKILL)
         self.fault = "interrupted"
 
@@ -146,21 +158,38 @@ class Sequence:
             params = override(load_params(self.workspace.params), settings)
             self.workspace.params.write_text(render(params))
         rows = planted_rows(80, THEMES[: self.themes], seed=self.step)
-        self._write(f"{self.step}.csv", rows)
+        self.write(f"{self.step}.csv", rows)
 
-    def _write(self, name: str, rows: list[dict]) -> None:
+    def write(self, name: str, rows: list[dict]) -> None:
         self.source[name] = rows
         write_csv(self.workspace.root / "inbox" / name, rows)
 
-    def _refresh(self) -> None:
+    def _expect_refusal(self, words: str) -> None:
         try:
-            run = refresh(self.workspace)
+            self.refresh(self.workspace)
         except GateRefusal as refusal:
-            # After a rollback far back, a refresh can differ too much from the release.
-            print(refusal)
-            self.fault = "refused"
+            assert words in str(refusal), refusal
+        else:
+            raise AssertionError(f"The refresh was not refused for {words}")
+        self.fault, self.refusals = "refused", self.refusals + 1
+
+    def _has_lost_much(self) -> bool:
+        """Beside the current release, which a rollback may have made any. Files may leave."""
+        had, has = self.published[self.current]["files"], self._files()
+        least = 1 - GateSettings().document_loss
+        return sum(has.values()) < least * sum(had.values()) or has["0.csv"] < least * had["0.csv"]
+
+    def _refresh(self) -> None:
+        if is_refused := self._has_lost_much():
+            self._expect_refusal("gate.document_loss")
             self.verify()
-            run = refresh(self.workspace, force=True)
+        try:
+            run = self.refresh(self.workspace, force=is_refused)
+        except GateRefusal as refusal:
+            raise AssertionError(f"The refresh was refused without cause. {refusal}") from None
+        if is_refused:
+            checks = current_release(self.workspace).manifest["gate"]
+            assert {check["name"] for check in checks if not check["passed"]} == {"document_loss"}
         previous, self.current, self.fault = self.current, run.release, None
         if run.outcome == "published":
             assert run.release > max(self.published)
@@ -174,14 +203,24 @@ class Sequence:
         assert not born & self.ever_given, f"{born & self.ever_given} were given out before"
         self.ever_given |= born
         self.births += len(born) * bool(previous)
+        texts = {row["id"]: row["text"] for rows in self.source.values() for row in rows}
+        assigned = ASSIGNMENTS.read(release, ["doc_id", "topic_id", "sure"]).rows()
+        verdicts = {(doc_id, texts[doc_id]): verdict for doc_id, *verdict in assigned}
+        if previous and release.changes["plan"]["action"] == "assign":
+            before = self.published[previous]["verdicts"]
+            assert all(before[row] == verdicts[row] for row in before.keys() & verdicts.keys())
         self.published[self.current] = {
             "previous": previous,
             "ids": ids,
             # A topic that was quiet may return with the id that it had in this line of releases.
             "known": ids | (self.published[previous]["known"] if previous else set()),
             "rows": self._rows(),
-            "files": {name: len(rows) for name, rows in self.source.items()},
+            "files": self._files(),
+            "verdicts": verdicts,
         }
+
+    def _files(self) -> dict[str, int]:
+        return {name: len(rows) for name, rows in self.source.items()}
 
     def _rows(self) -> Counter[str]:
         return Counter(row["id"] for rows in self.source.values() for row in rows)
@@ -200,8 +239,10 @@ def main() -> None:
         for action in sequence.plan(args.steps):
             sequence.take(action)
             print(f"{sequence.step}: {action}, and {sequence.current} is current", flush=True)
-    releases, births = len(sequence.published), sequence.births
-    print(f"All held in {args.steps} steps, with {releases} releases and {births} new ids.")
+    counts = f"{len(sequence.published)} releases, {sequence.births} new ids"
+    print(
+        f"All held in {args.steps} steps, with {counts} and {sequence.refusals} refusals."
+    )
 
 
 if __name__ == "__main__":

@@ -1,17 +1,35 @@
-"""Workspaces to refresh, and documents for them."""
+"""Workspaces and models to refresh, and documents for them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
 
+import topicmill
 from benchmarks.corpora import paper_corpus
+from benchmarks.gated import pass_gate
+from topicmill import TopicModel
 from topicmill.flows.start import refresh
 from topicmill.operations.history import Run
 from topicmill.pipeline.create import create_workspace
 from topicmill.store.paths import Workspace
+
+# For work that is not about ICA.
+QUICK_ICA = {"train_ica.solver": "fastica", "train_ica.components": 2}
+
+
+def growing(parts: Iterable[pl.DataFrame], settings: Mapping[str, Any]) -> Iterator[TopicModel]:
+    """The model after each part is added to the source. A refusal by the gate ends the run."""
+    model, published, so_far = None, None, []
+    for part in parts:
+        so_far.append(part)
+        rows = pl.concat(so_far)
+        model = model.update(rows) if model else topicmill.fit(rows, settings=settings)
+        published = pass_gate(model, published)
+        yield model
 
 
 def new_workspace(root: Path, settings: Iterable[str] = ()) -> Workspace:

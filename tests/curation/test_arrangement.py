@@ -1,16 +1,15 @@
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 
 from topicmill.errors import InputError
 from topicmill.model.curation.arrangement import Arranger
 from topicmill.model.curation.file import Curation
-from topicmill.model.registry import GuidedIds, Lineage
+from topicmill.model.registry import Arrangement, Descriptions, GuidedIds, Lineage, Registry
 
 
 def event(since, kind, topic_id, *related):
-    return {"since": since, "kind": kind, "topic_id": topic_id, "related_ids": list(related)}
+    facts = {"kind": kind, "topic_id": topic_id, "related_ids": list(related)}
+    return {"since": since, **facts, "moves": []}
 
 
 # 1 gives a part to 6. Later 2 ends in 7 and 8, 3 goes into 0, and 4 retires.
@@ -23,12 +22,10 @@ EVENTS = [
 
 def arranged(starts=(), named=(), **edits):
     ids = np.array([0, 1, 5, 6, 7, 8])
-    catalogue = SimpleNamespace(
-        lineages={"ecrtm": Lineage(ids, 8, {}, EVENTS)},
-        guided=GuidedIds(10, [9, 10], {"Refunds": 9}, parts={"5": [5, 10]}),
-        unmerged_ids={"ecrtm": np.append(ids, [9, 10])},
-    )
-    result = Arranger(catalogue, dict(starts)).arrange(Curation(**edits), dict(named))
+    guided = GuidedIds(10, [9, 10], {"Refunds": 9}, parts={"5": [5, 10]})
+    lineages = {"ecrtm": Lineage(ids, 8, EVENTS), "ica": Lineage.first("ica", 2)}
+    registry = Registry(lineages, guided, Descriptions(), Arrangement())
+    result = Arranger(registry, dict(starts)).arrange(Curation(**edits), dict(named))
     return result, " ".join(notice["message"] for notice in result.notices)
 
 
@@ -52,14 +49,14 @@ def test_the_file_can_place_an_heir_itself():
 
 def test_what_leaves_a_hidden_topic_is_shown_unless_that_has_ended():
     result, told = arranged({"hide 1": 0}, hide=[1, 2])
-    assert result.hidden == {1, 7, 8}
+    assert set(result.hidden) == {1, 7, 8}
     assert "Topic 6 is not hidden." in told
     assert "Topic 2 has ended, and its documents went to 7 and 8. Topic 7 is hidden." in told
 
 
 def test_no_edit_passes_to_a_topic_that_was_there_before():
     result, told = arranged(hide=[3], merge=[[4, 5, 1]], named={3: "Mine"})
-    assert (result.hidden, result.merged) == (set(), {1: 5})
+    assert (result.hidden, result.merged) == ([], {1: 5})
     assert "went to 0. Its entry under `hide` does nothing." in told
     assert "Topic 4 has retired." in told
     assert "Your name for it passes to no other topic." in told
@@ -71,7 +68,7 @@ def test_the_parts_of_the_users_split_keep_its_heading():
 
 def test_hiding_one_part_of_a_merge_hides_nothing():
     result, told = arranged(merge=[[0, 1]], hide=[1])
-    assert (result.hidden, told) == (set(), "Topic 1 is merged into 0, and so is not hidden.")
+    assert (result.hidden, told) == ([], "Topic 1 is merged into 0, and so is not hidden.")
 
 
 @pytest.mark.parametrize(("topic_id", "cause"), [(11, "The highest is 10"), (1000, "ICA")])

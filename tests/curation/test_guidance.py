@@ -1,5 +1,4 @@
 import numpy as np
-import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -9,7 +8,7 @@ from sklearn.preprocessing import normalize
 from topicmill.guidance.guides import Guides, Precedents, load_guides, save_guides
 from topicmill.guidance.neighbourhood import Neighbourhood
 from topicmill.guidance.tracker import Tracker
-from topicmill.model.merging import merge_weights
+from topicmill.model.registry import Arrangement, Descriptions, GuidedIds, Lineage, Registry
 
 THEMES, TERMS = 6, 20
 
@@ -89,10 +88,10 @@ def test_saved_guides_give_a_passage_the_same_alone_as_in_a_batch(planted, tmp_p
 @given(st.integers(0, 99), st.dictionaries(st.integers(2, 5), st.integers(0, 1), min_size=1))
 def test_merged_weights_are_sums_of_columns(seed, merged):
     weights = np.random.default_rng(seed).dirichlet(np.ones(6), 4).astype(np.float32)
-    rows, topics = np.indices(weights.shape).reshape(2, -1)
-    table = {"doc_id": "a", "model": "ecrtm", "topic_id": topics, "doc_row": rows}
-    found = merge_weights(pl.DataFrame(table | {"weight": weights.ravel()}), merged)
-    assert found.height == 4 * (6 - len(merged))
-    for row, topic_id, weight in found["doc_row", "topic_id", "weight"].rows():
+    lineages = {"ecrtm": Lineage.first("ecrtm", 6), "ica": Lineage.first("ica", 2)}
+    registry = Registry(lineages, GuidedIds(), Descriptions(), Arrangement(merged=merged))
+    found = registry.pool("ecrtm", weights)
+    assert found.shape == (4, 6 - len(merged))
+    for column, topic_id in enumerate(registry.topic_ids["ecrtm"]):
         parts = [topic for topic in range(6) if merged.get(topic, topic) == topic_id]
-        assert weight == pytest.approx(weights[row, parts].sum(), abs=1e-6)
+        assert found[:, column] == pytest.approx(weights[:, parts].sum(axis=1), abs=1e-6)

@@ -1,145 +1,97 @@
-"""curation.yaml through real refreshes."""
-
-import json
-import shutil
+"""Every kind of edit, through refreshes in memory. tests/tracking has curation.yaml itself."""
 
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
 import topicmill
-from benchmarks.refresh_support import new_workspace
-from tests.support import SMALL_RUN, THEMES, planted_rows, write_csv
+from tests.support import THEMES
+from tests.tracking.memory import fit, homes, placed, rows, steps
 from topicmill.errors import InputError
-from topicmill.flows.start import refresh
-from topicmill.releases.recovery import roll_back
-from topicmill.store import stored
-from topicmill.store.paths import CURATED, CURATION, Workspace
-from topicmill.store.release import current_release
-from topicmill.store.schemas import ASSIGNMENTS, DOCUMENT_TOPICS, DOCUMENTS, TOPICS
 
 pytestmark = pytest.mark.integration
 
-ROWS = [*planted_rows(480, THEMES[:6]), {"id": "odd", "text": "zzyzx", "theme": "none"}]
-MOTH = planted_rows(1, ["moth"], seed=5)[0]["text"]
+ODD = rows(1).with_columns(id=pl.lit("odd"), text=pl.lit("zzyzx"), theme=pl.lit("none"))
+ROWS = pl.concat([rows(480, THEMES[:6]), ODD])
+WARDS = {"Wards": [ROWS["text"][5]]}
 
 
-def edit(workspace, **edits):
-    CURATION.path(workspace).write_text(json.dumps(edits, indent=1))
+def found(model):
+    return model.topics.filter(model="ecrtm")
 
 
-def published(workspace):
-    release = current_release(workspace)
-    rows = ASSIGNMENTS.read(release).hstack(DOCUMENTS.read(workspace, ["text", "label"]))
-    return rows, TOPICS.read(release).filter(model="ecrtm")
-
-
-def homes(rows):
-    return dict(rows.drop_nulls().group_by("label").agg(pl.col("topic_id").mode().min()).rows())
-
-
-def assert_whole(workspace):
+def assert_whole(model, data):
     """The tables agree with each other, and with scoring."""
-    (rows, topics), release = published(workspace), current_release(workspace)
-    counted = dict(rows["topic_id"].drop_nulls().value_counts().rows())
-    assert counted == {i: n for i, n in topics["topic_id", "documents"].rows() if n}
-    assert topics["share"].sum() == pytest.approx(1)
-    model = topicmill.load(release.root)
-    assert_frame_equal(model.score(rows["text"], rows["doc_id"]), ASSIGNMENTS.read(release))
-    weights = model.weights(rows["text"], rows["doc_id"]).filter(model="ecrtm")
-    assert_frame_equal(weights, DOCUMENT_TOPICS.read(release).filter(model="ecrtm"))
+    counted = dict(model.assignments["topic_id"].drop_nulls().value_counts().rows())
+    assert counted == {i: n for i, n in found(model)["topic_id", "documents"].rows() if n}
+    assert found(model)["share"].sum() == pytest.approx(1)
+    assert_frame_equal(model.score(data["text"], data["id"]), model.assignments)
 
 
 @pytest.fixture(scope="module")
-def first(tmp_path_factory, prefect_server):
-    """Six themes, of which one is tracked from the start, and four found topics."""
-    workspace = new_workspace(tmp_path_factory.mktemp("curated"), SMALL_RUN)
-    write_csv(workspace.root / "inbox" / "0.csv", ROWS)
-    edit(workspace, track={"Wards": [ROWS[5]["text"]]})
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("PREFECT_API_URL", prefect_server)
-        refresh(workspace)
-    return workspace
-
-
-@pytest.fixture
-def workspace(first, with_prefect, tmp_path):
-    return Workspace(shutil.copytree(first.root, tmp_path / "copy", symlinks=True))
+def first():
+    """Six themes, of which one was tracked before the training, and four found topics."""
+    return fit(ROWS).curate({"track": WARDS}).update(ROWS, full=True)
 
 
 def test_the_model_finds_its_topics_in_the_rest(first):
-    rows, topics = published(first)
-    assert rows.filter(topic_name="Wards")["label"].to_list() == ["ward"] * 80
+    topics = found(first)
+    assert placed(first, ROWS).filter(topic_name="Wards")["theme"].to_list() == ["ward"] * 80
     assert topics["tracked"].to_list() == [False] * 4 + [True]
     assert [terms[0][:4] == "ward" for terms in topics["terms"]] == topics["tracked"].to_list()
 
 
-def test_light_edits_rerun_what_a_rename_does_and_can_be_taken_out(workspace, tmp_path):
-    before, topics_before = published(workspace)
-    track = {"Wards": [ROWS[5]["text"]]}
-    edit(workspace, track=track, merge=[[2, 0]], hide=[1], headings={"No": [2, "Wards"]})
-    run = refresh(workspace)
-    assert run.outcome == "published"
-    assert set(run.stages) <= {"survey", "evaluate", "report"}
-    rows, topics = published(workspace)
-    assert rows["topic_id"].equals(before["topic_id"].replace(0, 2))
-    assert topics["topic_id", "heading", "hidden"].rows() == [
-        *((1, None, True), (2, "No", False), (3, None, False), (4, "No", False))
+def test_light_edits_train_nothing_and_can_be_taken_out(first, tmp_path):
+    a, b, c, d, wards = found(first)["topic_id"]
+    model = first.curate({"merge": [[c, a]], "hide": [b], "headings": {"No": [c, "Wards"]}})
+    assert steps(model) == ("keep", "keep")
+    assert model.assignments["topic_id"].equals(first.assignments["topic_id"].replace(a, c))
+    assert found(model)["topic_id", "heading", "hidden"].rows() == [
+        *((b, None, True), (c, "No", False), (d, None, False), (wards, "No", False))
     ]
-    assert_whole(workspace)
-    topicmill.load(workspace.root).save(tmp_path / "saved")
-    text = rows.filter(before["topic_id"] == 0)["text"][0]
-    assert topicmill.load(tmp_path / "saved").explain(text).topics[0].topic_id == 2
+    assert_whole(model, ROWS)
+    model.save(tmp_path)
+    text = placed(first, ROWS).filter(topic_id=a)["text"][0]
+    assert topicmill.load(tmp_path).explain(text).topics[0].topic_id == c
 
-    edit(workspace, track=track, hide=[1, 77])
-    with pytest.raises(InputError, match=r"curation\.yaml, line 9: .* 77"):
-        refresh(workspace)
-    assert current_release(workspace).name == run.release
-
-    edit(workspace, track=track)
-    refresh(workspace)
-    assert_frame_equal(published(workspace)[0], before)
-    assert_frame_equal(published(workspace)[1], topics_before)
+    with pytest.raises(InputError, match="ever had the id 77"):
+        model.curate({"hide": [b, 77]})
+    model = model.curate({"merge": [], "hide": [], "headings": {}})
+    assert_frame_equal(model.assignments, first.assignments)
+    assert_frame_equal(model.topics, first.topics)
 
 
-def test_guidance_trains_nothing_and_lasts_through_new_rows_and_a_rollback(workspace):
-    before, topics = published(workspace)
-    broad = topics.sort("documents")["topic_id"][-1]
-    themes = [theme for theme, topic_id in homes(before).items() if topic_id == broad]
+def test_guidance_trains_nothing_and_lasts_through_new_rows_and_a_training(first):
+    broad, wards = found(first).sort("documents")["topic_id"][-1], homes(first, ROWS)["ward"]
+    themes = [theme for theme, topic_id in homes(first, ROWS).items() if topic_id == broad]
     assert len(themes) == 2
     edits = {
-        "track": {"Wards": [ROWS[5]["text"]], "404": [MOTH]},
+        "track": WARDS | {"404": [rows(1, ["moth"], 5)["text"][0]]},
         "split": {broad: 2},
-        "corrections": {"0-0": "Wards", "odd": "Wards", "never": 0},
+        "corrections": {"0-0": "Wards", "odd": "Wards", "never": broad},
     }
-    edit(workspace, **edits)
-    run = refresh(workspace)
-    assert not {"embed", "train_ecrtm", "train_ica"} & set(run.stages)
-    rows, topics = published(workspace)
-    placed = homes(rows)
-    assert {placed[theme] for theme in themes} == {broad, 6}
-    assert topics.filter(name="404")["topic_id", "documents"].row(0) == (5, 0)
-    told = str(stored.load(CURATED.path(current_release(workspace)))["notices"])
-    assert "No row fits the tracked topic “404”" in told
-    assert "their corrections do nothing: never" in told
-    assert_whole(workspace)
+    model, highest = first.curate(edits), found(first)["topic_id"].max()
+    assert steps(model) == ("keep", "keep")
+    assert {homes(model, ROWS)[theme] for theme in themes} == {broad, highest + 2}
+    assert found(model).filter(name="404")["topic_id", "documents"].row(0) == (highest + 1, 0)
+    assert "No row fits the tracked topic “404”" in str(model.changes["notices"])
+    assert "their corrections do nothing: never" in str(model.changes["notices"])
+    assert_whole(model, ROWS)
 
-    write_csv(workspace.root / "inbox" / "1.csv", planted_rows(210, [*THEMES[:6], "moth"], seed=1))
-    refresh(workspace, full=True)
-    rows, topics = published(workspace)
-    assert rows.filter(topic_name="404")["label"].to_list() == ["moth"] * 30
-    assert len({homes(rows)[theme] for theme in themes}) == 2
-    corrected = rows.filter(pl.col("doc_id").is_in(["0-0", "odd"]))
-    assert corrected["topic_id", "sure"].rows() == [(4, True)] * 2
-    assert_whole(workspace)
+    data = pl.concat([ROWS, rows(210, [*THEMES[:6], "moth"], 1)])
+    now = placed(model := model.update(data, full=True), data)
+    assert now.filter(topic_name="404")["theme"].to_list() == ["moth"] * 30
+    assert len({homes(model, data)[theme] for theme in themes}) == 2
+    corrected = now.filter(pl.col("id").is_in(["0-0", "odd"]))
+    assert corrected["topic_id", "sure"].rows() == [(wards, True)] * 2
+    assert_whole(model, data)
 
-    # Rows that training had left to a tracked topic get a found one, and no id comes twice.
-    spent = topics["topic_id"].max()
-    roll_back(workspace, 1)
-    (workspace.root / "inbox" / "1.csv").unlink()
-    edit(workspace, track={"Banks": [ROWS[0]["text"]]}, hide=[5])
-    refresh(workspace)
-    rows, topics = published(workspace)
-    assert topics.filter(name="Banks")["topic_id"][0] > spent
-    assert rows.filter(label="ward")["sure"].mean() > 0.9
-    assert "Topic 5 is no longer there" in str(current_release(workspace).changes["notices"])
+
+def test_rows_that_training_left_to_a_tracked_topic_get_a_found_one_when_it_goes(first):
+    wards = homes(first, ROWS)["ward"]
+    model = first.curate({"track": {"Banks": [ROWS["text"][0]]}, "hide": [wards]})
+    assert steps(model) == ("continue", "keep")
+    assert "no longer tracked" in model.changes["plan"]["reason"]
+    assert found(model).filter(name="Banks")["topic_id"][0] > found(first)["topic_id"].max()
+    assert placed(model, ROWS).filter(theme="ward")["sure"].mean() > 0.9
+    assert f"Topic {wards} is no longer there" in str(model.changes["notices"])

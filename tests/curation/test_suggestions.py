@@ -1,6 +1,5 @@
 """Suggestions on planted subjects, with sentence vectors and from words alone."""
 
-import sys
 from itertools import combinations
 
 import numpy as np
@@ -10,16 +9,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from tests.support import call
+from tests.support import THEMES
+from tests.tracking.memory import fit, rows
+from topicmill.analysis import suggestions
+from topicmill.analysis.resemblance import cohesion, unit
 from topicmill.analysis.suggestions import Sample
-from topicmill.model import suggestions
-from topicmill.model.registry import GuidedIds
-from topicmill.model.resemblance import cohesion, unit
+from topicmill.model.registry import Arrangement, GuidedIds
 from topicmill.naming.spelling import as_written, joined
-from topicmill.pipeline.graph import declared
 from topicmill.report.editing import still_open
-from topicmill.store.reading import read_rows
-from topicmill.store.schemas import ECRTM_IDS
+from topicmill.settings.sections import ReportSettings
+from topicmill.store.schemas import IDS
 
 WORDS, SUBJECTS, FAMILY = 4, 40, 4
 NOISE = WORDS * SUBJECTS
@@ -92,12 +91,10 @@ def test_cohesion_is_the_mean_cosine_of_pairs(seed, size):
     assert cohesion(points) == pytest.approx(np.mean([a @ b for a, b in combinations(points, 2)]))
 
 
-def test_scattered_rows_come_in_the_order_asked_for(tmp_path):
-    with ECRTM_IDS.writing(tmp_path) as append:
-        for shard in np.arange(30).reshape(3, 10):
-            append({"topic_id": shard})
-    rows = np.array([29, 0, 9, 20, 3])
-    assert read_rows(ECRTM_IDS, tmp_path, rows)["topic_id"].to_list() == rows.tolist()
+def test_scattered_rows_are_found_in_their_row_groups(tmp_path):
+    IDS["ecrtm"].write(tmp_path, {"topic_id": np.arange(40)}, group_rows=10)
+    rows = np.array([0, 3, 9, 30, 39])
+    assert IDS["ecrtm"].read_rows(tmp_path, None, rows)["topic_id"].to_list() == rows.tolist()
 
 
 def test_a_term_is_named_as_people_write_it():
@@ -112,7 +109,7 @@ def test_a_term_is_named_as_people_write_it():
 def test_edits_overtake_suggestions():
     def open_ones(hidden=(), heading="", merged=None, **guided):
         merged = merged or {}
-        ids = [i for i in range(6) if str(i) not in merged]
+        ids = [i for i in range(6) if i not in merged]
         topics = {i: {"hidden": i in hidden, "heading": heading * (i == 5)} for i in ids}
         found = {
             "headings": [{"name": "A", "topics": [0, 1]}, {"name": "B", "topics": [2]}],
@@ -120,23 +117,21 @@ def test_edits_overtake_suggestions():
             "splits": [{"topic_id": 2}],
             "groups": [{"name": "Davos"}],
         }
-        left = still_open(found, topics, {"merged": merged}, GuidedIds(**guided))
+        left = still_open(found, topics, Arrangement(merged=merged), GuidedIds(**guided))
         return {kind: each for kind, each in left.items() if each != found[kind]}
 
     assert open_ones() == {}
     only_a = [{"name": "A", "topics": [0]}]
     assert open_ones(hidden=(1, 2)) == {"headings": only_a, "alike": [], "splits": []}
     assert open_ones(heading="Mine") == {"headings": []}
-    assert open_ones(merged={"4": 2}) == {"splits": []}
-    assert open_ones(merged={"1": 0})["alike"] == []
+    assert open_ones(merged={4: 2}) == {"splits": []}
+    assert open_ones(merged={1: 0})["alike"] == []
     assert open_ones(parts={"0": [0, 1], "2": [2, 4]}) == {"alike": [], "splits": []}
     assert open_ones(tracked={"davos": 4}) == {"groups": []}
 
 
-def test_the_stage_reads_nothing_that_a_rename_or_merge_changes():
-    assert not {*declared("suggest").reads} & {*declared("evaluate").writes}
-
-
-def test_the_stage_loads_no_estimator():
-    code = "import sys, topicmill.tasks.suggest; print({'sklearn', 'numba'} & {*sys.modules})"
-    assert call(sys.executable, "-c", code).strip() == "set()"
+def test_a_rename_or_a_merge_changes_no_suggestion():
+    before = fit(rows(240, THEMES[:6]))
+    edited = before.curate({"merge": [[0, 1]], "names": {2: "Mine"}})
+    was, now = (suggestions.suggest(m.edition.verdicts, ReportSettings()) for m in (before, edited))
+    assert now == was and was["splits"]

@@ -3,10 +3,10 @@ import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import stats
+from scipy import sparse, stats
 
 from topicmill.analysis.alerts import combine, lineage_alerts, off_calendar, topic_alerts
-from topicmill.analysis.batches import Batch, History
+from topicmill.analysis.batches import Batch, Batches
 from topicmill.analysis.bursts import arrived, bursts, volume_alerts
 from topicmill.analysis.stories import story_alerts
 from topicmill.evaluation.shift import Shift
@@ -26,21 +26,27 @@ def batch(seed, size=1000, odds=(1,) * 10, length=6, theme=(), theme_share=0.0, 
         terms[row] += theme[: 1 + row % len(theme)]
         topic_ids[row] = 7
     sure = sure | (np.arange(size) >= size * theme_share)
-    return Batch(pl.DataFrame({"topic_id": topic_ids, "terms": terms, "sure": sure}))
+    return pl.DataFrame({"topic_id": topic_ids, "terms": terms, "sure": sure})
 
 
-def history(*batches):
-    rows = pl.concat([each.documents for each in batches])
-    terms = rows.select(term=pl.col("terms").explode()).group_by("term").len("documents")
-    return History(terms, rows.height)
+def compared(before, now, *earlier):
+    terms = pl.concat([before, now, *earlier])["terms"].explode().unique().sort()
+
+    def has(rows):
+        found = rows.with_row_index().explode("terms")
+        places = found["index"], terms.search_sorted(found["terms"])
+        return sparse.csc_array((np.ones(found.height, bool), places), (rows.height, len(terms)))
+
+    ever = has(pl.concat([before, *earlier]))
+    return Batches(terms, Batch(before, has(before)), Batch(now, has(now)), ever, pl.DataFrame())
 
 
 def alerts(before, now, events=(), earlier=(), **changes):
-    settings = DriftSettings(**changes)
+    settings, both = DriftSettings(**changes), compared(before, now, *earlier)
     return combine(
         list(lineage_alerts(events, TOPICS)),
-        topic_alerts(before, now, TOPICS, settings)[0],
-        list(story_alerts(before, now, history(before, *earlier), TOPICS, settings, CALENDAR)),
+        topic_alerts(both.before, both.now, TOPICS, settings)[0],
+        list(story_alerts(both, TOPICS, settings, CALENDAR)),
     )
 
 
@@ -103,8 +109,8 @@ def test_unsure_documents_move_no_topic_but_their_theme_is_found():
 
 
 def test_a_share_counts_sure_documents_among_all():
-    before, now = batch(0), batch(1, theme=["virus"], theme_share=0.25, sure=False)
-    shares = topic_alerts(before, now, TOPICS, DriftSettings())[1]
+    both = compared(batch(0), batch(1, theme=["virus"], theme_share=0.25, sure=False))
+    shares = topic_alerts(both.before, both.now, TOPICS, DriftSettings())[1]
     assert sum(share["share_now"] for share in shares) == pytest.approx(0.75)
 
 
@@ -142,11 +148,11 @@ def test_a_topic_of_calendar_words_is_no_news_unless_a_user_named_it():
 
 
 def test_terms_of_one_topic_are_one_story_and_the_larger_story_comes_first():
-    rows = batch(1).documents.to_dicts()
+    rows = batch(1).to_dicts()
     for first, size, term, home in ((0, 25, "kiev", 2), (25, 25, "crimea", 2), (50, 35, "cup", 5)):
         for row in rows[first : first + size]:
             row.update(terms=[*row["terms"], term], topic_id=home)
-    found = alerts(batch(0), Batch(pl.DataFrame(rows)), least_ratio=5)
+    found = alerts(batch(0), pl.DataFrame(rows), least_ratio=5)
     assert [(sorted(a.terms), a.size) for a in found] == [
         (["crimea", "kiev"], 0.05),
         (["cup"], 0.035),

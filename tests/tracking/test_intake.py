@@ -1,4 +1,4 @@
-"""The gate on single files. The real readers run, and a release is made without models."""
+"""The gate, in memory. The real readers run, and files are judged without training a model."""
 
 import copy
 import gzip
@@ -6,19 +6,25 @@ import random
 import shutil
 import zipfile
 
+import numpy as np
 import polars as pl
 import pytest
 
-from tests.support import SMALL_RUN, bare_workspace, planted_rows, run_in_process, write_csv
-from topicmill.changes.arrivals import text_hashes, unseen
-from topicmill.errors import InputError
-from topicmill.releases import floods, gate
-from topicmill.releases.files import FILES
-from topicmill.releases.intake import Intake
-from topicmill.settings.params import load_params
-from topicmill.store.reading import read_terms
-from topicmill.store.release import Release
-from topicmill.store.schemas import ARRIVALS, DOCUMENTS
+from benchmarks.gated import pass_gate
+from tests.support import SMALL_RUN, planted_rows, write_csv
+from tests.tracking.memory import FIRST, first_model, grown, rows
+from topicmill.core.fingerprint import file_digest
+from topicmill.errors import GateRefusal, InputError
+from topicmill.model.corpus import Corpus
+from topicmill.model.shelf import Shelf
+from topicmill.model.terms import fit_preprocessor
+from topicmill.releases import floods
+from topicmill.releases.files import Listed
+from topicmill.releases.intake import Published
+from topicmill.releases.judge import Judge
+from topicmill.settings.params import Params, override, with_source
+from topicmill.sources.listing import list_files
+from topicmill.sources.reader import SourceReader
 
 TEMPLATES = (
     "Your order {number} has been shipped to {word}",
@@ -37,19 +43,11 @@ def flood(count):
     return [{"id": f"f{n}", "text": text, "theme": "bank"} for n, text in enumerate(texts)]
 
 
-@pytest.fixture(scope="module", autouse=True)
-def no_fingerprints():
-    """They take most of a survey's time, and only DVC reads them."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("topicmill.tasks.survey.code_fingerprints", lambda _: {})
-        yield
-
-
 class Job:
     def __init__(self, root, settings=SMALL_RUN):
         self.inbox, self.release = root / "inbox", None
         self.inbox.mkdir()
-        self.root = bare_workspace(root, "inbox", settings)
+        self.params = with_source(override(Params(), settings), "inbox")
 
     def add(self, name, rows=100, edit=lambda text: text):
         rows = planted_rows(rows, seed=ord(name[0])) if isinstance(rows, int) else rows
@@ -57,21 +55,22 @@ class Job:
         path.write_text(edit(path.read_text()))
 
     def judge(self, *accept):
-        self.workspace = run_in_process(self.root, ["ingest"])
-        self.hashes, self.params = text_hashes(self.workspace), load_params(self.workspace.params)
-        self.intake = Intake(self.workspace, self.params, self.hashes, self.release, accept)
-        self.findings = self.intake.check_files()
+        self.corpus = Corpus.read(SourceReader(self.params.ingest, self.inbox.parent), Shelf())
+        listed = Listed(
+            list_files(self.inbox, sorted(self.inbox.iterdir()), file_digest), self.inbox
+        )
+        self.gate = Judge(self.corpus, self.params.gate, self.release, listed, accept)
+        self.findings = self.gate.findings
         return [(f.name, "refused" if f.refuses else "alert", *f.files) for f in self.findings]
 
     def publish(self, *accept):
+        """With any model of the same themes."""
         self.judge(*accept)
         assert not any(finding.refuses for finding in self.findings)
-        self.release = Release(self.root / "release")
-        rows = DOCUMENTS.read(self.workspace, ["doc_id", "text_hash"])
-        ARRIVALS.write(self.release, rows.with_columns(batch=0, topic_id=0, terms=None, sure=True))
-        ones = self.intake.rows["row"].to_numpy() * 0 + 1.0
-        self.intake.write(self.release.root, self.findings, gate.WordCounts(ones, ones))
-        self.measures = gate.measure_rows(self.workspace)
+        self.gate.check_model(model := first_model().edition.verdicts.model)
+        self.release = Published(
+            self.gate.measures, self.gate.files, self.corpus.rows, model.preprocessor
+        )
 
 
 @pytest.fixture(scope="module")
@@ -88,8 +87,7 @@ def first_job(tmp_path_factory):
 @pytest.fixture
 def job(first_job, tmp_path):
     job = copy.copy(first_job)
-    job.root = shutil.copytree(first_job.root, tmp_path / "copy")
-    job.inbox, job.release = job.root / "inbox", Release(job.root / "release")
+    job.inbox = shutil.copytree(first_job.inbox, tmp_path / "inbox")
     return job
 
 
@@ -177,15 +175,15 @@ def test_the_new_rows_of_a_growing_file_are_judged_without_its_old_ones(job):
 
 
 def test_swapped_labels_and_lost_dates_are_seen(tmp_path):
-    def rows(seed, **changes):
+    def desk(seed, **changes):
         usual = {"desk": "north", "day": "2024-05-01"}
         return [row | usual | changes for row in planted_rows(60, seed=seed)]
 
     job = Job(tmp_path, (*SMALL_RUN, "ingest.group_column=desk", "ingest.date_column=day"))
-    job.add("a.csv", rows(0))
+    job.add("a.csv", desk(0))
     job.publish()
-    job.add("b.csv", rows(1), lambda text: text.replace("theme,desk", "desk,theme"))
-    job.add("c.csv", rows(2, day=""))
+    job.add("b.csv", desk(1), lambda text: text.replace("theme,desk", "desk,theme"))
+    job.add("c.csv", desk(2, day=""))
     assert job.judge() == [("swapped_columns", "refused", "b.csv"), ("no_date", "alert", "c.csv")]
 
 
@@ -195,10 +193,10 @@ def test_accepting_covers_one_file_as_it_is_now(job):
     assert [found[1] for found in job.judge("inbox/c.csv")] == ["alert", "refused"]
     with pytest.raises(InputError, match="no such file"):
         job.judge("typo.csv")
-    before = job.measures
+    before = job.release.measures
     job.publish("[bc].csv")
-    assert job.intake.without_accepted(job.measures, before)[1]["rows"] == 900
-    assert FILES.read(job.release)["file", "rows", "accepted"].rows() == [
+    assert job.gate.intake.without_accepted(job.gate.measures, before)[1]["rows"] == 900
+    assert job.release.files["file", "rows", "accepted"].rows() == [
         ("a.csv", 900, False),
         ("b.csv", 0, True),
         ("c.csv", 1, True),
@@ -225,7 +223,7 @@ def test_a_first_release_and_single_documents_give_alerts_and_no_refusal(tmp_pat
 def test_a_release_with_no_account_of_its_files_still_knows_its_bad_ones(job):
     job.add("c.csv", edit=lambda text: "garbage\n1\n")
     job.publish("c.csv")
-    FILES.path(job.release).unlink()
+    job.release = job.release._replace(files=None)
     job.add("d.csv", edit=lambda text: text.replace("id,text,theme", "id,theme,text"))
     assert job.judge() == [("length_fall", "refused", "d.csv")]
 
@@ -239,8 +237,7 @@ def test_exports_that_all_end_in_a_stamp_are_not_cut_off(tmp_path):
 
 
 def test_floods_and_noise_are_found_in_their_own_files(job):
-    bare_workspace(job.root, "inbox", (*SMALL_RUN, "preprocess.drop_boilerplate=true"))
-    terms, rng = read_terms(run_in_process(job.root, ["preprocess"])), random.Random(0)
+    params, rng = override(job.params, ["preprocess.drop_boilerplate=true"]), random.Random(0)
     footer = (
         "\n\nThis message is confidential and is meant only for the person to whom it was sent."
     )
@@ -251,14 +248,41 @@ def test_floods_and_noise_are_found_in_their_own_files(job):
     noise = planted_rows(30, seed=3)
     job.add("e.csv", [r | {"text": "".join(rng.sample(r["text"], 100))} for r in noise])
     job.judge()
-    run_in_process(job.root, ["preprocess"])
-
-    [found] = job.intake.check_floods({})
+    [found] = job.gate.intake.check_floods(fit_preprocessor(job.corpus, params, None)[0])
     assert found.refuses and found.finding.startswith("c.csv: 25% of 400 new texts follow")
     assert "gate.template_share: 0.15" in found.explained(job.params.gate)
-    counts = gate.count_new_words(job.workspace, unseen(job.hashes, job.release), terms)
-    [found] = job.intake.check_words(counts, {"known_words": 0.95})
+    [found] = [check for check in job.gate.intake.check_words() if not check.passed]
     assert found.refuses and found.files == ("e.csv",)
+
+
+def shuffled_characters():
+    random, new = np.random.default_rng(0), rows(100, seed=1)
+    texts = ["".join(random.permutation(list(text))) for text in new["text"]]
+    return grown(new.with_columns(text=pl.Series(texts)))
+
+
+def word_salad(count=900):
+    new = rows(count, seed=1)
+    words = np.random.default_rng(0).permutation(" ".join(new["text"]).split())
+    return grown(new.with_columns(text=pl.Series(map(" ".join, words.reshape(count, -1)))))
+
+
+@pytest.mark.parametrize(
+    ("data", "words"),
+    [
+        (shuffled_characters, "unknown words to the current release"),
+        (lambda: FIRST[:250], "250 documents have text, against 400"),
+        (
+            lambda: grown(rows(20, seed=1).with_columns(text=pl.lit(""))),
+            "20 more rows are unreadable",
+        ),
+        (word_salad, r"Coherence \(NPMI\) is .* Held-out fit is"),
+    ],
+)
+def test_the_gate_refuses(data, words):
+    published = pass_gate(first_model())
+    with pytest.raises(GateRefusal, match=words):
+        pass_gate(first_model().update(data()), published)
 
 
 def test_templates_are_those_that_a_plain_count_finds():

@@ -13,24 +13,20 @@ import psutil
 import pytest
 
 from benchmarks import refresh_faults as faults
+from benchmarks import refresh_growth as growth
 from benchmarks.refresh_support import new_workspace
-from tests.support import SMALL_RUN, THEMES, call, environment, free_port, planted_rows, write_csv
+from tests.support import THEMES, call, environment, free_port, planted_rows, write_csv
 from tests.tracking.relay import Relay
-from tests.tracking.support import ids_by_theme, webhook
+from tests.tracking.support import add, change, ids_by_theme, webhook
 from topicmill.operations.history import read_history
 from topicmill.operations.notify import URLS_VARIABLE
 from topicmill.pipeline.graph import STAGES
-from topicmill.releases.standing import results_are_whole
-from topicmill.settings.params import load_params, override, render
-from topicmill.store.baseline import Baseline
 from topicmill.store.paths import Workspace
 from topicmill.store.release import current_release
 from topicmill.store.schemas import TOPICS
+from topicmill.store.standing import results_are_whole
 
-pytestmark = pytest.mark.integration
-
-
-ALWAYS = {stage: ["always changed"] for stage in ("survey", "recall", "take_baseline")}
+pytestmark = [pytest.mark.integration, pytest.mark.usefixtures("with_prefect")]
 
 
 def find(server, kind, **filters):
@@ -38,11 +34,13 @@ def find(server, kind, **filters):
 
 
 @pytest.fixture(scope="module")
-def served(prefect_server, tmp_path_factory):
+def served(first_release, prefect_server, tmp_path_factory):
     """A plain run, a name for a topic, new documents, and two ticks with an outage between."""
-    workspace = new_workspace(tmp_path_factory.mktemp("served"), SMALL_RUN)
-    faults.add_documents(workspace, 400)
-    call("topicmill", "run", workspace.root, PREFECT_API_URL=prefect_server)
+    # Without these, it is what a plain run leaves.
+    unpublished = shutil.ignore_patterns("releases", "operations")
+    root = tmp_path_factory.mktemp("served") / "weekly"
+    workspace = Workspace(shutil.copytree(first_release.root, root, ignore=unpublished))
+    change(workspace, "seed=1")  # So that every stage has work.
     named = ids_by_theme(workspace)
     workspace.topic_names.write_text(f"{named['farm']}: Farming\n")
     write_csv(workspace.root / "inbox" / "1.csv", planted_rows(200, THEMES[:2], seed=1))
@@ -84,14 +82,6 @@ def served(prefect_server, tmp_path_factory):
     )
 
 
-@pytest.fixture
-def released(served, prefect_server, tmp_path, monkeypatch):
-    monkeypatch.setenv("PREFECT_API_URL", prefect_server)
-    copy = Workspace(shutil.copytree(served.workspace.root, tmp_path / "moved", symlinks=True))
-    shutil.rmtree(copy.operations)
-    return copy
-
-
 def test_a_schedule_publishes_with_a_task_for_each_stage_and_its_artifacts(served, prefect_server):
     first, second, *_ = served.runs
     assert first["auto_scheduled"] and first["end_time"] < second["start_time"]
@@ -128,9 +118,11 @@ def test_the_first_refresh_keeps_the_ids_of_a_plain_run(served):
     assert current_release(served.workspace).changes["since"] == "the last run"
 
 
-def test_a_clone_pulls_the_baseline_and_is_up_to_date(released, tmp_path):
-    call("dvc", "remote", "add", "-d", "store", tmp_path / "store", cwd=released.root)
-    call("dvc", "push", cwd=released.root)
+def test_a_clone_pulls_the_baseline_and_the_store_and_is_up_to_date(served, tmp_path):
+    released = Workspace(shutil.copytree(served.workspace.root, tmp_path / "moved", symlinks=True))
+    with (released.root / ".dvc" / "config").open("a") as config:
+        config.write(f"['remote \"store\"']\n    url = {tmp_path / 'store'}\n")
+    call("dvc", "push", "--remote", "store", cwd=released.root)
     call("git", "add", "-A", cwd=released.root)
     call(
         "git",
@@ -144,47 +136,45 @@ def test_a_clone_pulls_the_baseline_and_is_up_to_date(released, tmp_path):
         cwd=released.root,
     )
     call("git", "clone", released.root, tmp_path / "clone")
-    call("dvc", "pull", cwd=tmp_path / "clone")
-    assert json.loads(call("dvc", "status", "--json", cwd=tmp_path / "clone")) == ALWAYS
+    call("dvc", "pull", "--remote", "store", cwd=tmp_path / "clone")
+    stale = json.loads(call("dvc", "status", "--json", cwd=tmp_path / "clone"))
+    assert stale == {"survey": ["always changed"]}
     assert results_are_whole(Workspace(tmp_path / "clone"))
 
 
 def test_after_kills_two_refreshes_at_once_publish_one_release_that_can_be_reproduced(
     released, tmp_path
 ):
-    faults.add_documents(released)
+    before = ids_by_theme(released.current_release)
+    change(released, "train_ecrtm.topics=5")
+    add(released, 1, 250, themes=THEMES[:5])
     faults.interrupt(released, "ingest", signal.SIGTERM)
-    faults.interrupt(released, "train_ecrtm", signal.SIGKILL)
+    faults.interrupt(released, "assign", signal.SIGKILL)
     faults.interrupt(released, "publication", signal.SIGKILL)
     outputs = "".join(map(faults.finish, [faults.start(released), faults.start(released)]))
     assert outputs.count("Published release 000002") == outputs.count("Nothing has changed") == 1
     assert faults.whole_release(released) == "000002"
     outcomes = ["cancelled", "interrupted", "interrupted", "published", "unchanged"]
-    assert read_history(released)["outcome"].to_list() == outcomes
+    assert read_history(released)["outcome"].to_list() == ["published", *outcomes]
+    assert ids_by_theme(released.current_release) == before | {"star": 4}
+    assert "The models were trained." in outputs and "ast figure" in outputs
+    assert re.findall(r"Running stage '(\w+)'", call("dvc", "repro", cwd=released.root)) == [
+        "survey"
+    ]
 
     # The recipe of docs/refreshing.md, with nothing from the workspace but its source.
-    release, again = current_release(released).root, tmp_path / "again"
-    call("topicmill", "init", again)
-    shutil.copytree(released.root / "inbox", again / "inbox")
-    kept = [release / name for name in ("params.yaml", "topic_names.yaml", "baseline")]
-    call("cp", "-R", *kept, again)
-    call("chmod", "-R", "u+w", again / "baseline")
-    call("dvc", "repro", "evaluate", cwd=again)
-    for name in ("topics.parquet", "assignments.parquet", "changes.json"):
-        assert (again / "data/processed" / name).read_bytes() == (release / name).read_bytes()
-
-
-def test_a_plain_run_after_a_release_starts_from_it_and_leaves_the_other_model_alone(released):
-    params = override(load_params(released.params), ["train_ica.components=2"])
-    released.params.write_text(render(params))
-    output = call("topicmill", "run", released.root)
-    assert "train_ecrtm: up to date" in output and "train_ica: done" in output
-    assert Baseline.find(released, "train_ica").since == "000001"
+    release, again = current_release(released), tmp_path / "again"
+    new_workspace(again)
+    growth.reproduce(
+        release,
+        released.root / "inbox",
+        again,
+        lambda root: call("dvc", "repro", "evaluate", cwd=root),
+    )
 
 
 def test_a_refusal_has_status_3_and_a_missing_source_status_2_and_both_are_told(released, receiver):
     write_csv(released.root / "inbox" / "0.csv", planted_rows(60))
-    (released.root / "inbox" / "1.csv").unlink()
     told = {URLS_VARIABLE: receiver.url}
     output = call("topicmill", "refresh", released.root, status=3, **told)
     assert "0.csv has shrunk from 400 documents to 60" in output
@@ -193,6 +183,13 @@ def test_a_refusal_has_status_3_and_a_missing_source_status_2_and_both_are_told(
     assert [message["title"].split()[-1] for message in receiver.messages] == ["refused", "failed"]
     assert "s3cr3t" not in output and "Traceback" not in output
     assert "no earlier one" in call("topicmill", "rollback", released.root, status=2)
+
+
+def test_dvcs_errors_come_without_its_advice(released):
+    add(released, 1)
+    call("git", "add", "--force", "data/processed/corpus.json", cwd=released.root)
+    output = call("topicmill", "refresh", released.root, status=2)
+    assert "error: data/processed/corpus.json is a result" in output and "DVC" not in output
 
 
 def test_a_bad_export_is_refused_until_it_is_accepted_and_then_has_an_alert(released, receiver):
@@ -207,18 +204,19 @@ def test_a_bad_export_is_refused_until_it_is_accepted_and_then_has_an_alert(rele
     [alert] = current_release(released).changes["alerts"]
     assert (alert["kind"], alert["files"], alert["accepted"]) == ("file", ["week 3.csv"], True)
     assert "all its rows are left out" in receiver.messages[-1]["message"]
-    assert "file: week 3.csv" in call("topicmill", "status", released.root)
+    told = call("topicmill", "status", released.root)
+    assert "file: week 3.csv" in told and "Texts that wait for a training: 0." in told
 
 
-def test_a_server_in_a_saved_profile_is_named_and_so_is_the_way_round_it(tmp_path, monkeypatch):
+def test_a_server_in_a_saved_profile_is_named_and_so_is_the_way_round_it(
+    released, tmp_path, monkeypatch
+):
     monkeypatch.delenv("PREFECT_API_URL", raising=False)
     url = f"http://127.0.0.1:{free_port()}/api"
     (tmp_path / "profiles.toml").write_text(
         f'active = "work"\n[profiles.work]\nPREFECT_API_URL = "{url}"\n'
     )
-    workspace = new_workspace(tmp_path / "workspace", SMALL_RUN)
-    faults.add_documents(workspace)
-    command = ("topicmill", "serve", workspace.root, "--cron", "0 6 * * 1")
+    command = ("topicmill", "serve", released.root, "--cron", "0 6 * * 1")
     output = call(*command, status=1, PREFECT_HOME=str(tmp_path))
     assert f"Using the Prefect server at {url}, which your Prefect profile 'work' names" in output
     assert "`PREFECT_API_URL= topicmill" in output and "unset" not in output
@@ -270,13 +268,15 @@ def test_serve_keeps_up_a_server_of_its_own_on_loopback_with_a_password(released
     faults.assert_all_end(family)
 
 
-def test_an_outage_as_a_served_refresh_starts_does_not_end_the_schedule(prefect_server, tmp_path):
+def test_an_outage_as_a_served_refresh_starts_does_not_end_the_schedule(prefect_server, released):
     from prefect.settings import PREFECT_API_URL, PREFECT_RUNNER_POLL_FREQUENCY, temporary_settings
 
     from topicmill.flows.schedule import Schedule
     from topicmill.flows.serve import _Deployment
 
-    workspace, relay = new_workspace(tmp_path, SMALL_RUN), Relay(prefect_server)
+    workspace, relay = released, Relay(prefect_server)
+    for folder in (workspace.operations, workspace.root / "inbox"):
+        shutil.rmtree(folder)
     quick = {PREFECT_API_URL: relay.url, PREFECT_RUNNER_POLL_FREQUENCY: 1}
     with temporary_settings(quick):
         deployment = _Deployment(workspace, Schedule("0 6 1 1 *", "UTC"))
@@ -287,5 +287,5 @@ def test_an_outage_as_a_served_refresh_starts_does_not_end_the_schedule(prefect_
         assert deployment._is_due()
         deployment._refresh()
     relay.cut()
-    # The source is empty, which is enough to show that the refresh began.
+    # The source is missing, which is enough to show that the refresh began.
     assert read_history(workspace)["outcome"].to_list() == ["failed"]

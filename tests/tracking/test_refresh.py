@@ -1,48 +1,43 @@
-"""Refreshes through the function that the command calls: Prefect, DVC and the forked stages."""
+"""Refreshes of a workspace, with the stages in this process. test_programs.py runs the command."""
 
 import json
-import re
 import shutil
+from functools import partial
 from importlib.metadata import version
 
 import httpx
-import numpy as np
 import polars as pl
 import pytest
 
 import topicmill
-from tests.support import THEMES, call, planted_rows, write_csv
-from tests.tracking.support import ids_by_theme
-from topicmill import ICATopics
+from benchmarks import refresh_growth as growth
+from tests.support import SMALL_RUN, THEMES, call, planted_rows, run_in_process, write_csv
+from tests.tracking import inline
+from tests.tracking.inline import refresh
+from tests.tracking.memory import assert_restated_is_a_recount
+from tests.tracking.support import add, change, ids_by_theme
+from topicmill import ECRTM
 from topicmill.core.fingerprint import file_digest
 from topicmill.errors import GateRefusal, InputError, TopicmillError
+from topicmill.flows import start
 from topicmill.flows.server import Server
-from topicmill.flows.start import refresh
+from topicmill.operations.status import describe_status, read_status
 from topicmill.pipeline.record import summarise_refresh
 from topicmill.releases import recovery
-from topicmill.settings.params import load_params, override, render
-from topicmill.store.baseline import ECRTM_FILES
-from topicmill.store.paths import Workspace
+from topicmill.report.packing import unpacked
+from topicmill.sources.reader import SourceReader
+from topicmill.store.paths import CURATION, STORE, Workspace
 from topicmill.store.release import current_release, kept_releases
-from topicmill.store.schemas import ASSIGNMENTS, DOCUMENTS, TOPICS
+from topicmill.store.schemas import ASSIGNMENTS, DOCUMENT_TOPICS, TOPICS
 
 pytestmark = pytest.mark.integration
 
 
-def add(workspace, number, count=120, **options):
-    write_csv(
-        workspace.root / "inbox" / f"{number}.csv", planted_rows(count, seed=number, **options)
-    )
-
-
-def change(workspace, *settings):
-    workspace.params.write_text(render(override(load_params(workspace.params), settings)))
-
-
-def patch_stages(folder, monkeypatch, code):
-    """Have the process that forks the stages run this first."""
-    (folder / "sitecustomize.py").write_text(code)
-    monkeypatch.setenv("PYTHONPATH", str(folder), prepend=":")
+@pytest.fixture
+def in_a_flow(with_prefect, monkeypatch):
+    """`start.refresh`, with Prefect and DVC but no other process."""
+    monkeypatch.setattr(start, "Worker", inline.WithDvc)
+    return start.refresh
 
 
 def names(workspace):
@@ -53,156 +48,194 @@ def changes(workspace):
     return current_release(workspace).changes
 
 
+def source(workspace):
+    return pl.concat(map(pl.read_csv, sorted((workspace.root / "inbox").glob("*.csv"))))
+
+
+def published(workspace):
+    return source(workspace).hstack(ASSIGNMENTS.read(workspace.current_release))
+
+
+def assert_same(model, workspace):
+    release = current_release(workspace)
+    assert model.topics.equals(TOPICS.read(release))
+    assert model.assignments.equals(ASSIGNMENTS.read(release))
+    for key in ("documents", "plan", "restated", "alerts", "shares"):
+        assert json.loads(json.dumps(model.changes[key])) == release.changes[key]
+
+
 def test_the_same_documents_in_another_file_and_order_train_nothing(released):
-    assert (run := refresh(released)).outcome == "unchanged" and run.stages == []
+    assert (run := refresh(released, dvc=True)).outcome == "unchanged" and run.stages == []
     (released.root / "inbox" / "0.csv").unlink()
     write_csv(released.root / "inbox" / "export.csv", planted_rows(400)[::-1])
-    run = refresh(released)
+    run = refresh(released, dvc=True)
     assert (run.outcome, run.stages) == ("unchanged", ["survey", "ingest"])
     assert len(kept_releases(released)) == 1
 
 
-def test_ids_and_names_last_through_added_changed_and_removed_documents(released, capsys):
-    before = ids_by_theme(released.current_release)
-    released.topic_names.write_text(f"{before['ship']}: Shipping\n")
-    rows = planted_rows(400)[7:]
-    rows[0]["text"] += " shipba"
-    write_csv(released.root / "inbox" / "0.csv", rows)
-    add(released, 1)
+def test_a_usual_refresh_reads_only_a_file_that_sorts_into_the_middle(
+    released, monkeypatch, caplog
+):
+    add(released, 2, 30)
     refresh(released)
+    before, named, read, batches = published(released), names(released), [], SourceReader.batches
 
-    assert capsys.readouterr().err.count("Continuing from release 000001") == 3
-    assert ids_by_theme(released.current_release) == before
-    assert names(released)[before["ship"]] == "Shipping"
-    assert changes(released)["alerts"] == []
-    assert changes(released)["documents"] == {
-        "total": 513,
-        "added": 120,
-        "changed": 1,
-        "removed": 7,
-        "compared_now": 121,
-        "compared_before": 400,
-    }
+    def counted(*arguments):
+        for batch in batches(*arguments):
+            read.append(batch.num_rows)
+            yield batch
+
+    monkeypatch.setattr(SourceReader, "batches", counted)
+    add(released, 1, 20)
+    with caplog.at_level("INFO", "topicmill"):
+        run = refresh(released)
+    assert sum(read) == 20
+    assert "20 new texts were tokenised." in caplog.messages
+    assert "20 texts were given their topics." in caplog.messages
+    now = published(released)
+    assert now["id"].equals(now["doc_id"]) and now["id"][400] == "1-0"
+    assert pl.concat([now[:400], now[420:]]).equals(before) and names(released) == named
+    assert "No past figure changed." in summarise_refresh(released, run)
+    assert "No past figure changed." in unpacked(
+        (released.current_release / "index.html").read_text()
+    )
+    told = describe_status(read_status(released))
+    assert "Texts that wait for a training: 50. A refresh trains once " in told
     assert refresh(released).outcome == "unchanged"
 
-
-def test_a_full_retraining_with_another_seed_keeps_ids_order_and_signs(released):
-    first = current_release(released).root
-    change(released, "seed=3")
-    refresh(released, full=True)
-    assert ids_by_theme(released.current_release) == ids_by_theme(first)
-    old, new = (TOPICS.read(f).filter(model="ica") for f in (first, released.current_release))
-    assert old["topic_id"].to_list() == new["topic_id"].to_list()
-    old, new = (ICATopics.load(f / "models/ica.npz") for f in (first, released.current_release))
-    assert (np.diag(np.corrcoef(old.components_, new.components_), 3) > 0.5).all()
+    results = sorted((released.root / STORE / "results").iterdir())
+    results[0].chmod(0o644)
+    results[0].write_bytes(results[0].read_bytes()[:-9])
+    with pytest.raises(InputError, match=f"{results[0].name} is damaged"):
+        run_in_process(released.root, ["assign"])
+    results[0].unlink()
+    run_in_process(released.root, ["assign", "evaluate"])
+    assert ASSIGNMENTS.read(released).equals(ASSIGNMENTS.read(released.current_release))
 
 
-def test_a_new_name_or_one_models_setting_leaves_the_rest_untrained(released, capsys):
+def test_a_model_in_memory_is_the_pipelines_and_each_release_is_reproduced(released, tmp_path):
+    settings = dict(setting.split("=") for setting in SMALL_RUN) | {"embed.sentences": None}
+    settings |= {"train_ecrtm.topics": 4, "train_ica.components": 3}
+    assert_same(model := topicmill.fit(source(released), settings=settings), released)
+
+    add(released, 1)
+    edits = {"merge": [[1, 2]], "split": {0: 2}, "corrections": {"0-0": 3}}
+    CURATION.path(released).write_text(json.dumps(edits))
+    refresh(released)
+    model = model.curate(edits, source(released))
+    assert_same(model, released)
+    assert changes(released)["plan"]["action"] == "assign"
+    rows = published(released)
+    weights = topicmill.load(released.root).weights(rows["text"], rows["id"]).filter(model="ecrtm")
+    assert weights.equals(DOCUMENT_TOPICS.read(released.current_release).filter(model="ecrtm"))
+    growth.reproduce(current_release(released), released.root / "inbox", tmp_path / "usual")
+
+    add(released, 2, 100, themes=["star"])
+    refresh(released, force=True)
+    assert_same(model.update(source(released)), released)
+    assert changes(released)["plan"]["action"] == "train"
+
+    # This release has the last one's models, and so its baseline too.
+    released.topic_names.write_text("1: Mine\n")
+    refresh(released)
+    growth.reproduce(current_release(released), released.root / "inbox", tmp_path / "renamed")
+
+
+def test_light_edits_or_one_models_setting_leave_the_rest_untrained(released, caplog):
     released.topic_names.write_text("0: Mine\n77: Slip\n")
-    assert refresh(released).stages == ["evaluate", "report"]
-    assert "names ids that no topic has: 77." in capsys.readouterr().err
-    assert names(released)[0] == "Mine"
+    CURATION.path(released).write_text("merge: [[2, 1]]\nhide: [3]\nheadings: {No: [2]}\n")
+    assert refresh(released, dvc=True).stages == ["evaluate", "report"]
+    assert "names ids that no topic has: 77." in caplog.text
+    assert names(released)[0] == "Mine" and 1 not in names(released)
+    model = (released.current_release / "models/ecrtm.npz").read_bytes()
+
+    # A plain run, too, goes on from the release.
     change(released, "train_ica.components=2")
-    assert refresh(released).stages == [
-        "take_baseline",
-        "train_ica",
-        "fit_distributions",
-        "assign",
-        "measure",
-        "name_topics",
-        "evaluate",
-        "report",
-    ]
-    assert changes(released)["lineage"]["ecrtm"] == {"kept": 4, "events": []}
+    inline.run(released)
+    assert (released.root / "models/ecrtm.npz").read_bytes() == model
+    assert refresh(released, dvc=True).stages == []
+    assert changes(released)["since"] == "000002" and len(names(released)) == 5
+    assert changes(released)["lineage"]["ecrtm"] == {"kept": 3, "events": []}
+
+    CURATION.path(released).write_text("merge: [[2, 1]]\nhide: [3, 77]\n")
+    with pytest.raises(InputError, match=r"curation\.yaml, line 2: .* 77"):
+        refresh(released)
+    assert current_release(released).name == "000003"
 
 
-def test_a_new_theme_is_reported_and_its_id_is_not_used_again_after_a_rollback(released):
+def test_the_command_and_the_page_tell_what_was_restated_and_a_rollback_undoes_it(released):
+    before, named = published(released), names(released)
+    change(released, "train_ecrtm.topics=3")
+    run, restated = refresh(released), changes(released)["restated"]
+    assert_restated_is_a_recount(restated, before, now := published(released))
+    scored = topicmill.load(released.root).score(now["text"], now["id"])
+    assert scored.equals(ASSIGNMENTS.read(released.current_release))
+    told = summarise_refresh(released, run)
+    page = unpacked((released.current_release / "index.html").read_text())
+    for text in (told, page):
+        assert f"{restated['recounted']} of the 400 earlier documents now count elsewhere" in text
+        assert "The settings under train_ecrtm changed." in text
+    for topic in restated["topics"]:
+        assert f"({topic['name']}): {topic['before']} is now {topic['now']}. {topic['why']}" in told
+        assert f"{topic['before']} → {topic['now']}" in page and topic["why"] in page
+
+    recovery.roll_back(released)
+    change(released, "train_ecrtm.topics=4")
+    add(released, 1)
+    refresh(released)
+    assert (changes(released)["since"], changes(released)["plan"]["action"]) == ("000001", "assign")
+    assert published(released)[:400].equals(before) and names(released) == named
+
+
+def test_a_new_theme_is_reported_and_no_id_is_used_again_after_a_rollback(released):
     before = ids_by_theme(released.current_release)
     change(released, "train_ecrtm.topics=5")
     add(released, 1, 250, themes=THEMES[:5])
+    CURATION.path(released).write_text("track: [Moths]\n")
     refresh(released)
-    assert ids_by_theme(released.current_release) == before | {"star": 4}
+    assert names(released)[5] == "Moths"
     alert = changes(released)["alerts"][0]
-    assert (alert["kind"], alert["topic_id"]) == ("new", 4)
+    assert (alert["kind"], alert["topic_id"], alert["terms"][0][:4]) == ("new", 4, "star")
     assert alert["share_now"] == pytest.approx(0.2, abs=0.02)
     assert ["star" in example["text"] for example in alert["examples"]] == [True] * 3
 
     assert recovery.roll_back(released).name == "000001"
     shutil.rmtree(released.releases / "000002")
     change(released, "report.include_text=false")
+    CURATION.path(released).write_text("")
     assert refresh(released).release == "000003"
-    assert ids_by_theme(released.current_release) == before | {"star": 5}
+    assert ids_by_theme(released.current_release) == before | {"star": 6}
     assert changes(released)["alerts"][0]["examples"] == []
 
 
-def test_a_source_that_holds_only_the_latest_documents_is_compared_with_what_it_held(released):
-    (released.root / "inbox" / "0.csv").unlink()
-    add(released, 1, 360, themes=THEMES[1:4])
-    refresh(released, force=True)
-    falling = [a for a in changes(released)["alerts"] if a["kind"] == "falling"]
-    assert any(alert["terms"][0].startswith("bank") for alert in falling)
-
-
-def shuffled_characters(workspace):
-    random, rows = np.random.default_rng(0), planted_rows(100, seed=1)
-    for row in rows:
-        row["text"] = "".join(random.permutation(list(row["text"])))
-    write_csv(workspace.root / "inbox" / "1.csv", rows)
-
-
-def most_missing(workspace):
-    write_csv(workspace.root / "inbox" / "0.csv", planted_rows(400)[:40])
-
-
-def blank_texts(workspace):
-    write_csv(
-        workspace.root / "inbox" / "1.csv", [r | {"text": ""} for r in planted_rows(20, seed=1)]
-    )
-
-
-def word_salad(workspace):
-    random, rows = np.random.default_rng(0), planted_rows(600, seed=1)
-    words = " ".join(row["text"] for row in rows).split()
-    for row, salad in zip(rows, random.permutation(words).reshape(600, -1), strict=True):
-        row["text"] = " ".join(salad)
-    write_csv(workspace.root / "inbox" / "1.csv", rows)
-
-
-@pytest.mark.parametrize(
-    ("spoil", "limit"),
-    [
-        (shuffled_characters, "known_words_fall"),
-        (most_missing, "document_loss"),
-        (blank_texts, "unreadable_jump"),
-        (word_salad, "coherence_fall: 0.08.*\n.*gate.fit_fall"),
-    ],
-)
-def test_the_gate_refuses(released, spoil, limit):
-    spoil(released)
-    with pytest.raises(GateRefusal, match=f"gate.{limit}"):
-        refresh(released)
-    assert [release.name for release in kept_releases(released)] == ["000001"]
-
-
 def test_a_setting_or_the_flag_overrides_the_gate(released):
-    blank_texts(released)
+    blank = [row | {"text": ""} for row in planted_rows(20, seed=1)]
+    write_csv(released.root / "inbox" / "1.csv", blank)
+    before = ASSIGNMENTS.read(released.current_release)
+    with pytest.raises(GateRefusal, match=r"gate\.unreadable_jump"):
+        refresh(released, dvc=True)
     change(released, "gate.unreadable_jump=1", "gate.largest_topic=0.1")
     with pytest.raises(GateRefusal, match=r"collapsed.*largest_topic: 0\.1\. It concerns 1\.csv"):
-        refresh(released)
-    run = refresh(released, force=True)
+        refresh(released, dvc=True)
+    assert [release.name for release in kept_releases(released)] == ["000001"]
+    run = refresh(released, force=True, dvc=True)
     assert (run.outcome, run.stages) == ("published", [])
     failed = [c["name"] for c in current_release(released).manifest["gate"] if not c["passed"]]
     assert failed == ["largest_topic"]
+    assert (changes(released)["since"], changes(released)["documents"]["added"]) == ("000001", 20)
+    assert ASSIGNMENTS.read(released.current_release)[:400].equals(before)
 
 
-def test_the_gate_refuses_a_model_that_diverged(released, tmp_path, monkeypatch):
-    patch_stages(
-        tmp_path,
-        monkeypatch,
-        "from topicmill import ECRTM\n"
-        "ECRTM.fit = lambda model, *_, **__: model.word_embeddings_.fill(float('nan'))",
+def test_the_gate_refuses_noise_before_training_and_a_model_that_diverged(released, monkeypatch):
+    monkeypatch.setattr(
+        ECRTM, "fit", lambda model, *_, **__: model.word_embeddings_.fill(float("nan"))
     )
-    add(released, 1)
+    noise = [row | {"text": row["text"][::-1]} for row in planted_rows(100, seed=1)]
+    path = write_csv(released.root / "inbox" / "1.csv", noise)
+    with pytest.raises(GateRefusal, match=r"gate\.known_words_fall"):
+        refresh(released)
+    path.unlink()
+    change(released, "preprocess.stop_words=[bankba]")
     with pytest.raises(GateRefusal, match="non-finite"):
         refresh(released)
 
@@ -212,12 +245,9 @@ def test_names_edited_during_a_refresh_stop_publication(released):
     with (released.root / "dvc.yaml").open("a") as graph:
         graph.write("  edit:\n    cmd: printf '0\\072 Other' > topic_names.yaml\n")
     with pytest.raises(TopicmillError, match="changed during the refresh"):
-        refresh(released)
-    assert sorted(p.name for p in released.releases.iterdir()) == [
-        "000001",
-        "current",
-        "ledger.json",
-    ]
+        refresh(released, dvc=True)
+    left = sorted(path.name for path in released.releases.iterdir())
+    assert left == ["000001", "current", "ledger.json"]
 
 
 def test_files_that_dvc_left_half_written_are_mended(released):
@@ -226,7 +256,7 @@ def test_files_that_dvc_left_half_written_are_mended(released):
     claims = released.root / ".dvc/tmp/rwlock"
     claims.parent.mkdir(exist_ok=True)
     claims.write_text('{"write": {"mod')
-    assert refresh(released).outcome == "unchanged"
+    assert refresh(released, dvc=True).outcome == "unchanged"
     assert not claims.exists() or not any(json.loads(claims.read_bytes()).values())
 
 
@@ -234,7 +264,9 @@ def in_cache(workspace, digest):
     return (workspace.root / ".dvc/cache/files/md5" / digest[:2] / digest[2:]).exists()
 
 
-def test_retention_keeps_what_a_rollback_a_commit_and_the_user_need(released, prefect_server):
+def test_retention_keeps_what_a_rollback_a_commit_and_the_user_need(
+    released, in_a_flow, prefect_server
+):
     from topicmill.flows.retention import delete_old_runs, name_in_prefect
 
     change(released, "refresh.keep_releases=2")
@@ -243,15 +275,15 @@ def test_retention_keeps_what_a_rollback_a_commit_and_the_user_need(released, pr
     (theirs := released.root / ".dvc/cache/files/md5/ab" / ("c" * 30)).parent.mkdir(exist_ok=True)
     theirs.write_text("What the user once gave to `dvc add`.")
     reports = [file_digest(released.current_release / "index.html")]
-    for name in ("A", "B"):
+    for name, how in (("A", in_a_flow), ("B", partial(refresh, dvc=True))):
         released.topic_names.write_text(f"0: {name}\n")
-        refresh(released)
+        how(released)
         reports.append(file_digest(released.current_release / "index.html"))
     assert recovery.roll_back(released).name == "000002"
     with pytest.raises(InputError, match="000001 is not kept"):
         recovery.roll_back(released)
     released.topic_names.write_text("0: C\n")
-    refresh(released)
+    in_a_flow(released)
     assert [release.name for release in kept_releases(released)] == ["000002", "000004"]
     assert [in_cache(released, digest) for digest in reports] == [True, True, False]
     assert theirs.exists()
@@ -266,7 +298,7 @@ def test_retention_keeps_what_a_rollback_a_commit_and_the_user_need(released, pr
     shutil.rmtree(released.releases / "000002")
     with Server() as server, server.session():
         delete_old_runs(released)
-    assert len(runs) == 3 and len(prefect_has("flow_runs", flow_runs=ours)) == 1
+    assert len(runs) == 2 and len(prefect_has("flow_runs", flow_runs=ours)) == 1
     of_first = {"flow_run_id": {"any_": [first["id"]]}}
     assert prefect_has("artifacts", artifacts=of_first) == []
     assert prefect_has("task_runs", task_runs=of_first) == []
@@ -275,17 +307,17 @@ def test_retention_keeps_what_a_rollback_a_commit_and_the_user_need(released, pr
     assert pl.read_parquet(released.current_release / "assignments.parquet").height == 400
 
 
-def test_plain_dvc_gives_the_ids_that_a_refresh_gives(released, tmp_path):
-    change(released, "train_ecrtm.topics=5", "seed=4")
-    add(released, 1, 250, themes=THEMES[:5])
-    twin = Workspace(shutil.copytree(released.root, tmp_path / "twin", symlinks=True))
-    call("dvc", "repro", "train_ecrtm", cwd=twin.root)
-    refresh(released)
-    assert ids_by_theme(released) == ids_by_theme(released.releases / "000001") | {"star": 4}
-    for file in ECRTM_FILES:
-        assert file.path(twin).read_bytes() == file.path(current_release(released)).read_bytes()
-    ran = re.findall(r"Running stage '(\w+)'", call("dvc", "repro", cwd=released.root))
-    assert ran == ["survey", "recall", "take_baseline"]
+def test_a_workspace_whose_corpus_does_not_grow_stops_growing(released):
+    change(released, "refresh.keep_releases=1")
+    sizes = []
+    for seed in range(1, 5):
+        write_csv(released.root / "inbox" / "1.csv", planted_rows(40, seed=seed))
+        assert refresh(released, dvc=True).outcome == "published"
+        files = [path for path in released.root.rglob("*") if path.is_file()]
+        sizes.append((len(files), sum(path.stat().st_size for path in files)))
+    assert sizes[-1][0] <= sizes[-2][0] and sizes[-1][1] < 1.01 * sizes[-2][1], sizes
+    # The release's texts, and those of the one that it replaced.
+    assert pl.read_parquet(released.root / STORE / "texts").height == 400 + 2 * 40
 
 
 def test_links_and_a_dvcignore_in_the_source_hide_nothing(released, tmp_path):
@@ -295,43 +327,40 @@ def test_links_and_a_dvcignore_in_the_source_hide_nothing(released, tmp_path):
     (inbox / "gone.csv").symlink_to(tmp_path / "gone.csv")
     (inbox / ".dvcignore").write_text("*.csv\n")
     write_csv(elsewhere / "1.csv", planted_rows(50, seed=1))
+    assert inline.run(released, ["survey", "ingest"]) == ["survey", "ingest"]
     assert (run := refresh(released, accept=["gone.csv"])).documents == 451 and run.unreadable == 1
 
 
-def test_a_file_that_arrives_or_grows_during_ingest_is_not_lost(released, tmp_path, monkeypatch):
-    late = write_csv(tmp_path / "late.csv", planted_rows(30, seed=2))
-    grown = write_csv(tmp_path / "grown.csv", planted_rows(140, seed=1))
-    add(released, 1)
-    # Once all is read: the first time a file grows, and the second time another arrives.
-    patch_stages(
-        tmp_path,
-        monkeypatch,
-        f"""
-import os
-from topicmill.sources.reader import SourceReader
-read = SourceReader.batches
-def batches(*arguments):
-    yield from read(*arguments)
-    for source, target in (({str(grown)!r}, "inbox/1.csv"), ({str(late)!r}, "inbox/2.csv")):
-        if os.path.exists(source):
-            return os.replace(source, target)
-SourceReader.batches = batches
-""",
+def test_a_file_that_arrives_or_grows_during_ingest_is_not_lost(
+    released, in_a_flow, tmp_path, monkeypatch
+):
+    grown = write_csv(tmp_path / "1.csv", planted_rows(70, seed=1))
+    waiting, batches = (
+        [write_csv(tmp_path / "2.csv", planted_rows(30, seed=2)), grown],
+        SourceReader.batches,
     )
-    assert refresh(released).documents == 540
-    call("dvc", "repro", "ingest", cwd=released.root)
-    assert DOCUMENTS.read(released).height == 570
+    add(released, 1)
+
+    def then_another(*arguments):
+        """The first time a file grows, and the second time another arrives."""
+        yield from batches(*arguments)
+        if waiting:
+            (path := waiting.pop()).replace(released.root / "inbox" / path.name)
+
+    monkeypatch.setattr(SourceReader, "batches", then_another)
+    assert in_a_flow(released).documents == 470
+    assert refresh(released).documents == 500
 
 
 def test_a_workspace_works_after_it_was_zipped_and_unpacked(released, tmp_path):
     shutil.unpack_archive(shutil.make_archive(tmp_path / "w", "zip", released.root), tmp_path / "w")
-    unpacked = Workspace(tmp_path / "w")
-    assert not any(path.is_symlink() for path in unpacked.root.rglob("*"))
-    assert topicmill.load(unpacked.root).release == "000001"
-    assert refresh(unpacked).outcome == "unchanged"
-    add(unpacked, 1)
-    assert refresh(unpacked).release == "000002"
-    assert ids_by_theme(unpacked.current_release) == ids_by_theme(released.current_release)
+    copy = Workspace(tmp_path / "w")
+    assert not any(path.is_symlink() for path in copy.root.rglob("*"))
+    assert topicmill.load(copy.root).release == "000001"
+    assert refresh(copy, dvc=True).outcome == "unchanged"
+    add(copy, 1)
+    assert refresh(copy).release == "000002"
+    assert ids_by_theme(copy.current_release) == ids_by_theme(released.current_release)
 
 
 def test_a_release_loads_wherever_it_is_copied_and_a_dangling_link_is_an_error(released, tmp_path):
@@ -339,8 +368,8 @@ def test_a_release_loads_wherever_it_is_copied_and_a_dangling_link_is_an_error(r
     texts = [row["text"] for row in planted_rows(8, seed=5)]
     model, expected = topicmill.load(copy), topicmill.load(released.root).score(texts)
     assert model.release == "000001" and model.score(texts).equals(expected)
-    source, output = released.root / "inbox", tmp_path / "assignments.parquet"
-    call("topicmill", "score", source, "--workspace", copy, "--output", output)
+    output = tmp_path / "assignments.parquet"
+    call("topicmill", "score", released.root / "inbox", "--workspace", copy, "--output", output)
     assert ASSIGNMENTS.read(tmp_path).equals(ASSIGNMENTS.read(copy))
     shutil.rmtree(released.releases / "000001")
     with pytest.raises(InputError, match="leads to no release"):
@@ -364,17 +393,9 @@ def test_a_damaged_release_is_named_and_mended_or_else_made_again_with_its_ids(r
     shutil.rmtree(released.releases / "000002")
     shutil.rmtree(released.root / "models")
     with pytest.raises(InputError, match="ids cannot be kept"):
-        refresh(released)
+        refresh(released, dvc=True)
 
 
-def test_dvcs_errors_come_without_its_advice(released):
-    released.topic_names.write_text("0: Mine\n")
-    call("git", "add", "--force", "data/processed/topics.parquet", cwd=released.root)
-    with pytest.raises(InputError, match=r"^data/processed/topics.parquet is a result") as error:
-        refresh(released)
-    assert "DVC" not in str(error.value)
-
-
-def test_the_manifest_has_the_versions_that_change_the_terms(released):
-    versions = current_release(released).manifest["versions"]
+def test_the_manifest_has_the_versions_that_change_the_terms(first_release):
+    versions = current_release(first_release).manifest["versions"]
     assert all(versions[name] == version(name) for name in ("simplemma", "stopwordsiso", "regex"))

@@ -9,9 +9,9 @@ import pytest
 import topicmill
 from benchmarks.api_load import api, under_load, wrong_answers
 from tests.support import call, environment, planted_rows, write_csv
+from tests.tracking.inline import refresh
 from topicmill.api.app import MOST_BYTES, MOST_TEXTS, TOKEN_VARIABLE
 from topicmill.errors import InputError
-from topicmill.flows.start import refresh
 from topicmill.pipeline.export import export
 from topicmill.pipeline.record import roll_back
 from topicmill.report.packing import unpacked
