@@ -26,7 +26,7 @@ from topicmill.pipeline.record import roll_back
 from topicmill.releases.files import FILES
 from topicmill.settings.params import load_params, override, render
 from topicmill.settings.sections import GateSettings
-from topicmill.store.paths import Workspace
+from topicmill.store.paths import TOPIC_NAMES, Workspace
 from topicmill.store.release import Release, current_release, kept_releases
 from topicmill.store.schemas import ASSIGNMENTS, TOPICS
 
@@ -87,7 +87,7 @@ class Sequence:
 
     def rename(self) -> None:
         topic = self.random.choice(sorted(self.published[self.current]["ids"]))[1]
-        self.workspace.topic_names.write_text(f"{topic}: Name {self.step}\n")
+        TOPIC_NAMES.path(self.workspace).write_text(f"{topic}: Name {self.step}\n")
         name = self.random.choice(sorted(self.source))
         if name != "0.csv":
             (self.workspace.root / "inbox" / name).unlink()

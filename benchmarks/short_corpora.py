@@ -4,7 +4,6 @@ A headline's label is the list of its editors' tags, which may be empty.
 """
 
 import ast
-import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,8 +12,12 @@ import polars as pl
 from scipy import sparse
 
 from benchmarks.corpora import data_folder
-from topicmill.settings.sections import PreprocessSettings
-from topicmill.text.preprocessing import Preprocessing
+from topicmill.model.corpus import Corpus
+from topicmill.model.shelf import Shelf
+from topicmill.model.terms import fit_preprocessor
+from topicmill.settings.params import Params, merged
+from topicmill.sources.frames import as_source
+from topicmill.sources.reader import SourceReader
 
 OUT_OF_SCOPE = "oos"
 TOPICS = {"banking77": 77, "clinc150": 150, "headlines": 50}
@@ -62,17 +65,15 @@ class Counted(NamedTuple):
 
 def count_as_the_pipeline(texts: pl.Series, seed: int, min_documents: int | None = None) -> Counted:
     """The seed draws the held-out tenth, and so changes the vocabulary too."""
-    settings = PreprocessSettings(min_documents=min_documents)
-    nothing = pl.lit(None, pl.String)
-    rows = pl.DataFrame({"text": texts}).with_columns(
-        doc_id=pl.int_range(pl.len()), problem=nothing, split=nothing
-    )
-    with tempfile.TemporaryDirectory() as cache:
-        fitted = Preprocessing(lambda _, columns: rows[columns], 1, settings, seed, Path(cache))
-        tokens = pl.concat(fitted.passages()).select("doc_row", "tokens").explode("tokens")
-    status, terms = fitted.status(), fitted.vocabulary["term"].to_list()
+    params = merged(Params(), {"seed": seed, "preprocess.min_documents": min_documents})
+    with as_source(texts.to_list(), params.ingest) as source:
+        corpus = Corpus.read(SourceReader(source, Path()), Shelf())
+    preprocessor = fit_preprocessor(corpus, params)[0]
+    tokens = preprocessor.passages(texts).table.select("doc_row", "tokens").explode("tokens")
     counts = sparse.csr_array(
-        (np.ones(tokens.height, np.float32), tuple(tokens.to_numpy().T)), (len(texts), len(terms))
+        (np.ones(tokens.height, np.float32), tuple(tokens.to_numpy().T)),
+        (len(texts), len(preprocessor.vocabulary)),
     )
-    is_training = (status["status"] == "scored") & ~status["held_out"]
-    return Counted(counts[status["text_row"].to_numpy()], is_training.to_numpy(), terms)
+    is_training = np.zeros(len(texts), dtype=bool)
+    is_training[corpus.distinct["doc_row"]] = ~corpus.held_out(params.preprocess.held_out, seed)
+    return Counted(counts, is_training & (counts.sum(axis=1) > 0), preprocessor.vocabulary)

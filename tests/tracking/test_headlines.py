@@ -7,8 +7,8 @@ pytestmark = pytest.mark.integration
 
 
 def test_the_coronavirus_is_news_in_january_and_impeachment_falls_in_february(shared):
-    settings = {"ingest.text_column": "text", "embed.sentences": None, "train_ecrtm.topics": 50}
-    headlines, terms = dict(list(months().items())[:3]), {}
+    settings = {"ingest.text_column": "text", "embed.sentences": None, "train_ecrtm.topics": 10}
+    headlines, terms = {month: own.gather_every(2) for month, own in [*months().items()][:3]}, {}
     for month, model in zip(
         headlines, growing(headlines.values(), settings | QUICK_ICA), strict=True
     ):

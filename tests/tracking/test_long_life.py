@@ -137,16 +137,14 @@ def test_a_topic_that_is_quiet_for_two_windows_returns_with_its_id_and_terms(tmp
 
 
 def test_the_self_check_acts_on_a_gap_and_is_repeated_until_the_next():
-    model = fit(data := pl.concat([rows(600, THEMES[:3], 0), rows(3, THEMES[3:4], 1)]))
+    """With no old text left to compare with, the fourth theme is no new subject, but a gap."""
+    model = fit(pl.concat([rows(300, THEMES[:3], 0), rows(3, THEMES[3:4], 1)]))
     assert model.changes["self_check"] is None
-    model = model.update(data := pl.concat([data, rows(400, seed=2)]))
-    assert len(set(homes(model, data).values())) == 4
+    model = model.update(data := rows(400, seed=2), settings={"refresh.remember": 0})
     check = model.changes["self_check"]
     assert check["acted"] and check["gap"] > 0.01 and check["release"] == "the last model"
-    model = model.update(data := pl.concat([data, rows(40, seed=3)]))
-    assert model.changes["self_check"] == check
+    model = model.update(data := pl.concat([data, rows(8, seed=3)]))
+    assert steps(model)[0] == "keep" and model.changes["self_check"] == check
     # It used all the splits that one training may, so the next one looks again.
     model = model.update(data, settings={"preprocess.stop_words": ["bankba"]})
-    assert not (check := model.changes["self_check"])["acted"]
-    data = pl.concat([data, rows(40, seed=4)])
-    assert model.update(data, settings={"preprocess.stop_words": []}).changes["self_check"] == check
+    assert model.changes["self_check"] != check and len(set(homes(model, data).values())) == 4

@@ -21,7 +21,7 @@ from tests.tracking.support import add, change, ids_by_theme, webhook
 from topicmill.operations.history import read_history
 from topicmill.operations.notify import URLS_VARIABLE
 from topicmill.pipeline.graph import STAGES
-from topicmill.store.paths import Workspace
+from topicmill.store.paths import TOPIC_NAMES, Workspace
 from topicmill.store.release import current_release
 from topicmill.store.schemas import TOPICS
 from topicmill.store.standing import results_are_whole
@@ -42,7 +42,7 @@ def served(first_release, prefect_server, tmp_path_factory):
     workspace = Workspace(shutil.copytree(first_release.root, root, ignore=unpublished))
     change(workspace, "seed=1")  # So that every stage has work.
     named = ids_by_theme(workspace)
-    workspace.topic_names.write_text(f"{named['farm']}: Farming\n")
+    TOPIC_NAMES.path(workspace).write_text(f"{named['farm']}: Farming\n")
     write_csv(workspace.root / "inbox" / "1.csv", planted_rows(200, THEMES[:2], seed=1))
 
     def two_runs():
@@ -247,7 +247,7 @@ def test_serve_keeps_up_a_server_of_its_own_on_loopback_with_a_password(released
     )
     try:
         [deployment] = faults.wait_until(deployments, serving, pause=1)
-        released.topic_names.write_text("0: Mine\n")
+        TOPIC_NAMES.path(released).write_text("0: Mine\n")
         run = ("topicmill", "run", released.root)
         wrong = call(*run, status=2, PREFECT_API_URL=url, PREFECT_API_AUTH_STRING="ops:guess")
         assert "refuses the password" in wrong and "guess" not in wrong

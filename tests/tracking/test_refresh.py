@@ -26,7 +26,7 @@ from topicmill.pipeline.record import summarise_refresh
 from topicmill.releases import recovery
 from topicmill.report.packing import unpacked
 from topicmill.sources.reader import SourceReader
-from topicmill.store.paths import CURATION, STORE, Workspace
+from topicmill.store.paths import CURATION, STORE, TOPIC_NAMES, Workspace
 from topicmill.store.release import current_release, kept_releases
 from topicmill.store.schemas import ASSIGNMENTS, DOCUMENT_TOPICS, TOPICS
 
@@ -86,11 +86,13 @@ def test_a_usual_refresh_reads_only_a_file_that_sorts_into_the_middle(
             yield batch
 
     monkeypatch.setattr(SourceReader, "batches", counted)
+    tokens = released.root / STORE / "tokens"
+    kept = {path: path.stat().st_mtime_ns for path in tokens.iterdir()}
     add(released, 1, 20)
     with caplog.at_level("INFO", "topicmill"):
         run = refresh(released)
-    assert sum(read) == 20
-    assert "20 new texts were tokenised." in caplog.messages
+    assert sum(read) == 20 and all(path.stat().st_mtime_ns == was for path, was in kept.items())
+    assert [pl.read_parquet(path).height for path in {*tokens.iterdir()} - {*kept}] == [20]
     assert "20 texts were given their topics." in caplog.messages
     now = published(released)
     assert now["id"].equals(now["doc_id"]) and now["id"][400] == "1-0"
@@ -128,21 +130,20 @@ def test_a_model_in_memory_is_the_pipelines_and_each_release_is_reproduced(relea
     rows = published(released)
     weights = topicmill.load(released.root).weights(rows["text"], rows["id"]).filter(model="ecrtm")
     assert weights.equals(DOCUMENT_TOPICS.read(released.current_release).filter(model="ecrtm"))
-    growth.reproduce(current_release(released), released.root / "inbox", tmp_path / "usual")
-
-    add(released, 2, 100, themes=["star"])
-    refresh(released, force=True)
-    assert_same(model.update(source(released)), released)
-    assert changes(released)["plan"]["action"] == "train"
 
     # This release has the last one's models, and so its baseline too.
-    released.topic_names.write_text("1: Mine\n")
+    TOPIC_NAMES.path(released).write_text("1: Mine\n")
     refresh(released)
-    growth.reproduce(current_release(released), released.root / "inbox", tmp_path / "renamed")
+    growth.reproduce(current_release(released), released.root / "inbox", tmp_path / "again")
+
+    add(released, 2, 240, themes=["star", "bank", "farm"])
+    refresh(released)
+    assert_same(model.curate({"names": {1: "Mine"}}).update(source(released)), released)
+    assert changes(released)["plan"]["action"] == "train"
 
 
 def test_light_edits_or_one_models_setting_leave_the_rest_untrained(released, caplog):
-    released.topic_names.write_text("0: Mine\n77: Slip\n")
+    TOPIC_NAMES.path(released).write_text("0: Mine\n77: Slip\n")
     CURATION.path(released).write_text("merge: [[2, 1]]\nhide: [3]\nheadings: {No: [2]}\n")
     assert refresh(released, dvc=True).stages == ["evaluate", "report"]
     assert "names ids that no topic has: 77." in caplog.text
@@ -213,7 +214,7 @@ def test_a_setting_or_the_flag_overrides_the_gate(released):
     write_csv(released.root / "inbox" / "1.csv", blank)
     before = ASSIGNMENTS.read(released.current_release)
     with pytest.raises(GateRefusal, match=r"gate\.unreadable_jump"):
-        refresh(released, dvc=True)
+        refresh(released)
     change(released, "gate.unreadable_jump=1", "gate.largest_topic=0.1")
     with pytest.raises(GateRefusal, match=r"collapsed.*largest_topic: 0\.1\. It concerns 1\.csv"):
         refresh(released, dvc=True)
@@ -241,7 +242,7 @@ def test_the_gate_refuses_noise_before_training_and_a_model_that_diverged(releas
 
 
 def test_names_edited_during_a_refresh_stop_publication(released):
-    released.topic_names.write_text("0: Mine\n")
+    TOPIC_NAMES.path(released).write_text("0: Mine\n")
     with (released.root / "dvc.yaml").open("a") as graph:
         graph.write("  edit:\n    cmd: printf '0\\072 Other' > topic_names.yaml\n")
     with pytest.raises(TopicmillError, match="changed during the refresh"):
@@ -276,13 +277,13 @@ def test_retention_keeps_what_a_rollback_a_commit_and_the_user_need(
     theirs.write_text("What the user once gave to `dvc add`.")
     reports = [file_digest(released.current_release / "index.html")]
     for name, how in (("A", in_a_flow), ("B", partial(refresh, dvc=True))):
-        released.topic_names.write_text(f"0: {name}\n")
+        TOPIC_NAMES.path(released).write_text(f"0: {name}\n")
         how(released)
         reports.append(file_digest(released.current_release / "index.html"))
     assert recovery.roll_back(released).name == "000002"
     with pytest.raises(InputError, match="000001 is not kept"):
         recovery.roll_back(released)
-    released.topic_names.write_text("0: C\n")
+    TOPIC_NAMES.path(released).write_text("0: C\n")
     in_a_flow(released)
     assert [release.name for release in kept_releases(released)] == ["000002", "000004"]
     assert [in_cache(released, digest) for digest in reports] == [True, True, False]
@@ -308,16 +309,16 @@ def test_retention_keeps_what_a_rollback_a_commit_and_the_user_need(
 
 
 def test_a_workspace_whose_corpus_does_not_grow_stops_growing(released):
-    change(released, "refresh.keep_releases=1")
+    change(released, "refresh.keep_releases=2")
     sizes = []
-    for seed in range(1, 5):
+    for seed in range(1, 6):
         write_csv(released.root / "inbox" / "1.csv", planted_rows(40, seed=seed))
-        assert refresh(released, dvc=True).outcome == "published"
+        assert refresh(released).outcome == "published"
         files = [path for path in released.root.rglob("*") if path.is_file()]
         sizes.append((len(files), sum(path.stat().st_size for path in files)))
     assert sizes[-1][0] <= sizes[-2][0] and sizes[-1][1] < 1.01 * sizes[-2][1], sizes
-    # The release's texts, and those of the one that it replaced.
-    assert pl.read_parquet(released.root / STORE / "texts").height == 400 + 2 * 40
+    # Those of the two kept releases, and of the one that was deleted last.
+    assert pl.read_parquet(released.root / STORE / "texts").height == 400 + 3 * 40
 
 
 def test_links_and_a_dvcignore_in_the_source_hide_nothing(released, tmp_path):

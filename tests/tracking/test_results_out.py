@@ -15,6 +15,7 @@ from topicmill.errors import InputError
 from topicmill.pipeline.export import export
 from topicmill.pipeline.record import roll_back
 from topicmill.report.packing import unpacked
+from topicmill.store.paths import TOPIC_NAMES
 from topicmill.store.release import current_release
 from topicmill.store.schemas import ASSIGNMENTS
 
@@ -69,7 +70,7 @@ def test_the_api_answers_as_score_does_through_a_release_and_a_rollback(released
             assert client.post("/score", **request).status_code == status
 
         def publish_and_roll_back():
-            released.topic_names.write_text("0: Renamed\n")
+            TOPIC_NAMES.path(released).write_text("0: Renamed\n")
             refresh(released)
             assert client.post("/score", json={"texts": []}).json()["release"] == "000002"
             roll_back(released, None)
