@@ -240,9 +240,7 @@ def main() -> None:
             sequence.take(action)
             print(f"{sequence.step}: {action}, and {sequence.current} is current", flush=True)
     counts = f"{len(sequence.published)} releases, {sequence.births} new ids"
-    print(
-        f"All held in {args.steps} steps, with {counts} and {sequence.refusals} refusals."
-    )
+    print(f"All held in {args.steps} steps, with {counts} and {sequence.refusals} refusals.")
 
 
 if __name__ == "__main__":

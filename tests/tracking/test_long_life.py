@@ -136,15 +136,18 @@ def test_a_topic_that_is_quiet_for_two_windows_returns_with_its_id_and_terms(tmp
     assert homes(model, data) == first and remembered(model).is_empty()
 
 
-def test_the_self_check_acts_on_a_gap_and_is_repeated_until_the_next():
-    """With no old text left to compare with, the fourth theme is no new subject, but a gap."""
-    model = fit(pl.concat([rows(300, THEMES[:3], 0), rows(3, THEMES[3:4], 1)]))
+def test_the_self_check_is_told_and_repeated_until_the_next(monkeypatch):
+    """A new subject is no gap, so the gaps are given. tests/ecrtm measures a real one."""
+    gaps = [0.0, 0.2]
+    monkeypatch.setattr("topicmill.ecrtm.relearning._gap", lambda *_: gaps.pop())
+    model = fit(data := pl.concat([rows(600, THEMES[:3], 0), rows(3, THEMES[3:4], 1)]))
     assert model.changes["self_check"] is None
-    model = model.update(data := rows(400, seed=2), settings={"refresh.remember": 0})
+    model = model.update(data := pl.concat([data, rows(400, seed=2)]))
+    assert len(set(homes(model, data).values())) == 4
     check = model.changes["self_check"]
-    assert check["acted"] and check["gap"] > 0.01 and check["release"] == "the last model"
+    assert check == {"gap": 0.2, "release": "the last model", "acted": True}
     model = model.update(data := pl.concat([data, rows(8, seed=3)]))
     assert steps(model)[0] == "keep" and model.changes["self_check"] == check
     # It used all the splits that one training may, so the next one looks again.
     model = model.update(data, settings={"preprocess.stop_words": ["bankba"]})
-    assert model.changes["self_check"] != check and len(set(homes(model, data).values())) == 4
+    assert model.changes["self_check"] == check | {"gap": 0.0, "acted": False}

@@ -81,6 +81,7 @@ def test_a_full_training_with_another_seed_keeps_ids_names_order_and_signs():
     assert (np.diag(np.corrcoef(before.ica.components_, now.ica.components_), 3) > 0.5).all()
 
 
+@pytest.mark.integration
 def test_long_texts_of_two_themes_score_as_they_are_assigned_after_a_training():
     halves = [rows(240, seed=seed, length=100)["text"] for seed in (0, 1)]
     old = rows(240).with_columns(text=halves[0] + ". " + halves[1].shuffle(0))
