@@ -4,13 +4,12 @@ The judge is a model that takes no part in finding or naming topics.
 """
 
 from collections.abc import Sequence
-from pathlib import Path
+from functools import lru_cache
 
 import numpy as np
 from sklearn.preprocessing import normalize
 
-from topicmill.embeddings.sentences import open_model
-from topicmill.embeddings.vector_cache import VectorCache
+from topicmill.embeddings.sentences import embed_sentences
 
 JUDGE = "intfloat/e5-small-v2"
 
@@ -20,16 +19,17 @@ def name_fit(
     topics: Sequence[int] | np.ndarray,
     names: Sequence[str],
     *,
-    cache: Path,
     sample: int | None = None,
 ) -> float:
     """Text i is in the topic named `names[topics[i]]`. `sample` judges a fixed random part."""
-    judge = open_model(JUDGE)
     rows = np.random.default_rng(0).permutation(len(texts))[:sample]
-    documents = VectorCache(cache, judge).encode([texts[row] for row in rows])
-    nearest = (_centred(documents) @ _centred(judge.encode(names)).T).argmax(axis=1)
+    documents = _judged(tuple(texts[row] for row in rows))
+    nearest = (documents @ _judged(tuple(names)).T).argmax(axis=1)
     return float(np.mean(nearest == np.asarray(topics)[rows]))
 
 
-def _centred(vectors: np.ndarray) -> np.ndarray:
+# One corpus's documents come again with each seed's names.
+@lru_cache(maxsize=4)
+def _judged(texts: tuple[str, ...]) -> np.ndarray:
+    vectors = embed_sentences(texts, JUDGE)
     return normalize(vectors - vectors.mean(axis=0))

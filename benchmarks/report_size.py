@@ -1,11 +1,12 @@
 """The report's size, the time to open it and to search it, and what its stage costs.
 
-python -m benchmarks.report_size
+python -m benchmarks.report_size [--rows N]
 
-Each corpus goes through the pipeline once. For a million documents, the stage's inputs are then
-made by repeating that run's tables, so no model is trained on a million. It needs Chromium.
+Each corpus goes through the stages. The large one of headlines repeats them, each time with
+another number after it. It needs Chromium.
 """
 
+import argparse
 import resource
 import shutil
 import subprocess
@@ -15,6 +16,7 @@ from datetime import date
 from pathlib import Path
 from statistics import median
 
+import numpy as np
 import polars as pl
 from playwright.sync_api import Browser, sync_playwright
 
@@ -25,8 +27,11 @@ from topicmill.pipeline.graph import STAGES
 from topicmill.store import schemas
 from topicmill.store.paths import REPORT, Workspace
 
-MILLION, N_GENERATED, OPENINGS = 1_000_000, 10_000, 3
-SETTINGS = ("embed.sentences=", "train_ecrtm.topics=50", "train_ica.components=12")
+OPENINGS = 3
+SETTINGS = (
+    *("embed.sentences=", "train_ecrtm.topics=50", "train_ecrtm.epochs=1"),
+    *("train_ica.components=12", "train_ica.solver=fastica"),
+)
 
 # Both clocks stop once the frame with the result has been painted.
 PAINTED = "await new Promise(done => requestAnimationFrame(() => setTimeout(done)))"
@@ -41,39 +46,33 @@ SEARCHED = f"""async (words) => {{
 }}"""
 
 
-def headlines(folder: Path) -> tuple[Workspace, list[str]]:
+def headlines(folder: Path, n_rows: int | None) -> tuple[Workspace, list[str]]:
+    files = sorted((data_folder() / "data" / "nyt_headlines").glob("*.csv"))
+    rows = pl.concat(pl.read_csv(file, infer_schema=False) for file in files)
+    if n_rows:
+        again = pl.format("{} {}", "headline", pl.int_range(n_rows) // rows.height)
+        rows = rows[np.arange(n_rows) % rows.height].with_columns(headline=again)
+    rows.write_csv(source := folder.with_suffix(".csv"))
     columns = ("text_column=headline", "date_column=date", "group_column=section")
-    settings = (*SETTINGS, *(f"ingest.{column}" for column in columns))
-    root = bare_workspace(folder, data_folder() / "data" / "nyt_headlines", settings)
+    root = bare_workspace(folder, source, (*SETTINGS, *(f"ingest.{each}" for each in columns)))
     return _without_report(root), ["vaccine", "coronavirus", "t", '"new york" -times', "trump"]
 
 
-def generated(folder: Path) -> tuple[Workspace, list[str]]:
+def generated(folder: Path, n_rows: int) -> tuple[Workspace, list[str]]:
     """Random words, which deflate worse than real text."""
     source = folder.with_suffix(".parquet")
-    generate(source, N_GENERATED)
+    generate(source, n_rows)
     day = pl.lit(date(2022, 1, 1)) + pl.duration(days=pl.int_range(pl.len()) % 1096)
     pl.read_parquet(source).with_columns(day=day).write_parquet(source)
     settings = (
         *(*SETTINGS, "ingest.date_column=day", "ingest.group_column=theme"),
-        *(f"preprocess.max_terms={N_TERMS}", "train_ecrtm.epochs=1", "train_ica.solver=fastica"),
+        f"preprocess.max_terms={N_TERMS}",
     )
     return _without_report(bare_workspace(folder, source, settings)), [*TERMS[:2400:600], "q"]
 
 
 def _without_report(root: Path) -> Workspace:
     return run_in_process(root, [stage for stage in STAGES if stage != "report"])
-
-
-def repeat_tables(workspace: Workspace) -> None:
-    n_rows = schemas.ASSIGNMENTS.read(workspace, ["sure"]).height
-    interim = (schemas.DOCUMENTS, schemas.DOCUMENT_STATUS, schemas.PASSAGES, schemas.PASSAGE_TOPICS)
-    for table in (*interim, schemas.ASSIGNMENTS, schemas.DOCUMENT_TOPICS):
-        shards = [table.read_shard(workspace, n) for n in range(table.count_shards(workspace))]
-        with table.writing(workspace) as append:
-            for first_row in range(0, MILLION, n_rows):
-                for shard in shards:
-                    append(shard.with_columns(pl.col("^(doc|text)_row$") + first_row))
 
 
 def run_stage(workspace: Workspace) -> str:
@@ -113,13 +112,12 @@ def measure(name: str, workspace: Workspace, queries: list[str]) -> None:
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        for make in (headlines, generated):
-            workspace, queries = make(Path(folder).resolve() / make.__name__)
-            if make is headlines:
-                measure(make.__name__, workspace, queries)
-            repeat_tables(workspace)
-            measure(make.__name__, workspace, queries)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, default=1_000_000, help="of the two large corpora")
+    large = parser.parse_args().rows
+    for make, n_rows in ((headlines, None), (headlines, large), (generated, large)):
+        with tempfile.TemporaryDirectory() as folder:
+            measure(make.__name__, *make(Path(folder).resolve() / make.__name__, n_rows))
 
 
 if __name__ == "__main__":

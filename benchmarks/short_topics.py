@@ -1,57 +1,41 @@
-"""Short texts through `init` and the stages, with only the number of topics and the seed set.
+"""Short texts through `topicmill.fit`, with only the number of topics and the seed set.
 
 python -m benchmarks.short_topics FOLDER [CORPUS]... [--peers PYTHON] [--peer-seeds N]
 
-FOLDER keeps the workspaces and each finished run, so that the script resumes if it is stopped.
+FOLDER keeps each finished run, so that the script resumes if it is stopped.
 """
 
 import argparse
 import json
-import shutil
 import subprocess
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
+import topicmill
 from benchmarks.ecrtm_short import SEEDS, seed_agreement
 from benchmarks.name_fit import name_fit
 from benchmarks.short_corpora import OUT_OF_SCOPE, TOPICS, short_corpus, short_purity
-from topicmill.embeddings.sentences import open_model
-from topicmill.embeddings.vector_cache import VectorCache
-from topicmill.pipeline.create import create_workspace
-from topicmill.pipeline.execute import run_stage
-from topicmill.pipeline.graph import STAGES
-from topicmill.settings.params import load_params, override, render
+from topicmill.embeddings.sentences import embed_sentences
 from topicmill.store import schemas
-from topicmill.store.paths import METRICS, Workspace
 
 PEERS = {"kmeans": "k-means", "bertopic": "BERTopic", "keynmf": "KeyNMF"}
 JUDGED_ROWS = 3000
 
 
-def workspace_for(folder: Path, name: str) -> Workspace:
-    if (root := folder / name / "workspace").exists():
-        return Workspace(root)
-    root.parent.mkdir(parents=True, exist_ok=True)
-    short_corpus(name).select("text").write_csv(source := folder / name / "texts.csv")
-    create_workspace(root, str(source), [f"train_ecrtm.topics={TOPICS[name]}"])
-    return Workspace(root)
-
-
-def results(workspace: Workspace, seed: int) -> Path:
-    if not (kept := workspace.root.parent / f"seed-{seed}").exists():
-        params = override(load_params(workspace.params), [f"seed={seed}"])
-        workspace.params.write_text(render(params), encoding="utf-8")
-        for stage in STAGES:
-            if stage not in ("fit_distributions", "report"):
-                run_stage(workspace, stage)
-        shutil.copytree(workspace.root / "data/processed", kept)
-        shutil.copy(METRICS.path(workspace), kept)
+def results(folder: Path, seed: int) -> Path:
+    """`folder` has the corpus's name, and its texts."""
+    if not (metrics := (kept := folder / f"seed-{seed}") / "metrics.json").exists():
+        source, topics = folder / "texts.csv", TOPICS[folder.name]
+        model = topicmill.fit(source, topics=topics, settings={"seed": seed})
+        schemas.ASSIGNMENTS.write(kept, model.assignments)
+        schemas.TOPICS.write(kept, model.topics)
+        metrics.write_text(json.dumps(model.edition.verdicts.model.descriptions.metrics))
     return kept
 
 
-def measure(rows: pl.DataFrame, kept: Path, judge: Path) -> tuple[np.ndarray, dict[str, float]]:
+def measure(rows: pl.DataFrame, kept: Path) -> tuple[np.ndarray, dict[str, float]]:
     """A row with no known term has no topic. It counts against "of all" and the sure rows."""
     assigned, labels = schemas.ASSIGNMENTS.read(kept), rows["label"]
     topics, sure = assigned["topic_id"].fill_null(-1).to_numpy(), assigned["sure"].to_numpy()
@@ -64,23 +48,18 @@ def measure(rows: pl.DataFrame, kept: Path, judge: Path) -> tuple[np.ndarray, di
         "of all": short_purity(labels, topics),
         "sure": sure[~is_out].mean(),
         "their purity": short_purity(labels.filter(sure), topics[sure]),
-        "name fit": name_fit(texts, topics[placed], names, cache=judge, sample=JUDGED_ROWS),
-        "TD": json.loads(METRICS.path(kept).read_bytes())["ecrtm"]["td_strict"],
+        "name fit": name_fit(texts, topics[placed], names, sample=JUDGED_ROWS),
+        "TD": json.loads((kept / "metrics.json").read_bytes())["ecrtm"]["td_strict"],
     }
     return topics, figures | ({"sure of oos": sure[is_out].mean()} if is_out.any() else {})
 
 
-def peer_topics(python: str, peer: str, workspace: Workspace, seed: int) -> np.ndarray:
-    folder, params = workspace.root.parent, load_params(workspace.params)
+def peer_topics(python: str, peer: str, folder: Path, seed: int) -> np.ndarray:
     if not (vectors := folder / "vectors.npy").exists():
-        texts = pl.read_csv(folder / "texts.csv")["text"].to_list()
-        encoder = VectorCache(
-            workspace.vector_cache / "passages", open_model(params.embed.sentences)
-        )
-        np.save(vectors, encoder.encode(texts))
+        np.save(vectors, embed_sentences(pl.read_csv(folder / "texts.csv")["text"].to_list()))
     if not (output := folder / f"{peer}-{seed}.npy").exists():
         script = Path(__file__).with_name("short_peers.py")
-        arguments = [peer, folder, params.train_ecrtm.topics, seed]
+        arguments = [peer, folder, TOPICS[folder.name], seed]
         subprocess.run([python, "-P", script, *map(str, arguments)], check=True)
     return np.load(output)
 
@@ -93,13 +72,15 @@ def main() -> None:
     parser.add_argument("--peer-seeds", type=int, default=len(SEEDS))
     args = parser.parse_args()
     for name in args.corpora:
-        rows, workspace = short_corpus(name), workspace_for(args.folder, name)
-        runs = [measure(rows, results(workspace, s), args.folder / "judge") for s in SEEDS]
+        rows, folder = short_corpus(name), args.folder / name
+        folder.mkdir(parents=True, exist_ok=True)
+        rows.select("text").write_csv(folder / "texts.csv")
+        runs = [measure(rows, results(folder, seed)) for seed in SEEDS]
         topics, figures = zip(*runs, strict=True)
         means = (f"{key} {np.mean([each[key] for each in figures]):.3f}" for key in figures[0])
         print(name, f"agreement {seed_agreement(topics):.3f}", *means, sep="  ", flush=True)
         for peer, title in PEERS.items() if args.peers else ():
-            found = [peer_topics(args.peers, peer, workspace, s) for s in SEEDS[: args.peer_seeds]]
+            found = [peer_topics(args.peers, peer, folder, s) for s in SEEDS[: args.peer_seeds]]
             purity = np.mean([short_purity(rows["label"], each) for each in found])
             print(f"  {title}: agreement {seed_agreement(found):.3f}  of all {purity:.3f}")
 

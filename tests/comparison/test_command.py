@@ -4,23 +4,26 @@ import polars as pl
 import pytest
 
 from benchmarks.refresh_support import new_workspace
-from tests.support import SMALL_RUN, as_options, call, planted_rows, write_csv
-from tests.tracking.support import ids_by_theme
+from tests.report.support import QUICK_RUN
+from tests.support import as_options, call, planted_rows, write_csv
 from topicmill.flows.start import refresh
-from topicmill.store.paths import REPORT
+from topicmill.store.paths import CHANGES, REPORT
+from topicmill.store.schemas import TOPICS
 
 
 @pytest.mark.integration
 def test_compare_follows_the_release_and_leaves_the_pipeline_up_to_date(tmp_path, with_prefect):
-    workspace = new_workspace(tmp_path, [*SMALL_RUN, "train_ecrtm.epochs=20"])
+    workspace = new_workspace(tmp_path, [*QUICK_RUN, "train_ecrtm.epochs=20"])
     write_csv(tmp_path / "inbox" / "0.csv", planted_rows(120))
     refresh(workspace)
     write_csv(tmp_path / "inbox" / "1.csv", planted_rows(20, seed=1))
     chosen = as_options(["compare.models=nmf", "compare.topics=2,4", "compare.seeds=2"])
     output = call("topicmill", "compare", tmp_path, *chosen)
 
-    assert output.count("Continuing from release 000001") == 3
-    assert ids_by_theme(workspace) == ids_by_theme(workspace.current_release)
+    changes = json.loads(CHANGES.path(workspace).read_bytes())
+    assert (changes["since"], changes["documents"]["added"]) == ("000001", 20)
+    named = ["topic_id", "name"]
+    assert TOPICS.read(workspace, named).equals(TOPICS.read(workspace.current_release, named))
     assert "8 of 8 runs to do" in output
     assert "Suggested for NMF: 4 topics." in output
     assert pl.read_parquet(workspace.comparison / "runs.parquet").height == 4

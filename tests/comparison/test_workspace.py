@@ -7,20 +7,23 @@ import numpy as np
 import polars as pl
 import pytest
 
-from tests.support import SMALL_RUN, bare_workspace, planted_rows, run_in_process, write_csv
+from tests.report.support import QUICK_RUN
+from tests.support import bare_workspace, planted_rows, run_in_process, write_csv
 from topicmill.cli import main
-from topicmill.comparison import store, tables
+from topicmill.comparison import store
 from topicmill.comparison.plan import make_plan
 from topicmill.core.fingerprint import code_fingerprint, outline
 from topicmill.errors import InputError
 from topicmill.pipeline.compare import Comparison
+from topicmill.pipeline.graph import STAGES
 from topicmill.settings.params import Params, load_params, override
+from topicmill.store import comparisons as tables
 from topicmill.store.paths import Workspace
 from topicmill.store.schemas import TOPICS, WORD_VECTORS
 
 pytestmark = pytest.mark.integration
 
-SETTINGS = (*SMALL_RUN, "train_ecrtm.epochs=20", "compare.models=ecrtm,nmf,km", "compare.seeds=2")
+SETTINGS = (*QUICK_RUN, "train_ecrtm.epochs=20", "compare.models=ecrtm,nmf,km", "compare.seeds=2")
 
 
 def start(workspace, *settings):
@@ -40,7 +43,7 @@ def table_bytes(workspace):
 def compared(tmp_path_factory):
     folder = tmp_path_factory.mktemp("compared")
     source = write_csv(folder / "rows.csv", planted_rows(200))
-    stages = ["ingest", "preprocess", "embed", "train_ecrtm", "train_ica", "evaluate"]
+    stages = [stage for stage in STAGES if stage not in ("fit_distributions", "report")]
     workspace = run_in_process(bare_workspace(folder / "workspace", source, SETTINGS), stages)
     return workspace, finish(start(workspace))
 

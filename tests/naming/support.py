@@ -3,8 +3,10 @@
 import json
 
 import numpy as np
+import polars as pl
 
-from tests.support import SMALL_RUN, bare_workspace, run_in_process, write_csv
+from tests.report.support import QUICK_RUN
+from tests.support import bare_workspace, run_in_process, write_csv
 from topicmill.settings.params import load_params, override, render
 from topicmill.store.schemas import TOPICS
 
@@ -29,7 +31,7 @@ def tickets(count, seed=0):
 
 def trained(folder, *settings, rows=None):
     source = write_csv(folder / "inbox" / "0.csv", rows or tickets(240))
-    return run_in_process(bare_workspace(folder / "w", source.parent, (*SMALL_RUN, *settings)))
+    return run_in_process(bare_workspace(folder / "w", source.parent, (*QUICK_RUN, *settings)))
 
 
 def change(workspace, *settings):
@@ -40,9 +42,14 @@ def ecrtm_topics(folder):
     return TOPICS.read(folder).filter(model="ecrtm")
 
 
-def ask(workspace, url, model="m"):
-    change(workspace, f"language_model.url={url}", f"language_model.model={model}")
-    return ecrtm_topics(run_in_process(workspace.root, ["evaluate"]))
+def ask(model, url, name="m", **settings):
+    """A model of `tickets(240)`, once a language model has named its topics."""
+    asking = {"language_model.url": url, "language_model.model": name}
+    return model.update(pl.DataFrame(tickets(240)), settings=asking | settings)
+
+
+def topics_of(model):
+    return model.topics.filter(model="ecrtm")
 
 
 def completion(content, ending="stop"):

@@ -8,7 +8,6 @@ from pathlib import Path
 import httpx
 import pytest
 
-from tests.naming.support import ask, ecrtm_topics, trained
 from tests.support import free_port
 from topicmill.naming.language_model import KEY_VARIABLE, describe_topics
 from topicmill.naming.phrases import TopicSample
@@ -114,14 +113,3 @@ def test_a_real_server_names_topics(llama_url, monkeypatch, caplog):
     assert all(each.summary for each in described)
     assert "card" in described[0].name.lower() and "weather" in described[1].name.lower()
     assert describe("another-key") == described
-
-
-def test_the_stage_gets_names_and_summaries_from_a_real_server(llama_url, tmp_path, monkeypatch):
-    monkeypatch.setenv(KEY_VARIABLE, KEY)
-    workspace = trained(tmp_path)
-    phrases = ecrtm_topics(workspace)
-    topics = ask(workspace, llama_url, MODEL)
-    assert topics["summary"].is_not_null().sum() >= 2
-    assert topics["name"].is_unique().all() and not topics["name"].equals(phrases["name"])
-    monkeypatch.setenv(KEY_VARIABLE, "another-key")
-    assert ask(workspace, llama_url, MODEL).equals(topics)

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from topicmill.model.automatic_names import _lasting, _support
 from topicmill.naming.candidates import Phrasebook
 from topicmill.naming.phrases import LONGEST_NAME, TopicSample, name_topics
 from topicmill.naming.rivalry import best_together
@@ -53,7 +54,13 @@ def test_without_texts_the_terms_serve_and_do_not_repeat():
 
 def test_a_name_stays_while_it_describes_its_topic():
     texts = ["a lost card", "my stolen card", "card lost or stolen", "lost it", "stolen today"]
-    topics = [topic(*texts, previous="stolen card, lost"), replace(PIN, previous="top up"), TOP_UP]
+
+    def lasting(name, then, now):
+        earlier = {"phrases": name, "support": _support(name, then, set(ENGLISH))}
+        return _lasting(earlier, now, set(ENGLISH))
+
+    card = topic(*texts, previous=lasting("stolen card, lost", texts[:4], texts))
+    topics = [card, replace(PIN, previous=lasting("top up", TOP_UP.texts, PIN.texts)), TOP_UP]
     assert name_topics(topics, ENGLISH) == ["stolen card, lost", "PIN", "top up"]
     assert name_topics([topic(*texts), PIN], ENGLISH)[0] != "stolen card, lost"
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from topicmill.text.masking import MASK, mask, masker
+from topicmill.text.masking import MASK, mask, mask_phrases, masker
 
 PRIVATE = [
     *("+44 20 7946 0958", "+44 (0)20 7946 0958", "+14155550132", "+33 6 12 34 56 78"),
@@ -126,6 +126,22 @@ def test_a_card_is_found_among_other_numbers():
 )
 def test_a_character_stays_in_its_place_or_is_masked(text):
     assert all(new in (old, MASK) for old, new in zip(text, mask(text), strict=True))
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("Golden Globes, Best, Oscars", "Best, Oscars, Film", "Hello, Dolly, Broadway"),
+        *("thanks, staff, nurse", "hi, card, lost", "password, reset, win10x"),
+        "Topic 3 (Cheers, Boston, sitcom) is new.",
+    ],
+)
+def test_phrases_are_not_masked_for_standing_beside_each_other(name):
+    assert mask(name) != name == mask_phrases(name)
+
+
+def test_a_phrase_that_is_personal_in_itself_is_masked():
+    assert mask_phrases("card, jo@example.com, Hi Sarah") == "card, ••@•••••••••••, Hi •••••"
 
 
 def test_it_can_be_turned_off():

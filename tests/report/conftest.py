@@ -1,14 +1,15 @@
 """A finished workspace whose every string is awkward, and a real browser to open pages in."""
 
 import shutil
+from contextlib import contextmanager
 from datetime import date, timedelta
 
 import pytest
 from playwright.sync_api import sync_playwright
 
 from tests.report.awkward import FILE_NAME, FORMULA, MARKUP, PERSONAL, RICH_TEXT
+from tests.report.support import QUICK_RUN
 from tests.support import (
-    SMALL_RUN,
     THEMES,
     bare_workspace,
     planted_rows,
@@ -16,6 +17,7 @@ from tests.support import (
     theme_words,
     write_csv,
 )
+from topicmill.store.paths import REPORT
 
 
 def awkward_rows():
@@ -41,7 +43,7 @@ def finished(tmp_path_factory):
     """Read it only. A test that writes takes `copied`."""
     folder = tmp_path_factory.mktemp("report")
     source = write_csv(folder / FILE_NAME, awkward_rows())
-    settings = (*SMALL_RUN, "ingest.date_column=day", "ingest.group_column=[desk, region]")
+    settings = (*QUICK_RUN, "ingest.date_column=day", "ingest.group_column=[desk, region]")
     root = bare_workspace(folder / "workspace", source, settings)
     (root / "topic_names.yaml").write_text(f"0: '{MARKUP}'\n1: '{FORMULA}'\n1000: '{MARKUP}'\n")
     return run_in_process(root)
@@ -59,11 +61,24 @@ def browser():
     if not program:
         pytest.skip("chromium is not on PATH")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
+        yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu"])
 
 
 @pytest.fixture
 def open_page(browser):
+    with opener(browser) as open_page:
+        yield open_page
+
+
+@pytest.fixture(scope="module")
+def report_page(browser, finished):
+    """One for a module, since starting plotly.js takes seconds."""
+    with opener(browser) as open_page:
+        yield open_page(REPORT.path(finished), "#topic-2")
+
+
+@contextmanager
+def opener(browser):
     """Opens a file. The test fails on any console error, dialog or request for anything else."""
     faults, contexts = [], []
 

@@ -68,3 +68,12 @@ class Keyboard(Mouse):
                 return
             self.page.keyboard.press("Shift+Tab" if position & _PRECEDING else "Tab")
         raise AssertionError(f"The keyboard does not reach {target}")
+
+
+class QuickKeyboard(Keyboard):
+    """Tabs to a control from the one before it, and not all the way there."""
+
+    def _tab_to(self, target):
+        target.focus()
+        self.page.keyboard.press("Shift+Tab")
+        super()._tab_to(target)

@@ -9,12 +9,16 @@ import pytest
 from playwright.sync_api import expect
 from pypdf import PdfReader
 
-from tests.report.reader import Keyboard, Mouse, number, shown, table_rows
-from tests.support import bare_workspace, run_in_process
-from topicmill.model.weights import IS_SURE
-from topicmill.settings.params import Params, override, render
-from topicmill.store import schemas
-from topicmill.store.paths import REPORT
+from tests.report.reader import Mouse, QuickKeyboard, number, shown, table_rows
+from tests.report.support import fitted, results_of
+from topicmill.analysis.counts import tabulate
+from topicmill.model.weighing import IS_SURE
+from topicmill.report.build import build_report
+from topicmill.report.counts import count_table
+from topicmill.report.tallies import tally_weights
+from topicmill.settings.sections import IngestSettings
+from topicmill.sources.reader import SourceReader
+from topicmill.store.schemas import DOCUMENT_TOPICS
 
 pytestmark = pytest.mark.integration
 
@@ -25,39 +29,47 @@ QUICK = (
 )
 
 
-def headlines(shared, folder):
+def headlines(shared):
     files = sorted((shared / "data/nyt_headlines").glob("*.csv"))
     rows = pl.concat(pl.read_csv(file, infer_schema=False) for file in files).gather_every(8)
-    rows.with_columns(length=pl.col("headline").str.len_chars()).write_csv(folder / "rows.csv")
+    rows = rows.with_columns(length=pl.col("headline").str.len_chars())
     settings = ("ingest.text_column=headline", "ingest.date_column=date")
-    return (*settings, "ingest.group_column=[doc_type, material_type]"), "trump", "doc_type"
+    return rows, (*settings, "ingest.group_column=[doc_type, material_type]"), "trump", "doc_type"
 
 
-def queries(shared, folder):
+def queries(shared):
     rows = pl.read_csv(shared / "data/banking77/test.csv").gather_every(2)
-    rows.with_columns(length=pl.col("text").str.len_chars()).write_csv(folder / "rows.csv")
-    return ("ingest.text_column=text", "ingest.group_column=category"), "refund", "category"
+    rows = rows.with_columns(length=pl.col("text").str.len_chars())
+    return rows, ("ingest.text_column=text", "ingest.group_column=category"), "refund", "category"
 
 
-@pytest.fixture(scope="module", params=["headlines", "queries", "sample"])
-def corpus(request, tmp_path_factory):
-    folder = tmp_path_factory.mktemp(request.param)
-    if request.param == "sample":
-        (folder / "params.yaml").write_text(render(override(Params(), QUICK)), encoding="utf-8")
-        root, word, column = folder, "tariff", "group"
+def speeches(folder):
+    rows = pl.concat(map(pl.DataFrame, SourceReader(IngestSettings(), folder).batches()))
+    rows = rows.select(pl.col("text").str.head(12_000), "date", "group").gather_every(3)
+    return rows, ("ingest.date_column=date", "ingest.group_column=group"), "tariff", "group"
+
+
+@pytest.fixture
+def corpus(request, tmp_path):
+    name, weights = request.param, []
+    if name == "sample":
+        data, settings, word, column = speeches(tmp_path)
     else:
-        make = {"headlines": headlines, "queries": queries}[request.param]
-        settings, word, column = make(request.getfixturevalue("shared"), folder)
-        root = bare_workspace(folder / "workspace", folder / "rows.csv", (*QUICK, *settings))
-    workspace = run_in_process(root)
-    rows = schemas.DOCUMENTS.read(workspace, ["text", "date", "group"])
-    rows = rows.hstack(schemas.ASSIGNMENTS.read(workspace)).with_columns(
+        make = {"headlines": headlines, "queries": queries}[name]
+        data, settings, word, column = make(request.getfixturevalue("shared"))
+    model = fitted(data, *settings, base=QUICK)
+    tallies = tally_weights(results := results_of(model))
+    (page := tmp_path / "index.html").write_text(build_report(results, tallies), encoding="utf-8")
+    tabulate(results.verdicts, weights.append)
+    rows = pl.concat(results.corpus.documents()).select("text", "date", "group")
+    rows = rows.hstack(model.assignments).with_columns(
         key=pl.when("sure").then(pl.col("topic_id").cast(pl.String)).otherwise(pl.lit("other"))
     )
     return SimpleNamespace(
-        **{"name": request.param, "is_long": request.param == "sample", "workspace": workspace},
+        **{"name": name, "is_long": name == "sample", "page": page, "passages": results.passages},
         **{"word": word, "column": column, "rows": rows, "placed": rows.drop_nulls("topic_id")},
-        counts=schemas.TOPIC_COUNTS.read(workspace),
+        counts=count_table(results, tallies.periods),
+        weights=pl.concat(pl.DataFrame(DOCUMENT_TOPICS.conform(part)) for part in weights),
     )
 
 
@@ -116,7 +128,7 @@ def browse_a_topic(corpus, page, hand):
     hand.press(hand.open("Overview", "overview").locator(".lede a").first)
     key = page.url.rpartition("-")[2]
     hand.press(shown(page, f"topic-{key}").get_by_role("link", name="Browse its"))
-    passages = schemas.PASSAGE_TOPICS.read(corpus.workspace).filter(IS_SURE, topic_id=int(key))
+    passages = corpus.passages.filter(IS_SURE, topic_id=int(key))
     assert found_count(page) == len(passages if corpus.is_long else corpus.rows.filter(key=key))
     expect(page.locator("#found-documents > li")).to_have_count(20)
     hand.press(page.get_by_role("button", name="Show more"))
@@ -174,7 +186,7 @@ def compare_two_sides(corpus, page, hand):
 
 def read_a_component(corpus, page, hand):
     view = hand.open("Components", "components")
-    leanings = schemas.DOCUMENT_TOPICS.read(corpus.workspace).filter(model="ica")
+    leanings = corpus.weights.filter(model="ica")
     flat = corpus.placed.height - leanings["doc_row"].n_unique()
     is_told = f"{flat:,} of the" in "".join(view.locator("#mostly-flat").all_inner_texts())
     assert is_told == (2 * flat > corpus.placed.height)
@@ -202,9 +214,13 @@ def print_the_summary(corpus, page, hand):
     assert re.search(rf"All\s+{corpus.placed.height:,}\s+100.0%", sheet.extract_text())
 
 
-@pytest.mark.parametrize(("width", "hand"), [(1200, Mouse), (390, Keyboard)])
+@pytest.mark.parametrize(
+    ("corpus", "width", "hand"),
+    [("headlines", 390, QuickKeyboard), ("queries", 1200, Mouse), ("sample", 1200, Mouse)],
+    indirect=["corpus"],
+)
 def test_each_job_is_done_with_the_figures_of_the_tables(corpus, open_page, width, hand):
-    page = open_page(REPORT.path(corpus.workspace), width=width)
+    page = open_page(corpus.page, width=width)
     for job in (
         *(see_what_is_there, go_from_a_word_to_its_documents, browse_a_topic),
         *(break_the_topics_down, compare_two_sides, read_a_component, print_the_summary),

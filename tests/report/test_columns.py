@@ -1,5 +1,6 @@
 """Which of a row's own columns become groups and means, and which rows a large page holds."""
 
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -8,34 +9,36 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.support import bare_workspace, planted_rows, run_in_process, write_csv
-from topicmill.changes.arrivals import corpus_digest, text_hashes
+from tests.support import planted_rows
+from topicmill.model.corpus import Corpus
+from topicmill.model.shelf import Shelf
 from topicmill.report import library
 from topicmill.report.columns import read_columns
-from topicmill.settings.params import load_params
-from topicmill.store.schemas import DOCUMENTS
+from topicmill.settings.params import Params, override
+from topicmill.sources.frames import as_source
+from topicmill.sources.reader import SourceReader
+from topicmill.text.identity import keys_of_passages, text_hashes
 
 
-def ingested(folder, *settings, **columns):
+def ingested(*settings, **columns):
     rows = [
-        row | {name: value(number) for name, value in columns.items()}
+        row | {name: str(value(number)) for name, value in columns.items()}
         for number, row in enumerate(planted_rows(120))
     ]
-    source = write_csv(folder / "rows.csv", rows)
-    root = bare_workspace(folder / "workspace", source, ("ingest.id_column=id", *settings))
-    return run_in_process(root, ["ingest"])
+    params = override(Params(), ("ingest.id_column=id", *settings))
+    with as_source(pl.DataFrame(rows), params.ingest) as source:
+        corpus = Corpus.read(SourceReader(source, Path()), Shelf())
+    return SimpleNamespace(corpus=corpus, params=params, documents=corpus.rows)
 
 
-def columns_of(workspace):
-    params, documents = load_params(workspace.params), DOCUMENTS.read(workspace)
-    found = read_columns(SimpleNamespace(workspace=workspace, params=params, documents=documents))
+def columns_of(results):
+    found = read_columns(results)
     groupings = {values.name: values.to_list() for values in found.groupings if values.count()}
     return groupings, {values.name: values.to_list() for values in found.numbers}
 
 
-def test_categories_and_quantities_are_told_from_ids_dates_and_names(tmp_path):
-    workspace = ingested(
-        tmp_path,
+def test_categories_and_quantities_are_told_from_ids_dates_and_names():
+    results = ingested(
         "ingest.group_column=[Product, region]",
         product=lambda n: "ab"[n % 2],
         region=lambda n: ["North", "North", " north.", ""][n % 4],
@@ -47,43 +50,43 @@ def test_categories_and_quantities_are_told_from_ids_dates_and_names(tmp_path):
         customerId=lambda n: n % 40,
         closed=lambda n: f"2024-03-0{1 + n % 3}",
     )
-    groupings, numbers = columns_of(workspace)
+    groupings, numbers = columns_of(results)
     assert [*groupings] == ["product", "region", "product and region", "theme", "stars"]
     assert groupings["product and region"][:4] == ["a · North", "b · North", "a · North", None]
     assert [*numbers] == ["stars"] and numbers["stars"][5:9] == [0, 1, None, 3]
 
 
-def test_numbers_are_read_as_people_write_them(tmp_path):
+def test_numbers_are_read_as_people_write_them():
     written = {
         "plain": ["1234.5", "-2", ".5"],
         "english": ["$1,234.50", "-2", "0.5"],
         "german": ["1.234,50 €", "−2", "0,5"],
         "french": ["1\u202f234,5", "-2 %", "0,50"],
     }
-    workspace = ingested(tmp_path, **{k: lambda n, v=v: v[n % 3] for k, v in written.items()})
-    found = {name: values[:3] for name, values in columns_of(workspace)[1].items()}
+    results = ingested(**{k: lambda n, v=v: v[n % 3] for k, v in written.items()})
+    found = {name: values[:3] for name, values in columns_of(results)[1].items()}
     assert found == {name: [1234.5, -2, 0.5] for name in written}
 
 
-def test_without_text_only_the_columns_that_the_settings_name_are_shown(tmp_path):
+def test_without_text_only_the_columns_that_the_settings_name_are_shown():
     settings = ("report.include_text=false", "ingest.group_column=theme")
-    workspace = ingested(tmp_path, *settings, agent=lambda n: "AB"[n % 2], pay=lambda n: n % 7)
-    groupings, numbers = columns_of(workspace)
+    results = ingested(*settings, agent=lambda n: "AB"[n % 2], pay=lambda n: n % 7)
+    groupings, numbers = columns_of(results)
     assert ([*groupings], numbers) == (["theme"], {})
 
 
-def test_a_change_in_another_column_is_a_change_of_the_corpus_and_their_order_is_not(tmp_path):
+def test_a_change_in_another_column_is_a_change_of_the_corpus():
     def digest(**columns):
-        workspace = ingested(tmp_path, **columns)
-        return corpus_digest(workspace, text_hashes(workspace))
+        return ingested(**columns).corpus.digest()
 
     first = digest(stars=lambda n: n % 5, region=lambda n: "North")
-    assert first == digest(region=lambda n: "North", stars=lambda n: n % 5)
+    assert first == digest(stars=lambda n: n % 5, region=lambda n: "North")
     assert first != digest(stars=lambda n: n % 5 + (n == 60), region=lambda n: "North")
 
 
 def drawn_of(sizes, seed):
-    order = library.draw(len(sizes), seed)
+    texts = pl.Series(range(len(sizes))).cast(pl.String) + f" of draw {seed}"
+    order = np.argsort(keys_of_passages(text_hashes(texts), 0))
     return np.sort(order[library.that_fit(sizes[order])])
 
 

@@ -1,15 +1,16 @@
-"""Editing in the browser, and finding the edits in the next release."""
+"""Editing in the browser, and finding the edits after the next run."""
 
 import polars as pl
 import pytest
 from playwright.sync_api import expect
 
-from benchmarks.refresh_support import new_workspace
 from tests.report.awkward import MARKUP
 from tests.report.reader import Mouse, shown
-from tests.support import SMALL_RUN, THEMES, call, planted_rows, write_csv
-from topicmill.flows.start import refresh
-from topicmill.store.schemas import TOPICS
+from tests.report.support import QUICK_RUN
+from tests.support import THEMES, bare_workspace, planted_rows, run_in_process, write_csv
+from topicmill.cli import main
+from topicmill.store.paths import REPORT
+from topicmill.store.schemas import ASSIGNMENTS, TOPICS
 
 pytestmark = pytest.mark.integration
 
@@ -22,11 +23,11 @@ def edit_topic(page, topic_id):
     return page.locator("#edit-topic")
 
 
-def test_edits_outlast_a_reload_and_reach_every_page_and_score(open_page, with_prefect, tmp_path):
-    workspace = new_workspace(tmp_path / "tickets", [*SMALL_RUN, "train_ecrtm.topics=5"])
-    source = write_csv(workspace.root / "inbox" / "0.csv", planted_rows(400, THEMES[:5]))
-    refresh(workspace)
-    report = workspace.current_release / "index.html"
+def test_edits_outlast_a_reload_and_reach_every_page_and_score(open_page, tmp_path):
+    source = write_csv(tmp_path / "rows.csv", planted_rows(400, THEMES[:5]))
+    settings = (*QUICK_RUN, "train_ecrtm.topics=5")
+    workspace = run_in_process(bare_workspace(tmp_path / "tickets", source, settings))
+    report = REPORT.path(workspace)
     old_names = dict(TOPICS.read(workspace)["topic_id", "name"].rows())
 
     page = open_page(report)
@@ -50,8 +51,8 @@ def test_edits_outlast_a_reload_and_reach_every_page_and_score(open_page, with_p
         with page.expect_download() as download:
             page.get_by_role("button", name=f"Download {name}").click()
         download.value.save_as(workspace.root / name)
-    before = pl.read_parquet(workspace.current_release / "assignments.parquet")["topic_id"]
-    assert refresh(workspace).outcome == "published"
+    before = ASSIGNMENTS.read(workspace)["topic_id"]
+    run_in_process(workspace.root, ["survey", "assign", "evaluate", "report"])
 
     page.reload()
     shown(page, "edit")
@@ -69,9 +70,8 @@ def test_edits_outlast_a_reload_and_reach_every_page_and_score(open_page, with_p
     expect(page.locator("#topic-0")).to_contain_text("160")
     assert not page.locator("#topic-1.view, #topic-2.view").count()
 
-    call(
-        "topicmill", "score", source, "--workspace", workspace.root, "--output", tmp_path / "o.csv"
-    )
+    words = ["score", source, "--workspace", workspace.root, "--output", tmp_path / "o.csv"]
+    assert main([*map(str, words)]) == 0
     scored = pl.read_csv(tmp_path / "o.csv")
     assert set(scored.filter(before <= 1)["topic_id", "topic_name"].rows()) == {(0, NAME)}
     assert 4 in scored.filter(before == 3)["topic_id"]

@@ -5,7 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.report.awkward import FILE_NAME, MARKUP
-from tests.report.reader import Keyboard, shown
+from tests.report.reader import Keyboard, Mouse, shown
 from topicmill.store.paths import REPORT
 from topicmill.store.schemas import ASSIGNMENTS, TOPICS
 
@@ -19,8 +19,26 @@ def topic_of(workspace, theme):
     return topics.filter(pl.col("terms").list.first().str.starts_with(theme)).row(0, named=True)
 
 
-def test_select_a_topic_and_go_back(finished, open_page):
-    page, song = open_page(REPORT.path(finished)), topic_of(finished, "song")
+@pytest.fixture
+def page(report_page):
+    report_page.set_viewport_size({"width": 1280, "height": 900})
+    Mouse(report_page).open("Overview", "overview")
+    return report_page
+
+
+def test_deep_links(finished, report_page):
+    """It comes first, while the page stands as it was opened."""
+    page = report_page
+    expect(shown(page, "topic-2").get_by_role("heading", level=1)).to_be_in_viewport()
+    expect(page.get_by_role("navigation")).to_be_in_viewport()
+    page.goto(f"{REPORT.path(finished).as_uri()}#topic-999")
+    expect(shown(page, "overview")).to_contain_text(
+        "That link leads to nothing", use_inner_text=True
+    )
+
+
+def test_select_a_topic_and_go_back(finished, page):
+    song = topic_of(finished, "song")
     row = page.locator(f"#ranking [data-id='{song['topic_id']}']").get_by_role("link")
     row.click()
     view = shown(page, f"topic-{song['topic_id']}")
@@ -32,18 +50,7 @@ def test_select_a_topic_and_go_back(finished, open_page):
     expect(row).to_be_focused()
 
 
-def test_deep_links(finished, open_page):
-    page = open_page(REPORT.path(finished), "#topic-2")
-    expect(shown(page, "topic-2").get_by_role("heading", level=1)).to_be_in_viewport()
-    expect(page.get_by_role("navigation")).to_be_in_viewport()
-    page.goto(f"{REPORT.path(finished).as_uri()}#topic-999")
-    expect(shown(page, "overview")).to_contain_text(
-        "That link leads to nothing", use_inner_text=True
-    )
-
-
-def test_open_a_component(finished, open_page):
-    page = open_page(REPORT.path(finished))
+def test_open_a_component(finished, page):
     page.get_by_role("link", name="Components", exact=True).click()
     shown(page, "components").locator("a[href='#component-1001']").click()
     view = shown(page, "component-1001")
@@ -55,8 +62,8 @@ def test_open_a_component(finished, open_page):
     assert view.get_by_role("img", name="quantiles").locator(".point").count() > 50
 
 
-def test_the_map_opens_a_topic_and_zooms(finished, open_page):
-    page = open_page(REPORT.path(finished), "#map")
+def test_the_map_opens_a_topic_and_zooms(finished, page):
+    page.evaluate("location.hash = '#map'")
     chart = shown(page, "map").locator(".chart")
     expect(chart.locator(".textpoint").first).to_be_attached()
     width = "chart => chart.layout.xaxis.range[1] - chart.layout.xaxis.range[0]"
@@ -69,8 +76,8 @@ def test_the_map_opens_a_topic_and_zooms(finished, open_page):
     shown(page, f"topic-{largest['topic_id'].item()}")
 
 
-def test_the_keyboard_reaches_a_topic_and_the_diagnostics(finished, open_page):
-    page, farm = open_page(REPORT.path(finished)), topic_of(finished, "farm")
+def test_the_keyboard_reaches_a_topic_and_the_diagnostics(finished, page):
+    farm = topic_of(finished, "farm")
     hand = Keyboard(page)
     hand.press(page.locator(f"#ranking [data-id='{farm['topic_id']}'] a"))
     view = shown(page, f"topic-{farm['topic_id']}")
@@ -78,8 +85,8 @@ def test_the_keyboard_reaches_a_topic_and_the_diagnostics(finished, open_page):
     expect(hand.open("Model", "quality")).to_contain_text("Purity")
 
 
-def test_every_view_fits_a_phone_and_shows_markup_as_text(finished, open_page):
-    page = open_page(REPORT.path(finished), width=PHONE)
+def test_every_view_fits_a_phone_and_shows_markup_as_text(finished, page):
+    page.set_viewport_size({"width": PHONE, "height": 900})
     farm = f"topic-{topic_of(finished, 'farm')['topic_id']}"
     texts = {}
     for view in page.locator(".view").evaluate_all("views => views.map(view => view.id)"):
@@ -94,8 +101,7 @@ def test_every_view_fits_a_phone_and_shows_markup_as_text(finished, open_page):
     assert {"<b>bold</b>", "2021", MARKUP} <= set(groups)
 
 
-def test_ids_and_names_are_those_of_the_tables(finished, open_page):
-    page = open_page(REPORT.path(finished))
+def test_ids_and_names_are_those_of_the_tables(finished, page):
     labels = page.locator(".topic, h1:has(.id)").evaluate_all(
         "all => all.map(e => [+e.children[0].textContent, e.children[1].textContent])"
     )
@@ -105,15 +111,14 @@ def test_ids_and_names_are_those_of_the_tables(finished, open_page):
     assert set(assigned["topic_id", "topic_name"].rows()) <= in_table
 
 
-def test_the_overview_tells_what_moved_and_what_became_of_the_rows(finished, open_page):
-    page = open_page(REPORT.path(finished))
+def test_the_overview_tells_what_moved_and_what_became_of_the_rows(finished, page):
     moved = page.locator("#movers ul .id").all_inner_texts()
     assert moved == [str(topic_of(finished, theme)["topic_id"]) for theme in ("song", "bank")]
     assert page.locator("#input td").all_inner_texts() == ["401", "1", "1", "1"]
 
 
-def test_unsure_rows_are_counted_as_other_and_under_no_topic(finished, open_page):
-    page, rows = open_page(REPORT.path(finished)), ASSIGNMENTS.read(finished).drop_nulls()
+def test_unsure_rows_are_counted_as_other_and_under_no_topic(finished, page):
+    rows = ASSIGNMENTS.read(finished).drop_nulls()
     counts = page.locator("#ranking > li").evaluate_all(
         "all => all.map(e => [+e.dataset.id, +e.querySelector('.number').textContent])"
     )

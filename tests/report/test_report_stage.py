@@ -1,56 +1,61 @@
 """What the report holds, and leaves out, for different workspaces and settings."""
 
-import html
-import json
 import re
-import shutil
 from collections import Counter
+from dataclasses import replace
 
 import polars as pl
 import pytest
 
+import topicmill
 from tests.report.awkward import MARKUP, PERSONAL
-from tests.support import bare_workspace, call, planted_rows, run_in_process, write_csv
+from tests.report.support import content_of, documents_of, fitted, results_of
+from tests.support import call, planted_rows, write_csv
 from topicmill.pipeline.graph import dvc_entry
-from topicmill.report import build
-from topicmill.report.packing import unpacked
+from topicmill.report.build import build_report
 from topicmill.report.quality import SECTIONS
-from topicmill.report.results import Results
 from topicmill.report.tallies import tally_weights
 from topicmill.report.texts import read_slices
-from topicmill.settings.params import load_params, override
-from topicmill.store.paths import CHANGES, REPORT
-from topicmill.store.schemas import ASSIGNMENTS, DOCUMENTS, TOPIC_COUNTS
+from topicmill.settings.params import override
+from topicmill.store import stored
+from topicmill.store.paths import CHANGES, REPORT, STORE
+from topicmill.store.schemas import ASSIGNMENTS, TOPIC_COUNTS
 
 pytestmark = pytest.mark.integration
 
 
-def built(workspace, *settings):
-    results = Results(workspace, override(load_params(workspace.params), settings))
-    return build.build_report(results, tally_weights(results))
+@pytest.fixture(scope="module")
+def results(finished):
+    found = results_of(topicmill.load(finished.root))
+    return replace(found, changes=stored.load(CHANGES.path(finished)))
 
 
-def content(workspace, *settings):
-    """The page without its scripts' code, as unescaped text and markup."""
-    page = built(workspace, *settings)
+def built(results, *settings):
+    results = replace(results, params=override(results.params, settings))
+    return build_report(results, tally_weights(results))
+
+
+def content(results, *settings):
+    page = built(results, *settings)
     assert MARKUP not in page
-    return html.unescape(unpacked(page[page.index("<main") : page.index("</main>")]))
+    return content_of(page)
 
 
 def test_another_process_in_another_folder_writes_the_same_bytes(finished, copied):
     REPORT.path(copied).unlink()
-    shutil.rmtree(copied.cache)
+    (kept_map,) = (copied.root / STORE / "maps").iterdir()
+    kept_map.unlink()
     call("topicmill", "stage", "report", cwd=copied.root, PYTHONHASHSEED="7")
     assert REPORT.path(copied).read_bytes() == REPORT.path(finished).read_bytes()
     assert str(finished.root.parent) not in REPORT.path(finished).read_text(encoding="utf-8")
 
 
-def test_the_kept_map_gives_the_same_page(finished):
-    assert built(finished) == REPORT.path(finished).read_text(encoding="utf-8")
+def test_the_kept_map_gives_the_same_page(finished, results):
+    assert built(results) == REPORT.path(finished).read_text(encoding="utf-8")
 
 
 @pytest.fixture
-def changed(copied):
+def changed(results):
     alert = {
         "kind": "rising",
         "topic_id": 2,
@@ -75,11 +80,9 @@ def changed(copied):
     changes = {
         "since": "000003",
         "alerts": [alert, alert | gone | blank, alert | {"basis": "terms"}],
+        "restated": {"topics": []},
     }
-    CHANGES.path(copied).write_text(
-        json.dumps(json.loads(CHANGES.path(copied).read_bytes()) | changes)
-    )
-    return copied
+    return replace(results, changes=results.changes | changes)
 
 
 def test_changes_are_shown_with_their_examples(changed):
@@ -112,22 +115,22 @@ def test_one_setting_leaves_out_all_text_ids_and_file_names(changed):
     assert bare.count('class="chart"') == whole.count('class="chart"')
 
 
-def test_personal_data_is_masked_in_the_documents_that_the_page_holds(finished):
-    masked, plain = content(finished), content(finished, "report.mask_personal_data=false")
+def test_personal_data_is_masked_in_the_documents_that_the_page_holds(results):
+    masked, plain = content(results), content(results, "report.mask_personal_data=false")
     assert PERSONAL in plain and "order 4155550199 of 2024-03-12" in masked
     assert "555-0132" not in masked and "example.com" not in masked
 
 
-def test_a_cut_through_a_phone_number_shows_neither_half(finished):
-    text = DOCUMENTS.read(finished, ["text"])["text"][8]
+def test_a_cut_through_a_phone_number_shows_neither_half(finished, results):
+    text = documents_of(finished)["text"][8]
     cut = text.index("0132")
     places = pl.DataFrame({"doc_row": [8, 8], "start": [cut, 0], "end": [len(text), cut]})
-    after, before = read_slices(Results(finished, load_params(finished.params)), places)
+    after, before = read_slices(results, places)
     assert before.endswith("Call •••-•••-") and after.startswith("•••• or")
 
 
 def test_the_table_of_counts_is_the_assignments_by_month_and_group(finished):
-    rows = DOCUMENTS.read(finished, ["date", "group"]).hstack(ASSIGNMENTS.read(finished))
+    rows = documents_of(finished)["date", "group"].hstack(ASSIGNMENTS.read(finished))
     expected = Counter(
         (row["topic_id"] if row["sure"] else None, row["date"].replace(day=1), row["group"])
         for row in rows.drop_nulls("topic_id").to_dicts()
@@ -139,19 +142,28 @@ def test_the_table_of_counts_is_the_assignments_by_month_and_group(finished):
     assert {(None, "Other"), (0, MARKUP)} <= set(table["topic_id", "topic_name"].rows())
 
 
-def test_an_unstable_topic_says_so(finished, monkeypatch):
-    monkeypatch.setattr(build, "read_stability", lambda _: {2: (0.25, 3), 1000: (0.9, 3)})
-    page = content(finished, "report.title=Weekly <tickets>")
+def test_an_unstable_topic_says_so(results):
+    compared = replace(results, stability={2: (0.25, 3), 1000: (0.9, 3)})
+    page = content(compared, "report.title=Weekly <tickets>")
     assert re.findall(r"Stability</dt><dd>(.*?)<", page) == ["0.25", "0.90"]
     assert page.count("accident of the seed") == 1 and "Weekly <tickets></h1>" in page
 
 
 def test_a_tiny_corpus_with_no_labels_groups_or_dates(tmp_path):
-    source = write_csv(tmp_path / "tiny.csv", planted_rows(40, length=3))
-    settings = ("train_ecrtm.topics=2", "train_ica.components=2")
-    page = content(run_in_process(bare_workspace(tmp_path / "workspace", source, settings)))
+    source = write_csv(
+        tmp_path / "tiny.csv", [{"text": r["text"]} for r in planted_rows(40, length=3)]
+    )
+    settings = ("train_ecrtm.topics=2", "train_ica.components=2", "embed.sentences=")
+    page = content_of(fitted(source, *settings, base=()).report(source, tmp_path / "a").read_text())
     assert re.search(r"tiny\.csv, row \d+", page)
     assert not re.search(r"\b(nan|None)\b(?! is| singles|\.)|Share over time|Share by", page)
+
+
+def test_a_names_phrases_are_no_signature(finished):
+    name = "Golden Globes, Best, Oscars"
+    model = topicmill.load(finished.root).curate({"names": {0: name}, "headings": {name: [0]}})
+    page = content(results_of(model))
+    assert name in page and "Best, •" not in page and name in model._repr_html_()
 
 
 def test_the_stage_is_stale_whenever_a_setting_that_it_shows_changes():

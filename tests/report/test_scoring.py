@@ -11,6 +11,7 @@ from polars.testing import assert_frame_equal
 
 import topicmill
 from tests.report.awkward import FILE_NAME, FORMULA
+from tests.report.support import documents_of
 from tests.support import (
     THEMES,
     as_options,
@@ -22,10 +23,13 @@ from tests.support import (
 )
 from topicmill.cli import main
 from topicmill.errors import InputError
+from topicmill.model.registry import Arrangement
+from topicmill.pipeline.graph import STAGES
 from topicmill.sources import reader
 from topicmill.store import stored
-from topicmill.store.release import _MANIFEST_KEYS
-from topicmill.store.schemas import ASSIGNMENTS, DOCUMENT_TOPICS, DOCUMENTS, TOPICS
+from topicmill.store.models import save_arrangement
+from topicmill.store.release import _MANIFEST_KEYS, Release
+from topicmill.store.schemas import ASSIGNMENTS, DOCUMENT_TOPICS, TOPICS
 
 pytestmark = pytest.mark.integration
 
@@ -49,7 +53,7 @@ def test_the_training_source_gets_the_pipelines_own_assignments(finished, tmp_pa
 
 
 def test_so_do_the_training_texts_from_python(finished, model):
-    documents = DOCUMENTS.read(finished)
+    documents = documents_of(finished)
     texts, ids = documents["text"], documents["doc_id"]
     assert_frame_equal(model.score(texts, ids), ASSIGNMENTS.read(finished))
     assert_frame_equal(model.weights(texts, ids), DOCUMENT_TOPICS.read(finished))
@@ -58,7 +62,8 @@ def test_so_do_the_training_texts_from_python(finished, model):
 def test_long_documents_and_derived_ids_agree_too(tmp_path):
     source = write_csv(tmp_path / "long.csv", planted_rows(40, length=400))
     settings = ("ingest.label_column=theme", "train_ecrtm.topics=4", "train_ica.components=2")
-    workspace = run_in_process(bare_workspace(tmp_path / "workspace", source, settings))
+    root = bare_workspace(tmp_path / "workspace", source, (*settings, "train_ica.solver=fastica"))
+    workspace = run_in_process(root, [stage for stage in STAGES if stage != "report"])
     assert score(workspace, source, tmp_path / "assignments.parquet") == 0
     assert_frame_equal(ASSIGNMENTS.read(tmp_path), ASSIGNMENTS.read(workspace))
 
@@ -173,9 +178,10 @@ def test_the_current_release_wins_over_the_last_run(copied):
     assert topicmill.load(copied.root).release is None
     release = shutil.copytree(copied.root / "data/processed", copied.releases / "000001")
     shutil.copytree(copied.root / "models", release / "models")
+    shutil.copy(copied.params, release)
     manifest = {key: {} for key in _MANIFEST_KEYS - {"format_version"}} | {"release": "000001"}
     stored.store(release / "manifest.json", manifest)
-    TOPICS.write(release, TOPICS.read(release).with_columns(name=pl.lit("published")))
+    save_arrangement(Release(release), Arrangement(names=dict.fromkeys(range(4), "published")))
     copied.current_release.symlink_to("000001")
     shutil.rmtree(copied.root / "models")
     model = topicmill.load(copied.root)
@@ -196,7 +202,7 @@ def test_an_unfinished_run_is_refused(copied):
 
 
 def test_a_saved_model_loads_and_scores_the_same(finished, tmp_path):
-    model, texts = topicmill.load(finished.root), DOCUMENTS.read(finished)["text"]
+    model, texts = topicmill.load(finished.root), documents_of(finished)["text"]
     model.save(tmp_path / "saved")
     again = topicmill.TopicModel.load(tmp_path / "saved")
     assert_frame_equal(again.score(texts), model.score(texts))
@@ -206,7 +212,7 @@ def test_a_saved_model_loads_and_scores_the_same(finished, tmp_path):
 
 
 def test_merged_topics_are_one_topic_in_scoring(copied):
-    texts = DOCUMENTS.read(copied)["text"]
+    texts = documents_of(copied)["text"]
     apart = topicmill.load(copied.root).weights(texts).filter(model="ecrtm")
     (copied.root / "curation.yaml").write_text("merge: [[0, 2]]")
     run_in_process(copied.root, ["evaluate"])

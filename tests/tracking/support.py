@@ -8,12 +8,14 @@ from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from types import SimpleNamespace
 
+from tests.support import planted_rows, write_csv
 from topicmill.core.fingerprint import file_digest
-from topicmill.model.registry import LINEAGES, MODELS
+from topicmill.model.registry import MODELS
 from topicmill.pipeline.record import recorded
 from topicmill.releases import publishing
+from topicmill.settings.params import load_params, override, render
 from topicmill.store import stored
-from topicmill.store.paths import Workspace
+from topicmill.store.paths import LINEAGES, Workspace
 from topicmill.store.release import current_release
 from topicmill.store.schemas import TOPICS
 
@@ -65,6 +67,15 @@ def run_ending_in(workspace, ending):
         if expected:
             raise ending
         run.outcome = ending
+
+
+def add(workspace, number, count=60, **options):
+    rows = planted_rows(count, seed=number, **options)
+    return write_csv(workspace.root / "inbox" / f"{number}.csv", rows)
+
+
+def change(workspace, *settings):
+    workspace.params.write_text(render(override(load_params(workspace.params), settings)))
 
 
 def ids_by_theme(folder):

@@ -10,7 +10,7 @@ from topicmill.report.page import render_page
 from topicmill.settings.params import load_params
 from topicmill.store.paths import File, Workspace
 from topicmill.store.schemas import TOPICS
-from topicmill.text.masking import masker
+from topicmill.text.masking import phrase_masker
 
 logger = logging.getLogger(__name__)
 
@@ -43,4 +43,6 @@ def plain_report(topics: Path, mask_personal_data: bool) -> str:
     """For results whose passages are no longer at hand. `topics` is the table's folder."""
     rows = TOPICS.read_or_empty(topics).filter(model="ecrtm")
     rows = rows.filter(~rows["hidden"].fill_null(False)).sort("documents", descending=True)
-    return render_page("erased.html", topics=rows.to_dicts(), mask=masker(mask_personal_data))
+    return render_page(
+        "erased.html", topics=rows.to_dicts(), mask=phrase_masker(mask_personal_data)
+    )

@@ -16,7 +16,7 @@ from topicmill.naming.language_model import Description, describe_topics
 from topicmill.naming.phrases import SEPARATOR, TopicSample, name_topics
 from topicmill.naming.spaces import Encode
 from topicmill.settings.params import Params
-from topicmill.text.masking import masker
+from topicmill.text.masking import masker, phrase_masker
 
 NAMES = schema(
     {"phrases": pl.String, "support": pl.List(pl.Float32), "name": pl.String, "summary": pl.String}
@@ -40,7 +40,8 @@ def automatic_names(
     answers: MutableMapping[str, str],
 ) -> pl.DataFrame:
     """`NAMES` for each of the topics. `name` is a language model's, or else the `phrases`."""
-    model, settings, mask = verdicts.model, params.report, masker(params.report.mask_personal_data)
+    model, settings = verdicts.model, params.report
+    mask, mask_prose = (kind(settings.mask_personal_data) for kind in (phrase_masker, masker))
     before = {
         row["topic_id"]: row
         for row in earlier.to_dicts()
@@ -74,7 +75,7 @@ def automatic_names(
         )
         described |= dict(zip(ids, said, strict=True))
     rows = [
-        (phrases[i], support.get(i), mask(own.name), mask(own.summary or "") or None)
+        (phrases[i], support.get(i), mask(own.name), mask_prose(own.summary or "") or None)
         for i, own in described.items()
     ]
     return pl.DataFrame(rows, NAMES, orient="row")

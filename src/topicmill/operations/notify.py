@@ -10,7 +10,7 @@ from topicmill.errors import InputError
 from topicmill.settings.params import load_params
 from topicmill.store import stored
 from topicmill.store.paths import Workspace
-from topicmill.text.masking import Masker, mask, masker
+from topicmill.text.masking import Masker, mask_phrases, phrase_masker
 
 # The URLs hold passwords and tokens, so they have no place in params.yaml, a file or a log.
 URLS_VARIABLE = "TOPICMILL_NOTIFY_URLS"
@@ -23,8 +23,8 @@ logger = logging.getLogger(__name__)
 def message_masker(workspace: Workspace) -> Masker:
     """Messages are also sent when params.yaml cannot be read. They are then masked."""
     with suppress(OSError, InputError):
-        return masker(load_params(workspace.params).report.mask_personal_data)
-    return mask
+        return phrase_masker(load_params(workspace.params).report.mask_personal_data)
+    return mask_phrases
 
 
 class Outbox:

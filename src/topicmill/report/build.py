@@ -54,7 +54,7 @@ def build_report(results: Results, tallies: Tallies) -> str:
         sparks=overview.sparks(tallies),
         means=_means(tallies),
         changes=describe_changes(results),
-        notices=[n | {"message": results.mask(n["message"])} for n in arranged.notices],
+        notices=[n | {"message": results.mask_name(n["message"])} for n in arranged.notices],
         merged={str(part): whole for part, whole in arranged.merged.items()},
         movers=overview.movers(results, tallies, words),
         periods=tallies.periods,

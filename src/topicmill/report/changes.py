@@ -21,7 +21,7 @@ def describe_changes(results: Results) -> Record | None:
     _quote(results, [*alerts, *moves])
     for item in (*alerts, *events):
         for key in ("name", "earlier_name", "summary"):
-            item[key] = item.get(key) and results.mask(item[key])
+            item[key] = item.get(key) and results.mask_name(item[key])
         item["terms"] = [*map(results.mask, item.get("terms", []))]
     # An old topic's event shows the births that come of it, and a split its own end.
     told = [event for event in events if event["kind"] != "new" and event["moves"]]

@@ -22,7 +22,7 @@ _TERMS = 8
 
 
 def describe_editing(results: Results) -> Record:
-    mask, with_text = results.mask, results.params.report.include_text
+    mask, with_text = results.mask_name, results.params.report.include_text
     curated, guided = results.model.arrangement, results.model.guidance.ids
     tracked = {topic_id: name for name, topic_id in guided.tracked.items() if mask(name) == name}
     topics = {
@@ -38,10 +38,10 @@ def describe_editing(results: Results) -> Record:
         for topic in results.table.to_dicts()
     }
     edits = sections(curated)
-    shown = shown_sections(edits, mask, with_text)
+    shown = shown_sections(edits, results)
     found = still_open(copy.deepcopy(results.suggestions), topics, curated, guided)
     subjects = [*found["groups"], *(part for split in found["splits"] for part in split["parts"])]
-    _quote(results, subjects, mask, with_text)
+    _quote(results, subjects, results.mask, with_text)
     withheld = [key for key in edits if shown[key] != edits[key]]
     return {
         "topics": topics,
@@ -72,17 +72,18 @@ def sections(curated: Arrangement) -> dict[str, list[Any]]:
     return {key: json.loads(json.dumps(list(entries))) for key, entries in found.items()}
 
 
-def shown_sections(edits: dict[str, list[Any]], mask: Mask, with_text: bool) -> Record:
+def shown_sections(edits: dict[str, list[Any]], results: Results) -> Record:
     """Without what a page may not hold. The page takes such a section from the user's own file."""
 
-    def masked(value: Any) -> Any:
+    def masked(value: Any, mask: Mask = results.mask_name) -> Any:
         if isinstance(value, list):
-            return [masked(each) for each in value]
+            return [masked(each, mask) for each in value]
         return mask(value) if isinstance(value, str) else value
 
-    if not with_text:
-        edits = edits | {"track": [[name, []] for name, _ in edits["track"]], "corrections": []}
-    return {key: masked(entries) for key, entries in edits.items()}
+    shown = {key: masked(entries) for key, entries in edits.items()}
+    if not results.params.report.include_text:
+        return shown | {"track": [[name, []] for name, _ in shown["track"]], "corrections": []}
+    return shown | {"track": [[masked(n), masked(own, results.mask)] for n, own in edits["track"]]}
 
 
 def still_open(

@@ -4,7 +4,7 @@ import polars as pl
 
 from topicmill.report.page import render_part
 from topicmill.settings.sections import ReportSettings
-from topicmill.text.masking import masker
+from topicmill.text.masking import phrase_masker
 
 
 def render_topics(topics: pl.DataFrame, settings: ReportSettings) -> str:
@@ -17,5 +17,5 @@ def render_topics(topics: pl.DataFrame, settings: ReportSettings) -> str:
         topics=shown.sort("sure_documents", descending=True, maintain_order=True).to_dicts(),
         total=max(total, 1),
         other=total - int(found["sure_documents"].sum()),
-        mask=masker(settings.mask_personal_data),
+        mask=phrase_masker(settings.mask_personal_data),
     )

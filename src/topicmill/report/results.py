@@ -16,7 +16,7 @@ from topicmill.model.model import Model
 from topicmill.model.verdicts import Verdicts
 from topicmill.report.shares import Shares
 from topicmill.settings.params import Params
-from topicmill.text.masking import masker
+from topicmill.text.masking import masker, phrase_masker
 
 # A row of topics.parquet, or what a template is given about one thing.
 Record = dict[str, Any]
@@ -61,6 +61,11 @@ class Results:
         return masker(self.params.report.mask_personal_data)
 
     @cached_property
+    def mask_name(self) -> Callable[[str], str]:
+        """Also for a sentence of ours that quotes names or terms."""
+        return phrase_masker(self.params.report.mask_personal_data)
+
+    @cached_property
     def vocabulary(self) -> np.ndarray:
         terms = self.model.preprocessor.vocabulary
         return np.array([t if t.isalpha() else self.mask(t) for t in terms], dtype=object)
@@ -94,7 +99,7 @@ class Results:
         named = {t["topic_id"]: t["heading"] for t in self.topics if t["heading"]}
         if suggested := not named:
             offers = self.suggestions["headings"]
-            named = {i: self.mask(offer["name"]) for offer in offers for i in offer["topics"]}
+            named = {i: self.mask_name(offer["name"]) for offer in offers for i in offer["topics"]}
         members: dict[str, list[Record]] = {}
         for topic in self.ranked:
             if name := named.get(topic["topic_id"]):
@@ -136,9 +141,8 @@ class Results:
             [self.term_ids[term] for term in topic[pole] if term in self.term_ids]
             for pole in ("terms", "negative_terms")
         )
-        words = {
-            key: topic[key] and self.mask(topic[key]) for key in ("name", "summary", "heading")
-        }
+        words = {key: topic[key] and self.mask_name(topic[key]) for key in ("name", "heading")}
+        words["summary"] = topic["summary"] and self.mask(topic["summary"])
         terms = {"terms": [*self.vocabulary[high]], "negative_terms": [*self.vocabulary[low]]}
         ids = {"key": str(topic["topic_id"]), "term_ids": high, "negative_ids": low}
         return topic | words | terms | ids

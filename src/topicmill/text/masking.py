@@ -148,6 +148,19 @@ def masker(enabled: bool) -> Masker:
     return mask if enabled else str
 
 
+def mask_phrases(text: str) -> str:
+    """For a name, a list of terms, or a message that quotes them. Each phrase is judged alone.
+
+    >>> mask_phrases("Golden Globes, Best, Oscars"), mask("Golden Globes, Best, Oscars")
+    ('Golden Globes, Best, Oscars', 'Golden Globes, Best, ••••••')
+    """
+    return ", ".join(map(mask, text.split(", ")))
+
+
+def phrase_masker(enabled: bool) -> Masker:
+    return mask_phrases if enabled else str
+
+
 def mask_span(text: str, start: int, end: int, mask: Masker = mask) -> str:
     """`text[start:end]`, masked also where a cut goes through a number or after its label."""
     first = max(start - _CONTEXT, 0)
