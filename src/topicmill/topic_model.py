@@ -24,6 +24,7 @@ from topicmill.model.names import as_names
 from topicmill.model.registry import MODELS
 from topicmill.model.sample import Sample
 from topicmill.model.shelf import Shelf
+from topicmill.model.verdicts import Verdicts
 from topicmill.model.weighing import read_batch, weigh, weights_in, with_verdicts
 from topicmill.settings.params import Params, flattened, merged
 from topicmill.sources.frames import as_source
@@ -183,7 +184,8 @@ class TopicModel:
     def _repr_html_(self) -> str:
         from topicmill.report.notebook import render_topics
 
-        return render_topics(self.topics, self._params.report)
+        corpus = None if self._params.ingest.weight_column is None else self._corpus()
+        return render_topics(self.topics, self._params, corpus and Verdicts(self._model, corpus))
 
     def _read(self, data: Any, params: Params) -> Corpus:
         """Onto a copy of its own shelf, so that no text is tokenised, encoded or weighed again."""

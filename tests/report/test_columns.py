@@ -56,6 +56,47 @@ def test_categories_and_quantities_are_told_from_ids_dates_and_names():
     assert [*numbers] == ["stars"] and numbers["stars"][5:9] == [0, 1, None, 3]
 
 
+@pytest.mark.parametrize(
+    ("header", "values"),
+    [
+        *((header, ["Qx", "Zy"]) for header in ("customer_name", "agent", "assignedTo", "Name")),
+        ("agent_id", ["11", "12"]),
+        ("c1", ["Priya Nair", "Tom Okafor", "Zoë Müller"]),
+        ("team", ["Sarah", "Ahmed", "Xq"]),
+        ("c1", ["Lee, Ann", "Haddad, Omar"]),
+        ("c1", ["J. Qwertz", "Dr Xyzzy"]),
+        ("c1", ["Smith", "Jones", "Kowalski"]),
+        ("c1", ["maria.lopez", "john.smith"]),
+        ("c1", ["王伟", "李秀英", "张敏"]),
+        ("c1", ["a@example.org", "b@example.org"]),
+    ],
+)
+def test_a_column_of_people_is_shown_only_if_a_setting_names_it(header, values):
+    column = {header: lambda n: values[n % len(values)]}
+    assert columns_of(ingested(**column))[0].keys() == {"theme"}
+    for setting in ("group_column", "keep_columns"):
+        assert header in columns_of(ingested(f"ingest.{setting}=[{header}]", **column))[0]
+
+
+def test_other_columns_are_not_taken_for_people():
+    columns = {
+        "customer_type": ["New", "Returning"],
+        "product_name": ["Credit Card", "Home Loan", "Savings"],
+        "city": ["New York", "Leeds", "Paris", "Berlin"],
+        "region": ["North", "South", "East", "West"],
+        "channel": ["Email", "Phone", "Chat"],
+        "doctor": ["1", "2", "3"],
+        "verdict": ["Good", "Fair", "Poor"],
+    }
+    found = ingested(**{k: lambda n, v=v: v[n % len(v)] for k, v in columns.items()})
+    assert [*columns_of(found)[0]] == ["theme", *columns]
+
+
+def test_a_position_counts_the_texts_column_too():
+    found = ingested("ingest.group_column=[3, 5]", blank=lambda n: "", agent=lambda n: "AB"[n % 2])
+    assert "agent" in columns_of(found)[0]
+
+
 def test_numbers_are_read_as_people_write_them():
     written = {
         "plain": ["1234.5", "-2", ".5"],

@@ -7,6 +7,7 @@ import pytest
 
 from tests.report.awkward import FORMULA, MARKUP, RICH_TEXT
 from topicmill.store import exports
+from topicmill.store.sheet_values import sheet_value
 from topicmill.store.tables import declare
 
 TABLE = declare("sample", text=pa.string(), number=pa.int64(), nullable=("number",))
@@ -32,6 +33,14 @@ def test_a_sheet_holds_text_as_it_is(tmp_path):
     assert pl.read_excel(path).equals(ROWS)
     sheet = zipfile.ZipFile(path).read("xl/worksheets/sheet1.xml").decode()
     assert "<f>" not in sheet and "<f " not in sheet and "<hyperlink" not in sheet
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["007", "1e5", "1.50", "+44", "4111111111111111", "1899-01-01", "2024-13-01", "inf", "1_0"],
+)
+def test_what_only_looks_typed_is_text(text):
+    assert sheet_value(text) is None
 
 
 def test_parquet_is_the_declared_table(tmp_path):

@@ -14,9 +14,9 @@ from topicmill.report.intervals import BucketSums
 from topicmill.report.means import Means
 
 
-def summed(buckets, weights, texts=None, shards=1):
+def summed(buckets, weights, texts=None, shards=1, survey=None):
     rows = np.arange(len(buckets))
-    sums = BucketSums(buckets, rows if texts is None else texts, weights.shape[1])
+    sums = BucketSums(buckets, rows if texts is None else texts, weights.shape[1], survey)
     for part in np.array_split(rows, shards):
         sums.add(part, weights[part])
     return sums
@@ -63,6 +63,30 @@ def test_copies_do_not_narrow_an_interval():
     np.testing.assert_allclose([copied.low, copied.high], [once.low, once.high])
 
 
+def test_a_surveys_weights_give_wilsons_interval_at_kishs_size():
+    survey, weights = np.tile([0.2, 1, 4, 0], 500), (np.arange(2000) < 200).astype(float)[:, None]
+    sums = summed(np.zeros(2000, dtype=int), weights, survey=survey, shards=3)
+    size, found = survey.sum() ** 2 / (survey**2).sum(), sums.shares()
+    expected = proportion_confint(size / 10, size, method="wilson")
+    assert (found.low.item(), found.high.item()) == pytest.approx(expected, rel=1e-3)
+    assert (sums.documents.item(), sums.counts.item(), sums.units.item()) == (2000, 200, 1500)
+
+
+def test_weighted_intervals_cover_the_share_where_weights_go_with_the_topic():
+    rng, buckets = np.random.default_rng(0), np.arange(60_000) % 400
+    survey = rng.choice([0.25, 4], 60_000, p=[0.8, 0.2])
+    has_topic = rng.random(60_000) < np.where(survey > 1, 0.4, 0.1)
+    shares = summed(buckets, has_topic[:, None].astype(float), survey=survey).shares()
+    assert 0.93 < np.mean((shares.low <= 0.34) & (shares.high >= 0.34)) < 0.99
+
+
+def test_a_bucket_that_weighs_nothing_has_no_share_and_spoils_no_other():
+    weights, buckets = np.random.default_rng(0).random((20, 1)), np.arange(20) // 10
+    shares = summed(buckets, weights, survey=1.0 - buckets).shares()
+    alone = summed(buckets[:10], weights[:10]).shares()
+    assert np.isnan(shares.mean[1]) and shares.low[0] == pytest.approx(alone.low[0])
+
+
 def test_lone_documents_have_no_interval():
     shares = summed(np.arange(3), np.full((3, 1), 0.3)).shares()
     assert np.isnan(shares.low).all() and np.isnan(shares.high).all()
@@ -70,7 +94,7 @@ def test_lone_documents_have_no_interval():
 
 def documents(**columns):
     frame = pl.DataFrame(columns)
-    return frame.with_columns(topic_id=0, text_row=pl.int_range(pl.len()))
+    return frame.with_columns(topic_id=0, survey_weight=None, text_row=pl.int_range(pl.len()))
 
 
 def days(count, step):

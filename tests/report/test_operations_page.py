@@ -11,8 +11,12 @@ from tests.support import call, environment
 from tests.tracking.support import bare_workspace, publish, run_ending_in, webhook
 from topicmill.errors import GateRefusal
 from topicmill.operations.notify import URLS_VARIABLE
+from topicmill.operations.status import describe_status, read_status
 from topicmill.pipeline.graph import STAGES
 from topicmill.pipeline.record import recorded, roll_back
+from topicmill.store import stored
+from topicmill.store.paths import CORPUS_MANIFEST
+from topicmill.store.release import Release
 
 pytestmark = pytest.mark.integration
 
@@ -60,6 +64,18 @@ def test_the_page_shows_runs_and_alerts_as_text_and_goes_stale_by_itself(workspa
     page.reload()
     assert page.is_visible("#stale")
     assert page.locator("time.age").first.inner_text() == "9 days ago"
+
+
+def test_status_counts_what_was_left_unread(workspace):
+    assert "not read" not in describe_status(read_status(workspace))
+    parts = [
+        "a.xlsx: the sheet 'Notes' has other columns.",
+        "b.key: files of its kind are not read.",
+    ]
+    (release := workspace.current_release.resolve()).chmod(0o755)
+    CORPUS_MANIFEST.path(Release(release)).unlink(missing_ok=True)
+    stored.store(CORPUS_MANIFEST.path(Release(release)), {"unread": parts})
+    assert f"were not read: 2. {parts[0]}" in describe_status(read_status(workspace))
 
 
 @pytest.mark.parametrize("refused", [False, True])

@@ -99,6 +99,18 @@ def test_changes_are_shown_with_their_examples(changed):
     assert card.count('<b dir="auto">farmba</b>') == 1
 
 
+def test_a_change_quotes_no_document_of_a_hidden_topic(finished, changed):
+    model = topicmill.load(finished.root)
+    row = model.assignments.filter("sure").row(10, named=True)
+    alert = changed.changes["alerts"][2] | {
+        "examples": [{"doc_id": row["doc_id"], "text": "A secret"}]
+    }
+    for hidden in ([], [row["topic_id"]]):
+        results = results_of(model.curate({"hide": hidden}))
+        page = content(replace(results, changes=changed.changes | {"alerts": [alert]}))
+        assert ("A secret" in page) == (not hidden)
+
+
 def test_one_setting_leaves_out_all_text_ids_and_file_names(changed):
     private = [
         r"<blockquote",

@@ -7,6 +7,7 @@ import polars as pl
 import pyarrow as pa
 
 from topicmill.evaluation.clustering import strongest
+from topicmill.model.corpus import survey_weights
 from topicmill.model.model import Model
 from topicmill.model.registry import MODELS, ModelName, Registry
 from topicmill.model.verdicts import Verdicts
@@ -34,11 +35,14 @@ def tabulate(
     ids, width = registry.topic_ids, sum(map(len, registry.unmerged_ids.values()))
     totals = {model: np.zeros(len(own)) for model, own in ids.items()}
     leaning = np.zeros(len(ids["ica"]) + 1, np.int64)
+    survey = survey_weights(verdicts.rows)
     for block in verdicts.rows.iter_slices(_WEIGHTS_AT_ONCE // width):
         results, step = verdicts.of(block["text_hash"], *MODELS), _WEIGHTS_PER_SHARD // width
         for rows, own in zip(block.iter_slices(step), results.iter_slices(step), strict=True):
             weights = {model: weights_in(own, registry, model) for model in MODELS}
             for model, values in weights.items():
+                if survey is not None:
+                    values = values * survey[rows["doc_row"].to_numpy(), None]
                 totals[model] += np.abs(values).sum(axis=0, dtype=np.float64)
             leaning += np.bincount(strongest(weights["ica"]) + 1, minlength=len(leaning))
             assigned.append(assignments(rows, weights["ecrtm"], registry))

@@ -2,7 +2,7 @@
 
 import hashlib
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -47,17 +47,19 @@ logger = logging.getLogger(__name__)
 class Corpus:
     """`written` has the rows as the reader gave them. The `shelf` may hold other rows' texts too.
 
-    `pool` does the heavy work on them.
+    `pool` does the heavy work on them. `unread` has a sentence for each part that gave no rows.
     """
 
     written: pl.DataFrame
     shelf: Shelf
     given: GivenVocabulary | None = None
     pool: Workers = field(default_factory=Workers)
+    unread: Sequence[str] = ()
 
     @classmethod
     def read(cls, reader: SourceReader, shelf: Shelf) -> "Corpus":
-        corpus = cls(shelve(reader.batches(), shelf), shelf, reader.vocabulary)
+        rows = shelve(reader.batches(), shelf)
+        corpus = cls(rows, shelf, reader.vocabulary, unread=sorted(reader.findings.unread))
         corpus.log_respellings()
         return corpus
 
@@ -166,6 +168,12 @@ class Corpus:
     @cached_property
     def _respellings(self) -> dict[str, dict[str, str | None]]:
         return {role: respellings(self.written[role]) for role in _ROLES}
+
+
+def survey_weights(rows: pl.DataFrame) -> np.ndarray | None:
+    """None unless these rows are a weighted survey's."""
+    weights = rows["survey_weight"]
+    return weights.fill_null(0).to_numpy() if weights.count() else None
 
 
 def shelve(batches: Iterable[pa.Table | pl.DataFrame], shelf: Shelf) -> pl.DataFrame:

@@ -13,8 +13,9 @@ from topicmill.operations.history import FAULTS, SUCCESSES, Run, last_run, read_
 from topicmill.operations.notify import Outbox, message_masker
 from topicmill.settings.params import load_params
 from topicmill.settings.sections import RefreshSettings
+from topicmill.store import stored
 from topicmill.store.lock import watching_refresh
-from topicmill.store.paths import Workspace
+from topicmill.store.paths import CORPUS_MANIFEST, Workspace
 from topicmill.store.release import (
     Release,
     describe_origin,
@@ -174,6 +175,7 @@ def read_status(workspace: Workspace) -> Status:
         on_disk.append(Notice("damaged", text))
     elif release:
         manifest, changes = release.manifest, release.changes
+        on_disk += _unread(release)
     return Status(
         workspace.root,
         history,
@@ -186,6 +188,15 @@ def read_status(workspace: Workspace) -> Status:
         on_disk,
         message_masker(workspace),
     )
+
+
+def _unread(release: Release) -> list[Notice]:
+    path = CORPUS_MANIFEST.path(release)
+    if not (parts := path.exists() and stored.load(path).get("unread")):
+        return []
+    rest = f" The release's {path.name} lists them all." * (len(parts) > 1)
+    text = f"Parts of the source that were not read: {len(parts):,}. {parts[0]}{rest}"
+    return [Notice("unread", text)]
 
 
 def describe_status(status: Status) -> str:

@@ -1,8 +1,10 @@
 """`topicmill export`: the user's own rows and columns, each with its topic."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import count
+from functools import partial
+from itertools import chain, count
 from pathlib import Path
 
 import polars as pl
@@ -10,15 +12,19 @@ import pyarrow as pa
 
 from topicmill.errors import InputError
 from topicmill.model.corpus import Corpus
+from topicmill.pipeline.respondents import as_asked, by_respondent
 from topicmill.settings.params import load_params
+from topicmill.settings.sections import IngestSettings
+from topicmill.sources.columns import name_words, plain_name
 from topicmill.sources.listing import takes_in
 from topicmill.sources.origins import is_remote
 from topicmill.store import exports
 from topicmill.store.migration import migrate, upgraded
 from topicmill.store.parts import find_corpus
-from topicmill.store.paths import CORPUS_MANIFEST, Folder, Workspace
+from topicmill.store.paths import CORPUS_MANIFEST, PARAMS, Folder, Workspace
 from topicmill.store.release import Release, current_release
 from topicmill.store.schemas import ASSIGNMENTS, TOPICS
+from topicmill.store.sheet_values import MAY_BE_TYPED, sheet_value
 from topicmill.store.standing import results_are_whole
 from topicmill.store.tables import Table
 
@@ -40,8 +46,11 @@ _OUR_FOLDERS = (
     "baseline",
     "operations",
 )
-# A number that a spreadsheet shows as it was written: not 007, 1.50 or one with 16 digits.
-_PLAIN_NUMBER = r"^(?:0|-?[1-9][0-9]{0,8}|-?(?:0|[1-9][0-9]{0,5})\.[0-9]{0,3}[1-9])$"
+# The last words of the names of columns whose digits are no quantity.
+_CODES = {"id", "key", "code", "zip", "postcode", "phone", "tel", "mobile", "ref", "sku", "isbn"}
+_LONG_CODE = 10
+
+_Shards = Iterator[tuple[int, pl.DataFrame]]
 
 
 @dataclass(frozen=True)
@@ -49,10 +58,7 @@ class _Column:
     """`key` is its name in the source, with a number for each that has the same name."""
 
     key: str
-    name: str
-    is_number: bool = False
-    # Of a text that is too long for a spreadsheet's cell: which part this is.
-    part: int | None = None
+    field: pa.Field
 
 
 def export(workspace: Workspace, output: Path, with_ids: bool = False) -> str:
@@ -62,20 +68,22 @@ def export(workspace: Workspace, output: Path, with_ids: bool = False) -> str:
     migrate(workspace)
     release = current_release(workspace)
     folder = _released(release) if release else _last_run(workspace)
-    corpus, topics = _corpus(workspace, folder), _topics(folder)
+    corpus, assigned = _corpus(workspace, folder), _topics(folder)
+    settings = load_params(PARAMS.path(folder)).ingest
     added = ({"doc_id": pa.string()} if with_ids else {}) | _ADDED
-    columns = _columns(corpus, added, output.suffix == ".xlsx")
-    own = [(c.name, pa.float64() if c.is_number else pa.string()) for c in columns]
-    table = Table("export", pa.schema([*own, *added.items()]))
-    write(table, _rows(corpus, columns, topics.select(*added)), output)
+    topics, fields, firsts = assigned.select(*added), [*map(pa.field, added, added.values())], None
+    if settings.questions:
+        topics, fields, firsts = by_respondent(corpus, topics, fields)
+    cells = partial(_cells, corpus, firsts)
+    columns = _columns(cells(), topics.columns, settings, output.suffix == ".xlsx")
+    table = Table("export", pa.schema([*(column.field for column in columns), *fields]))
+    write(table, _rows(cells(), columns, topics), output)
     whose = f"release {release.name}" if release else "the last run"
     lines = [f"Wrote {topics.height:,} rows to {output}, with the topics of {whose}."]
-    if unreadable := topics.filter(status="unreadable").height:
+    if unreadable := assigned.filter(status="unreadable").height:
         lines.append(f"Rows that could not be read, and so lack their columns: {unreadable:,}.")
     if output.suffix == ".xlsx" and topics.height > exports.MOST_SHEET_ROWS:
         lines.append(f"A sheet holds {exports.MOST_SHEET_ROWS:,} rows. The rest are in the next.")
-    if longer := [column.name for column in columns if column.part]:
-        lines.append(f"Texts that are too long for a cell go on in: {', '.join(longer)}.")
     return "\n".join(lines)
 
 
@@ -115,9 +123,14 @@ def _topics(folder: Folder) -> pl.DataFrame:
     return ASSIGNMENTS.read(folder).join(headings, "topic_id", "left", maintain_order="left")
 
 
-def _cells(corpus: Corpus) -> Iterator[tuple[int, pl.DataFrame]]:
-    """For each shard, its height, and each cell's `row`, `name`, `key` and `value`."""
+def _cells(corpus: Corpus, firsts: pl.Series | None) -> _Shards:
+    """For each shard, its height, and each cell's `row`, `name`, `key` and `value`.
+
+    In a survey, `firsts` tells which rows stand for their respondents.
+    """
     for documents in corpus.documents():
+        if firsts is not None:
+            documents = as_asked(documents.filter(firsts.gather(documents["doc_row"])))
         rows = documents.with_row_index("row")
         has_cells = pl.col("cells").list.len().fill_null(0) > 0
         cells = rows.filter(has_cells).select("row", "text", "cells").explode("cells")
@@ -130,48 +143,61 @@ def _cells(corpus: Corpus) -> Iterator[tuple[int, pl.DataFrame]]:
         yield rows.height, pl.concat([cells, files]).with_columns(key=key)
 
 
-def _columns(corpus: Corpus, added: Iterable[str], for_sheet: bool) -> list[_Column]:
+def _columns(
+    shards: _Shards, added: Iterable[str], settings: IngestSettings, for_sheet: bool
+) -> list[_Column]:
     """All that any row has, in the order in which they first appear."""
-    value = pl.col("value")
-    facts = pl.concat(
-        cells.group_by("key", "name", maintain_order=True).agg(
-            longest=value.str.len_chars().max(),
-            is_number=(value.str.contains(_PLAIN_NUMBER) | (value == "")).all(),
-        )
-        for _, cells in _cells(corpus)
-    )
-    facts = facts.group_by("key", "name", maintain_order=True).agg(
-        pl.col("longest").max(), pl.col("is_number").all()
-    )
+    names: dict[str, str] = {}
+    kinds: dict[str, Counter[str]] = defaultdict(Counter)
+    for _, cells in shards:
+        for (key, name), own in cells.group_by("key", "name", maintain_order=True):
+            names[key] = name
+            if for_sheet and not kinds[key]["code"]:
+                kinds[key].update(_kinds(own["value"]))
+    written = [plain_name(name) for name in names.values()]
+    texts = [*settings.texts, settings.id_column, settings.conversation_column]
+    are_text = {*(plain_name(str(column)) for column in texts if column is not None)}
     taken, columns = set(added), []
-
-    def unused(name: str) -> str:
-        others = (f"{name} ({n})" for n in count(2))
-        chosen = name if name not in taken else next(o for o in others if o not in taken)
-        taken.add(chosen)
-        return chosen
-
-    for key, name, longest, is_number in facts.rows():
-        if not for_sheet or longest <= exports.MOST_CELL_CHARACTERS:
-            columns.append(_Column(key, unused(name), for_sheet and is_number and longest > 0))
-            continue
-        for part in range(-(-longest // exports.MOST_CELL_CHARACTERS)):
-            title = f"{name} (part {part + 1})" if part else name
-            columns.append(_Column(key, unused(title), part=part))
+    for position, (key, name) in enumerate(names.items()):
+        titles = chain([name], (f"{name} ({n})" for n in count(2)))
+        taken.add(title := next(each for each in titles if each not in taken))
+        is_text = not are_text.isdisjoint([written[position], str(position + 1)])
+        is_typed = not (is_text or _CODES.intersection(name_words(name)[-1:])) and _is_typed(
+            kinds[key]
+        )
+        columns.append(
+            _Column(key, pa.field(title, pa.string(), metadata=exports.TYPED if is_typed else None))
+        )
     return columns
 
 
-def _rows(corpus: Corpus, columns: list[_Column], topics: pl.DataFrame) -> Iterator[pl.DataFrame]:
-    first, size = 0, exports.MOST_CELL_CHARACTERS
-    for height, cells in _cells(corpus):
+def _kinds(values: pl.Series) -> Counter[str]:
+    """How many are words, have a type, or only look so. Long whole numbers go by their length."""
+    values = values.filter(values != "")
+    likely = values.filter(values.str.contains(MAY_BE_TYPED))
+    found = Counter({"words": len(values) - len(likely)})
+    for value, times in likely.value_counts().rows():
+        is_long = value.isdecimal() and len(value) >= _LONG_CODE
+        found["code" if not sheet_value(value) else str(len(value)) if is_long else "typed"] += (
+            times
+        )
+    return found
+
+
+def _is_typed(kinds: Counter[str]) -> bool:
+    """One 007 makes codes of a column's numbers, and so does one great length in all of them."""
+    lengths = [kind for kind in kinds if kind.isdecimal()]
+    are_codes = kinds["code"] or (len(lengths) == 1 and not kinds["typed"])
+    return not are_codes and 2 * kinds["words"] <= kinds.total()
+
+
+def _rows(shards: _Shards, columns: list[_Column], topics: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    first = 0
+    for height, cells in shards:
         by_key, own = cells.partition_by("key", as_dict=True), []
         for column in columns:
             found = by_key.get((column.key,), cells.clear())
             values = pl.Series(dtype=pl.String).clear(height).scatter(found["row"], found["value"])
-            if column.is_number:
-                values = values.cast(pl.Float64, strict=False)
-            elif column.part is not None:
-                values = values.str.slice(column.part * size, size)
-            own.append(values.alias(column.name))
+            own.append(values.alias(column.field.name))
         yield pl.DataFrame([*own, *topics.slice(first, height)])
         first += height

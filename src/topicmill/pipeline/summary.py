@@ -25,11 +25,12 @@ def summarise(workspace: Workspace) -> str:
     topics = shares.topics.filter(~pl.col("hidden"))
     hidden = shares.topics.filter("hidden")["sure_documents"].sum()
     largest = topics.sort("share", descending=True, maintain_order=True).head(_TOPICS_SHOWN)
+    by = ", by weighted share" * shares.weighted
     lines = [
         f"{len(statuses):,} documents: {counted}.",
         f"{shares.unsure:,} fit no topic well, and count as Other."
         + (f" {hidden:,} are in hidden topics." if hidden else ""),
-        f"The largest {largest.height} of {topics.height} topics:",
+        f"The largest {largest.height} of {topics.height} topics{by}:",
         f"{'id':>5}  share",
     ]
     for topic_id, share, name, terms in largest.select("topic_id", "share", "name", "terms").rows():

@@ -32,7 +32,14 @@ def describe_changes(results: Results) -> Record | None:
 def _quote(results: Results, items: list[Record]) -> None:
     """Turn the examples of alerts and moves into quotations, with the alerts' terms marked."""
     most, mask = _EXAMPLES * results.params.report.include_text, results.mask
-    examples = [[e for e in item.get("examples", [])[:most] if e["text"]] for item in items]
+    examples = [
+        [
+            e
+            for e in item.get("examples", [])
+            if e["text"] and e["doc_id"] not in results.hidden_ids
+        ][:most]
+        for item in items
+    ]
     spans = term_spans(results, [mask(e["text"]) for several in examples for e in several])
     for item, several in zip(items, examples, strict=True):
         marked = {results.term_ids[t] for t in item.get("terms", []) if t in results.term_ids}

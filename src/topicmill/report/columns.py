@@ -12,6 +12,8 @@ from topicmill.settings.sections import Column
 from topicmill.sources.batches import respellings
 from topicmill.sources.columns import locate, plain_name
 from topicmill.sources.files import Unreadable
+from topicmill.sources.people import are_people, names_people
+from topicmill.sources.surveys import QUESTION
 
 _MOST_GROUPINGS, _MOST_NUMBERS = 8, 6
 # A column that no setting names must look like a set of categories.
@@ -38,25 +40,36 @@ class Columns:
 
 
 def read_columns(results: Results) -> Columns:
-    """The group and the label come first, and then the others in the source's order."""
+    """The question, the group and the label come first, then the others in the source's order.
+
+    A column of people is among them only if a setting names it.
+    """
     sample, names, of_roles = _examine(results)
-    settings, headers = results.params.ingest, [*names.values()]
+    settings = results.params.ingest
+    asked = [QUESTION] if settings.questions and QUESTION in names else []
+    headers = [name for key, name in names.items() if key not in asked]
     listed = _keys(settings.groups[1:], headers, settings.keep_columns is None)
     kept = _keys(settings.keep_columns or (), headers, by_position=False)
-    taken = [settings.id_column, settings.date_column]
-    skipped = {*of_roles.values(), *_keys(filter(None, taken), headers, not settings.keep_columns)}
+    roles = map(settings.column_for, ("id", "date", "weight", "conversation"))
+    taken = filter(None, [*settings.texts, *roles])
+    skipped = {*asked, *of_roles.values(), *_keys(taken, headers, not settings.keep_columns)}
     groupings, decimal_signs = [key for key in listed if key not in skipped], {}
     for key, values in sample.items():
-        if key in skipped or not (results.params.report.include_text or key in (*kept, *listed)):
+        is_named = key in (*kept, *listed)
+        if key in skipped or not (results.params.report.include_text or is_named):
             continue
         if sign := _decimal_sign(values, key in kept or not _NO_QUANTITY.search(names[key])):
             decimal_signs[key] = sign
         most = _MOST_STEPS_OF_A_SCALE if sign else _MOST_VALUES
-        if key not in listed and len(groupings) < _MOST_GROUPINGS and _is_category(values, most):
+        if key in listed or len(groupings) >= _MOST_GROUPINGS or not _is_category(values, most):
+            continue
+        # A scale under "doctor" is a rating.
+        if is_named or sign or not (names_people(names[key]) or are_people(values.unique())):
             groupings.append(key)
     decimal_signs = dict([*decimal_signs.items()][:_MOST_NUMBERS])
 
-    by_key, numbers = _read(results, groupings, decimal_signs)
+    by_key, numbers = _read(results, [*asked, *groupings], decimal_signs)
+    questions = [by_key.pop(key).alias(key) for key in asked]
     group, label = (
         results.documents[role].alias(names.get(of_roles.get(role, ""), role))
         for role in ("group", "label")
@@ -71,7 +84,9 @@ def read_columns(results: Results) -> Columns:
         others.insert(len(crossed) - 1, together.to_series().alias(_joined(crossed)))
     if of_roles.get("label", "") != of_roles.get("group"):
         others.insert(len(crossed) * (len(crossed) > 1), label)
-    return Columns([group, *others], [values.alias(names[key]) for key, values in numbers.items()])
+    return Columns(
+        [*questions, group, *others], [values.alias(names[key]) for key, values in numbers.items()]
+    )
 
 
 def as_numbers(values: pl.Series, decimal_sign: str) -> pl.Series:
@@ -93,10 +108,15 @@ def _joined(columns: list[pl.Series]) -> str:
 def _examine(results: Results) -> tuple[dict[str, pl.Series], dict[str, str], dict[str, str]]:
     """By plain name: some filled cells, and the name as written. Also the roles' plain names."""
     rows = results.documents.gather_every(-(-results.documents.height // _ROWS_EXAMINED))
-    filled = _filled(rows.select("group", "label", results.corpus.cells_of(rows)))
-    sample, names, of_roles = {}, {}, dict[str, str]()
+    rows = rows.select("group", "label", results.corpus.cells_of(rows))
+    filled, sample, of_roles = _filled(rows), {}, dict[str, str]()
+    # The text's column and the blank ones have a position too.
+    written = rows["cells"].explode().struct.field("name").drop_nulls().unique(maintain_order=True)
+    names: dict[str, str] = {}
+    for name in written:
+        names.setdefault(plain_name(name), name.strip() or "unnamed")
     for (key,), cells in filled.group_by("key", maintain_order=True):
-        sample[key], names[key] = cells["value"], cells["name"][0].strip() or "unnamed"
+        sample[key] = cells["value"]
         for role in ("group", "label"):
             is_same = cells["value"].str.to_lowercase().eq_missing(cells[role].str.to_lowercase())
             if is_same.sum() >= _NEARLY_ALL * cells.height:

@@ -34,7 +34,10 @@ def describe_components(
     fits = results.distributions
     agreements = agreement(results)
     leaning = np.count_nonzero(profiles > 0, axis=0), np.count_nonzero(profiles < 0, axis=0)
-    described = []
+    described, survey = [], results.survey
+    weights = results.documents["topic_id"].is_not_null().to_numpy() * (
+        1 if survey is None else survey
+    )
     for k, component in enumerate(results.components):
         values = results.ica.components_[k]
         others = np.isfinite(correlation[k]) & (np.arange(len(correlation)) != k)
@@ -44,6 +47,9 @@ def describe_components(
             "correlated": links(results.components, correlation[k], others),
             "negative_name": automatic_name(component["negative_terms"]),
             "leaning": [int(documents[k]) for documents in leaning],
+            "leaning_shares": [
+                weights[sign * profiles[:, k] > 0].sum() / (weights.sum() or 1) for sign in (1, -1)
+            ],
             "is_one_sided": -values.min() < _FAINT_POLE * values.max(),
             "outstanding": int((np.abs(values - values.mean()) > _FAR * values.std()).sum()),
         }

@@ -10,8 +10,10 @@ from topicmill.report.facets import Facet
 from topicmill.report.results import Record, Results
 from topicmill.report.tallies import Tallies, document_weights
 
-_DECIMALS = 5
+_DECIMALS, _DIGITS = 5, 10
 _CELL = ("period", "group", "topic_id")
+# Threads add in any order, so the last digits are dropped for the same bytes in each run.
+_WEIGHT = pl.col("weight").sum().round_sig_figs(_DIGITS)
 
 
 def sizes(results: Results) -> dict[str, int]:
@@ -46,6 +48,7 @@ def page_counts(results: Results, tallies: Tallies) -> Record:
         means.append({"name": column.name} | {k: _listed(v[kept]) for k, v in estimate.items()})
     return {
         "long": results.shares.long_documents,
+        "weighted": results.shares.weighted,
         "documents": results.shares.placed,
         "keys": [tallies.keys[column] for column in kept],
         "topics": [named(topic) for topic in results.ranked],
@@ -72,11 +75,14 @@ def _facet(results: Results, facet: Facet, kept: list[int]) -> Record:
     shares.high[:, components] = signed.high[:, components]
     tables = dict(zip(("sum", "first", "second"), sums.totals, strict=True))
     tables |= {"low": shares.low, "high": shares.high}
+    if results.shares.weighted:
+        tables["count"] = sums.counts
     return {
         "key": "period" if facet.starts else facet.unit,
         "unit": facet.unit,
         "names": facet.names,
         "starts": [start.isoformat() for start in facet.starts],
+        "documents": _listed(sums.documents),
         "sizes": _listed(sums.sizes),
         "units": _listed(sums.units.ravel()),
         "copies": _listed(sums.squared_copies.ravel()),
@@ -94,19 +100,21 @@ def count_table(results: Results, periods: Facet | None) -> pl.DataFrame:
     """The rows of topic_counts.parquet."""
     starts = pl.Series([None, *(periods.starts if periods else [])], dtype=pl.Date)
     buckets = periods.buckets if periods else np.full(results.documents.height, -1)
-    rows = results.documents.select("topic_id", "sure", "group", period=starts[buckets + 1])
+    rows = results.documents.select(
+        *("topic_id", "sure", "group"),
+        period=starts[buckets + 1],
+        weight=pl.col("survey_weight").fill_null(0.0 if results.shares.weighted else 1.0),
+    )
     rows = rows.drop_nulls("topic_id")
     counts = (
         rows.with_columns(topic_id=pl.when("sure").then("topic_id"))
         .group_by(_CELL)
-        .len("documents")
+        .agg(_WEIGHT, documents=pl.len())
     )
     if results.shares.long_documents:
-        counts = counts.join(
+        counts = counts.drop("weight").join(
             _weights(results, rows), _CELL, "full", nulls_equal=True, coalesce=True
         )
-    else:
-        counts = counts.with_columns(weight=pl.col("documents").cast(pl.Float64))
     topics = results.shares.topics.select("topic_id", "heading", "hidden", topic_name="name")
     return (
         counts.join(topics, "topic_id", "left")
@@ -127,13 +135,10 @@ def _weights(results: Results, rows: pl.DataFrame) -> pl.DataFrame:
     for doc_rows, weights in document_weights(results):
         own = weights[:, : len(ids)].tocoo()
         documents, places = own.coords
-        cells = rows.select("period", "group").slice(first, len(doc_rows))[documents]
-        cells = cells.with_columns(topic_id=ids_by_place[places], weight=own.data)
-        parts.append(_summed(cells))
+        cells = rows.select("period", "group", "weight").slice(first, len(doc_rows))[documents]
+        cells = cells.with_columns(
+            topic_id=ids_by_place[places], weight=pl.col("weight") * own.data
+        )
+        parts.append(cells.group_by(_CELL).agg(_WEIGHT))
         first += len(doc_rows)
-    return _summed(pl.concat(parts))
-
-
-def _summed(cells: pl.DataFrame) -> pl.DataFrame:
-    """Threads add in any order, so the last digits are dropped for the same bytes in each run."""
-    return cells.group_by(_CELL).agg(pl.col("weight").sum().round(_DECIMALS + 1))
+    return pl.concat(parts).group_by(_CELL).agg(_WEIGHT)

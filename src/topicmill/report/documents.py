@@ -18,9 +18,11 @@ _TERMS_MARKED = 50
 def describe_profiles(results: Results, profiles: np.ndarray) -> Record:
     flat = pl.Series(np.asarray(~profiles.any(axis=1)))
     known = pl.col("words") - pl.col("unknown_words")
-    documents = results.documents.select("doc_row", "status", flat=flat, known=known)
+    documents = results.documents.select("doc_row", "status", "topic_id", flat=flat, known=known)
     documents = documents.filter(results.documents["topic_id"].is_not_null())
-    originals = documents.filter(status="scored")
+    originals = documents.filter(results.is_shown, status="scored")
+    if results.hidden_ids:
+        originals = originals.join(results.shown_passages, "doc_row", "semi", maintain_order="left")
     longest_flat = originals.filter("flat").sort("known", descending=True, maintain_order=True)
     flat_rows = longest_flat["doc_row"].head(_FLAT_SHOWN).to_list()
     rows = _exemplars(results, profiles, originals.filter(~pl.col("flat")))
@@ -28,7 +30,8 @@ def describe_profiles(results: Results, profiles: np.ndarray) -> Record:
     shown = results.verdicts.reading.sample(places).table.join(
         places["key", "doc_row"], "key", maintain_order="left"
     )
-    views = _quote(results, shown, rows + flat_rows, profiles)
+    quotable = shown.filter(pl.col("key").is_in(places.filter(results.is_shown)["key"].implode()))
+    views = _quote(results, quotable, rows + flat_rows, profiles)
     for view in views:
         view["length"] = counted(view["words"] - view["unknown_words"], "known word")
     paths = [_path(results, shown.filter(doc_row=row), profiles[row]) for row in rows]

@@ -83,7 +83,14 @@ def shown_sections(edits: dict[str, list[Any]], results: Results) -> Record:
     shown = {key: masked(entries) for key, entries in edits.items()}
     if not results.params.report.include_text:
         return shown | {"track": [[name, []] for name, _ in shown["track"]], "corrections": []}
-    return shown | {"track": [[masked(n), masked(own, results.mask)] for n, own in edits["track"]]}
+    tracked, hidden = results.model.guidance.ids.tracked, results.model.arrangement.hidden
+    return shown | {
+        "track": [
+            [masked(name), [] if tracked.get(name) in hidden else masked(examples, results.mask)]
+            for name, examples in edits["track"]
+        ],
+        "corrections": masked([c for c in edits["corrections"] if c[0] not in results.hidden_ids]),
+    }
 
 
 def still_open(
@@ -119,6 +126,11 @@ def _quote(results: Results, subjects: list[Record], mask: Mask, with_text: bool
 
     One with personal data is left out, since it could not go into curation.yaml as it is.
     """
+    for subject in subjects:
+        doc_ids = results.documents["doc_id"]
+        subject["examples"] = [
+            e for e in subject["examples"] if doc_ids[e["doc_row"]] not in results.hidden_ids
+        ]
     places = pl.DataFrame([place for subject in subjects for place in subject["examples"]])
     texts: list[str | None] = [None] * len(places)
     if with_text and texts:

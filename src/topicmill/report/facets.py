@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from topicmill.analysis.periods import choose_period
+from topicmill.model.corpus import survey_weights
 from topicmill.report.intervals import BucketSums
 
 MOST_GROUPS = 200
@@ -43,7 +44,7 @@ def by_period(documents: pl.DataFrame, n_topics: int) -> Facet | None:
 
 def by_recency(documents: pl.DataFrame, periods: Facet, n_topics: int) -> Facet:
     """The latest periods, which hold most nearly a quarter of the documents, and all before."""
-    before = np.cumsum(periods.sums.sizes)
+    before = np.cumsum(periods.sums.documents)
     cut = 1 + int(np.abs(before[:-1] - before[-1] * (1 - _RECENT)).argmin())
     later, sides = documents["date"] >= periods.starts[cut], pl.Series([False, True])
     starts = [periods.starts[0], periods.starts[cut]]
@@ -73,4 +74,5 @@ def _divide(
     places = values.replace_strict(kept, range(len(kept)), default=-1, return_dtype=pl.Int16)
     buckets = places.to_numpy()
     counted = np.where(documents["topic_id"].is_null(), -1, buckets)
-    return buckets, BucketSums(counted, documents["text_row"].to_numpy(), n_topics)
+    texts = documents["text_row"].to_numpy()
+    return buckets, BucketSums(counted, texts, n_topics, survey_weights(documents))

@@ -1,4 +1,7 @@
-"""The documents that the page holds, to search and browse: all of them, or a random sample."""
+"""The documents that the page holds, to search and browse: all of them, or a random sample.
+
+Those of hidden topics are never among them.
+"""
 
 import numpy as np
 import polars as pl
@@ -19,7 +22,8 @@ _BYTES_PER_ENTRY, _BYTES_PER_DOCUMENT, _BYTES_PER_NUMBER = 12, 30, 6
 
 def build_library(results: Results, tallies: Tallies) -> Record:
     """An entry is a document or, where documents are long, a passage. Copies share their text."""
-    total = len(places := _places(results))
+    everything = _places(results)
+    total = len(places := everything.filter(results.is_shown))
     places = places.bottom_k(MOST_ENTRIES, by="key").sort("key")
     held = _entries(results, tallies, places)
     held = held.filter(that_fit(held["bytes"].to_numpy())).sort("doc_row", "start")
@@ -31,6 +35,7 @@ def build_library(results: Results, tallies: Tallies) -> Record:
     leaning = np.nonzero(profiles)
     return {
         "total": total,
+        "hidden": len(everything) - total,
         "cut": held["is_cut"].sum(),
         "longest": LONGEST_TEXT,
         "texts": [" ".join(text.split()) for text in texts],
@@ -42,6 +47,9 @@ def build_library(results: Results, tallies: Tallies) -> Record:
             "id": sources["doc_id"].to_list(),
             "source": sources["source"].to_list(),
             "date": results.documents["date"][doc_rows].cast(pl.String).to_list(),
+            "weight": None
+            if results.survey is None
+            else results.survey[doc_rows].round(5).tolist(),
             "buckets": [facet.buckets[doc_rows].tolist() for facet in tallies.facets],
             "numbers": [
                 pl.Series(m.values[doc_rows]).fill_nan(None).to_list() for m in tallies.means

@@ -7,24 +7,29 @@ from topicmill.report.intervals import Estimate
 
 
 class Means:
-    """`values` has a number or NaN for each input row. A document counts by its weight."""
+    """`values` has a number or NaN for each input row. A document counts by its weight.
 
-    def __init__(self, name: str, values: np.ndarray, n_topics: int) -> None:
-        self.name, self.values = name, values
+    That is its weight for the topic, times any that it has in a `survey`.
+    """
+
+    def __init__(
+        self, name: str, values: np.ndarray, n_topics: int, survey: np.ndarray | None = None
+    ) -> None:
+        self.name, self.values, self._survey = name, values, survey
+        self.sizes = np.zeros(n_topics)
         # Sums of squares around a typical value keep their precision.
         self._centre = float(np.nanmean(values))
         # Σw, Σwx, Σwx² and Σw².
         self._sums = np.zeros((4, n_topics))
 
     def add(self, doc_rows: np.ndarray, weights: np.ndarray | sparse.csr_array) -> None:
+        has_value = ~np.isnan(self.values[doc_rows])
+        doc_rows, weights = doc_rows[has_value], weights[has_value]
         values = self.values[doc_rows] - self._centre
-        values, weights = values[~np.isnan(values)], weights[~np.isnan(values)]
-        self._sums[:3] += np.array([np.ones(len(values)), values, values**2]) @ weights
-        self._sums[3] += (weights**2).sum(axis=0)
-
-    @property
-    def sizes(self) -> np.ndarray:
-        return self._sums[0]
+        survey = np.ones(len(values)) if self._survey is None else self._survey[doc_rows]
+        self.sizes += weights.sum(axis=0)
+        self._sums[:3] += np.array([survey, survey * values, survey * values**2]) @ weights
+        self._sums[3] += survey**2 @ weights**2
 
     def estimate(self, level: float = 0.95) -> Estimate:
         """Student's intervals, with Kish's effective size. NaN where there are too few values."""

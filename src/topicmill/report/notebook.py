@@ -2,20 +2,33 @@
 
 import polars as pl
 
+from topicmill.model.verdicts import Verdicts
 from topicmill.report.page import render_part
-from topicmill.settings.sections import ReportSettings
+from topicmill.report.shares import Shares
+from topicmill.settings.params import Params
 from topicmill.text.masking import phrase_masker
 
 
-def render_topics(topics: pl.DataFrame, settings: ReportSettings) -> str:
+def render_topics(topics: pl.DataFrame, params: Params, verdicts: Verdicts | None) -> str:
+    """Shares by a survey's weights need the `verdicts` on its rows."""
     found = topics.filter(model="ecrtm").with_columns(
         pl.col("sure_documents").fill_null(pl.col("documents"))
     )
-    total, shown = int(found["documents"].sum()), found.filter(~pl.col("hidden"))
+    total = int(found["documents"].sum())
+    other = total - int(found["sure_documents"].sum())
+    found = found.with_columns(share=pl.col("sure_documents") / max(total, 1))
+    other_share, weighted = other / max(total, 1), False
+    if verdicts:
+        shares = Shares.of(topics, verdicts.rows, verdicts.passages)
+        found, other_share, weighted = shares.topics, shares.unsure_share, shares.weighted
+    shown = found.filter(~pl.col("hidden"))
     return render_part(
         "notebook.html",
-        topics=shown.sort("sure_documents", descending=True, maintain_order=True).to_dicts(),
-        total=max(total, 1),
-        other=total - int(found["sure_documents"].sum()),
-        mask=phrase_masker(settings.mask_personal_data),
+        topics=shown.sort("share", descending=True, maintain_order=True).to_dicts(),
+        total=total,
+        other=other,
+        other_share=other_share,
+        weighted=weighted,
+        has_weights=params.ingest.weight_column is not None,
+        mask=phrase_masker(params.report.mask_personal_data),
     )

@@ -12,7 +12,7 @@ def describe_other(results: Results) -> Record:
     unsure = [(topic, topic["documents"] - topic["sure_documents"]) for topic in results.ranked]
     return {
         "documents": shares.unsure,
-        "share": shares.unsure / shares.placed,
+        "share": shares.unsure_share,
         "passages": results.passages.select((~IS_SURE).mean()).item(),
         "guesses": sorted((pair for pair in unsure if pair[1]), key=lambda p: -p[1])[:_GUESSES],
         "examples": _examples(results) if results.params.report.include_text else [],
@@ -21,7 +21,7 @@ def describe_other(results: Results) -> Record:
 
 def _examples(results: Results) -> list[Record]:
     """A random few, since the worst fits would make the rest look worse than it is."""
-    passages = results.passages.filter(~IS_SURE)
+    passages = results.shown_passages.filter(~IS_SURE)
     if not results.shares.long_documents:
         passages = passages.filter(~results.documents["sure"][passages["doc_row"]])
     if passages.is_empty():

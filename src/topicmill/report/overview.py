@@ -9,7 +9,7 @@ from topicmill.report.results import Record, Results
 from topicmill.report.tallies import Tallies
 from topicmill.report.words import WordCounts, moved_words
 
-_MOVERS, _WORDS = 3, 4
+_MOVERS, _WORDS, _UNREAD = 3, 4, 20
 # Two intervals at this level seldom part by chance, even among some hundred topics.
 _MOVER_LEVEL = 0.99
 
@@ -25,12 +25,17 @@ def title(results: Results) -> str:
 
 
 def describe_input(results: Results) -> Record:
-    documents = results.documents
+    documents, unread = results.documents, results.corpus.unread
     scored = documents.select("topic_id", "date").drop_nulls("topic_id")
     return {
         "rows": documents.height,
         "with_topics": scored.height,
         "long_documents": results.shares.long_documents,
+        "weighted": results.shares.weighted,
+        "unread": len(unread),
+        "unread_parts": [
+            *map(results.mask, unread[: _UNREAD * results.params.report.include_text])
+        ],
         "hidden_share": sum(topic["share"] for topic in results.topics if topic["hidden"]),
         "held_out": documents.select(
             ((pl.col("status") == "scored") & pl.col("held_out")).sum()
@@ -55,7 +60,7 @@ def sparks(tallies: Tallies) -> dict[str, str]:
     if not tallies.periods:
         return {}
     sums = tallies.periods.sums
-    shares = (sums.totals[0] / sums.sizes[:, None]).T
+    shares = np.nan_to_num(sums.means).T
     heights = 19 - 18 * shares / shares.max(axis=1, keepdims=True).clip(1e-9)
     places = np.linspace(0, 100, len(sums.sizes)).tolist()
     return {
@@ -84,7 +89,7 @@ def movers(results: Results, tallies: Tallies, counts: WordCounts) -> Record | N
     words = moved_words(results, counts, eras)
     return {
         "cut": eras.starts[1],
-        "sizes": eras.sums.sizes.tolist(),
+        "sizes": eras.sums.documents.tolist(),
         "rising": largest(low[1] - high[0]),
         "falling": largest(low[0] - high[1]),
         "rising_words": [w for w in words if w["share_now"] > w["share_before"]][:_WORDS],

@@ -37,7 +37,7 @@ def topic_examples(results: Results, marked: list[set[int]]) -> list[list[Record
     # A passage of three words can be sure and still show nothing.
     fullness = (pl.col("length") / pl.col("length").median()).clip(upper_bound=1)
     rows = (
-        results.passages.select("topic_id", "confidence", "length")
+        results.shown_passages.select("topic_id", "confidence", "length")
         .with_row_index()
         .filter(IS_SURE)
         .select("index", "topic_id", strength=pl.col("confidence") * fullness)
@@ -47,7 +47,7 @@ def topic_examples(results: Results, marked: list[set[int]]) -> list[list[Record
         )
         .sort("strength", descending=True, maintain_order=True)
     )
-    strongest = results.passages[rows["index"]]
+    strongest = results.shown_passages[rows["index"]]
     candidates: list[list[Passage]] = [[] for _ in marked]
     places = results.places(strongest["topic_id"].to_numpy())
     for place, passage in zip(places, read_passages(results, strongest), strict=True):

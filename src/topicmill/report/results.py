@@ -11,7 +11,7 @@ import polars as pl
 from topicmill.analysis.suggestions import suggest
 from topicmill.ecrtm import ECRTM
 from topicmill.ica import ICATopics
-from topicmill.model.corpus import Corpus
+from topicmill.model.corpus import Corpus, survey_weights
 from topicmill.model.model import Model
 from topicmill.model.verdicts import Verdicts
 from topicmill.report.shares import Shares
@@ -128,6 +128,34 @@ class Results:
         return self.verdicts.passages.select(
             "key", "text_hash", "doc_row", "start", "end", "length", merged, "confidence"
         )
+
+    @cached_property
+    def survey(self) -> np.ndarray | None:
+        """Each row's survey weight, on a scale that suits the page's few decimals."""
+        weights = survey_weights(self.documents)
+        return weights / weights.mean() if weights is not None and weights.any() else weights
+
+    @cached_property
+    def is_shown(self) -> pl.Expr:
+        """For documents or passages: neither its own best guess nor its document's is hidden."""
+        if not (hidden := [topic["topic_id"] for topic in self.topics if topic["hidden"]]):
+            return pl.col("doc_row").is_not_null()
+        is_hidden = pl.col("topic_id").is_in(hidden).fill_null(False)
+        rows = self.documents.filter(is_hidden)["doc_row"]
+        return ~is_hidden & ~pl.col("doc_row").is_in(rows.implode())
+
+    @cached_property
+    def shown_passages(self) -> pl.DataFrame:
+        """Those that the page may quote."""
+        return self.passages.filter(self.is_shown) if self.hidden_ids else self.passages
+
+    @cached_property
+    def hidden_ids(self) -> set[str]:
+        """Of the rows that are in a hidden topic, or have a passage that is."""
+        if not self.model.arrangement.hidden:
+            return set()
+        texts = self.passages.filter(~self.is_shown)["text_hash"].implode()
+        return set(self.documents.filter(pl.col("text_hash").is_in(texts))["doc_id"])
 
     def places(self, topic_ids: np.ndarray) -> np.ndarray:
         """Where these ids stand among the topics followed by the components."""

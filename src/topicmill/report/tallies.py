@@ -34,6 +34,8 @@ class Tallies:
 
 def tally_weights(results: Results) -> Tallies:
     documents, columns = results.documents, read_columns(results)
+    if (survey := results.survey) is not None:
+        documents = documents.with_columns(survey_weight=survey)
     own = [topic["key"] for topic in results.topics + results.components]
     totals = _totals(results)
     keys = [*own, "other", *totals]
@@ -43,7 +45,7 @@ def tally_weights(results: Results) -> Tallies:
     periods = by_period(documents, width)
     eras = by_recency(documents, periods, width) if periods else None
     groupings = [f for values in columns.groupings if (f := by_column(documents, values, width))]
-    means = [Means(results.mask(v.name), v.to_numpy(), width) for v in columns.numbers]
+    means = [Means(results.mask(v.name), v.to_numpy(), width, survey) for v in columns.numbers]
     profiles = np.zeros((documents.height, len(results.components)), dtype=np.float32)
     for doc_rows, weights in document_weights(results):
         profiles[doc_rows] = weights[:, n_topics:-1].toarray()

@@ -18,13 +18,14 @@ def read_sources(results: Results, doc_rows: np.ndarray) -> pl.DataFrame:
     """For rising row numbers: the `source` to show, and the `doc_id`, which is null if personal."""
     rows = results.documents["doc_id", "source_file", "source_row"][doc_rows]
     settings, doc_id = results.params.ingest, pl.col("doc_id")
-    is_derived = doc_id.str.contains(DERIVED_ID) & (settings.id_column is None)
+    lacks_ids = settings.id_column is None and settings.conversation_column is None
+    is_derived = doc_id.str.contains(DERIVED_ID) & lacks_ids
     own_ids = rows.filter(~is_derived)["doc_id"]
     shown = doc_id.replace({old: new for old in own_ids if (new := results.mask(old)) != old})
     files = {name: results.mask(name) for name in rows["source_file"].drop_nulls().unique()}
     source = shown
     # A derived id is a hash, by which no reader could find the row.
-    if settings.source and settings.id_column is None:
+    if settings.source and lacks_ids:
         place = pl.format("{}, row {}", pl.col("source_file").replace(files), "source_row")
         source = place.fill_null(shown)
     return rows.select(source=source, doc_id=pl.when(shown == doc_id).then(doc_id))

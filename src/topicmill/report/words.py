@@ -45,9 +45,8 @@ def count_words(results: Results, eras: Facet | None) -> WordCounts:
         texts, first_rows = results.documents["text_row"].to_numpy(), own["doc_row"]
         counts = sample.counts if is_long else sample.runs.whole_documents().counts()
         rows = first_rows if is_long else first_rows.unique(maintain_order=True)
-        copies = np.array(
-            [np.bincount(texts[eras.buckets == era], minlength=len(texts))[rows] for era in (0, 1)]
-        )
+        weights = (eras.buckets == np.c_[:2]) * (1 if results.survey is None else results.survey)
+        copies = np.array([np.bincount(texts, own, len(texts))[rows] for own in weights])
         by_era, sizes = copies @ ((counts @ words_of_terms) > 0), copies.sum(axis=1)
     return WordCounts((members @ sample.counts).astype(np.int64), words, by_era, sizes, share)
 
@@ -57,7 +56,9 @@ def moved_words(results: Results, counts: WordCounts, eras: Facet) -> list[Recor
 
     One story can be spread over many topics, or have none, and still shows in its words.
     """
-    before, now = counts.by_era / counts.era_sizes[:, None].clip(1)
+    if not counts.era_sizes.all():
+        return []
+    before, now = counts.by_era / counts.era_sizes[:, None]
     pooled = counts.by_era.sum(axis=0) / counts.era_sizes.sum()
     # A document's passages, and a text's copies, are one observation.
     error = np.sqrt(

@@ -18,6 +18,7 @@ from topicmill.sources.columns import (
 from topicmill.sources.dates import BOTH_ORDERS
 from topicmill.sources.files import Unreadable
 from topicmill.sources.grids import Table
+from topicmill.sources.people import are_people
 
 # For each role, patterns of a column's words, the likeliest first.
 _NAMES = {
@@ -171,4 +172,5 @@ def _are_groups(cells: list[str]) -> bool:
     filled = [*filter(None, cells)]
     is_short = all(len(cell) <= 60 for cell in filled)
     most = min(_MOST_GROUPS, len(filled) / 2)
-    return is_short and 2 * len(filled) > len(cells) and 1 < len(set(filled)) <= most
+    has_few = 2 * len(filled) > len(cells) and 1 < len(set(filled)) <= most
+    return is_short and has_few and not are_people(filled)

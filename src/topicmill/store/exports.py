@@ -5,6 +5,7 @@ from codecs import BOM_UTF8
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
+from functools import cache
 from itertools import chain, count, islice
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -16,11 +17,12 @@ import xlsxwriter
 
 from topicmill.core.atomic import replacing
 from topicmill.errors import InputError
+from topicmill.store.sheet_values import sheet_value
 from topicmill.store.tables import Table
 
 MOST_SHEET_ROWS = 1_048_575
-# Callers need not cut a text: the writer does, since only it counts as Excel does.
-MOST_CELL_CHARACTERS = 2**31
+# A text field's metadata, if in a sheet its numbers, dates and the like are to have their types.
+TYPED = {b"typed": b"true"}
 # Of UTF-16, in which an emoji takes two.
 _CELL_UNITS = 32_767
 _MOST_SHEET_COLUMNS = 16_384
@@ -152,9 +154,13 @@ def _fill_sheet(
     sheet.set_row(0, None, book.add_format({"bold": True}))
     for column, kind in enumerate(table.schema.types):
         sheet.set_column(column, column, 32 if kind == pa.string() else 17)
+    typed = [field.metadata == TYPED for field in table.schema]
+    style = cache(lambda form: book.add_format({"num_format": form}))
     for row, values in enumerate(chain([table.schema.names], rows)):
         for column, value in enumerate(values):
-            if isinstance(value, bool):
+            if typed[column] and row and value and (own := sheet_value(value)):
+                sheet.write(row, column, own[0], style(own[1]))
+            elif isinstance(value, bool):
                 sheet.write_boolean(row, column, value)
             elif isinstance(value, int | float):
                 sheet.write_number(row, column, value)

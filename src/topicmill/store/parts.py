@@ -5,6 +5,7 @@ It only grows, except by `forget` and by compaction. Each kind is the output of 
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -91,7 +92,8 @@ def load_corpus(store: Store, folder: Folder) -> Corpus:
     """The one that a working copy or a release was made from."""
     manifest = stored.load(CORPUS_MANIFEST.path(folder))
     given = manifest["given"] and GivenVocabulary(**manifest["given"])
-    return Corpus(store.read("rows", manifest["rows"]), store, given)
+    rows = store.read("rows", manifest["rows"])
+    return Corpus(rows, store, given, unread=manifest.get("unread", ()))
 
 
 def find_corpus(workspace: Workspace, folder: Folder) -> Corpus | None:
@@ -113,4 +115,4 @@ def open_corpus(
     store.tidy()
     corpus = load_corpus(store, workspace)
     with workers(*(params.compute.scheduler, params.compute.bucket) if params else ()) as pool:
-        yield Corpus(corpus.written, store, corpus.given, pool)
+        yield replace(corpus, pool=pool)

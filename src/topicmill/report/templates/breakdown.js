@@ -20,12 +20,11 @@
   }
 
   function countTable(facet, tallies) {
-    const everything = sum(facet.sizes);
     const cells = (key) => {
-      const sums = facet.sum[tallies.column.get(key)];
-      const usual = sum(sums) / everything;
-      return sums.map((part, i) => {
-        const [share, low] = [part / facet.sizes[i], facet.low[tallies.column.get(key)][i]];
+      const [sums, counts, lows] = ["sum", "count", "low"].map((table) => facet[table][tallies.column.get(key)]);
+      const usual = sum(sums) / sum(facet.sizes);
+      return counts.map((part, i) => {
+        const [share, low] = [sums[i] / facet.sizes[i], lows[i]];
         // Only what is surely above the topic's usual share is shaded, so small groups stay pale.
         const depth = key !== "all" && low > usual ? Math.min(0.12 + 0.14 * Math.log2(low / usual), 0.45) : 0;
         const isCount = !tallies.long || key === "all";
@@ -34,7 +33,7 @@
         return el("td.number", { style }, part ? browse({ topic: key, ...within(facet, i) }, words) : "–");
       });
     };
-    const outside = tallies.documents - everything;
+    const outside = tallies.documents - sum(facet.documents);
     fill(
       note,
       tallies.long ? "Each topic's share of the text in a column. " : "Documents, and their share of the column. ",

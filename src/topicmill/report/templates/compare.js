@@ -19,9 +19,9 @@
 
   // The first screen's recent and earlier periods, or the two largest groups.
   function defaults(facet, { recent }) {
-    const { starts, names, sizes } = facet;
+    const { starts, names, documents } = facet;
     if (facet.key === "period") return { a: starts[recent], a_to: starts.at(-1), b: starts[0], b_to: starts[recent - 1] };
-    const [a, b] = range(0, names.length - 1).sort((i, j) => sizes[j] - sizes[i]);
+    const [a, b] = range(0, names.length - 1).sort((i, j) => documents[j] - documents[i]);
     return { a: names[a], b: names[b] };
   }
 
@@ -42,8 +42,9 @@
     const pairs = keys.map((key) =>
       sides.map(({ buckets }) => {
         const total = (values) => sum(buckets.map((i) => values[i]));
-        const own = ["sum", "first", "second"].map((table) => [table, total(facet[table][tallies.column.get(key)])]);
-        return { size: total(facet.sizes), units: total(facet.units), copies: total(facet.copies), ...Object.fromEntries(own) };
+        const own = ["count", "sum", "first", "second"].map((table) => [table, total(facet[table][tallies.column.get(key)])]);
+        const shared = ["documents", "units", "copies"].map((list) => [list, total(facet[list])]);
+        return { size: total(facet.sizes), ...Object.fromEntries([...shared, ...own]) };
       }),
     );
     return Significance.compare(pairs)
@@ -55,7 +56,7 @@
     const reach = 1.25 * Math.max(...rows.map(({ value }) => Math.abs(value)));
     const points = (value) => signed(100 * value, 1);
     const cell = ({ item, pair }, s) => {
-      const words = [percent(pair[s].sum / pair[s].size), !long && [" ", el("small", {}, count(pair[s].sum))]];
+      const words = [percent(pair[s].sum / pair[s].size), !long && [" ", el("small", {}, count(pair[s].count))]];
       return el("td.number", {}, browse(sides[s].query && { topic: item.key, ...sides[s].query }, words));
     };
     const line = (row) =>
@@ -69,7 +70,7 @@
         el("td", { title: `Adjusted p: ${row.q.toPrecision(2)}` }, row.isReal ? el("span.badge.good", {}, "Real") : el("small", {}, "Could be chance")),
       );
     const head = sides.map(({ name }, s) =>
-      el("th.number", {}, el("bdi", {}, name), el("div", {}, el("small", {}, counted(rows[0].pair[s].size, "document")))),
+      el("th.number", {}, el("bdi", {}, name), el("div", {}, el("small", {}, counted(rows[0].pair[s].documents, "document")))),
     );
     const first = el("tr", {}, el("th", {}, title), head, el("th.number", {}, "Gap, in points"), el("td.picture"), el("th", {}, "Is it real?"));
     const whole = el("table.figures", {}, el("thead", {}, first), el("tbody", {}, rows.map(line)));

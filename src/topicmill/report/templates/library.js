@@ -83,10 +83,8 @@ const Library = (() => {
     (loading ??= Promise.all([Report.unpack("library"), Report.tallies]).then(([library, tallies]) => {
       if (!library) return null;
       const { entries, documents, leanings } = library;
-      const hidden = new Set(tallies.hidden);
-      entries.key = entries.topic.map((topic, i) =>
-        topic === null ? "none" : !entries.sure[i] ? "other" : hidden.has(`${topic}`) ? "hidden" : `${topic}`,
-      );
+      entries.key = entries.topic.map((topic, i) => (topic === null ? "none" : entries.sure[i] ? `${topic}` : "other"));
+      entries.weight = entries.document.map((document) => documents.weight?.[document] ?? 1);
       documents.profile = [];
       leanings.document.forEach((document, i) => {
         (documents.profile[document] ??= {})[tallies.components[leanings.component[i]].key] = leanings.weight[i];

@@ -38,6 +38,8 @@ const Report = (() => {
     for (const heading of counts.headings) named.set(heading.key, heading);
     for (const item of counts.topics) named.set(item.key, { ...item, page: "topic" });
     for (const item of counts.components) named.set(item.key, { ...item, page: "component" });
+    // Without a survey's weights, the sums are the counts.
+    for (const facet of counts.facets) facet.count ??= facet.sum;
     const rest = [!counts.long && "other", counts.hidden.length && "hidden"].filter(Boolean);
     return {
       ...counts,
@@ -53,10 +55,11 @@ const Report = (() => {
     const options = { minimumFractionDigits: digits, maximumFractionDigits: digits };
     return new Intl.NumberFormat("en-US", { ...options, roundingMode: "halfEven" });
   });
-  const decimal = (value, digits) => formats[digits].format(value).replace("-", "−");
+  const decimal = (value, digits) => (Number.isNaN(value) ? "–" : formats[digits].format(value).replace("-", "−"));
   const count = (number) => decimal(number, 0);
   const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
-  const percent = (share) => (share > 0 && share < 0.0005 ? "<0.1%" : `${decimal(100 * share, 1)}%`);
+  const percent = (share) =>
+    Number.isNaN(share) ? "–" : share > 0 && share < 0.0005 ? "<0.1%" : `${decimal(100 * share, 1)}%`;
   const quantity = (value) => decimal(value, Math.abs(value) >= 1000 ? 0 : 2);
   const signed = (value, digits) => (value > 0 ? "+" : "") + decimal(value, digits);
   const sum = (values) => values.reduce((total, value) => total + value, 0);
@@ -74,7 +77,9 @@ const Report = (() => {
 
   const hasText = Boolean(document.querySelector("#search .controls .note"));
   const browse = (query, ...children) =>
-    el(hasText && query ? "a" : "span", { href: hasText && query ? address("search", query) : null }, ...children);
+    hasText && query && query.topic !== "hidden"
+      ? el("a", { href: address("search", query) }, ...children)
+      : el("span", {}, ...children);
 
   const name = (item) => el("bdi.name", { "data-topic-name": item.page && item.key }, item.name);
   const link = (item) =>

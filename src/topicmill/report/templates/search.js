@@ -12,7 +12,7 @@
       ["", "Any"],
       ...tallies.headings.map(({ key, name }) => [key, `Heading: ${name}`]),
       ...tallies.topics.map(({ key, name }) => [key, `${key} ${name}`]),
-      ...["other", ...(tallies.hidden.length ? ["hidden"] : []), "none"].map(option),
+      ...["other", "none"].map(option),
       ["all", "All but those with no topic"],
     ];
     const dates = periods?.starts.map((start, i) => [start, periods.names[i]]);
@@ -48,13 +48,13 @@
     return { pool, found };
   }
 
-  function tally(entries, keyOf) {
+  function tally(entries, keyOf, weights) {
     const counts = new Map();
-    for (const i of entries) counts.set(keyOf(i), (counts.get(keyOf(i)) ?? 0) + 1);
+    for (const i of entries) counts.set(keyOf(i), (counts.get(keyOf(i)) ?? 0) + (weights?.[i] ?? 1));
     return counts;
   }
 
-  function tell({ tallies, entries, total, cut, longest }, found, query) {
+  function tell({ tallies, entries, total, hidden, cut, longest }, found, query) {
     const [held, noun] = [entries.text.length, tallies.long ? "passage" : "document"];
     const distinct = (table) => new Set(found.map((i) => table[i])).size;
     const [texts, pole] = [distinct(entries.text), tallies.named.get(query.component)];
@@ -73,35 +73,40 @@
       held < total &&
         `This page holds a random sample: ${count(held)} of the ${counted(total, noun)} (${percent(held / total)}). ` +
           "A rare word may be missing from it. The counts on all other pages are of every document.",
+      hidden > 0 && `Left out of this file, with the hidden topics: ${counted(hidden, noun)}.`,
       cut > 0 && `Only the first ${count(longest)} characters are searched of ${counted(cut, `very long ${noun}`)}.`,
     ].filter(Boolean);
     fill(byId("sample"), limits.join(" ")).hidden = !limits.length;
   }
 
   function showTopics({ tallies, entries, documents }, found, query) {
-    const counts = [...tally(found, (i) => entries.key[i])].sort((a, b) => b[1] - a[1]);
-    const row = (name, size) =>
+    const [sizes, weights] = [null, entries.weight].map((by) => tally(found, (i) => entries.key[i], by));
+    const counts = [...sizes].map(([key, size]) => [key, size, weights.get(key)]).sort((a, b) => b[2] - a[2]);
+    const whole = sum([...weights.values()]);
+    const row = (name, size, weight) =>
       el(
         "li",
         {},
         name,
-        Report.gauge({ value: size }, [0, found.length]),
+        Report.gauge({ value: weight }, [0, whole]),
         el("span.number", {}, count(size)),
-        el("span.number.note", {}, percent(size / found.length)),
+        el("span.number.note", {}, percent(weight / whole)),
       );
-    const narrowed = ([key, size]) =>
-      row(el("a", { href: address("search", { ...query, topic: key }) }, Report.name(tallies.named.get(key))), size);
+    const narrowed = ([key, size, weight]) =>
+      row(el("a", { href: address("search", { ...query, topic: key }) }, Report.name(tallies.named.get(key))), size, weight);
     const show = (shown) => {
       const rest = counts.slice(shown);
       const more = el("button.plain", { type: "button", style: "text-align:left" }, `${rest.length} more`);
       more.addEventListener("click", () => (show(Infinity), all("#found-topics a")[shown].focus()));
-      fill(byId("found-topics"), counts.slice(0, shown).map(narrowed), rest.length > 0 && row(more, sum(rest.map(([, n]) => n))));
+      const totals = [1, 2].map((place) => sum(rest.map((each) => each[place])));
+      fill(byId("found-topics"), counts.slice(0, shown).map(narrowed), rest.length > 0 && row(more, ...totals));
     };
     show(TOPICS_SHOWN);
     const rows = [...new Set(found.map((i) => entries.document[i]))];
     const means = tallies.means.map(({ name }, m) => {
-      const values = rows.map((row) => documents.numbers[m][row]).filter((value) => value !== null);
-      return values.length > 0 && `Mean ${name}: ${quantity(sum(values) / values.length)}. `;
+      const own = rows.filter((row) => documents.numbers[m][row] !== null);
+      const total = (value) => sum(own.map((row) => value(row) * (documents.weight?.[row] ?? 1)));
+      return own.length > 0 && `Mean ${name}: ${quantity(total((row) => documents.numbers[m][row]) / total(() => 1))}. `;
     });
     fill(byId("found-means"), means);
   }
@@ -109,9 +114,11 @@
   function showTrend({ tallies, entries, documents }, found, pool, query, isPart) {
     const { periods } = tallies;
     const nouns = tallies.long ? "passages" : "documents";
-    const [hits, sizes] = [found, pool].map((list) => tally(list, (i) => documents.buckets[0][entries.document[i]]));
-    const pairs = periods.names.map((_, p) => [hits.get(p) ?? 0, sizes.get(p) ?? 0]);
-    const y = pairs.map(([hit, size]) => (isPart ? hit / (size || 1) : hit));
+    const [pairs, weighted] = [null, entries.weight].map((by) => {
+      const [hits, sizes] = [found, pool].map((list) => tally(list, (i) => documents.buckets[0][entries.document[i]], by));
+      return periods.names.map((_, p) => [hits.get(p) ?? 0, sizes.get(p) ?? 0]);
+    });
+    const y = isPart ? weighted.map(([hit, size]) => hit / (size || 1)) : pairs.map(([hit]) => hit);
     const hovertext = pairs.map(([hit, size], p) => `${periods.names[p]}: ${count(hit)} of ${count(size)}`);
     byId("found-unit").textContent = `${isPart ? "Share" : "Number"} of ${nouns}, by ${periods.unit}.`;
     const bars = { type: "bar", y, hovertext, marker: { color: Trends.BLUE } };

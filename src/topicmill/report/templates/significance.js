@@ -28,6 +28,7 @@ const Significance = (() => {
 
   // A side has `size` documents with `units` different texts. With c the number of copies of a
   // document's text and x its weight, `copies` is Σc, `sum` Σx, `first` Σcx and `second` Σcx².
+  // In a weighted survey each term is times its document's weight, and `size` and c add up weights.
   function difference(a, b) {
     const squares = (side, mean) => Math.max(side.second - 2 * mean * side.first + mean ** 2 * side.copies, 0);
     const own = (side) => (squares(side, side.sum / side.size) / side.size ** 2) * (side.units / (side.units - 1));

@@ -24,11 +24,11 @@ const Trends = (() => {
 
   function overTime(chart, tallies) {
     const [periods, key] = [tallies.periods, chart.dataset.trend];
-    const [sums, low, high] = ["sum", "low", "high"].map((table) => periods[table][tallies.column.get(key)]);
+    const [counts, sums, low, high] = ["count", "sum", "low", "high"].map((table) => periods[table][tallies.column.get(key)]);
     const y = sums.map((sum, i) => sum / periods.sizes[i]);
     const hovertext = periods.names.map((name, i) => {
-      const part = tallies.long ? "in" : `${count(sums[i])} of`;
-      return `${name}: ${percent(y[i])}, ${part} ${count(periods.sizes[i])} documents`;
+      const part = tallies.long ? "in" : `${count(counts[i])} of`;
+      return `${name}: ${percent(y[i])}, ${part} ${count(periods.documents[i])} documents`;
     });
     const edge = { mode: "lines", line: { width: 0 }, hoverinfo: "skip" };
     const traces = [
@@ -45,9 +45,10 @@ const Trends = (() => {
     const surely = ({ low, high }) => Math.max(low ?? 0, -(high ?? 0));
     const groups = facet.names
       .map((name, i) => {
-        const [sum, low, high] = ["sum", "low", "high"].map((table) => facet[table][column][i]);
-        return { name, i, sum, low, high, value: sum / facet.sizes[i] };
+        const [size, sum, low, high] = ["count", "sum", "low", "high"].map((table) => facet[table][column][i]);
+        return { name, i, size, sum, low, high, value: sum / facet.sizes[i] };
       })
+      .filter((group) => facet.sizes[group.i])
       .filter((group) => group.sum || facet.names.length <= GROUPS_SHOWN)
       .sort((a, b) => surely(b) - surely(a))
       .slice(0, GROUPS_SHOWN)
@@ -60,7 +61,7 @@ const Trends = (() => {
         {},
         browse({ ...wanted, ...within(facet, group.i) }, el("bdi", { title: group.name }, group.name)),
         gauge(group, [isSigned ? -reach : 0, reach]),
-        el("span.number.note", {}, isSigned || tallies.long ? "" : count(group.sum)),
+        el("span.number.note", {}, isSigned || tallies.long ? "" : count(group.size)),
         el("span.number", {}, isSigned ? signed(group.value, 2) : percent(group.value)),
       );
     });
