@@ -27,6 +27,7 @@ def test_a_notebook_shows_a_table_with_bars_and_users_text_as_text(open_page, tm
     assert {int(row[0]): number(row[2]) for row in rows} == sizes
     assert {MARKUP, "$x$ ••@•••••••••••"} < {row[1] for row in rows}
     assert not page.locator("img").count()
+    expect(page.locator("p")).to_contain_text(f"In hidden topics: {460 - sum(sizes.values())}.")
     for topic_id, _, _, share, *_, width in rows:
         assert number(share) == pytest.approx(100 * sizes[int(topic_id)] / 460, abs=0.051)
         assert width == pytest.approx(160 * sizes[int(topic_id)] / max(sizes.values()), abs=1)

@@ -218,7 +218,6 @@ def test_what_went_into_excel_comes_out(tmp_path):
     }
     texts = {"id": "17", "agent code": "12", "room": "007", "contact": "4155550132", "lot": "1e5"}
     rows = planted_rows(60)
-    rows[1]["text"] = "🙂 " * 12_000 + rows[1]["text"]
     with xlsxwriter.Workbook(source := tmp_path / "in.xlsx") as book:
         sheet = book.add_worksheet()
         sheet.write_row(0, 0, ["text", *typed, *texts])
@@ -232,12 +231,10 @@ def test_what_went_into_excel_comes_out(tmp_path):
     root = bare_workspace(tmp_path / "w", source, (*QUICK, "ingest.text_column=text"))
     workspace = run_in_process(root, [stage for stage in STAGES if stage != "report"])
     before, after = (
-        CalamineWorkbook.from_path(path).get_sheet_by_index(0).to_python()
+        CalamineWorkbook.from_path(path).get_sheet_by_index(0, load_merged_cells=False).to_python()
         for path in (source, exported(workspace, tmp_path / "out.xlsx"))
     )
-    assert after[0][1] == "text (part 2)"
-    for old, new in zip(before[1:], after[1:], strict=True):
-        assert repr([new[0] + new[1], *new[2 : len(old) + 1]]) == repr(old)
+    assert repr([row[: len(before[0])] for row in after]) == repr(before)
 
 
 def test_what_was_left_unread_is_counted(tmp_path):

@@ -27,6 +27,7 @@ def render_topics(topics: pl.DataFrame, params: Params, verdicts: Verdicts | Non
         topics=shown.sort("share", descending=True, maintain_order=True).to_dicts(),
         total=total,
         other=other,
+        hidden=found.filter("hidden")["sure_documents"].sum(),
         other_share=other_share,
         weighted=weighted,
         has_weights=params.ingest.weight_column is not None,
