@@ -16,6 +16,7 @@ from topicmill.pipeline.record import summarise_refresh
 from topicmill.pipeline.refresh import Refresh
 from topicmill.store.release import current_release
 from topicmill.store.schemas import TOPICS
+from topicmill.text.quotes import unquoted
 
 logger = logging.getLogger(__name__)
 
@@ -29,7 +30,7 @@ def announce(refresh: Refresh) -> None:
         if refresh.deleted_releases:
             delete_old_runs(refresh.workspace)
         if refresh.run.outcome in SUCCESSES:
-            get_run_logger().info("%s", summarise_refresh(refresh.workspace, refresh.run))
+            get_run_logger().info("%s", unquoted(summarise_refresh(refresh.workspace, refresh.run)))
     except HTTPError as error:
         logger.warning("Prefect did not take the artifacts: %s", error)
 
@@ -39,7 +40,9 @@ def _announce_gate(refresh: Refresh) -> None:
     rows, mask = [], message_masker(refresh.workspace)
     for check in refresh.checks:
         result = failure if check.refuses else "passed" if check.passed else "accepted"
-        rows.append({"check": check.name, "result": result, "finding": mask(check.finding)})
+        rows.append(
+            {"check": check.name, "result": result, "finding": mask(unquoted(check.finding))}
+        )
     _table("gate", rows, "The gate's checks")
     if refusals := [row for row in rows if row["result"] == "refused"]:
         _emit(refresh, "gate.refused", {"checks": refusals})
@@ -51,7 +54,12 @@ def _announce_release(refresh: Refresh) -> None:
     topics = TOPICS.read(release, ["model", "topic_id", "name", "share", "terms"])
     mask = message_masker(refresh.workspace)
     rows = [
-        row | {"share": round(row["share"], 4), "terms": mask(", ".join(row["terms"]))}
+        row
+        | {
+            "name": mask(row["name"]),
+            "share": round(row["share"], 4),
+            "terms": mask(", ".join(row["terms"])),
+        }
         for row in topics.to_dicts()
     ]
     _table("topics", rows, f"The topics of release {release.name}")

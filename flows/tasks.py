@@ -1,7 +1,8 @@
 """One Prefect task for each step of a run."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +11,14 @@ from prefect.cache_policies import NO_CACHE
 from prefect.context import TagsContext
 from prefect.states import State
 
-from topicmill.errors import PassingError
+from topicmill.errors import PassingError, TopicmillError
 from topicmill.flows.announce import announce
 from topicmill.flows.retention import name_in_prefect
 from topicmill.pipeline.console import is_warning
 from topicmill.pipeline.refresh import Refresh
 from topicmill.pipeline.runner import Step
 from topicmill.store.paths import Workspace
+from topicmill.text.quotes import unquoted
 
 _SECONDS_BEFORE_RETRIES = [2.0, 10.0, 30.0]
 
@@ -24,8 +26,9 @@ _SECONDS_BEFORE_RETRIES = [2.0, 10.0, 30.0]
 def follow(steps: Iterable[Step], refresh: Refresh | None = None) -> None:
     """Inside a flow."""
     try:
-        for step in steps:
-            _as_task(step)
+        with _unquoted_errors():
+            for step in steps:
+                _as_task(step)
     finally:
         if refresh:
             announce(refresh)
@@ -41,7 +44,22 @@ def follow_in_a_new_flow(
             follow(steps, refresh)
 
     with tags(name_in_prefect(Workspace(Path(parameters["root"])))):
-        ours(**parameters)
+        try:
+            ours(**parameters)
+        except TopicmillError as error:
+            error.args = vars(error).get("whole", error.args)
+            raise
+
+
+@contextmanager
+def _unquoted_errors() -> Iterator[None]:
+    """`forget` cannot reach Prefect's database. The terminal gets the `whole` message."""
+    try:
+        yield
+    except TopicmillError as error:
+        vars(error).setdefault("whole", error.args)
+        error.args = (unquoted(str(error)),)
+        raise error from None
 
 
 def _as_task(step: Step) -> None:
@@ -55,9 +73,12 @@ def _as_task(step: Step) -> None:
     )
     def run() -> None:
         log = get_run_logger().log
-        step.run(
-            lambda line: log(logging.WARNING if is_warning(line) else logging.INFO, "%s", line)
-        )
+
+        def keep(line: str) -> None:
+            log(logging.WARNING if is_warning(line) else logging.INFO, "%s", unquoted(line))
+
+        with _unquoted_errors():
+            step.run(keep)
 
     run()
 

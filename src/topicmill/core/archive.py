@@ -30,8 +30,18 @@ def write_archive(
 ) -> None:
     """Write an .npz file. Unlike `np.savez`, this leaves the time of writing out."""
     stamped = {"kind": kind, "format_version": FORMAT_VERSION, "content": header}
+    _write(path, json.dumps(stamped, sort_keys=True).encode(), arrays)
+
+
+def rewrite_archive(source: Path, target: Path, arrays: Mapping[str, np.ndarray]) -> None:
+    """Other arrays under the same header, and so in the same format."""
+    with zipfile.ZipFile(source) as archive:
+        _write(target, archive.read(_HEADER), arrays)
+
+
+def _write(path: str | Path, header: bytes, arrays: Mapping[str, np.ndarray]) -> None:
     with zipfile.ZipFile(path, "w") as archive:
-        archive.writestr(zipfile.ZipInfo(_HEADER), json.dumps(stamped, sort_keys=True))
+        archive.writestr(zipfile.ZipInfo(_HEADER), header)
         for name, array in sorted(arrays.items()):
             with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
                 np.save(member, array, allow_pickle=False)

@@ -1,11 +1,8 @@
-"""A table, or a JSON or YAML file, without the erased documents.
+"""A table, or a JSON or YAML file, without the erased documents. `Holds` says where to look."""
 
-These go by the names of columns and keys, not of files, so they also cover a new stage's files.
-"""
-
-import json
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -14,134 +11,133 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from topicmill.changes.passages import are_keys_of
-from topicmill.erasure.rows import Register, Rule
+from topicmill.erasure.rows import as_rows
 from topicmill.erasure.words import Eraser
 from topicmill.store.forgotten import among
-
-_TERM_COLUMNS = ("term", "terms", "negative_terms")
-# Any other text in a table that is not about single rows may hold users' words.
-_OUR_COLUMNS = (
-    *("model", "family", "parameters", "reader", "digest", "ending", "outcome", "release"),
-    *("stages", "metric", "model_sha256", "period_unit", "status"),
-)
-_TERM_KEYS = (*_TERM_COLUMNS, "vocabulary", "phrases", "given_terms")
-_PROSE_KEYS = (
-    *("name", "names", "earlier_name", "summary", "text", "examples", "finding", "files"),
-    *("message", "body", "left_out", "track"),
-)
-_SETTINGS_KEYS = ("settings", "inputs", "sentence_model", "versions", "sha256")
+from topicmill.store.paths import Holds
+from topicmill.text.identity import are_keys_of
 
 
 @dataclass(frozen=True)
 class Scrubber:
-    """For the files of one folder. `hashes` are those of all the erased texts."""
+    """For the files that were made from these `rows`, of which some are `gone`.
 
-    rule: Rule
+    `named` are the ids that the user gave, and `hashes` those of texts that no row has now.
+    """
+
+    named: set[str]
     hashes: set[int]
     eraser: Eraser
-    register: Register
+    rows: pl.DataFrame
+    gone: np.ndarray
 
-    def table(self, source: Path, target: Path, kept: np.ndarray | None = None) -> bool:
-        """Write `target`, and say whether it differs. `kept` marks rows that have no identity."""
-        differs, first = False, 0
+    @cached_property
+    def ids(self) -> set[str]:
+        """The erased ones. Where these rows have an id, they decide whose it is."""
+        named = pl.Series([*self.named], dtype=pl.String)
+        absent = named.filter(~named.is_in(self.rows["doc_id"].implode()))
+        return {*self.rows["doc_id"].filter(self.gone), *absent}
+
+    def table(self, source: Path, target: Path, holds: Holds) -> bool:
+        """Write `target` in the same shape, and say whether it differs."""
+        differs = False
         with (
             pq.ParquetFile(source) as file,
             pq.ParquetWriter(target, file.schema_arrow, compression="zstd") as writer,
         ):
             for shard in range(file.num_row_groups):
-                rows = file.read_row_group(shard)
-                stays = ~self.gone(rows) if kept is None else kept[first : first + rows.num_rows]
-                left, is_changed = self._renew(rows.filter(stays))
-                differs, first = differs or is_changed or not stays.all(), first + rows.num_rows
-                if left.num_rows:
-                    writer.write_table(left, row_group_size=left.num_rows)
+                rows = pl.DataFrame(file.read_row_group(shard))
+                left = rows.filter(~self.drops(rows, holds))
+                renewed = left.with_columns(self._renewed(column, holds) for column in left)
+                if {"term", "vector"} <= {*left.columns}:  # A pretrained one would name its word.
+                    is_kept = (renewed["term"] == left["term"]).cast(pl.Float32)
+                    renewed = renewed.with_columns(pl.col("vector") * is_kept)
+                left = renewed
+                differs = differs or not left.equals(rows)
+                if left.height:
+                    writer.write_table(left.to_arrow().cast(file.schema_arrow), left.height)
+            stamps = file.metadata.metadata or {}
+            writer.add_key_value_metadata({k: v for k, v in stamps.items() if b"topicmill" in k})
         return differs
 
-    def gone(self, rows: pa.Table) -> np.ndarray:
-        names, register = set(rows.column_names), self.register
-        if {"doc_id", "text_hash"} <= names:
-            return self.rule.applies(pl.DataFrame(rows.select(["doc_id", "text_hash"])))
-        if column := next((name for name in ("doc_id", "file") if name in names), None):
-            return pl.Series(rows[column]).is_in(register.erased["doc_id"].implode()).to_numpy()
-        if "doc_row" in names:
-            return np.isin(rows["doc_row"].to_numpy(), np.flatnonzero(register.gone))
+    def drops(self, rows: pl.DataFrame, holds: Holds) -> np.ndarray:
+        names, found = rows.columns, np.zeros(rows.height, dtype=bool)
+        for name in {"doc_id", *holds.ids}.intersection(names):
+            found |= rows[name].cast(pl.String).is_in(self.ids).fill_null(False).to_numpy()
         if "text_hash" in names:
-            return among(pl.Series(rows["text_hash"]), self.hashes).to_numpy()
-        if "key" in names:
-            return are_keys_of(rows["key"].to_numpy(), self.hashes)
-        return np.zeros(rows.num_rows, dtype=bool)
+            found |= among(rows["text_hash"], self.hashes).fill_null(False).to_numpy()
+        elif rows.schema.get("key") == pl.UInt64:
+            found |= are_keys_of(rows["key"].to_numpy(), self.hashes)
+        elif "doc_row" in names and "doc_id" not in names:
+            found |= np.isin(rows["doc_row"].to_numpy(), np.flatnonzero(self.gone))
+        return found
 
-    def _renew(self, rows: pa.Table) -> tuple[pa.Table, bool]:
-        changed: dict[str, pl.Series] = {}
-        for name in rows.column_names:
-            if name in ("doc_row", "text_row") and self.register.gone.any():
-                numbers = self.register.new_rows.take(rows[name].to_numpy(), mode="clip")
-                changed[name] = pl.Series(numbers)
-            elif name in _TERM_COLUMNS:
-                changed |= _mapped(rows, name, self.eraser.term)
-            elif name == "topic_name" or not (
-                "doc_id" in rows.column_names or name in _OUR_COLUMNS
-            ):
-                changed |= _mapped(rows, name, self.eraser.prose)
-        if "term" in changed and "vector" in rows.column_names:
-            # A pretrained vector would name its word.
-            is_kept = changed["term"] == pl.Series(rows["term"])
-            changed["vector"] = pl.Series(rows["vector"]) * is_kept.cast(pl.Float32)
-        for name, values in changed.items():
-            place, field = rows.column_names.index(name), rows.schema.field(name)
-            rows = rows.set_column(place, field, values.to_arrow().cast(field.type))
-        return rows, bool(changed)
-
-    def content(self, value: Any, erase: Callable[[str], str] | None = None) -> Any:
-        """What a JSON or YAML file holds. With `erase`, each text in it is users' text."""
+    def content(self, value: Any, holds: Holds, erase: Callable[[str], str] | None = None) -> Any:
+        """What a JSON or YAML file holds."""
         if isinstance(value, str):
-            return erase(value) if erase else value
+            return (erase or self.eraser.prose)(value)
         if isinstance(value, list):
-            return [self.content(item, erase) for item in value if not self._is_erased(item)]
+            return [self.content(each, holds, erase) for each in value if not self._is_of(each)]
         if isinstance(value, dict):
-            return {key: self._entry(key, item, erase) for key, item in value.items()}
+            return {key: self._entry(key, each, holds, erase) for key, each in value.items()}
         return value
 
-    def _entry(self, key: Any, value: Any, erase: Callable[[str], str] | None) -> Any:
-        if erase is None and key in _SETTINGS_KEYS:
+    def _entry(self, key: Any, value: Any, holds: Holds, erase: Callable[[str], str] | None) -> Any:
+        eraser = self.eraser
+        if key == "doc_id" or key in holds.ours:
             return value
-        if key == "corrections" and isinstance(value, dict):
-            return {i: topic for i, topic in value.items() if not self._has_id(str(i))}
-        if key == "answers" and isinstance(value, dict):
-            # The question is asked again, of the texts that are left.
-            said = {k: " ".join(json.loads(answer).values()) for k, answer in value.items()}
-            return {k: value[k] for k, words in said.items() if self.eraser.prose(words) == words}
-        if key == "doc_row" and value < len(self.register.gone):
-            return int(self.register.new_rows[value])
-        if key in _TERM_KEYS:
-            return self.content(value, self.eraser.term)
-        if key == "doc_id":
-            return value
-        return self.content(value, self.eraser.prose if key in _PROSE_KEYS else erase)
+        if key == "doc_row" and isinstance(value, int):
+            return value - int(self.gone[:value].sum())
+        if isinstance(value, dict) and key in holds.ids:
+            return {doc_id: each for doc_id, each in value.items() if doc_id not in self.ids}
+        if isinstance(value, dict) and key in holds.answers:
+            return {name: each for name, each in value.items() if eraser.prose(each) == each}
+        if isinstance(value, dict) and key in holds.examples:
+            return {name: self._examples(each) for name, each in value.items()}
+        return self.content(value, holds, eraser.term if key in holds.terms else erase)
 
-    def _is_erased(self, example: Any) -> bool:
+    def _examples(self, given: Any) -> list[str]:
+        texts = given if isinstance(given, list) else [given]
+        return [self.eraser.prose(t) for t in texts if t and not self.eraser.is_quotation(t)]
+
+    def _is_of(self, example: Any) -> bool:
         match example:
             case {"doc_id": str(doc_id)}:
-                return self._has_id(doc_id)
+                return doc_id in self.ids
             case {"doc_row": int(row)}:
-                return bool(self.register.gone[row : row + 1].any())
+                return bool(self.gone[row : row + 1].any())
         return False
 
-    def _has_id(self, doc_id: str) -> bool:
-        is_listed = self.rule.forgotten.has_ids(pl.Series([doc_id]))[0]
-        return is_listed or doc_id in self.register.erased["doc_id"]
+    def _renewed(self, column: pl.Series, holds: Holds) -> pl.Series:
+        if column.name == "doc_row":
+            return column - pl.Series(np.searchsorted(np.flatnonzero(self.gone), column.to_numpy()))
+        if column.name in ("doc_id", *holds.ids, *holds.ours):
+            return column
+        return _mapped(
+            column, self.eraser.term if column.name in holds.terms else self.eraser.prose
+        )
 
 
-def _mapped(rows: pa.Table, name: str, erase: Callable[[str], str]) -> dict[str, pl.Series]:
-    """A column of texts or of lists of them, if that changes it."""
-    values = pl.Series(rows[name])
-    if values.dtype not in (pl.String, pl.List(pl.String)):
-        return {}
-    texts = (values if values.dtype == pl.String else values.explode()).drop_nulls().unique()
-    changes = {text: erased for text in texts if (erased := erase(text)) != text}
-    if not changes:
-        return {}
-    if values.dtype == pl.String:
-        return {name: values.replace(changes)}
-    return {name: values.list.eval(pl.element().replace(changes))}
+def _mapped(values: pl.Series, erase: Callable[[str], str]) -> pl.Series:
+    """Every text in a column, however deep it lies."""
+    if values.dtype in (pl.String, pl.Categorical):
+        texts = values.cast(pl.String)
+        changes = {t: erased for t in texts.drop_nulls().unique() if (erased := erase(t)) != t}
+        return texts.replace(changes).cast(values.dtype) if changes else values
+    if isinstance(values.dtype, pl.List) and "String" in str(values.dtype):
+        lists = values.rechunk().to_arrow()
+        inner = _mapped(pl.Series(lists.values), erase).rechunk().to_arrow()
+        offsets = pa.array(lists.offsets.to_numpy())
+        return pl.Series(values.name, type(lists).from_arrays(offsets, inner, mask=lists.is_null()))
+    if isinstance(values.dtype, pl.Struct):
+        fields = pl.DataFrame([_mapped(each, erase) for each in values.struct.unnest()])
+        return pl.select(pl.when(values.is_not_null()).then(fields.to_struct(values.name)))[:, 0]
+    return values
+
+
+def documents_in(path: Path) -> pl.DataFrame | None:
+    """Those that a table knows by id and text, if it does."""
+    try:
+        return as_rows(pl.read_parquet(path, columns=["doc_id", "text_hash"], glob=False))
+    except (OSError, pl.exceptions.PolarsError):
+        return None

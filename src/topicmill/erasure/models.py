@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 from sklearn.preprocessing import normalize
 
-from topicmill.core.archive import kind_of, read_archive, write_archive
+from topicmill.core.archive import kind_of, read_archive, rewrite_archive
 from topicmill.ecrtm.confidence import POINT_LENGTH
 from topicmill.ecrtm.fitted import encoder_features
 from topicmill.ecrtm.space import WORD_WEIGHT
 from topicmill.erasure.words import Eraser
-from topicmill.store.reading import as_runs
+from topicmill.model.sample import as_runs
 from topicmill.text.preprocessor import Preprocessor
 
 # Each sample of passages, and the arrays that are row for row with its points.
@@ -28,8 +28,7 @@ def scrub_model(
     corrected: np.ndarray,
 ) -> bool:
     """Write `target` if it would differ. `corrected` marks the erased ones of those passages."""
-    kind = kind_of(source)
-    header, arrays = read_archive(source, kind)
+    arrays = read_archive(source, kind_of(source))[1]
     before, n_terms = dict(arrays), len(preprocessor.vocabulary)
     is_erased = np.array([eraser.term(term) != term for term in preprocessor.vocabulary])
 
@@ -53,7 +52,7 @@ def scrub_model(
             arrays[name] = array * ~is_erased
 
     if differs := any(arrays.get(name) is not array for name, array in before.items()):
-        write_archive(target, kind, header, arrays)
+        rewrite_archive(source, target, arrays)
     return differs
 
 

@@ -1,46 +1,57 @@
 """Reports hold their texts packed, so one that had an erased document is written anew."""
 
 import logging
-from dataclasses import dataclass
 from pathlib import Path
 
-from topicmill.erasure.staging import Staging
-from topicmill.pipeline.graph import declared
+import polars as pl
+
+from topicmill.erasure.results import Results as Folder
+from topicmill.model.verdicts import Verdicts
+from topicmill.report.build import build_report
+from topicmill.report.file_alerts import with_file_alerts
 from topicmill.report.page import render_page
-from topicmill.settings.params import load_params
-from topicmill.store.paths import File, Workspace
-from topicmill.store.schemas import TOPICS
+from topicmill.report.results import Results
+from topicmill.report.tallies import tally_weights
+from topicmill.settings.params import Params
+from topicmill.store import stored
+from topicmill.store.migration import upgraded
+from topicmill.store.models import load_model
+from topicmill.store.parts import Store, load_corpus
+from topicmill.store.paths import CHANGES, Workspace
+from topicmill.store.release import file_alerts
+from topicmill.store.schemas import ASSIGNMENTS, DISTRIBUTIONS, TOPICS
 from topicmill.text.masking import masker
+
+# In erased.html. Users' text is escaped, so no report has it.
+_PLAIN = b"<!--erased-->"
 
 logger = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True, kw_only=True)
-class _Erased(Workspace):
-    """The working copy as it will be. Its own `root` takes the caches that a stage fills."""
-
-    workspace: Workspace
-    staging: Staging
-
-    def locate(self, file: File) -> Path:
-        path = file.path(self.workspace)
-        is_output = file in declared("report").writes
-        return self.staging.place(path) if is_output else self.staging.latest(path)
-
-
-def rebuild_report(workspace: Workspace, staging: Staging) -> bool:
-    """Run the stage on the erased working copy."""
-    erased = _Erased(workspace.erasure / "scratch", workspace=workspace, staging=staging)
+def full_report(workspace: Workspace, folder: Folder, params: Params) -> str | None:
+    """None if it cannot be made from what is left."""
     try:
-        declared("report").run(erased, load_params(workspace.params))
+        found = upgraded(folder)
+        corpus, changes = load_corpus(Store(workspace), found), stored.load(CHANGES.path(found))
+        if not corpus.rows["doc_id"].equals(ASSIGNMENTS.read(found, ["doc_id"])["doc_id"]):
+            return None  # The last run failed.
+        of_files = file_alerts(changes)
+        changes["alerts"] = [alert for alert in changes["alerts"] if alert not in of_files]
+        verdicts = Verdicts(load_model(found, workspace.root), corpus)
+        results = Results(verdicts, TOPICS.read(found), changes, DISTRIBUTIONS.read(found), params)
+        page = build_report(results, tally_weights(results))
     except Exception as error:  # An erasure must end, whatever an older run's tables lack.
-        logger.info("The report will be a plain page until the next refresh. Cause: %s", error)
-        return False
-    return True
+        logger.info("The report in %s could not be made again: %s", folder.root, error)
+        return None
+    return with_file_alerts(page, of_files, results.mask) if of_files else page
 
 
-def plain_report(topics: Path, mask_personal_data: bool) -> str:
-    """For results whose passages are no longer at hand. `topics` is the table's folder."""
-    rows = TOPICS.read_or_empty(topics).filter(model="ecrtm")
+def is_plain(page: Path) -> bool:
+    return _PLAIN in page.read_bytes()
+
+
+def plain_report(topics: pl.DataFrame, params: Params) -> str:
+    rows = pl.concat([TOPICS.empty(), topics], how="diagonal_relaxed").filter(model="ecrtm")
     rows = rows.filter(~rows["hidden"].fill_null(False)).sort("documents", descending=True)
-    return render_page("erased.html", topics=rows.to_dicts(), mask=masker(mask_personal_data))
+    mask = masker(params.report.mask_personal_data)
+    return render_page("erased.html", topics=rows.to_dicts(), mask=mask)

@@ -1,102 +1,173 @@
-"""Which rows go, in each set of results that the workspace keeps."""
+"""Which rows go: those that were named, as each table of rows has them, and no others."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
-from functools import cached_property
-from pathlib import Path
+import re
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import polars as pl
-import pyarrow as pa
-import pyarrow.parquet as pq
 
 from topicmill.errors import InputError
+from topicmill.model.corpus import HAS_TEXT, Corpus
 from topicmill.releases.gate import some_of
-from topicmill.store.forgotten import Forgotten, among
-from topicmill.text.identity import text_hashes
+from topicmill.sources.reader import DERIVED_ID
+from topicmill.sources.surveys import QUESTION
+from topicmill.store.forgotten import Forgotten, among, hash_of, marks_of
+from topicmill.text.identity import NO_TEXT
+
+Row = dict[str, Any]
+
+# Two people may well write the same text, unless it has this many characters.
+_PERSONAL_LENGTH = 100
+_ID, _TEXT = pl.col("doc_id"), pl.col("text_hash")
 
 
-def hash_of(text: str) -> int:
-    return int(text_hashes(pl.Series([text.encode(errors="replace").decode()]))[0])
+class Choice:
+    """Enters the rows with these ids in `forgotten`, and finds them in any table of rows.
+
+    An id means the row that has it in the first of the `tables` with that id. The `corpus` has
+    their texts and cells.
+    """
+
+    def __init__(
+        self,
+        ids: Sequence[str],
+        tables: Sequence[pl.DataFrame],
+        corpus: Corpus,
+        forgotten: Forgotten,
+    ) -> None:
+        self._tables, self._corpus, self._forgotten = tables, corpus, forgotten
+        # The ids and texts of the named rows, and the texts that nobody else wrote.
+        self.named: set[tuple[str, int]] = set()
+        self._own_texts: set[int] = set()
+        left = set(ids)
+        for rows in tables:
+            if (is_named := rows["doc_id"].is_in(left).to_numpy()).any():
+                is_named = self._with_other_answers(rows, is_named)
+                self._enter(rows.filter(is_named), rows.filter(~is_named))
+                left -= set(rows["doc_id"].filter(is_named))
+            # In an older table, an id that was erased before may be somebody else's.
+            left = {doc_id for doc_id in left if hash_of(doc_id) not in forgotten.rows}
+        is_out = forgotten.applies(tables[0], corpus.cells_of)
+        self._staying = tables[0].filter(~is_out, HAS_TEXT)["text_hash"]
+        if unknown := sorted(left):
+            raise InputError(
+                f"No document here has the id {some_of(unknown)}, so nothing was erased. Give the "
+                "`doc_id` that `topicmill export --ids` shows."
+            )
+
+    def gone(self, rows: pl.DataFrame) -> np.ndarray:
+        hashes, forgotten = rows["text_hash"], self._forgotten
+        # A source may number its rows anew. An id's older text that has moved was another's.
+        has_moved = hashes.is_in(self._staying.implode()) & hashes.is_unique()
+        has_moved &= ~among(hashes, forgotten.former_texts)
+        found = forgotten.applies(rows, self._corpus.cells_of) & ~has_moved.to_numpy()
+        found |= among(hashes, self._own_texts).to_numpy()
+        is_bare = pl.col("cells_hash") == NO_TEXT
+        bare = rows.with_row_index().filter(is_bare, _ID.is_in({i for i, _ in self.named}))
+        for place, doc_id, text in bare["index", "doc_id", "text_hash"].rows():
+            found[place] |= (doc_id, text) in self.named
+        return self._with_other_answers(rows, found)
+
+    def _enter(self, named: pl.DataFrame, others: pl.DataFrame) -> None:
+        forgotten, texts = self._forgotten, set(named["text_hash"])
+        self.named |= set(named["doc_id", "text_hash"].rows())
+        own_texts = texts - {NO_TEXT} - self._also_by_others(named, others)
+        self._own_texts |= own_texts
+        rows = self._whole(named)
+        derived = [row for row in rows if _is_derived(row)]
+        alike = self._whole(others.filter(_TEXT.is_in({row["text_hash"] for row in derived})))
+        taken = {mark: row["doc_id"] for row in alike for mark in marks_of(row).values()}
+        telling = self._telling_values(derived, others)
+        for row in rows:
+            doc_id, text, question = row["doc_id"], row["text_hash"], _question(row)
+            forgotten.rows.setdefault(hash_of(doc_id), set()).add(text)
+            is_anonymous = _is_derived(row) and telling.isdisjoint(_values(row))
+            if text in own_texts and (is_anonymous or len(row["text"]) >= _PERSONAL_LENGTH):
+                forgotten.texts.add(text)
+            if question and doc_id.endswith(f":{question}"):
+                forgotten.respondents.add(hash_of(doc_id.removesuffix(f":{question}")))
+            elif not _is_derived(row):
+                forgotten.ids.add(hash_of(doc_id))
+            elif marks := _own_marks(row, telling) - taken.keys():
+                forgotten.marks |= marks
+            else:
+                whole = marks_of(row)["both", doc_id[:16], *sorted(_values(row))]
+                twins = [other["doc_id"] for other in alike if whole in marks_of(other).values()]
+                raise InputError(
+                    f"Nothing was erased, since {doc_id} cannot be told from {len(twins):,} other "
+                    f"row(s) with the same text and cells: {some_of(twins)}. To erase them all, "
+                    "name them all. To erase one, give the source a column of ids, set "
+                    "ingest.id_column, and refresh."
+                )
+
+    def _also_by_others(self, named: pl.DataFrame, others: pl.DataFrame) -> set[int]:
+        """Of these rows' texts. Under an id that now has another text, one was only renumbered."""
+        has_text = _TEXT.is_in(named["text_hash"].implode())
+        found = set(others.filter(has_text)["text_hash"])
+        known = pl.concat([named["doc_id"], others["doc_id"]]).implode()
+        for rows in self._tables:
+            found.update(rows.filter(has_text, ~_ID.is_in(known))["text_hash"])
+        return found
+
+    def _telling_values(self, rows: list[Row], others: pl.DataFrame) -> set[str]:
+        """Their cells that no other row has. A plain number may be no more than a row's place."""
+        found = {value for row in rows for value in _values(row) if not value.isdecimal()}
+        for some in others.unique("cells_hash").iter_slices(50_000) if found else ():
+            values = self._corpus.cells_of(some).explode().struct.field("value")
+            found -= set(values.filter(values.is_in(found)))
+        return found
+
+    def _with_other_answers(self, rows: pl.DataFrame, chosen: np.ndarray) -> np.ndarray:
+        """A respondent's answers are one row of the source, and the cells of each hold them all."""
+        place, rows = ["source_file", "source_row"], rows.with_row_index()
+        answers = {_answers(row) for row in self._whole(rows.filter(chosen)) if _question(row)}
+        found = chosen.copy()
+        for row in self._whole(rows.join(rows.filter(chosen), place, "semi")) if answers else ():
+            found[row["index"]] |= _answers(row) in answers
+        return found
+
+    def _whole(self, rows: pl.DataFrame) -> list[Row]:
+        corpus = self._corpus
+        return rows.with_columns(
+            corpus.text_of(rows["text_hash"]), corpus.cells_of(rows)
+        ).to_dicts()
 
 
-def shards(path: Path, columns: list[str] | None = None) -> Iterator[pl.DataFrame]:
-    with pq.ParquetFile(path) as file:
-        for shard in range(file.num_row_groups):
-            yield pl.DataFrame(file.read_row_group(shard, columns))
+def as_rows(table: pl.DataFrame) -> pl.DataFrame:
+    """A table that knows documents by `doc_id` and `text_hash` alone, as a table of rows."""
+    return table.select(
+        *("doc_id", "text_hash"),
+        cells_hash=pl.lit(NO_TEXT, pl.UInt64),
+        source_file=pl.lit(None, pl.String),
+        source_row=pl.lit(None, pl.Int64),
+    )
 
 
-def identities(path: Path) -> pl.DataFrame | None:
-    """Each `doc_id` and `text_hash` of documents.parquet or arrivals.parquet, if it can be read."""
-    with suppress(OSError, pa.ArrowException, ValueError):
-        if "text_hash" in pq.read_schema(path).names:
-            return pl.concat(shards(path, ["doc_id", "text_hash"]))
-        parts = shards(path, ["doc_id", "text"])
-        return pl.concat(rows.select("doc_id", text_hashes(rows["text"])) for rows in parts)
-    return None
+def _own_marks(row: Row, telling: set[str]) -> set[int]:
+    """Those that a later row with the same text is unlikely to have, where there are any."""
+    by_id = ["id"] * telling.isdisjoint(_values(row))
+    return {
+        mark
+        for (kind, *parts), mark in marks_of(row).items()
+        if kind in ("all", "both", *by_id) or (kind == "one" and parts[0] in telling)
+    }
 
 
-def enter(
-    forgotten: Forgotten, ids: Sequence[str], known: Sequence[pl.DataFrame], by_text: bool
-) -> None:
-    """Add these ids. `known` has the rows of each set of results, the current one first."""
-    named = [rows.filter(pl.col("doc_id").is_in(ids)) for rows in known]
-    others = known[0].filter(~pl.col("doc_id").is_in(ids), ~forgotten.has_ids(known[0]["doc_id"]))
-    living, versions = set(others["text_hash"]), dict[str, set[int]]()
-    for rows in named:
-        earlier = set(versions)
-        for doc_id, text in rows.rows():
-            # An older text of the id that now has another id was never this document's.
-            if doc_id not in earlier or not (by_text or text in living):
-                versions.setdefault(doc_id, set()).add(text)
-    if unknown := [i for i in ids if i not in versions and hash_of(i) not in forgotten.rows]:
-        raise InputError(
-            f"No document here has the id {some_of(unknown)}, so nothing was erased. Give the "
-            "`doc_id` that `topicmill export --ids` shows."
-        )
-    for doc_id in ids:
-        key = hash_of(doc_id)
-        texts = forgotten.rows[key] = forgotten.rows.get(key, set()) | versions.get(doc_id, set())
-        forgotten.texts |= (texts if by_text else texts - living) - {hash_of("")}
-        forgotten.ids = forgotten.ids - {key} if by_text else forgotten.ids | {key}
+def _is_derived(row: Row) -> bool:
+    """A conversation's id, or a user's, may look like ours. But then a cell has it."""
+    given = {row["source_file"], *(value.strip() for value in _values(row))}
+    return bool(re.match(DERIVED_ID, row["doc_id"])) and row["doc_id"] not in given
 
 
-@dataclass(frozen=True)
-class Rule:
-    """`living` has the texts of the current rows that stay."""
-
-    forgotten: Forgotten
-    living: pl.Series
-
-    @classmethod
-    def of(cls, forgotten: Forgotten, current: pl.DataFrame) -> "Rule":
-        return cls(forgotten, current.filter(~forgotten.has_ids(current["doc_id"]))["text_hash"])
-
-    def applies(self, rows: pl.DataFrame) -> np.ndarray:
-        hashes = rows["text_hash"]
-        is_own = among(hashes, self.forgotten.former_texts) | ~hashes.is_in(self.living.implode())
-        by_id = self.forgotten.has_ids(rows["doc_id"]) & is_own
-        return (by_id | among(hashes, self.forgotten.texts)).to_numpy()
+def _values(row: Row) -> list[str]:
+    return [cell["value"] for cell in row["cells"] or () if cell["value"]]
 
 
-@dataclass(frozen=True)
-class Register:
-    """The rows of one set of results, by which its tables' `doc_id` and `doc_row` are read."""
+def _question(row: Row) -> str | None:
+    return next((c["value"] for c in (row["cells"] or ())[:1] if c["name"] == QUESTION), None)
 
-    rows: pl.DataFrame
-    gone: np.ndarray
 
-    @cached_property
-    def erased(self) -> pl.DataFrame:
-        return self.rows.filter(self.gone)
-
-    @cached_property
-    def new_rows(self) -> np.ndarray:
-        """Each row's number afterwards. An erased one gets that of the next copy of its text."""
-        numbers = np.cumsum(~self.gone) - 1
-        heirs = self.rows.with_columns(row=numbers).filter(~self.gone)
-        heirs = heirs.unique("text_hash", keep="first")
-        found = self.erased.join(heirs, "text_hash", "left", maintain_order="left")
-        numbers[self.gone] = found["row"].fill_null(-1).to_numpy()
-        return numbers
+def _answers(row: Row) -> tuple[Any, ...]:
+    values = (row["text"] if c["value"] is None else c["value"] for c in (row["cells"] or ())[1:])
+    return (row["source_file"], row["source_row"], *values)

@@ -1,12 +1,11 @@
 """Changes that are first written aside, and then made together, however often that is cut short."""
 
 import shutil
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from topicmill.core.atomic import replacing
-from topicmill.core.fingerprint import file_digest
-from topicmill.erasure.dvc_store import purge
 from topicmill.releases.publishing import seal
 from topicmill.store import stored
 from topicmill.store.paths import Workspace
@@ -19,19 +18,21 @@ class Staging:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._files, self._plan = workspace.erasure / "files", workspace.erasure / "plan.json"
-        # New objects for DVC's cache, each under its hash.
-        self.objects = workspace.erasure / "objects"
+        self._request = workspace.erasure / "request.json"
         self.deleted: list[Path] = []
 
-    @property
-    def is_ready(self) -> bool:
-        return self._plan.exists()
+    def asked(self) -> list[str]:
+        """The ids of an erasure that was cut short before it had changed anything."""
+        return stored.load(self._request)["ids"] if self._request.exists() else []
 
-    def begin(self) -> None:
-        self._workspace.erasure.mkdir(parents=True, exist_ok=True)
-        for path in self._workspace.erasure.iterdir():
-            remove(path)
-        self.objects.mkdir()
+    def begin(self, ids: Sequence[str]) -> None:
+        # Never a folder without the request, or finishing would erase nothing and say it had.
+        folder = self._workspace.erasure
+        if not folder.exists():
+            stored.store(folder.with_suffix(".new") / self._request.name, {"ids": [*ids]})
+            folder.with_suffix(".new").rename(folder)
+        stored.store(self._request, {"ids": [*ids]})
+        remove(self._files)
 
     def place(self, path: Path) -> Path:
         """Where to write what will replace this file."""
@@ -49,23 +50,20 @@ class Staging:
         staged = (self._files / folder.relative_to(self._workspace.root)).rglob("*")
         return [self._workspace.root / p.relative_to(self._files) for p in staged if p.is_file()]
 
-    def keep_object(self, path: Path) -> str:
-        md5 = file_digest(path)
-        path.replace(self.objects / md5)
-        return md5
-
-    def declare_ready(self, clean_objects: set[str]) -> None:
-        """`clean_objects` are those in DVC's cache that may stay."""
+    def declare_ready(self) -> None:
         root = self._workspace.root
         for path in self.replaced(self._workspace.releases):
             seal(self.place(path))
-        deleted = [path.relative_to(root).as_posix() for path in self.deleted]
-        stored.store(self._plan, {"deleted": deleted, "clean": sorted(clean_objects)})
+        deleted, self.deleted = [path.relative_to(root).as_posix() for path in self.deleted], []
+        stored.store(self._plan, {"deleted": deleted})
 
-    def commit(self) -> list[str]:
-        """Each step can be repeated. Returns what DVC keeps out of our reach."""
+    def commit(self) -> None:
+        """Make the changes, if they are ready. Each step can be repeated."""
+        if not self._plan.exists():
+            return
         root, plan = self._workspace.root, stored.load(self._plan)
-        unreached = purge(self._workspace, set(plan["clean"]), self.objects)
+        # A derived id may be another row's afterwards.
+        self._request.unlink(missing_ok=True)
         # A release is out of step with its manifest for as few renames as can be.
         for path in sorted(
             self.replaced(root), key=lambda p: (p.parts[:-1], p.name == MANIFEST.name)
@@ -74,7 +72,6 @@ class Staging:
         for place in plan["deleted"]:
             remove(root / place)
         self._plan.unlink()
-        return unreached
 
     def end(self) -> None:
         shutil.rmtree(self._workspace.erasure)

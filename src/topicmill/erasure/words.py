@@ -2,7 +2,9 @@
 
 import secrets
 import unicodedata
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from functools import cache
+from itertools import pairwise
 
 import polars as pl
 import regex
@@ -10,68 +12,87 @@ import regex
 from topicmill.text.masking import MASK
 from topicmill.text.words import WordRules
 
-_WORD = r"[\p{L}\p{N}\p{M}]+"
-_UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]")
+_WORD, _BETWEEN = r"[\p{L}\p{N}\p{M}]+", r"[^\p{L}\p{N}\p{M}]*"
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]"
 # Such a word says nothing of anybody, and in our own sentences it is a count or a topic's id.
 _SLIGHT = regex.compile(r"\d{1,4}|[a-z]{1,2}")
 _SHORTEST_ID = 4
+# A quotation may be masked, cut short or mended, so only this share of its pairs of words match.
+_QUOTED_SHARE, _SHORTEST_QUOTATION, _WORDS_SOUGHT = 0.7, 4, 30
 _GAP = MASK * 3
 
 
 def only_in(
-    erased: pl.DataFrame,
-    terms: Iterable[str],
-    others: Iterable[pl.DataFrame],
-    rules: Sequence[WordRules],
+    erased: pl.Series, terms: set[str], others: Iterable[pl.Series], rules: Sequence[WordRules]
 ) -> set[str]:
-    """Both are rows of documents.parquet. `terms` are those that models kept of the erased."""
+    """The words of some texts and `terms` that the other texts lack."""
     found = _words(erased, rules) | {part for term in terms for part in term.split(" ")}
-    for rows in others:
+    for texts in others if found else ():
         # A lemma need not be spelt anywhere in its text.
-        if found and not any(each.lemmas for each in rules):
-            rows = rows.filter(_all_said(rows).str.contains_any(list(found)))
-        found -= _words(rows, rules)
+        if not any(each.lemmas for each in rules):
+            texts = texts.filter(_folded(texts).str.contains_any([*found] or ["\0"]))
+        found -= _words(texts, rules)
     return found
 
 
-def _all_said(rows: pl.DataFrame) -> pl.Series:
-    parts = [pl.col("doc_id", "text", "label", "group", "source_file")]
-    if "cells" in rows.columns:
-        values = pl.col("cells").list.eval(pl.element().struct.field("value"))
-        parts.append(values.list.join(" "))
-    said = pl.concat_str(parts, separator=" ", ignore_nulls=True)
-    return rows.select(said.str.normalize("NFKC").str.to_lowercase()).to_series()
+def _folded(texts: pl.Series) -> pl.Series:
+    return texts.str.normalize("NFKC").str.to_lowercase()
 
 
-def _words(rows: pl.DataFrame, rules: Sequence[WordRules]) -> set[str]:
-    if rows.is_empty():
+def _words(texts: pl.Series, rules: Sequence[WordRules]) -> set[str]:
+    if (texts := texts.drop_nulls()).is_empty():
         return set()
-    words = set(_all_said(rows).str.extract_all(_WORD).explode().drop_nulls().unique())
-    terms = (term for each in rules for term in each.find(rows["text"]).terms)
+    words = set(_folded(texts).str.extract_all(_WORD).explode().drop_nulls().unique())
+    terms = (term for each in rules for term in each.find(texts).terms)
     return words.union(*(term.split(" ") for term in terms))
 
 
-class Eraser:
-    """`met` gathers the words that were found."""
+def _spelt(text: str) -> list[str]:
+    return regex.findall(f"{_UNSPACED}|{_WORD}", unicodedata.normalize("NFKC", text).lower())
 
-    def __init__(self, words: Collection[str], ids: Collection[str] = ()) -> None:
+
+class Eraser:
+    """Of these `words` and `ids`, and of quotations from `texts` that the `others` do not have."""
+
+    def __init__(
+        self,
+        words: Collection[str],
+        ids: Collection[str] = (),
+        texts: Iterable[str] = (),
+        others: Callable[[], Iterator[pl.Series]] = lambda: iter(()),
+    ) -> None:
         # A model knows a term by its place, so each needs a stand-in that no other term has.
         self._stand_ins = {word: MASK + secrets.token_hex(5) for word in words}
         self._in_prose = {word for word in words if not _SLIGHT.fullmatch(word)}
         self._whole = regex.compile(
             r"(?<![\w-])\L<ids>(?![\w-])|\L<unspaced>",
             ids=[doc_id for doc_id in ids if len(doc_id) >= _SHORTEST_ID] or ["\0"],
-            unspaced=[word for word in words if _UNSPACED.match(word)] or ["\0"],
+            unspaced=[word for word in words if regex.match(_UNSPACED, word)] or ["\0"],
         )
-        self.met: set[str] = set()
+        self._pairs, self._others = [set(pairwise(_spelt(text))) for text in texts], others
+        self._is_said = cache(self._search)
 
     def term(self, term: str) -> str:
-        parts = term.split(" ")
-        self.met.update(part for part in parts if part in self._stand_ins)
-        return " ".join(self._stand_ins.get(part, part) for part in parts)
+        return " ".join(self._stand_ins.get(part, part) for part in term.split(" "))
 
     def prose(self, text: str) -> str:
+        if len(_spelt(text)) >= _SHORTEST_QUOTATION and self.is_quotation(text):
+            return _GAP
         return regex.sub(_WORD, self._word, self._whole.sub(_GAP, text))
+
+    def is_quotation(self, text: str) -> bool:
+        words = _spelt(text)
+        # The words on the two sides of a mask were no neighbours.
+        if not (pairs := {pair for part in text.split(MASK) for pair in pairwise(_spelt(part))}):
+            return any(word in self._in_prose for word in words)
+        is_like = any(len(pairs & own) >= _QUOTED_SHARE * len(pairs) for own in self._pairs)
+        has_own_word = not self._in_prose.isdisjoint(words)
+        return is_like and (has_own_word or not self._is_said(text))
+
+    def _search(self, text: str) -> bool:
+        parts = (_BETWEEN.join(_spelt(part)[:_WORDS_SOUGHT]) for part in text.split(MASK)[:3])
+        pattern = "(?s)" + ".*".join(parts)
+        return any(_folded(texts).str.contains(pattern).any() for texts in self._others())
 
     def _word(self, match: regex.Match[str]) -> str:
         word = unicodedata.normalize("NFKC", match[0]).lower()

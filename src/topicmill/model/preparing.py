@@ -20,6 +20,7 @@ from topicmill.settings.params import Params
 from topicmill.text.checks import language_warning
 from topicmill.text.mix import describe_mix, language_mix
 from topicmill.text.preprocessor import Preprocessor
+from topicmill.text.quotes import unquoted
 from topicmill.text.vocabulary import Earlier
 
 WITNESSES = schema(
@@ -157,7 +158,7 @@ def _describe(corpus: Corpus, preprocessor: Preprocessor, languages: list[str]) 
     elif len(languages) > 1 and mix:
         logger.info("The texts are %s.", describe_mix(mix))
     for line in preprocessor.boilerplate.describe() if preprocessor.boilerplate else []:
-        logger.info("Left out: %s.", line)
+        logger.info("Left out: %s.", unquoted(line))  # `topicmill preview` quotes it.
 
 
 def _empty() -> InputError:

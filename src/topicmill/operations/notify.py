@@ -9,7 +9,7 @@ from typing import Any
 from topicmill.errors import InputError
 from topicmill.settings.params import load_params
 from topicmill.store import stored
-from topicmill.store.paths import Workspace
+from topicmill.store.paths import OUTBOX, Workspace
 from topicmill.text.masking import Masker, mask, masker
 
 # The URLs hold passwords and tokens, so they have no place in params.yaml, a file or a log.
@@ -31,7 +31,7 @@ class Outbox:
     """Use it under the workspace's lock."""
 
     def __init__(self, workspace: Workspace) -> None:
-        self._workspace, self._path = workspace, workspace.state / "outbox.json"
+        self._workspace, self._path = workspace, OUTBOX.path(workspace)
         saved: dict[str, Any] = {"keys": [], "waiting": {}}
         # Without it, a message may come twice. That is no reason to send none.
         with suppress(FileNotFoundError, InputError):

@@ -9,6 +9,7 @@ import polars as pl
 import pyarrow as pa
 
 from topicmill.model.corpus import HAS_TEXT, Corpus
+from topicmill.store.paths import Holds
 from topicmill.store.tables import declare
 
 FILES = declare(
@@ -23,6 +24,7 @@ FILES = declare(
     known_words=pa.float64(),
     ending=pa.string(),
     accepted=pa.bool_(),
+    holds=Holds(ours=("digest", "ending"), ids=("file",)),
     nullable=("digest", "words", "known_words", "ending"),
 )
 

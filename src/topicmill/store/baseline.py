@@ -30,7 +30,7 @@ from topicmill.store.schemas import ARRIVALS, TOPICS
 if TYPE_CHECKING:
     from topicmill.model.model import Past
 
-_START = "start.json"
+_START = paths.BASELINE_START.name
 # If the working copy has the release's own, the stages that made them need not run again.
 _TRAINED = (paths.PLAN, paths.ECRTM_MODEL, paths.ICA_MODEL)
 

@@ -61,7 +61,9 @@ def ingest(workspace: Workspace, params: Params) -> None:
         return SourceReader(params.ingest, workspace.root, listed=listed, cache=workspace.cache)
 
     reader, last = new_reader(), _last_time(store, note, recipe)
-    if (rows := resume(reader, *last, read) if last else None) is None:
+    rows = resume(reader, *last, read) if last else None
+    # Rows that are alike are numbered with the erased among them, which only a full read sees.
+    if rows is None or forgotten.alike(rows).height:
         rows = read(reader := new_reader() if last else reader)
     if not is_remote(params.ingest.source):  # Copies were checked when they were fetched.
         _require_unchanged(source_root(params.ingest.source, workspace.root), listed, workspace)

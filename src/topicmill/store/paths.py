@@ -18,12 +18,33 @@ class Folder(Protocol):
 
 
 @dataclass(frozen=True)
+class Holds:
+    """What a table's columns, or a JSON file's keys at any depth, hold. `forget` goes by this.
+
+    Any text that is not listed counts as users' prose. `doc_id`, `doc_row`, `text_hash` and `key`
+    mean the same in every file: the document, text or passage that a row is about.
+    """
+
+    # Our own words, settings and digests, which stay as they are.
+    ours: tuple[str, ...] = ()
+    # Of the vocabulary. Each keeps its place, and stays unlike the others.
+    terms: tuple[str, ...] = ()
+    # A column of documents' ids, or a mapping from them.
+    ids: tuple[str, ...] = ()
+    # A mapping to lists of quotations.
+    examples: tuple[str, ...] = ()
+    # A mapping to what can be asked for again, so that an entry is dropped whole.
+    answers: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class File:
     """A file or folder, by its place in a workspace. `role` and `options` are for dvc.yaml."""
 
     place: str
     role: str = field(default="outs", kw_only=True)
     options: Mapping[str, object] | None = field(default=None, kw_only=True, compare=False)
+    holds: Holds = field(default=Holds(), kw_only=True, compare=False)
 
     @property
     def name(self) -> str:
@@ -38,31 +59,67 @@ PARAMS = File("params.yaml")
 GRAPH = File("dvc.yaml")
 LOCK = File("dvc.lock")
 TOPIC_NAMES = File("topic_names.yaml")
-CURATION = File("curation.yaml")
+_EDITS = Holds(ours=("merge", "hide", "split"), ids=("corrections",), examples=("track",))
+CURATION = File("curation.yaml", holds=_EDITS)
 FORGOTTEN = File("forgotten.json")
 
 STORE = "data/store"
 # It names the table of rows in the store that these results were made from.
-CORPUS_MANIFEST = File("data/processed/corpus.json")
-PLAN = File("models/plan.json")
-RECIPE = File("models/recipe.json")
-PREPROCESSOR = File("models/preprocessor.json")
-SENTENCE_MODEL = File("models/sentence_model.json")
+CORPUS_MANIFEST = File("data/processed/corpus.json", holds=Holds(ours=("rows",), terms=("terms",)))
+PLAN = File("models/plan.json", holds=Holds(ours=("ecrtm", "ica", "due"), examples=("track",)))
+RECIPE = File(
+    "models/recipe.json",
+    holds=Holds(ours=("preprocess", "embed", "train_ecrtm", "train_ica", "vectors")),
+)
+PREPROCESSOR = File(
+    "models/preprocessor.json", holds=Holds(ours=("rules",), terms=("vocabulary", "phrases"))
+)
+SENTENCE_MODEL = File(
+    "models/sentence_model.json",
+    holds=Holds(ours=("name", "revision", "prefix", "source")),
+)
 ECRTM_MODEL = File("models/ecrtm.npz")
 ICA_MODEL = File("models/ica.npz")
-LINEAGES = {model: File(f"models/{model}_lineage.json") for model in ("ecrtm", "ica")}
-MEASURES = File("models/measures.json")
+LINEAGES = {
+    model: File(f"models/{model}_lineage.json", holds=Holds(ours=("kind", "self_check")))
+    for model in ("ecrtm", "ica")
+}
+MEASURES = File("models/measures.json", holds=Holds(ours=("settings",)))
 GUIDES = File("models/guides.npz")
-GUIDED_IDS = File("models/guided_ids.json")
-CURATED = File("data/processed/curation.json")
-CHANGES = File("data/processed/changes.json")
+GUIDED_IDS = File("models/guided_ids.json", holds=Holds(ours=("wanted",)))
+CURATED = File("data/processed/curation.json", holds=_EDITS)
+CHANGES = File(
+    "data/processed/changes.json",
+    holds=Holds(
+        ours=(
+            "since",
+            "release",
+            "kind",
+            "basis",
+            "cause",
+            "action",
+            "trigger",
+            "period",
+            "period_unit",
+        ),
+        terms=("terms",),
+    ),
+)
 SUGGESTIONS = File("data/processed/suggestions.json")
 METRICS = File("reports/metrics.json", role="metrics")
 REPORT = File("reports/index.html")
 # A language model's answers outlast a run, and a release needs them to be reproduced.
-ANSWERS = File("baseline/answers.json", options={"persist": True})
+ANSWERS = File(
+    "baseline/answers.json", options={"persist": True}, holds=Holds(answers=("answers",))
+)
 BASELINE = File("baseline/release", options={"persist": True})
-BASELINE_INPUTS = File("baseline/inputs.json", options={"persist": True})
+BASELINE_INPUTS = File(
+    "baseline/inputs.json", options={"persist": True}, holds=Holds(ours=("inputs",))
+)
+BASELINE_START = File(
+    f"{BASELINE.place}/start.json", holds=Holds(ours=("since", "edit_keys"), terms=("terms",))
+)
+OUTBOX = File(".topicmill/state/outbox.json", holds=Holds(ours=("keys", "notify_type")))
 
 # Through these, stages depend on what lies outside the workspace.
 SURVEY = File("data/interim/survey")

@@ -10,10 +10,18 @@ from topicmill.core.fingerprint import file_digest
 from topicmill.core.formats import require_known_version
 from topicmill.errors import InputError
 from topicmill.store import stored
-from topicmill.store.paths import CHANGES, File, Workspace
+from topicmill.store.paths import CHANGES, File, Holds, Workspace
 from topicmill.store.schemas import HISTORY
 
-MANIFEST = File("manifest.json")
+MANIFEST = File(
+    "manifest.json",
+    holds=Holds(
+        ours=(
+            *("release", "previous", "changes_first_in", "created", "erased", "name", "inputs"),
+            *("settings", "sentence_model", "source_md5", "versions", "machine", "sha256"),
+        )
+    ),
+)
 LEDGER = File("releases/ledger.json")
 
 _MANIFEST_KEYS = {"format_version", "release", "previous", "created", "measures", "gate", "sha256"}

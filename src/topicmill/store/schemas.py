@@ -2,9 +2,11 @@
 
 import pyarrow as pa
 
+from topicmill.store.paths import Holds
 from topicmill.store.tables import declare
 
 _FLOATS, _NUMBERS = pa.list_(pa.float32()), pa.list_(pa.int32())
+_WITH_TERMS = Holds(ours=("model", "reader"), terms=("term", "terms", "negative_terms"))
 _PASSAGE = pa.struct(
     [(name, pa.int32()) for name in ("start", "end", "length", "topic_id", "found_id")]
     + [(name, pa.float32()) for name in ("weight", "confidence", "found_confidence")]
@@ -80,7 +82,11 @@ CHOSEN = declare(
     learns=pa.bool_(),
 )
 WORD_VECTORS = declare(
-    "models/word_vectors", term=pa.string(), vector=pa.list_(pa.float32()), pretrained=pa.bool_()
+    "models/word_vectors",
+    term=pa.string(),
+    vector=pa.list_(pa.float32()),
+    pretrained=pa.bool_(),
+    holds=_WITH_TERMS,
 )
 
 # Row i of a model's `components_` is the topic in row i here.
@@ -104,6 +110,7 @@ WITNESSES = declare(
     topic_id=pa.int64(),
     sure=pa.bool_(),
     anchor=pa.bool_(),
+    holds=_WITH_TERMS,
     nullable=("vector", "reader", "topic_id"),
 )
 
@@ -123,6 +130,7 @@ CORRECTED = declare(
     doc_id=pa.string(),
     topic_id=pa.int64(),
     **{name: kind for name, kind in _PASSAGE_COPY.items() if name != "age"},
+    holds=_WITH_TERMS,
     nullable=("key", "terms", "vector", "reader"),
 )
 
@@ -146,6 +154,7 @@ DESCRIPTIONS = declare(
     support=_FLOATS,
     name=pa.string(),
     summary=pa.string(),
+    holds=_WITH_TERMS,
     nullable=("phrases", "support", "summary"),
 )
 
@@ -159,6 +168,7 @@ ASSIGNMENTS = declare(
     unknown_words=pa.int64(),
     confidence=pa.float32(),
     sure=pa.bool_(),
+    holds=Holds(ours=("status",)),
     nullable=("topic_id", "weight", "topic_name", "confidence"),
 )
 
@@ -178,6 +188,7 @@ TOPICS = declare(
     heading=pa.string(),
     hidden=pa.bool_(),
     tracked=pa.bool_(),
+    holds=_WITH_TERMS,
     nullable=("sure_documents", "summary", "heading"),
 )
 
@@ -188,6 +199,7 @@ DOCUMENT_TOPICS = declare(
     topic_id=pa.int64(),
     weight=pa.float32(),
     doc_row=pa.int64(),
+    holds=Holds(ours=("model",)),
 )
 
 # A null `topic_id` is Other.
@@ -202,6 +214,7 @@ TOPIC_COUNTS = declare(
     group=pa.string(),
     documents=pa.int64(),
     weight=pa.float64(),
+    holds=Holds(ours=("period_unit",)),
     nullable=("topic_id", "heading", "period", "period_unit", "group"),
 )
 
@@ -217,6 +230,7 @@ ARRIVALS = declare(
     topic_id=pa.int64(),
     terms=pa.list_(pa.string()),
     sure=pa.bool_(),
+    holds=_WITH_TERMS,
     nullable=("topic_id", "terms"),
 )
 
@@ -234,6 +248,7 @@ DISTRIBUTIONS = declare(
     has_variance=pa.bool_(),
     energy_statistic=pa.float64(),
     energy_p_value=pa.float64(),
+    holds=Holds(ours=("family", "parameters")),
     nullable=("tail_index", "energy_statistic", "energy_p_value"),
 )
 
@@ -254,6 +269,7 @@ HISTORY = declare(
     stages=pa.list_(pa.string()),
     stage_seconds=pa.list_(pa.float64()),
     recovery=pa.string(),
+    holds=Holds(ours=("outcome", "release", "stages")),
     nullable=(
         *("seconds", "reason", "release", "documents", "unreadable"),
         *("npmi", "held_out_fit", "diversity", "alerts", "recovery"),

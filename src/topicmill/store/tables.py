@@ -16,7 +16,7 @@ import pyarrow.parquet as pq
 from topicmill.core.atomic import replacing
 from topicmill.core.formats import FORMAT_VERSION, require_known_version
 from topicmill.errors import InputError
-from topicmill.store.paths import File, Folder
+from topicmill.store.paths import File, Folder, Holds
 
 _VERSION_KEY = b"topicmill.format_version"
 
@@ -62,7 +62,7 @@ class Table(File):
     schema: pa.Schema = field(compare=False)
 
     def named(self, place: str) -> "Table":
-        return Table(f"{place}.parquet", self.schema)
+        return Table(f"{place}.parquet", self.schema, holds=self.holds)
 
     def empty(self) -> pl.DataFrame:
         return pl.DataFrame(self.schema.empty_table())
@@ -152,6 +152,8 @@ class Table(File):
         return pl.DataFrame(table.take(rows - np.cumsum(sizes * ~is_read)[groups]))
 
 
-def declare(place: str, /, nullable: tuple[str, ...] = (), **columns: pa.DataType) -> Table:
+def declare(
+    place: str, /, nullable: tuple[str, ...] = (), holds: Holds = File.holds, **columns: pa.DataType
+) -> Table:
     fields = [pa.field(column, kind, column in nullable) for column, kind in columns.items()]
-    return Table(f"{place}.parquet", pa.schema(fields))
+    return Table(f"{place}.parquet", pa.schema(fields), holds=holds)
