@@ -37,6 +37,7 @@ from topicmill.store.parts import find_corpus
 from topicmill.store.paths import REPORT, Workspace
 from topicmill.store.release import current_release, kept_releases
 from topicmill.store.schemas import ARRIVALS, ASSIGNMENTS, DOCUMENT_TOPICS, TOPICS
+from topicmill.tasks import survey
 from topicmill.text.quotes import unquoted
 
 WORD, CELL, ID = "quetzalwick", "Oberzwiesel", "ticket-4711"
@@ -215,6 +216,15 @@ def test_a_plain_run_keeps_its_topics(workspace, without_reports):
     assert traces(workspace) == set()
 
 
+@pytest.fixture(autouse=True)
+def code_read_once(monkeypatch, known={}):  # noqa: B006
+    """Each new workspace would read all our code."""
+    read = survey.code_fingerprints
+    monkeypatch.setattr(
+        survey, "code_fingerprints", lambda w: known.update(known or read(w)) or known
+    )
+
+
 class Inbox:
     """A workspace that only reads its source."""
 
@@ -259,7 +269,7 @@ def test_others_who_wrote_the_same_sentence_stay(tmp_path, setting):
 
     assert inbox.read(b=customers("later")) == [*others, "later"]
     resumed = inbox.ids
-    shutil.rmtree(inbox.workspace.cache)
+    (inbox.workspace.cache / "ingest.json").unlink()
     inbox.read()
     assert inbox.ids == resumed and resumed[:-1] == ids
     # In another place and with another cell, it is still known. Whoever took its place is not.
@@ -349,7 +359,7 @@ def test_the_stages_put_users_words_in_quotation_marks(tmp_path, caplog):
         for n, row in enumerate(planted_rows(60))
     ]
     rows[0]["theme"], rows[1]["theme"] = ID, ID.upper()
-    inbox = Inbox(tmp_path, rows, *QUICK, "ingest.date_column=day")
+    inbox = Inbox(tmp_path, rows, *QUICK, "ingest.date_column=day", "preprocess.boilerplate=true")
     run_in_process(inbox.workspace.root, ["preprocess"])
     assert "Left out: footer" in caplog.text and WORD not in caplog.text
     assert CELL in caplog.text and ID in caplog.text

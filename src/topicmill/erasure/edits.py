@@ -18,7 +18,9 @@ def without_edits(path: Path, ids: Collection[str], eraser: Eraser) -> tuple[byt
     raw = path.read_bytes()
     encoding = {BOM_UTF16_LE: "utf-16-le", BOM_UTF16_BE: "utf-16-be"}.get(raw[:2], "utf-8")
     try:
-        text = raw.decode(encoding)
+        whole = raw.decode(encoding)
+        text = whole.removeprefix("\ufeff")  # The parser does not count it.
+        mark = whole.removesuffix(text)
         spans = sorted(set(_spans(YAML(typ="base").compose(text), ids, eraser)), reverse=True)
         for start, end, is_in_brackets in spans:
             text = _cut(text, start, end, is_in_brackets)
@@ -28,7 +30,7 @@ def without_edits(path: Path, ids: Collection[str], eraser: Eraser) -> tuple[byt
             f"Nothing was erased, since {path.name} cannot be edited. Mend it, or take out the "
             "documents' examples and corrections yourself."
         ) from error
-    return text.encode(encoding), len(spans)
+    return (mark + text).encode(encoding), len(spans)
 
 
 def _spans(root: Any, ids: Collection[str], eraser: Eraser) -> Iterator[tuple[int, int, bool]]:

@@ -65,7 +65,9 @@ def forget(workspace: Workspace, ids: Sequence[str]) -> str:
         _renew_reports(workspace, params, staging)
         if workspace.operations.exists():
             show_operations(workspace)
-        remove(workspace.cache)
+        # The outlines of our own code take seconds to make.
+        for path in {*workspace.cache.glob("*")} - {workspace.cache / "code.json"}:
+            remove(path)
         staging.end()
     return "\n".join(
         [
