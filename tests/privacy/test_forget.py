@@ -359,7 +359,9 @@ def test_the_stages_put_users_words_in_quotation_marks(tmp_path, caplog):
         for n, row in enumerate(planted_rows(60))
     ]
     rows[0]["theme"], rows[1]["theme"] = ID, ID.upper()
-    inbox = Inbox(tmp_path, rows, *QUICK, "ingest.date_column=day", "preprocess.boilerplate=true")
+    inbox = Inbox(
+        tmp_path, rows, *QUICK, "ingest.date_column=day", "preprocess.drop_boilerplate=true"
+    )
     run_in_process(inbox.workspace.root, ["preprocess"])
     assert "Left out: footer" in caplog.text and WORD not in caplog.text
     assert CELL in caplog.text and ID in caplog.text

@@ -55,8 +55,8 @@ def forget(workspace: Workspace, ids: Sequence[str]) -> str:
         staging, params = Staging(workspace), load_params(workspace.params)
         if not (ids or workspace.erasure.exists()):
             raise InputError("Name the documents to erase with --id. No erasure is unfinished.")
-        staging.commit()
         migrate(workspace)
+        staging.commit()
         erasure = _Erasure(workspace, params, [*staging.asked(), *ids])
         told = erasure.write_aside(staging)
         staging.commit()
@@ -99,7 +99,9 @@ class _Erasure:
         ]
         listed = [rows for rows in map(documents_in, self._copies) if rows is not None]
         listed = [pl.concat([as_rows(ARRIVALS.empty()), *listed]).unique(maintain_order=True)]
-        self._choice = Choice(ids, [*self._tables.values(), *listed], self._corpus, self._forgotten)
+        has_ids = bool(params.ingest.id_column or params.ingest.conversation_column)
+        tables = [*self._tables.values(), *listed]
+        self._choice = Choice(ids, tables, self._corpus, self._forgotten, has_ids)
         self._gone = {name: self._choice.gone(rows) for name, rows in self._tables.items()}
         erased, self._living = (self._all_rows(gone) for gone in (True, False))
         also = listed[0].filter(self._choice.gone(listed[0]))

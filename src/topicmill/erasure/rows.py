@@ -12,7 +12,7 @@ from topicmill.model.corpus import HAS_TEXT, Corpus
 from topicmill.releases.gate import some_of
 from topicmill.sources.reader import DERIVED_ID
 from topicmill.sources.surveys import QUESTION
-from topicmill.store.forgotten import Forgotten, among, hash_of, marks_of
+from topicmill.store.forgotten import Forgotten, among, hash_of, marks_of, other_cells
 from topicmill.text.identity import NO_TEXT
 
 Row = dict[str, Any]
@@ -26,7 +26,7 @@ class Choice:
     """Enters the rows with these ids in `forgotten`, and finds them in any table of rows.
 
     An id means the row that has it in the first of the `tables` with that id. The `corpus` has
-    their texts and cells.
+    their texts and cells. `has_ids` is whether the settings name a column of them.
     """
 
     def __init__(
@@ -35,8 +35,10 @@ class Choice:
         tables: Sequence[pl.DataFrame],
         corpus: Corpus,
         forgotten: Forgotten,
+        has_ids: bool,
     ) -> None:
         self._tables, self._corpus, self._forgotten = tables, corpus, forgotten
+        self._has_ids = has_ids
         # The ids and texts of the named rows, and the texts that nobody else wrote.
         self.named: set[tuple[str, int]] = set()
         self._own_texts: set[int] = set()
@@ -63,10 +65,10 @@ class Choice:
         has_moved &= ~among(hashes, forgotten.former_texts)
         found = forgotten.applies(rows, self._corpus.cells_of) & ~has_moved.to_numpy()
         found |= among(hashes, self._own_texts).to_numpy()
-        is_bare = pl.col("cells_hash") == NO_TEXT
-        bare = rows.with_row_index().filter(is_bare, _ID.is_in({i for i, _ in self.named}))
-        for place, doc_id, text in bare["index", "doc_id", "text_hash"].rows():
-            found[place] |= (doc_id, text) in self.named
+        same_ids = rows.with_row_index().filter(_ID.is_in({i for i, _ in self.named}))
+        for row in self._whole(same_ids):  # Without cells, there is no more to go by.
+            is_named = (row["doc_id"], row["text_hash"]) in self.named
+            found[row["index"]] |= is_named and not other_cells(row)
         return self._with_other_answers(rows, found)
 
     def _enter(self, named: pl.DataFrame, others: pl.DataFrame) -> None:
@@ -75,24 +77,24 @@ class Choice:
         own_texts = texts - {NO_TEXT} - self._also_by_others(named, others)
         self._own_texts |= own_texts
         rows = self._whole(named)
-        derived = [row for row in rows if _is_derived(row)]
+        derived = [row for row in rows if self._is_derived(row)]
         alike = self._whole(others.filter(_TEXT.is_in({row["text_hash"] for row in derived})))
         taken = {mark: row["doc_id"] for row in alike for mark in marks_of(row).values()}
         telling = self._telling_values(derived, others)
         for row in rows:
             doc_id, text, question = row["doc_id"], row["text_hash"], _question(row)
             forgotten.rows.setdefault(hash_of(doc_id), set()).add(text)
-            is_anonymous = _is_derived(row) and telling.isdisjoint(_values(row))
+            is_anonymous = self._is_derived(row) and telling.isdisjoint(other_cells(row))
             if text in own_texts and (is_anonymous or len(row["text"]) >= _PERSONAL_LENGTH):
                 forgotten.texts.add(text)
             if question and doc_id.endswith(f":{question}"):
                 forgotten.respondents.add(hash_of(doc_id.removesuffix(f":{question}")))
-            elif not _is_derived(row):
+            elif not self._is_derived(row):
                 forgotten.ids.add(hash_of(doc_id))
             elif marks := _own_marks(row, telling) - taken.keys():
                 forgotten.marks |= marks
             else:
-                whole = marks_of(row)["both", doc_id[:16], *sorted(_values(row))]
+                whole = marks_of(row)["both", doc_id[:16], *other_cells(row)]
                 twins = [other["doc_id"] for other in alike if whole in marks_of(other).values()]
                 raise InputError(
                     f"Nothing was erased, since {doc_id} cannot be told from {len(twins):,} other "
@@ -100,6 +102,12 @@ class Choice:
                     "name them all. To erase one, give the source a column of ids, set "
                     "ingest.id_column, and refresh."
                 )
+
+    def _is_derived(self, row: Row) -> bool:
+        """A conversation's id, or a user's, may look like ours. But then a cell has it."""
+        given = [(cell["value"] or "").strip() for cell in row["cells"] or () if self._has_ids]
+        is_like = re.match(DERIVED_ID, row["doc_id"])
+        return bool(is_like) and row["doc_id"] not in (row["source_file"], *given)
 
     def _also_by_others(self, named: pl.DataFrame, others: pl.DataFrame) -> set[int]:
         """Of these rows' texts. Under an id that now has another text, one was only renumbered."""
@@ -112,7 +120,7 @@ class Choice:
 
     def _telling_values(self, rows: list[Row], others: pl.DataFrame) -> set[str]:
         """Their cells that no other row has. A plain number may be no more than a row's place."""
-        found = {value for row in rows for value in _values(row) if not value.isdecimal()}
+        found = {value for row in rows for value in other_cells(row) if not value.isdecimal()}
         for some in others.unique("cells_hash").iter_slices(50_000) if found else ():
             values = self._corpus.cells_of(some).explode().struct.field("value")
             found -= set(values.filter(values.is_in(found)))
@@ -146,22 +154,12 @@ def as_rows(table: pl.DataFrame) -> pl.DataFrame:
 
 def _own_marks(row: Row, telling: set[str]) -> set[int]:
     """Those that a later row with the same text is unlikely to have, where there are any."""
-    by_id = ["id"] * telling.isdisjoint(_values(row))
+    by_id = ["id"] * telling.isdisjoint(other_cells(row))
     return {
         mark
         for (kind, *parts), mark in marks_of(row).items()
         if kind in ("all", "both", *by_id) or (kind == "one" and parts[0] in telling)
     }
-
-
-def _is_derived(row: Row) -> bool:
-    """A conversation's id, or a user's, may look like ours. But then a cell has it."""
-    given = {row["source_file"], *(value.strip() for value in _values(row))}
-    return bool(re.match(DERIVED_ID, row["doc_id"])) and row["doc_id"] not in given
-
-
-def _values(row: Row) -> list[str]:
-    return [cell["value"] for cell in row["cells"] or () if cell["value"]]
 
 
 def _question(row: Row) -> str | None:

@@ -16,6 +16,7 @@ from topicmill.store import stored
 from topicmill.text.identity import text_hashes
 
 _SETS = ("ids", "texts", "respondents", "marks")
+_ROLES = ("doc_id", "label", "date", "group")
 _IS_DERIVED = pl.col("doc_id").str.contains(DERIVED_ID)
 
 
@@ -76,7 +77,7 @@ class Forgotten:
 
     def without(self, batch: pa.Table) -> tuple[pa.Table, int]:
         """A batch of documents without these rows, and how many had a text not seen before."""
-        rows = pl.DataFrame(batch.select(["doc_id", "text", "cells"]))
+        rows = pl.DataFrame(batch.select([*_ROLES, "text", "cells"]))
         rows = rows.with_columns(text_hashes(rows["text"]))
         is_out = self.applies(rows, lambda some: some["cells"])
         unseen = ~among(rows["text_hash"].filter(is_out), self.former_texts)
@@ -88,11 +89,16 @@ def marks_of(row: dict[str, Any]) -> dict[tuple[str, ...], int]:
 
     None depends on the row's place, or on the columns' names and order.
     """
-    stem = row["doc_id"][:16]
-    values = sorted(filter(None, (cell["value"] for cell in row["cells"] or ())))
+    stem, values = row["doc_id"][:16], other_cells(row)
     parts = [("id", stem), ("all", *values), ("both", stem, *values), *(("one", v) for v in values)]
     written = pl.Series([json.dumps([row["text_hash"], *part]) for part in parts])
     return dict(zip(parts, text_hashes(written), strict=True))
+
+
+def other_cells(row: dict[str, Any]) -> list[str]:
+    """The values that a row has beside its text, and beside what a derived id stands for."""
+    known = {str(row.get(role)) for role in _ROLES} | {None, ""}
+    return sorted(cell["value"] for cell in row["cells"] or () if cell["value"] not in known)
 
 
 def hash_of(text: str) -> int:
