@@ -18,7 +18,6 @@ from topicmill.core.fingerprint import file_digest
 from topicmill.erasure.files import Scrubber
 from topicmill.erasure.models import scrub_model
 from topicmill.erasure.staging import Staging
-from topicmill.releases.files import FILES
 from topicmill.store import paths, schemas
 from topicmill.store.paths import File, Holds, Workspace
 from topicmill.store.release import MANIFEST, Release
@@ -28,7 +27,7 @@ Results = Workspace | Release
 
 _DECLARED = {
     file.name: file
-    for each in (*vars(paths).values(), *vars(schemas).values(), MANIFEST, FILES)
+    for each in (*vars(paths).values(), *vars(schemas).values(), MANIFEST)
     for file in (each.values() if isinstance(each, dict) else [each])
     if isinstance(file, File)
 }

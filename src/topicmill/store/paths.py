@@ -81,7 +81,9 @@ SENTENCE_MODEL = File(
 ECRTM_MODEL = File("models/ecrtm.npz")
 ICA_MODEL = File("models/ica.npz")
 LINEAGES = {
-    model: File(f"models/{model}_lineage.json", holds=Holds(ours=("kind", "self_check")))
+    model: File(
+        f"models/{model}_lineage.json", holds=Holds(ours=("kind", "self_check", "settings"))
+    )
     for model in ("ecrtm", "ica")
 }
 MEASURES = File("models/measures.json", holds=Holds(ours=("settings",)))
