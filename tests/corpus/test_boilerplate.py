@@ -128,7 +128,7 @@ def test_the_stage_leaves_it_out_says_so_and_stores_it(tmp_path, stages, caplog,
         ("quoted reply", "", 40),
         ("placeholder", "", 1),
     ]
-    assert f'Left out: footer "{FOOTER}", in 40 of 41 texts' in caplog.text
+    assert "Left out: footer “…”, in 40 of 41 texts" in caplog.text
     assert not {"confidential", "quoted", "deleted"} & set(stored.vocabulary)
     assert DOCUMENTS.read(workspace)["text"].to_list() == texts
     assert DOCUMENT_STATUS.read(workspace)["status"][-1] == "no_known_terms"

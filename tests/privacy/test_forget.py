@@ -180,9 +180,8 @@ def test_the_declarations_cover_every_word_and_spare_our_own(workspace):
 
 
 @pytest.mark.integration
-@pytest.mark.parametrize("step", ["declare_ready", "move", "compact"])
-def test_an_erasure_that_was_cut_short_can_be_finished(
-    workspace, monkeypatch, without_reports, step
+def test_an_erasure_that_is_cut_short_again_and_again_can_be_finished(
+    workspace, monkeypatch, without_reports
 ):
     moved, move = [], shutil.move
 
@@ -191,12 +190,12 @@ def test_an_erasure_that_was_cut_short_can_be_finished(
             return moved.append(move(*arguments))
         raise KeyboardInterrupt
 
-    owners = {"declare_ready": staging.Staging, "move": shutil, "compact": course}
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(owners[step], step, stop)
-        forget(workspace, [ID])
-    with pytest.raises(InputError, match="topicmill forget"):
-        run_stage(workspace, "survey")
+    for step, owner in (("declare_ready", staging.Staging), ("move", shutil), ("compact", course)):
+        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            patch.setattr(owner, step, stop)
+            forget(workspace, [] if workspace.erasure.exists() else [ID])
+        with pytest.raises(InputError, match="topicmill forget"):
+            run_stage(workspace, "survey")
     forget(workspace, [])
     assert traces(workspace) == set()
     assert is_plain(REPORT.path(current_release(workspace)))

@@ -70,7 +70,8 @@ def save_copy(root: Path, past: Past, params: Params) -> None:
 def _is_of_one_run(past: Past) -> bool:
     """A run that stopped midway can leave a new vocabulary beside an old model."""
     model = past.model
-    if model.descriptions.settings["model"] != model.digest:
+    # `forget` changes the model, and leaves no digest.
+    if model.descriptions.settings.get("model", model.digest) != model.digest:
         return False
     found = model.descriptions.topics.select("topic_id", first=pl.col("terms").list.first())
     listed = past.topics.select("topic_id", first=pl.col("terms").list.first())
