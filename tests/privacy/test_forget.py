@@ -34,7 +34,7 @@ from topicmill.releases.recovery import roll_back
 from topicmill.report.packing import unpacked
 from topicmill.store.forgotten import hash_of
 from topicmill.store.parts import find_corpus
-from topicmill.store.paths import REPORT, Workspace
+from topicmill.store.paths import CHANGES, REPORT, Workspace
 from topicmill.store.release import current_release, kept_releases
 from topicmill.store.schemas import ARRIVALS, ASSIGNMENTS, DOCUMENT_TOPICS, TOPICS
 from topicmill.tasks import survey
@@ -206,12 +206,14 @@ def test_an_erasure_that_is_cut_short_again_and_again_can_be_finished(
 @pytest.mark.integration
 def test_a_plain_run_keeps_its_topics(workspace, without_reports):
     shutil.rmtree(workspace.releases)
-    before = ASSIGNMENTS.read(workspace).filter(pl.col("doc_id") != ID)
+    theme = pl.col("terms").list.first().str.head(4)
+    before = TOPICS.read(workspace).filter(model="ecrtm").select("topic_id", theme)
     forget(workspace, [ID])
     assert topicmill.load(workspace.root).topics.height
     run_stage(workspace, "survey", from_last_run=True)
     run_in_process(workspace.root, STAGES[1 : STAGES.index("evaluate") + 1])
-    assert ASSIGNMENTS.read(workspace)["topic_id"].equals(before["topic_id"])
+    assert TOPICS.read(workspace).filter(model="ecrtm").select("topic_id", theme).equals(before)
+    assert json.loads(CHANGES.path(workspace).read_bytes())["since"] == "the last run"
     assert traces(workspace) == set()
 
 
