@@ -378,7 +378,7 @@ def test_prefect_gets_no_quotation_and_the_terminal_does(tmp_path, with_prefect,
     with pytest.raises(InputError, match=CELL):
         follow_in_a_new_flow("quoting", {"root": str(tmp_path)}, [Step("ingest", work)])
     kept = "".join(
-        httpx.post(f"{prefect_server}/{kind}/filter", json={"sort": order}).text
+        httpx.post(f"{prefect_server}/{kind}/filter", json={"sort": order}, timeout=120).text
         for kind, order in (("logs", "TIMESTAMP_DESC"), ("flow_runs", "START_TIME_DESC"))
     )
     assert "The topic's new words are “…”. Training." in kept and "The weight “…” is" in kept

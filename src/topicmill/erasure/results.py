@@ -59,7 +59,7 @@ def preprocessor_of(folder: Path) -> Preprocessor | None:
     places = (above / part for above in (folder, *folder.parents[:3]) for part in ("", "models"))
     found = next((p for p in map(paths.PREPROCESSOR.path, places) if p.exists()), None)
     with suppress(ValueError):
-        own, start = found and Preprocessor.load(found), paths.BASELINE_START.path(folder)
+        own, start = Preprocessor.load(found) if found else None, paths.BASELINE_START.path(folder)
         if own and start.exists() and (terms := json.loads(start.read_bytes()).get("terms")):
             return Preprocessor(own.rules, terms, own.passage_words, own.phrases)
         return own
