@@ -130,7 +130,7 @@ def test_the_stage_leaves_it_out_says_so_and_stores_it(tmp_path, preprocess, cap
         ("quoted reply", "", 40),
         ("placeholder", "", 1),
     ]
-    assert f'Left out: footer "{FOOTER}", in 40 of 41 texts' in caplog.text
+    assert "Left out: footer “…”, in 40 of 41 texts" in caplog.text
     assert not {"confidential", "quoted", "deleted"} & set(stored.vocabulary)
     assert found.rows["text"].to_list() == texts
     assert found.rows["status"][-1] == "no_known_terms"
