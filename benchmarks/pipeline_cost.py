@@ -54,9 +54,8 @@ def main() -> None:
                 version, source, "ingest.label_column=theme", f"preprocess.max_terms={N_TERMS}"
             )
             found = recovered(workspace)
-            print(
-                f"{len(found)} of {N_TOPICS} topics, {'with' if 0 in found else 'without'} the rare one"
-            )
+            rare = "with" if 0 in found else "without"
+            print(f"{len(found)} of {N_TOPICS} topics, {rare} the rare one")
             shutil.rmtree(workspace)
 
 

@@ -104,7 +104,8 @@ def answers(versions: list[Version], rounds: int) -> None:
     coded("election_answers").select("text")[:ANSWERS].write_csv(
         source := ours.folder / "answers.csv"
     )
-    program = f"import polars, topicmill; topicmill.fit(polars.read_csv({str(source)!r}), text_column='text')"
+    frame = f"polars.read_csv({str(source)!r})"
+    program = f"import polars, topicmill; topicmill.fit({frame}, text_column='text')"
     fits, commands = [], []
     for _ in range(rounds):
         fits.append(ours.run(sys.executable, "-c", program))
@@ -124,9 +125,8 @@ def million(versions: list[Version], size: int) -> None:
     for version in (theirs, ours):
         workspace = version.init("million", source, *settings)[0]
         times["A first run"].insert(0, version.refresh(workspace, watch=True))
-        print(
-            f"{version.name}: {version.megabytes:.0f} MB, {len(recovered(workspace))} of {N_TOPICS} topics"
-        )
+        found = len(recovered(workspace))
+        print(f"{version.name}: {version.megabytes:.0f} MB, {found} of {N_TOPICS} topics")
         print(
             *(line for line in version.log.splitlines() if "done in" in line), sep="\n", flush=True
         )

@@ -117,7 +117,8 @@ def growing(settings: dict, args: argparse.Namespace) -> None:
             shares.append((*movement(before, now), TOPICS - kept(live.model), renamed, trained))
             print(
                 f"{month}: moved {shares[-1][0]:.1%}, with `sure` {shares[-1][1]:.1%}, ids ended "
-                f"{shares[-1][2]}, renamed {renamed}, purity {purity(now):.3f}. {changes['plan']['reason']}",
+                f"{shares[-1][2]}, renamed {renamed}, purity {purity(now):.3f}.",
+                changes["plan"]["reason"],
                 flush=True,
             )
             log.note(month, changes)
@@ -165,7 +166,8 @@ def quiet(settings: dict, args: argparse.Namespace) -> None:
         for alert in alerts:
             print(f"{stop:,} rows: {alert['summary']}", flush=True)
     print(
-        f"Of {QUIET_REFRESHES} refreshes of {QUIET_ROWS} random rows, {trained} trained and {noisy} raised an alert."
+        f"Of {QUIET_REFRESHES} refreshes of {QUIET_ROWS} random rows, {trained} trained and "
+        f"{noisy} raised an alert."
     )
 
 

@@ -360,8 +360,8 @@ class ReportSettings(Section):
     )
     mask_personal_data: bool = Field(
         True,
-        description="Mask mail addresses and phone, card and account numbers in pages, names and "
-        "messages.",
+        description="Mask personal data, such as addresses, phone numbers and signatures, in "
+        "pages, names and messages.",
     )
     examples: int = Field(5, ge=1, le=20, description="How many passages to show for each topic.")
 
