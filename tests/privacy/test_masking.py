@@ -67,6 +67,7 @@ IN_CONTEXT = [
         "My address is «4 Tanglewood».",
     ),
     *("Hi «Sarah», it broke", "Dear Mr. «O'Neil»,\nit broke", "hi «tom», it broke"),
+    *("Morning «Ana», it broke", "Morning Agenda", "Evening Hours. Open until nine"),
     *("Good morning «Ana» my card broke", "My name is «Jan van der Berg» and it broke"),
     *("my name is «priya patel» and it broke", "Hello, this is «Ann Lee» from Leeds"),
     *("It broke.\n\nKind regards,\n«Zoë Müller»\nSales", "It broke. Thanks, «Tom B.»"),

@@ -138,6 +138,8 @@ _NEW_LINE = r"(?:\n|</?(?:br|p|div) ?/?>)"
 _GREETINGS = (
     "hi hello hey dear morning afternoon evening hallo liebe lieber geehrte geehrter bonjour hola"
 )
+# As in "Morning Agenda", and not "Good morning Ana" or "Morning Ana, ...".
+_TIME_OF_DAY = rf"(?<!(?i:good) )(?i:morning|afternoon|evening) (?!(?:{_NAME}|{_LOWER_NAME}),)"
 _FAREWELLS = (
     "regards sincerely faithfully wishes cheers thanks best yours rgds thx grüße grüßen gruß "
     "cordialement saludos"
@@ -150,7 +152,7 @@ _NAMES = (
     r"|(?:(?i:name ?:|(?<=your )name\?)|(?<=['’]s )name|calls me"
     rf"|(?:{_any(_GREETINGS)}|(?i:thanks|thank you)),?(?= {_TITLE})) {_TITLE}*(?P<found>{_NAME})"
     # A greeting opens a sentence, and the name in a signature ends a line.
-    rf"|(?<=(?:^|[\n.!?:>]|(?i:good|sehr))\s*){_any(_GREETINGS)},? "
+    rf"|(?<=(?:^|[\n.!?:>]|(?i:good|sehr))\s*)(?!{_TIME_OF_DAY}){_any(_GREETINGS)},? "
     rf"(?P<found>{_NAME}(?: (?:and|&) {_NAME})?"
     rf"(?=\s*[-–,.!;\n]|:?$|:\s*\n| (?={_IS_PLAIN})(?:\p{{Ll}}|I\b))"
     rf"|{_LOWER_NAME}(?=,))"
