@@ -23,6 +23,7 @@ from topicmill.erasure.pages import is_plain
 from topicmill.erasure.results import scrub
 from topicmill.erasure.words import Eraser
 from topicmill.errors import InputError
+from topicmill.flows.server import Server
 from topicmill.flows.start import refresh
 from topicmill.pipeline.create import create_workspace
 from topicmill.pipeline.execute import run_stage
@@ -371,15 +372,13 @@ def test_the_stages_put_users_words_in_quotation_marks(tmp_path, caplog):
 @pytest.mark.integration
 def test_prefect_gets_no_quotation_and_the_terminal_does(tmp_path, with_prefect, prefect_server):
     # Prefect reads its settings when it is imported.
-    from topicmill.flows.tasks import follow_in_a_new_flow  # noqa: I001
-    from prefect.settings import PREFECT_API_URL, temporary_settings
+    from topicmill.flows.tasks import follow_in_a_new_flow
 
     def work(log):
         log(f"The topic's new words are “{WORD}”, “b”. Training.")
         raise InputError(f"The weight {CELL!r} is no number.")
 
-    api = temporary_settings({PREFECT_API_URL: prefect_server})
-    with api, pytest.raises(InputError, match=CELL):
+    with Server(False) as server, server.session(), pytest.raises(InputError, match=CELL):
         follow_in_a_new_flow("quoting", {"root": str(tmp_path)}, [Step("ingest", work)])
     kept = "".join(
         httpx.post(f"{prefect_server}/{kind}/filter", json={"sort": order}, timeout=120).text
