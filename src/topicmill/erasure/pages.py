@@ -20,7 +20,7 @@ from topicmill.store.parts import Store, load_corpus
 from topicmill.store.paths import CHANGES, Workspace
 from topicmill.store.release import file_alerts
 from topicmill.store.schemas import ASSIGNMENTS, DISTRIBUTIONS, TOPICS
-from topicmill.text.masking import masker
+from topicmill.text.masking import phrase_masker
 
 # In erased.html. Users' text is escaped, so no report has it.
 _PLAIN = b"<!--erased-->"
@@ -53,5 +53,5 @@ def is_plain(page: Path) -> bool:
 def plain_report(topics: pl.DataFrame, params: Params) -> str:
     rows = pl.concat([TOPICS.empty(), topics], how="diagonal_relaxed").filter(model="ecrtm")
     rows = rows.filter(~rows["hidden"].fill_null(False)).sort("documents", descending=True)
-    mask = masker(params.report.mask_personal_data)
+    mask = phrase_masker(params.report.mask_personal_data)
     return render_page("erased.html", topics=rows.to_dicts(), mask=mask)

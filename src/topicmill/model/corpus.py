@@ -2,7 +2,7 @@
 
 import hashlib
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -11,6 +11,7 @@ import polars as pl
 import pyarrow as pa
 
 from topicmill.core.workers import Workers
+from topicmill.errors import InputError
 from topicmill.model.parts import Parts, Piece
 from topicmill.model.shelf import Shelf
 from topicmill.sources.batches import respellings
@@ -47,17 +48,19 @@ logger = logging.getLogger(__name__)
 class Corpus:
     """`written` has the rows as the reader gave them. The `shelf` may hold other rows' texts too.
 
-    `pool` does the heavy work on them.
+    `pool` does the heavy work on them. `unread` has a sentence for each part that gave no rows.
     """
 
     written: pl.DataFrame
     shelf: Shelf
     given: GivenVocabulary | None = None
     pool: Workers = field(default_factory=Workers)
+    unread: Sequence[str] = ()
 
     @classmethod
     def read(cls, reader: SourceReader, shelf: Shelf) -> "Corpus":
-        corpus = cls(shelve(reader.batches(), shelf), shelf, reader.vocabulary)
+        rows = shelve(reader.batches(), shelf)
+        corpus = cls(rows, shelf, reader.vocabulary, unread=sorted(reader.findings.unread))
         corpus.log_respellings()
         return corpus
 
@@ -93,7 +96,19 @@ class Corpus:
     @cached_property
     def pieces(self) -> list[Piece]:
         """Where all its texts lie."""
-        return self.texts.pieces(self.hashes)
+        pieces = self.texts.pieces(self.hashes)
+        if lost := len(self.hashes) - sum(len(piece.rows) for piece in pieces):
+            raise InputError(f"The store has lost {lost:,} texts. Run `topicmill run`.")
+        return pieces
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether the shelf still has every text and cell that the rows refer to."""
+        texts, cells = (self.written[name].sort() for name in ("text_hash", "cells_hash"))
+        return not any(
+            parts.lacks(hashes.filter(hashes != NO_TEXT)).any()
+            for parts, hashes in ((self.texts, texts), (self._cells, cells))
+        )
 
     def held_out(self, share: float, seed: int) -> np.ndarray:
         """Which distinct texts no model may learn from. Multiply-shift hashing draws them."""
@@ -166,6 +181,12 @@ class Corpus:
     @cached_property
     def _respellings(self) -> dict[str, dict[str, str | None]]:
         return {role: respellings(self.written[role]) for role in _ROLES}
+
+
+def survey_weights(rows: pl.DataFrame) -> np.ndarray | None:
+    """None unless these rows are a weighted survey's."""
+    weights = rows["survey_weight"]
+    return weights.fill_null(0).to_numpy() if weights.count() else None
 
 
 def shelve(batches: Iterable[pa.Table | pl.DataFrame], shelf: Shelf) -> pl.DataFrame:

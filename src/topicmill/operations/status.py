@@ -16,7 +16,7 @@ from topicmill.settings.sections import RefreshSettings
 from topicmill.store import stored
 from topicmill.store.lock import watching_refresh
 from topicmill.store.migration import upgraded
-from topicmill.store.paths import CHANGES, Workspace
+from topicmill.store.paths import CHANGES, CORPUS_MANIFEST, Workspace
 from topicmill.store.release import (
     MANIFEST,
     Release,
@@ -178,6 +178,7 @@ def read_status(workspace: Workspace) -> Status:
     elif release:
         folder = upgraded(release, MANIFEST, CHANGES)
         manifest, changes = (stored.load(file.path(folder)) for file in (MANIFEST, CHANGES))
+        on_disk += _unread(release)
     return Status(
         workspace.root,
         history,
@@ -190,6 +191,15 @@ def read_status(workspace: Workspace) -> Status:
         on_disk,
         message_masker(workspace),
     )
+
+
+def _unread(release: Release) -> list[Notice]:
+    path = CORPUS_MANIFEST.path(release)
+    if not (parts := path.exists() and stored.load(path).get("unread")):
+        return []
+    rest = f" The release's {path.name} lists them all." * (len(parts) > 1)
+    text = f"Parts of the source that were not read: {len(parts):,}. {parts[0]}{rest}"
+    return [Notice("unread", text)]
 
 
 def describe_status(status: Status) -> str:
