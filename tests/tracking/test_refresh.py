@@ -109,7 +109,7 @@ def test_a_usual_refresh_reads_only_a_file_that_sorts_into_the_middle(
     results[0].chmod(0o644)
     results[0].write_bytes(results[0].read_bytes()[:-9])
     with pytest.raises(InputError, match=f"{results[0].name} is damaged"):
-        run_in_process(released.root, ["assign"])
+        run_in_process(released.root, ["assign", "evaluate"])
     results[0].unlink()
     run_in_process(released.root, ["assign", "evaluate"])
     assert ASSIGNMENTS.read(released).equals(ASSIGNMENTS.read(released.current_release))
