@@ -23,12 +23,11 @@ from topicmill.flows.start import refresh
 from topicmill.operations.history import Run
 from topicmill.operations.status import read_status
 from topicmill.pipeline.record import roll_back
-from topicmill.releases.files import FILES
 from topicmill.settings.params import load_params, override, render
 from topicmill.settings.sections import GateSettings
 from topicmill.store.paths import TOPIC_NAMES, Workspace
 from topicmill.store.release import Release, current_release, kept_releases
-from topicmill.store.schemas import ASSIGNMENTS, TOPICS
+from topicmill.store.schemas import ASSIGNMENTS, FILES, TOPICS
 
 ACTIONS = ("add", "change", "remove", "rename", "refuse", "cut", "kill", "rollback")
 _KILL_PLACES = ("ingest", "preprocess", "train_ecrtm", "assign", "publication")

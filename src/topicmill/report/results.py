@@ -11,12 +11,12 @@ import polars as pl
 from topicmill.analysis.suggestions import suggest
 from topicmill.ecrtm import ECRTM
 from topicmill.ica import ICATopics
-from topicmill.model.corpus import Corpus
+from topicmill.model.corpus import Corpus, survey_weights
 from topicmill.model.model import Model
 from topicmill.model.verdicts import Verdicts
 from topicmill.report.shares import Shares
 from topicmill.settings.params import Params
-from topicmill.text.masking import masker
+from topicmill.text.masking import masker, phrase_masker
 
 # A row of topics.parquet, or what a template is given about one thing.
 Record = dict[str, Any]
@@ -61,6 +61,11 @@ class Results:
         return masker(self.params.report.mask_personal_data)
 
     @cached_property
+    def mask_name(self) -> Callable[[str], str]:
+        """Also for a sentence of ours that quotes names or terms."""
+        return phrase_masker(self.params.report.mask_personal_data)
+
+    @cached_property
     def vocabulary(self) -> np.ndarray:
         terms = self.model.preprocessor.vocabulary
         return np.array([t if t.isalpha() else self.mask(t) for t in terms], dtype=object)
@@ -94,7 +99,7 @@ class Results:
         named = {t["topic_id"]: t["heading"] for t in self.topics if t["heading"]}
         if suggested := not named:
             offers = self.suggestions["headings"]
-            named = {i: self.mask(offer["name"]) for offer in offers for i in offer["topics"]}
+            named = {i: self.mask_name(offer["name"]) for offer in offers for i in offer["topics"]}
         members: dict[str, list[Record]] = {}
         for topic in self.ranked:
             if name := named.get(topic["topic_id"]):
@@ -124,6 +129,34 @@ class Results:
             "key", "text_hash", "doc_row", "start", "end", "length", merged, "confidence"
         )
 
+    @cached_property
+    def survey(self) -> np.ndarray | None:
+        """Each row's survey weight, on a scale that suits the page's few decimals."""
+        weights = survey_weights(self.documents)
+        return weights / weights.mean() if weights is not None and weights.any() else weights
+
+    @cached_property
+    def is_shown(self) -> pl.Expr:
+        """For documents or passages: neither its own best guess nor its document's is hidden."""
+        if not (hidden := [topic["topic_id"] for topic in self.topics if topic["hidden"]]):
+            return pl.col("doc_row").is_not_null()
+        is_hidden = pl.col("topic_id").is_in(hidden).fill_null(False)
+        rows = self.documents.filter(is_hidden)["doc_row"]
+        return ~is_hidden & ~pl.col("doc_row").is_in(rows.implode())
+
+    @cached_property
+    def shown_passages(self) -> pl.DataFrame:
+        """Those that the page may quote."""
+        return self.passages.filter(self.is_shown) if self.hidden_ids else self.passages
+
+    @cached_property
+    def hidden_ids(self) -> set[str]:
+        """Of the rows that are in a hidden topic, or have a passage that is."""
+        if not self.model.arrangement.hidden:
+            return set()
+        texts = self.passages.filter(~self.is_shown)["text_hash"].implode()
+        return set(self.documents.filter(pl.col("text_hash").is_in(texts))["doc_id"])
+
     def places(self, topic_ids: np.ndarray) -> np.ndarray:
         """Where these ids stand among the topics followed by the components."""
         ids = np.array([topic["topic_id"] for topic in self.topics + self.components])
@@ -136,9 +169,8 @@ class Results:
             [self.term_ids[term] for term in topic[pole] if term in self.term_ids]
             for pole in ("terms", "negative_terms")
         )
-        words = {
-            key: topic[key] and self.mask(topic[key]) for key in ("name", "summary", "heading")
-        }
+        words = {key: topic[key] and self.mask_name(topic[key]) for key in ("name", "heading")}
+        words["summary"] = topic["summary"] and self.mask(topic["summary"])
         terms = {"terms": [*self.vocabulary[high]], "negative_terms": [*self.vocabulary[low]]}
         ids = {"key": str(topic["topic_id"]), "term_ids": high, "negative_ids": low}
         return topic | words | terms | ids

@@ -2,9 +2,11 @@
 
 import difflib
 import json
+import sys
 import textwrap
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from io import StringIO
 from pathlib import Path
 from typing import Any
 
@@ -71,6 +73,14 @@ def read_yaml(path: Path, loader: str = "safe") -> dict[Any, Any]:
     return values or {}
 
 
+def dump_yaml(values: Any) -> str:
+    yaml, text = YAML(), StringIO()
+    yaml.indent(mapping=2, sequence=4, offset=2)
+    yaml.width = sys.maxsize
+    yaml.dump(values, text)
+    return text.getvalue()
+
+
 def yaml_nodes(path: Path) -> Node | None:
     """The file's tree, in which every value is text and knows its line."""
     with _reading(path), path.open("rb") as file:
@@ -109,8 +119,10 @@ def merged(params: Params, settings: Mapping[str, Any], origin: str = "settings"
 
 
 def flattened(settings: Mapping[str, Any]) -> dict[str, Any]:
+    if not isinstance(settings, Mapping):
+        raise InputError('Give the settings as a mapping, such as {"train_ecrtm.topics": 20}.')
     flat: dict[str, Any] = {}
-    for key, value in settings.items():
+    for key, value in zip(map(str, settings), settings.values(), strict=True):
         is_section = isinstance(value, Mapping) and "." not in key
         flat |= (
             {f"{key}.{name}": own for name, own in value.items()} if is_section else {key: value}

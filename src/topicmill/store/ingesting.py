@@ -12,8 +12,7 @@ import pyarrow as pa
 
 from topicmill.core.fingerprint import file_digest, value_digest
 from topicmill.errors import InputError, PassingError
-from topicmill.model.corpus import HAS_TEXT, Corpus, compact, frame_digest, shelve
-from topicmill.model.parts import Parts
+from topicmill.model.corpus import Corpus, compact, frame_digest, shelve
 from topicmill.settings.params import Params
 from topicmill.sources.listing import list_files, source_root
 from topicmill.sources.origins import is_remote
@@ -61,7 +60,9 @@ def ingest(workspace: Workspace, params: Params) -> None:
         return SourceReader(params.ingest, workspace.root, listed=listed, cache=workspace.cache)
 
     reader, last = new_reader(), _last_time(store, note, recipe)
-    if (rows := resume(reader, *last, read) if last else None) is None:
+    rows = resume(reader, *last, read) if last else None
+    # Rows that are alike are numbered with the erased among them, which only a full read sees.
+    if rows is None or forgotten.alike(rows).height:
         rows = read(reader := new_reader() if last else reader)
     if not is_remote(params.ingest.source):  # Copies were checked when they were fetched.
         _require_unchanged(source_root(params.ingest.source, workspace.root), listed, workspace)
@@ -89,7 +90,8 @@ def keep_only_needed(workspace: Workspace, store: Store, current: str) -> None:
     names = {current}
     for release in kept_releases(workspace):
         with suppress(OSError, InputError):
-            names.add(stored.load(CORPUS_MANIFEST.path(upgraded(release, CORPUS_MANIFEST)))["rows"])
+            folder = upgraded(release, CORPUS_MANIFEST)
+            names.add(stored.load(CORPUS_MANIFEST.path(folder))["rows"])
     store.keep_only("rows", names)
     compact(
         store,
@@ -103,11 +105,7 @@ def _last_time(store: Store, note: Path, recipe: str) -> tuple[Memo, pl.DataFram
         last: dict[str, Any] = stored.load(note)
         if last["recipe"] == recipe:
             rows = store.read("rows", last["rows"])
-            texts = rows.filter(HAS_TEXT)["text_hash"].sort()
-            cells = rows.select(text_hash="cells_hash").unique().filter(HAS_TEXT)["text_hash"]
-            if not (
-                Parts(store, "texts").lacks(texts).any() or Parts(store, "cells").lacks(cells).any()
-            ):
+            if Corpus(rows, store).is_whole:
                 return Memo(**last["memo"]), rows
     return None
 

@@ -5,11 +5,11 @@ It only grows, except by `forget` and by compaction. Each kind is the output of 
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import polars as pl
-import pyarrow as pa
 
 from topicmill.core.workers import workers
 from topicmill.errors import InputError
@@ -19,6 +19,7 @@ from topicmill.settings.params import Params
 from topicmill.store import stored
 from topicmill.store.paths import CORPUS_MANIFEST, STORE, STORE_CODE, File, Folder, Workspace
 from topicmill.store.schemas import STORED
+from topicmill.store.tables import Damaged
 from topicmill.text.given import GivenVocabulary
 
 _FOLDERS = {kind: File(f"{STORE}/{kind}", options={"persist": True}) for kind in STORED}
@@ -61,7 +62,7 @@ class Store(Shelf):
             return super().read(kind, name, columns, rows)
         try:
             return STORED[kind].named(name).read_rows(self._root / kind, columns, rows)
-        except (pa.ArrowException, OSError) as error:
+        except Damaged as error:
             path = self._path(kind, name)
             raise InputError(f"{path} is damaged. Delete it, and run `topicmill run`.") from error
 
@@ -91,17 +92,16 @@ def load_corpus(store: Store, folder: Folder) -> Corpus:
     """The one that a working copy or a release was made from."""
     manifest = stored.load(CORPUS_MANIFEST.path(folder))
     given = manifest["given"] and GivenVocabulary(**manifest["given"])
-    return Corpus(store.read("rows", manifest["rows"]), store, given)
+    rows = store.read("rows", manifest["rows"])
+    return Corpus(rows, store, given, unread=manifest.get("unread", ()))
 
 
 def find_corpus(workspace: Workspace, folder: Folder) -> Corpus | None:
     """None if the store no longer has its rows."""
     store, path = Store(workspace), CORPUS_MANIFEST.path(folder)
-    return (
-        load_corpus(store, folder)
-        if path.exists() and store.has("rows", stored.load(path)["rows"])
-        else None
-    )
+    if not (path.exists() and store.has("rows", stored.load(path)["rows"])):
+        return None
+    return corpus if (corpus := load_corpus(store, folder)).is_whole else None
 
 
 @contextmanager
@@ -113,4 +113,4 @@ def open_corpus(
     store.tidy()
     corpus = load_corpus(store, workspace)
     with workers(*(params.compute.scheduler, params.compute.bucket) if params else ()) as pool:
-        yield Corpus(corpus.written, store, corpus.given, pool)
+        yield replace(corpus, pool=pool)

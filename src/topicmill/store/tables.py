@@ -16,11 +16,16 @@ import pyarrow.parquet as pq
 from topicmill.core.atomic import replacing
 from topicmill.core.formats import FORMAT_VERSION, require_known_version
 from topicmill.errors import InputError
-from topicmill.store.paths import File, Folder
+from topicmill.store.paths import File, Folder, Holds
 
 _VERSION_KEY = b"topicmill.format_version"
+_DAMAGED = "{} is damaged. Make it again with `topicmill run`."
 
 Rows: TypeAlias = pl.DataFrame | pa.Table | Mapping[str, Any]
+
+
+class Damaged(InputError):
+    """A file that cannot be read as a table."""
 
 
 def _leaves(schema: pa.Schema) -> list[str]:
@@ -62,7 +67,7 @@ class Table(File):
     schema: pa.Schema = field(compare=False)
 
     def named(self, place: str) -> "Table":
-        return Table(f"{place}.parquet", self.schema)
+        return Table(f"{place}.parquet", self.schema, holds=self.holds)
 
     def empty(self) -> pl.DataFrame:
         return pl.DataFrame(self.schema.empty_table())
@@ -124,12 +129,22 @@ class Table(File):
         try:
             file = pq.ParquetFile(path, page_checksum_verification=True)
         except pa.ArrowInvalid as error:
-            raise InputError(f"{path} is damaged. Make it again with `topicmill run`.") from error
+            raise Damaged(_DAMAGED.format(path)) from error
         version = (file.metadata.metadata or {}).get(_VERSION_KEY)
         if version is None:
-            raise InputError(f"{path} was not written by topicmill. Run `topicmill run` again.")
+            raise Damaged(f"{path} was not written by topicmill. Run `topicmill run` again.")
         require_known_version(int(version), path)
         return file
+
+    @contextmanager
+    def _reading(self, folder: Folder | Path) -> Iterator[pq.ParquetFile]:
+        try:
+            with self.open(folder) as file:
+                yield file
+        except (pa.ArrowException, OSError) as error:
+            if isinstance(error, MemoryError) or getattr(error, "errno", None):
+                raise  # The machine's trouble, and not the file's.
+            raise Damaged(_DAMAGED.format(self.path(folder))) from error
 
     def read(self, folder: Folder | Path, columns: list[str] | None = None) -> pl.DataFrame:
         return self.read_rows(folder, columns, None)
@@ -138,7 +153,7 @@ class Table(File):
         self, folder: Folder | Path, columns: list[str] | None, rows: np.ndarray | None
     ) -> pl.DataFrame:
         """Only the row groups that have these rising rows are read."""
-        with self.open(folder) as file:
+        with self._reading(folder) as file:
             if rows is None or len(rows) == file.metadata.num_rows:
                 return pl.DataFrame(file.read(columns or self.schema.names))
             sizes = np.array(
@@ -152,6 +167,8 @@ class Table(File):
         return pl.DataFrame(table.take(rows - np.cumsum(sizes * ~is_read)[groups]))
 
 
-def declare(place: str, /, nullable: tuple[str, ...] = (), **columns: pa.DataType) -> Table:
+def declare(
+    place: str, /, nullable: tuple[str, ...] = (), holds: Holds = File.holds, **columns: pa.DataType
+) -> Table:
     fields = [pa.field(column, kind, column in nullable) for column, kind in columns.items()]
-    return Table(f"{place}.parquet", pa.schema(fields))
+    return Table(f"{place}.parquet", pa.schema(fields), holds=holds)
