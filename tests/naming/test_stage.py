@@ -153,7 +153,7 @@ def test_names_and_answers_last_through_refreshes_and_reproduction(tmp_path, ser
     weekly = new_workspace(tmp_path / "weekly", QUICK_RUN)
     write_csv(weekly.root / "inbox" / "0.csv", tickets(240))
     refresh(weekly)
-    first = DESCRIPTIONS.read(weekly.current_release)
+    first = DESCRIPTIONS.read(weekly)
     change(weekly, f"language_model.url={server.url}", "language_model.model=m")
     assert refresh(weekly).stages[-3:] == ["assign", "evaluate", "report"]
 

@@ -133,7 +133,7 @@ def test_a_character_stays_in_its_place_or_is_masked(text):
     "name",
     [
         *("Golden Globes, Best, Oscars", "Best, Oscars, Film", "Hello, Dolly, Broadway"),
-        *("thanks, staff, nurse", "hi, card, lost", "password, reset, win10x"),
+        *("thanks, staff, nurse", "hi, card, lost", "password, reset win10x"),
         "Topic 3 (Cheers, Boston, sitcom) is new.",
     ],
 )

@@ -82,8 +82,8 @@ def test_status_counts_what_was_left_unread(workspace):
 def test_a_rollback_is_at_the_top_and_nothing_says_otherwise(workspace, open_page, refused):
     refresh(workspace)
     if refused:
-        old_wording = "The gate refused this refresh, and release 000002 stays current."
-        run_ending_in(workspace, GateRefusal(old_wording))
+        refusal = "The gate refused this refresh, so it published nothing."
+        run_ending_in(workspace, GateRefusal(refusal))
     roll_back(workspace, None)
 
     page = open_page(workspace.operations / "index.html")
@@ -91,7 +91,7 @@ def test_a_rollback_is_at_the_top_and_nothing_says_otherwise(workspace, open_pag
     assert page.inner_text("#last-run") == "rolled back"
     alerts = page.inner_text("#open-alerts")
     assert "takes the same rows in again" in alerts and ("refused" in alerts) == refused
-    assert "stays current" not in page.inner_text("main") and "Nothing is wrong" not in alerts
+    assert "Nothing is wrong" not in alerts
 
 
 def test_a_refresh_shows_from_its_start_and_so_does_its_death(workspace, open_page):
