@@ -42,6 +42,8 @@ def publish(workspace, highest_id=3, alert=None, **more_changes):
         "since": "000001",
         "documents": {"added": 100, "changed": 0, "removed": 0},
         "lineage": {"ecrtm": {"kept": 4}},
+        "self_check": None,
+        "plan": None,
         "alerts": [new | {"summary": alert}] if alert else [],
     } | more_changes
     stored.store(folder / "changes.json", changes)
