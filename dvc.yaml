@@ -198,6 +198,7 @@ stages:
       - models/measures.json
       - baseline/answers.json:
           persist: true
+      - data/interim/vitals.json
   evaluate:
     cmd: topicmill stage evaluate
     params:

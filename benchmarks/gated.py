@@ -2,6 +2,7 @@
 
 from topicmill import TopicModel
 from topicmill.errors import GateRefusal
+from topicmill.releases.gate import Vitals
 from topicmill.releases.intake import Published
 from topicmill.releases.judge import Judge
 from topicmill.settings.sections import GateSettings
@@ -14,7 +15,7 @@ def pass_gate(model: TopicModel, before: Published | None = None) -> Published:
     checks = [
         *judge.check_source(),
         *judge.check_texts(model.preprocessor),
-        *judge.check_model(edition.verdicts.model),
+        *judge.check_model(Vitals.of(edition.verdicts.model), model.preprocessor),
     ]
     if refusals := [check.finding for check in checks if check.refuses]:
         raise GateRefusal(" ".join(refusals))

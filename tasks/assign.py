@@ -4,11 +4,12 @@ from topicmill.core.fingerprint import file_digest
 from topicmill.model.assigning import assign
 from topicmill.model.verdicts import Verdicts
 from topicmill.pipeline.stage import Stage
+from topicmill.releases.gate import Vitals
 from topicmill.settings.params import Params
 from topicmill.store import models, stored
 from topicmill.store.baseline import load_past, stored_answers
 from topicmill.store.parts import CORPUS, RESULTS, TOKENS, VECTORS, open_corpus
-from topicmill.store.paths import ANSWERS, BASELINE, GUIDANCE, REFERENCE_LISTING, Workspace
+from topicmill.store.paths import ANSWERS, BASELINE, GUIDANCE, REFERENCE_LISTING, VITALS, Workspace
 
 
 def run(workspace: Workspace, params: Params) -> None:
@@ -21,6 +22,7 @@ def run(workspace: Workspace, params: Params) -> None:
     with open_corpus(workspace, params, [RESULTS]) as corpus, stored_answers(workspace) as answers:
         verdicts = assign(model, corpus, remembered, params, guidance, past, answers, reference)
     models.save_assigned(workspace, verdicts.model)
+    stored.store(VITALS.path(workspace), Vitals.of(verdicts.model)._asdict())
     corpus.shelf.keep_only(
         RESULTS.name, [verdicts.recipe, *([Verdicts(past.model, corpus).recipe] if past else [])]
     )
@@ -42,5 +44,5 @@ STAGE = Stage(
         GUIDANCE,
         REFERENCE_LISTING,
     ),
-    writes=(RESULTS, *models.ASSIGNED, ANSWERS),
+    writes=(RESULTS, *models.ASSIGNED, ANSWERS, VITALS),
 )

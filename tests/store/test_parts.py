@@ -114,11 +114,12 @@ def fill(shelf, *groups):
     return stored
 
 
-def test_the_parts_of_many_small_refreshes_are_joined():
-    stored = fill(shelf := Shelf(), range(1000, 1400), *([n] for n in range(1, 41)))
+@pytest.mark.parametrize("first", [400, 1])
+def test_the_parts_of_many_small_refreshes_are_joined(first):
+    stored = fill(shelf := Shelf(), range(1000, 1000 + first), *([n] for n in range(1, 41)))
     stored.compact(series(range(2000)))
     assert len(shelf.names("texts")) <= 2
-    assert sum(len(hashes_in(shelf, part)) for part in shelf.names("texts")) == 440
+    assert sum(len(hashes_in(shelf, part)) for part in shelf.names("texts")) == 40 + first
 
 
 def test_a_compaction_that_was_killed_at_any_step_loses_nothing():

@@ -20,6 +20,7 @@ from topicmill.model.shelf import Shelf
 from topicmill.model.terms import fit_preprocessor
 from topicmill.releases import floods
 from topicmill.releases.files import Listed
+from topicmill.releases.gate import Vitals
 from topicmill.releases.intake import Published
 from topicmill.releases.judge import Judge
 from topicmill.settings.params import Params, override, with_source
@@ -67,7 +68,8 @@ class Job:
         """With any model of the same themes."""
         self.judge(*accept)
         assert not any(finding.refuses for finding in self.findings)
-        self.gate.check_model(model := first_model().edition.verdicts.model)
+        model = first_model().edition.verdicts.model
+        self.gate.check_model(Vitals.of(model), model.preprocessor)
         self.release = Published(
             self.gate.measures, self.gate.files, self.corpus.rows, model.preprocessor
         )
@@ -223,7 +225,7 @@ def test_a_first_release_and_single_documents_give_alerts_and_no_refusal(tmp_pat
 def test_a_release_with_no_account_of_its_files_still_knows_its_bad_ones(job):
     job.add("c.csv", edit=lambda text: "garbage\n1\n")
     job.publish("c.csv")
-    job.release = job.release._replace(files=None)
+    job.release = job.release._replace(files=job.release.files.clear())
     job.add("d.csv", edit=lambda text: text.replace("id,text,theme", "id,theme,text"))
     assert job.judge() == [("length_fall", "refused", "d.csv")]
 

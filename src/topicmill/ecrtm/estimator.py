@@ -3,7 +3,7 @@
 import copy
 import math
 from dataclasses import KW_ONLY, asdict, dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -240,6 +240,11 @@ class ECRTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CountsEstimator):
         model._adopt(Network(Recipe(**header["recipe"]), **groups))
         return model
 
+    @cached_property
+    def components_(self) -> np.ndarray:
+        # Slow for a large vocabulary, and most who load a model only weigh texts with it.
+        return self._network.term_weights()
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float32"]
@@ -261,9 +266,10 @@ class ECRTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CountsEstimator):
         self._network = network
         self.word_embeddings_ = network.weights["words"]
         self.topic_embeddings_ = network.weights["topics"]
-        self.components_ = network.term_weights()
+        vars(self).pop("components_", None)
         self.term_counts_ = network.statistics["frequency"]
-        self._n_features_out, self.n_features_in_ = self.components_.shape
+        self._n_features_out = len(self.topic_embeddings_)
+        self.n_features_in_ = len(self.word_embeddings_)
 
     def _check_documents(
         self, X: Any, sentence_embeddings: Any

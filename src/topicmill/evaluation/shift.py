@@ -35,8 +35,11 @@ class Shift:
         # A vocabulary has few distinct pairs of counts, and the tail sums are slow.
         pairs, places = np.unique([self.before, self.now], axis=1, return_inverse=True)
         before, now = pairs
-        chance = stats.hypergeom(self.n_before + self.n_now, before + now, self.n_now)
-        return np.minimum(1, 2 * np.minimum(chance.cdf(now), chance.sf(now - 1)))[places.ravel()]
+        # The tail on the side of the mean holds half or more, so only the other counts.
+        rose = now * self.n_before >= before * self.n_now
+        count, drawn = np.where(rose, now, before), np.where(rose, self.n_now, self.n_before)
+        tail = stats.hypergeom.sf(count - 1, self.n_before + self.n_now, before + now, drawn)
+        return np.minimum(1, 2 * tail)[places.ravel()]
 
     def interval(self, feature: int) -> tuple[float, float]:
         """Newcombe's 95% interval for one feature's change in share."""

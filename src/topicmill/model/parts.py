@@ -70,27 +70,20 @@ class Parts:
 
     def pieces(self, hashes: pl.Series) -> list[Piece]:
         """Where those of these hashes lie that it has."""
-        known, order = self._index
-        found = _places(known, np.sort(hashes.to_numpy()))
-        wanted = np.zeros(len(known), dtype=bool)
-        wanted[order[found[found >= 0]]] = True
-        masks = np.split(wanted, np.cumsum([*map(len, self._hashes.values())])[:-1])
-        return [
-            Piece(part, np.flatnonzero(mask), own[mask])
-            for (part, own), mask in zip(self._hashes.items(), masks, strict=False)
-            if mask.any()
-        ]
+        return self._pieces(self._wanted(self._find(np.sort(hashes.to_numpy()))))
 
     def take(
         self, hashes: pl.Series, read: Callable[[Piece], pl.DataFrame], empty: pl.DataFrame
     ) -> pl.DataFrame:
         """A row of what `read` gives for each hash, with nulls for one that it lacks."""
-        pieces = self.pieces(hashes)
-        found = np.concatenate([np.zeros(0, np.uint64), *(piece.hashes for piece in pieces)])
-        places = pl.DataFrame({"hash": found}).with_row_index()
-        places = hashes.to_frame("hash").join(places, "hash", "left", maintain_order="left")
-        table = pl.concat(list(Workers().map(read, pieces)) or [empty])
-        return table.select(pl.all().gather(places["index"]))
+        values, places = hashes.to_numpy(), np.empty(len(hashes), np.int64)
+        # A search for rising values stays in the processor's cache.
+        order = np.argsort(values)
+        places[order] = self._find(values[order])
+        wanted = self._wanted(places)
+        rows = pl.Series(np.append(np.cumsum(wanted) - 1, -1)[places]).replace(-1, None)
+        table = pl.concat(list(Workers().map(read, self._pieces(wanted))) or [empty])
+        return table.rechunk().select(pl.all().gather(rows))
 
     def compact(
         self, wanted: pl.Series, carried: Sequence[str] = (), dropped: Sequence[str] = ()
@@ -104,7 +97,7 @@ class Parts:
         stale = [
             part for part in sizes if part not in pieces or len(pieces[part].rows) < sizes[part]
         ]
-        small = [p for p in sizes if p not in stale and 4 * sizes[p] < max(sizes.values())]
+        small = [p for p in sizes if p not in stale and self._is_small(p)]
         stale += small if len(small) > _MOST_SMALL else []
         followers = [(kind, name) for kind in carried for name in self._shelf.names(kind)]
         alike: dict[tuple[tuple[str, str], ...], list[Piece]] = {}
@@ -121,6 +114,31 @@ class Parts:
                     self._shelf.delete(kind, name)
         for name in ("_hashes", "_index", "_known"):
             vars(self).pop(name, None)
+
+    def _is_small(self, part: str) -> bool:
+        """With room to spare, since a full part may be packed to a fraction of its size."""
+        rows, size = len(self._hashes[part]), self._shelf.size(self._kind, part)
+        return 4 * rows < PART_ROWS and 16 * size < PART_BYTES
+
+    def _find(self, rising: np.ndarray) -> np.ndarray:
+        """Each hash's place among the parts laid end to end, or -1."""
+        known, order = self._index
+        found = _places(known, rising)
+        found[found >= 0] = order[found[found >= 0]]
+        return found
+
+    def _wanted(self, places: np.ndarray) -> np.ndarray:
+        wanted = np.zeros(len(self._index[0]), dtype=bool)
+        wanted[places[places >= 0]] = True
+        return wanted
+
+    def _pieces(self, wanted: np.ndarray) -> list[Piece]:
+        masks = np.split(wanted, np.cumsum([*map(len, self._hashes.values())])[:-1])
+        return [
+            Piece(part, np.flatnonzero(mask), own[mask])
+            for (part, own), mask in zip(self._hashes.items(), masks, strict=False)
+            if mask.any()
+        ]
 
     def _repack(self, pieces: list[Piece], recipes: Sequence[tuple[str, str]]) -> Iterator[str]:
         shelf, group, tables = self._shelf, list[Piece](), list[pl.DataFrame]()

@@ -2,7 +2,9 @@
 
 import polars as pl
 
+from topicmill.core.workers import Workers
 from topicmill.model.corpus import Corpus
+from topicmill.model.parts import Piece
 from topicmill.text.markup import hide_markup
 from topicmill.text.masking import Masker, mask_span
 from topicmill.text.preprocessor import Preprocessor
@@ -12,8 +14,11 @@ def slices(corpus: Corpus, places: pl.DataFrame, mask: Masker = str) -> list[str
     """The text of each row of a frame with `text_hash`, `start` and `end`."""
     found = [""] * places.height
     spans = places.select("text_hash", "start", "end").with_row_index()
-    for piece in corpus.texts.pieces(places["text_hash"]):
-        texts = corpus.shelf.read("texts", piece.part, ["hash", "text"], piece.rows)
+
+    def read(piece: Piece) -> pl.DataFrame:
+        return corpus.shelf.read("texts", piece.part, ["hash", "text"], piece.rows)
+
+    for texts in Workers().map(read, corpus.texts.pieces(places["text_hash"])):
         by_hash = dict(texts.iter_rows())
         own = spans.filter(pl.col("text_hash").is_in(texts["hash"].implode()))
         for place, text_hash, start, end in own.iter_rows():

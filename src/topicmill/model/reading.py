@@ -59,8 +59,8 @@ class Reading:
 
     def tokenise(self) -> None:
         """Those parts that have not been."""
-        count = sum(self.each(lambda piece: self._tokenise(piece.part), "Tokenising"))
-        logger.info("%s new texts were tokenised.", f"{count:,}")
+        if count := sum(self.each(lambda piece: self._tokenise(piece.part), "Tokenising")):
+            logger.info("%s new texts were tokenised.", f"{count:,}")
 
     def encode(self) -> None:
         """Those parts that have not been. One at a time, since the encoder uses every core."""

@@ -30,6 +30,10 @@ class Shelf:
     def has(self, kind: str, name: str) -> bool:
         return (kind, name) in self._tables
 
+    def size(self, kind: str, name: str) -> int:
+        """In bytes."""
+        return int(self._tables[kind, name].estimated_size())
+
     def read(
         self, kind: str, name: str, columns: list[str] | None = None, rows: np.ndarray | None = None
     ) -> pl.DataFrame:

@@ -8,6 +8,7 @@ from functools import cached_property, partial
 import numpy as np
 import polars as pl
 
+from topicmill.core.workers import Workers
 from topicmill.model.corpus import Corpus
 from topicmill.model.model import Model
 from topicmill.model.parts import Piece
@@ -66,8 +67,17 @@ class Verdicts:
     @cached_property
     def passages(self) -> pl.DataFrame:
         """Of each text once, in the order of their first rows, and with unmerged topics."""
-        texts = self.corpus.distinct.select("text_hash", "doc_row").sort("doc_row")
-        return as_passages(texts.hstack(self.of(texts["text_hash"], "passages")))
+
+        def read(piece: Piece) -> pl.DataFrame:
+            texts = self.corpus.distinct[self.corpus.hashes.search_sorted(pl.Series(piece.hashes))]
+            return as_passages(texts["text_hash", "doc_row"].hstack(self.read(piece, ["passages"])))
+
+        # Moving lists of structs about takes many times the time and memory of flat columns.
+        none = self.corpus.distinct["text_hash", "doc_row"].clear()
+        tables = list(Workers().map(read, self.corpus.pieces)) or [
+            as_passages(none.hstack(RESULTS.to_frame().select("passages")))
+        ]
+        return pl.concat(tables, rechunk=True).sort("doc_row", maintain_order=True)
 
     @cached_property
     def _lent(self) -> Callable[..., pl.DataFrame]:

@@ -5,7 +5,6 @@ import logging
 import shlex
 import shutil
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING
 
 from topicmill.core.archive import read_archive
 from topicmill.core.atomic import write_text
@@ -33,9 +32,6 @@ from topicmill.store.schemas import ARRIVALS, FILES, WORD_VECTORS
 from topicmill.store.standing import results_are_whole
 from topicmill.text.masking import masker
 from topicmill.text.preprocessor import Preprocessor
-
-if TYPE_CHECKING:
-    from topicmill.model.model import Model
 
 _ARCHIVES = {
     "train_ecrtm": (paths.ECRTM_MODEL, "ECRTM"),
@@ -100,7 +96,11 @@ class Refresh:
         """Before the first release, users may have named the ids of a plain run."""
         workspace = self.workspace
         if results_are_whole(workspace):
-            checks = gate.check_collapse(gate.measure_topics(_model_in(workspace)), self._limits)
+            # No other refresh should wait for the estimators' libraries.
+            from topicmill.store.models import load_assigned
+
+            measures = gate.measure_topics(load_assigned(workspace))
+            checks = gate.check_collapse(measures, self._limits)
             if all(check.passed for check in checks):
                 publishing.keep_last_run(workspace)
         spent = max(publishing.highest_ids(workspace).values()) >= 0
@@ -155,7 +155,9 @@ class Refresh:
         return []
 
     def _judge_topics(self) -> None:
-        checks, measures = self._gate.check_model(_model_in(self.workspace)), self._gate.measures
+        vitals = gate.Vitals(**stored.load(paths.VITALS.path(self.workspace)))
+        preprocessor = Preprocessor.load(PREPROCESSOR.path(self.workspace))
+        checks, measures = self._gate.check_model(vitals, preprocessor), self._gate.measures
         self.run.npmi, self.run.diversity = measures["npmi"], measures["diversity"]
         self.run.held_out_fit = measures["held_out_fit"]
         self._judge(checks)
@@ -232,10 +234,3 @@ class Refresh:
             self._worker.call("prune")
         except (OSError, TopicmillError) as error:
             logger.warning("Old results could not be deleted: %s", error)
-
-
-def _model_in(workspace: Workspace) -> "Model":
-    # A refresh with nothing new should not wait for the estimators' libraries.
-    from topicmill.store.models import load_assigned
-
-    return load_assigned(workspace)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -104,6 +104,20 @@ def check_finite(stage: str, arrays: Iterable[np.ndarray]) -> Check:
     """For a training stage, before any later one trips over what it made."""
     bad = sum(int((~np.isfinite(array)).sum()) for array in arrays if array.dtype.kind == "f")
     return Check("finite", not bad, f"The {stage} stage made {bad:,} non-finite values.")
+
+
+class Vitals(NamedTuple):
+    """All that the gate needs of a model, so that it need not load one."""
+
+    measures: dict[str, Any]
+    # The terms at the vocabulary's threshold, which are known only thanks to the texts at hand.
+    rarest_terms: list[int]
+
+    @classmethod
+    def of(cls, model: "Model") -> "Vitals":
+        counts = model.topics.estimator.term_counts_
+        rarest = np.flatnonzero(counts <= counts[counts > 0].min())
+        return cls(measure_topics(model), rarest.tolist())
 
 
 def measure_topics(model: "Model") -> dict[str, Any]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from fnmatch import fnmatchcase
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -18,9 +18,6 @@ from topicmill.releases.gate import LEAST_BAD_ROWS, LEAST_NEW_WORDS, Check, Meas
 from topicmill.releases.table_faults import LEAST_ROWS, Record, Usual, mean
 from topicmill.settings.sections import GateSettings
 from topicmill.text.preprocessor import Preprocessor
-
-if TYPE_CHECKING:
-    from topicmill.model.model import Model
 
 _TEXTS_PER_FILE = 500
 _LEAST_FLOOD = 50
@@ -175,14 +172,14 @@ class Intake:
         return self._settle(found)
 
     def measure(
-        self, model: "Model", findings: list[Finding]
+        self, preprocessor: Preprocessor, rarest_terms: list[int], findings: list[Finding]
     ) -> tuple[pl.DataFrame, dict[str, float]]:
         """The rows of files.parquet, and what the next refresh is to take for usual."""
-        files, preprocessor = self._record(findings), model.preprocessor
+        files = self._record(findings)
         is_doubted = pl.col("file").is_in(files.filter("accepted")["file"].implode())
-        sample, counts = self._sample(self.rows), model.topics.estimator.term_counts_
-        # A term at the threshold is known only thanks to the documents at hand.
-        shares = self._known_shares(sample, preprocessor, counts > counts[counts > 0].min())
+        sample, is_known = self._sample(self.rows), np.ones(len(preprocessor.vocabulary), bool)
+        is_known[rarest_terms] = False
+        shares = self._known_shares(sample, preprocessor, is_known)
         known = float(np.average(shares["known_words"], weights=shares["words"]))
         shares = shares.filter(pl.col("words") >= LEAST_NEW_WORDS).drop("words")
         files = files.drop("known_words").join(shares, "file", "left", maintain_order="left")

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import polars as pl
 
@@ -13,9 +13,6 @@ from topicmill.releases.gate import Check
 from topicmill.releases.intake import Finding, Intake, Published
 from topicmill.settings.sections import GateSettings
 from topicmill.text.preprocessor import Preprocessor
-
-if TYPE_CHECKING:
-    from topicmill.model.model import Model
 
 
 class Judge:
@@ -50,9 +47,9 @@ class Judge:
         self.findings += [check for check in checks if isinstance(check, Finding)]
         return self._with_files(checks)
 
-    def check_model(self, model: "Model") -> list[Check]:
-        self.files, usual = self.intake.measure(model, self.findings)
-        self.measures |= usual | gate.measure_topics(model)
+    def check_model(self, vitals: gate.Vitals, preprocessor: Preprocessor) -> list[Check]:
+        self.files, usual = self.intake.measure(preprocessor, vitals.rarest_terms, self.findings)
+        self.measures |= usual | vitals.measures
         checks = list(gate.check_collapse(self.measures, self._limits))
         if self._before:
             checks += gate.check_quality(self.measures, self._before.measures, self._limits)

@@ -55,6 +55,11 @@ class Store(Shelf):
     def has(self, kind: str, name: str) -> bool:
         return super().has(kind, name) or self._path(kind, name).exists()
 
+    def size(self, kind: str, name: str) -> int:
+        if super().has(kind, name):
+            return super().size(kind, name)
+        return self._path(kind, name).stat().st_size
+
     def read(
         self, kind: str, name: str, columns: list[str] | None = None, rows: np.ndarray | None = None
     ) -> pl.DataFrame:

@@ -121,6 +121,7 @@ BASELINE_INPUTS = File(
 BASELINE_START = File(
     f"{BASELINE.place}/start.json", holds=Holds(ours=("since", "edit_keys"), terms=("terms",))
 )
+VITALS = File("data/interim/vitals.json")
 OUTBOX = File(".topicmill/state/outbox.json", holds=Holds(ours=("keys", "notify_type")))
 
 # Through these, stages depend on what lies outside the workspace.
