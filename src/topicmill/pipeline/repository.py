@@ -5,6 +5,7 @@ import logging
 import multiprocessing
 import re
 import shlex
+import sys
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
@@ -24,11 +25,15 @@ from dvc.stage.cache import RunCacheNotFoundError
 
 from topicmill.core.fingerprint import value_digest
 from topicmill.errors import InputError, PassingError, TopicmillError
+from topicmill.pipeline.console import show_logs
 from topicmill.pipeline.dvc_cache import Cache
 from topicmill.pipeline.execute import run_stage
 from topicmill.pipeline.graph import STAGES, declared
 from topicmill.pipeline.prepare import update_graph
 from topicmill.store.paths import GRAPH, LOCK, SOURCE_LISTING, SURVEY, Workspace
+
+# macOS's system libraries start threads of their own, and may crash in a forked process.
+_START = "fork" if sys.platform == "linux" else "spawn"
 
 logger = logging.getLogger(__name__)
 
@@ -131,11 +136,10 @@ class Repository:
         return self._repo.index.graph
 
     def _fork(self, stage: Any, options: dict[str, Any]) -> float:
-        if not stage.always_changed:
+        if _START == "fork" and not stage.always_changed:
             _load_stages()
-        with ProcessPoolExecutor(
-            1, multiprocessing.get_context("fork"), _name, (stage.name,)
-        ) as pool:
+        context = multiprocessing.get_context(_START)
+        with ProcessPoolExecutor(1, context, _begin, (stage.name,)) as pool:
             try:
                 seconds = pool.submit(run_stage, self._workspace, stage.name, **options).result()
             except BrokenProcessPool as error:
@@ -179,9 +183,9 @@ def _load_stages() -> None:
     numba.njit(lambda: 0)()
 
 
-def _name(stage: str) -> None:
-    """For `top` and `ps`, on Linux."""
-    with suppress(OSError):
+def _begin(stage: str) -> None:
+    show_logs()
+    with suppress(OSError):  # For `top` and `ps`, on Linux.
         Path("/proc/self/comm").write_text(stage)
 
 
