@@ -6,7 +6,7 @@ import pytest
 from benchmarks.refresh_support import new_workspace
 from tests.report.support import QUICK_RUN
 from tests.support import as_options, call, planted_rows, write_csv
-from topicmill.flows.start import refresh
+from tests.tracking import inline
 from topicmill.store.paths import CHANGES, REPORT
 from topicmill.store.schemas import TOPICS
 
@@ -15,7 +15,7 @@ from topicmill.store.schemas import TOPICS
 def test_compare_follows_the_release_and_leaves_the_pipeline_up_to_date(tmp_path, with_prefect):
     workspace = new_workspace(tmp_path, [*QUICK_RUN, "train_ecrtm.epochs=20"])
     write_csv(tmp_path / "inbox" / "0.csv", planted_rows(120))
-    refresh(workspace)
+    inline.refresh(workspace, dvc=True)
     write_csv(tmp_path / "inbox" / "1.csv", planted_rows(20, seed=1))
     chosen = as_options(["compare.models=nmf", "compare.topics=2,4", "compare.seeds=2"])
     output = call("topicmill", "compare", tmp_path, *chosen)

@@ -21,6 +21,7 @@ from tests.support import (
     stages_to,
     stored_documents,
 )
+from tests.tracking import inline
 from topicmill.cli import main
 from topicmill.errors import InputError, PassingError
 from topicmill.flows.start import refresh
@@ -201,12 +202,12 @@ def test_a_long_listing_is_whole_and_only_changes_are_fetched(bucket, tmp_path, 
 def assert_changes_reach_the_next_release(workspace, store):
     rows = planted_rows(400)
     store(rows)
-    refresh(workspace)
-    assert refresh(workspace).stages == []
+    inline.refresh(workspace, dvc=True)
+    assert inline.refresh(workspace, dvc=True).stages == []
     rows = [*rows[7:], *planted_rows(20, seed=1)]
     rows[0] = rows[0] | {"text": rows[0]["text"] + " bankba"}
     store(rows)
-    refresh(workspace)
+    inline.refresh(workspace)
     release = current_release(workspace)
     assert [release.changes["documents"][key] for key in ("added", "changed", "removed")] == [
         20,
@@ -271,8 +272,8 @@ def test_a_bucket_through_refresh_and_a_crash(bucket, with_prefect, tmp_path, mo
 
     store(planted_rows(400))
     workspace = create_workspace(tmp_path / "w", "s3://exports/weekly/*.csv", QUICK_RUN)
-    assert refresh(workspace).documents == 400
-    assert refresh(workspace).stages == []
+    assert inline.refresh(workspace, dvc=True).documents == 400
+    assert inline.refresh(workspace, dvc=True).stages == []
 
     for number, row in enumerate(planted_rows(150, seed=2)):
         store([row], number)

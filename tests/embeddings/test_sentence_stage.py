@@ -19,10 +19,10 @@ from tests.support import (
     to_evaluate,
     write_csv,
 )
+from tests.tracking import inline
 from topicmill.embeddings import sentences
 from topicmill.embeddings.sentences import DEFAULT_MODEL
 from topicmill.errors import InputError, PassingError
-from topicmill.flows.start import refresh
 from topicmill.model.sentence_pin import SentencePin
 from topicmill.store.parts import VECTORS
 from topicmill.store.release import current_release
@@ -45,11 +45,12 @@ def assert_scores_alike(folder, stored):
 
 
 @pytest.mark.integration
-def test_refreshes_with_a_real_model(tmp_path, with_prefect, capsys, caplog):
+def test_refreshes_with_a_real_model(tmp_path, caplog):
     weekly = new_workspace(tmp_path, (*QUICK_RUN, f"embed.sentences={DEFAULT_MODEL}"))
     write_csv(weekly.root / "inbox" / "0.csv", ROWS)
-    refresh(weekly)
-    assert f"{len(set(TEXTS))} new passages were encoded" in capsys.readouterr().err
+    caplog.set_level(logging.INFO, "topicmill")
+    inline.refresh(weekly, dvc=True)
+    assert f" {len(set(TEXTS))} new passages were encoded" in caplog.text
     release, model = current_release(weekly), topicmill.load(weekly.root)
     names = model.topics.filter(model="ecrtm")["name"]
     assert [sum(subject in name for name in names) for subject in SUBJECTS] == [1] * 4
@@ -60,7 +61,6 @@ def test_refreshes_with_a_real_model(tmp_path, with_prefect, capsys, caplog):
 
     more = tickets(40, seed=1)
     write_csv(weekly.root / "inbox" / "1.csv", more)
-    caplog.set_level(logging.INFO, "topicmill")
     run_in_process(weekly.root, to_evaluate())
     new = {row["text"] for row in more} - set(TEXTS)
     assert f" {len(new)} new passages were encoded" in caplog.text

@@ -12,8 +12,8 @@ from benchmarks.refresh_support import new_workspace
 from tests.naming.support import KEY, SUBJECTS, ask, change, naming, tickets, topics_of, trained
 from tests.report.support import QUICK_RUN, fitted
 from tests.support import bare_workspace, call, run_in_process, write_csv
+from tests.tracking import inline
 from topicmill.errors import InputError
-from topicmill.flows.start import refresh
 from topicmill.model import automatic_names
 from topicmill.model.corpus import Corpus
 from topicmill.model.names import automatic_name
@@ -149,13 +149,13 @@ def test_a_url_with_a_secret_is_refused_and_not_repeated(url):
     assert "s3cr3t" not in str(error.value)
 
 
-def test_names_and_answers_last_through_refreshes_and_reproduction(tmp_path, server, with_prefect):
+def test_names_and_answers_last_through_refreshes_and_reproduction(tmp_path, server):
     weekly = new_workspace(tmp_path / "weekly", QUICK_RUN)
     write_csv(weekly.root / "inbox" / "0.csv", tickets(240))
-    refresh(weekly)
+    inline.refresh(weekly, dvc=True)
     first = DESCRIPTIONS.read(weekly)
     change(weekly, f"language_model.url={server.url}", "language_model.model=m")
-    assert refresh(weekly).stages[-3:] == ["assign", "evaluate", "report"]
+    assert inline.refresh(weekly, dvc=True).stages[-3:] == ["assign", "evaluate", "report"]
 
     again = bare_workspace(tmp_path / "again", "inbox")
     shutil.copytree(weekly.root / "inbox", again / "inbox")

@@ -2,10 +2,7 @@
 
 import pytest
 
-from tests.support import (
-    fit_rows,
-    planted_rows,
-)
+from tests.support import fit_rows, planted_rows, write_csv
 from topicmill.pipeline.create import create_workspace
 from topicmill.settings.params import load_params
 
@@ -18,7 +15,8 @@ def test_a_sentence_models_folder_is_found_from_where_it_was_typed(tmp_path, mon
     monkeypatch.setattr(
         "topicmill.embeddings.sentences._fetch", lambda name: (name, tmp_path / "c0")
     )
-    workspace = create_workspace(tmp_path / "w", None, [f"embed.sentences={model}"])
+    source = str(write_csv(tmp_path / "rows.csv", planted_rows(40)))
+    workspace = create_workspace(tmp_path / "w", source, [f"embed.sentences={model}"])
     expected = str(tmp_path / "model") if model == "./model" else f"{model}@c0"
     assert load_params(workspace.params).embed.sentences == expected
 

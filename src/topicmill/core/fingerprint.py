@@ -60,5 +60,6 @@ def _source(name: str) -> Path | None:
         return None
     path = Path(spec.origin)
     if rest:
-        path = path.parent.joinpath(*rest).with_suffix(".py")
+        path = path.parent.joinpath(*rest)
+        path = path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
     return path if path.is_file() else None
