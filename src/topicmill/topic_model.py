@@ -1,6 +1,7 @@
 """`fit`, `load` and `TopicModel`: a thin front over the model, the store and the report."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache, cached_property
 from pathlib import Path
@@ -72,7 +73,8 @@ class TopicModel:
 
     def save(self, folder: str | Path) -> None:
         """Write all that `load` needs, laid out as in a release."""
-        save_copy(Path(folder).expanduser(), self._past, self._params)
+        with _writing(folder) as root:
+            save_copy(root, self._past, self._params)
 
     @property
     def topics(self) -> pl.DataFrame:
@@ -114,6 +116,8 @@ class TopicModel:
 
         A saved model holds no rows, and needs them as `data`.
         """
+        if not isinstance(edits, Mapping):
+            raise InputError('Give the edits as a mapping, such as {"merge": [[3, 7]]}.')
         corpus = self._corpus() if data is None else self._read(data, self._params)
         if corpus is None:
             raise InputError(
@@ -130,8 +134,9 @@ class TopicModel:
             page = report_in_memory(
                 self._read(data, self._params), self._past, self._params, self._edition
             )
-        write_text(path := Path(path).expanduser(), page)
-        return path
+        with _writing(path) as target:
+            write_text(target, page)
+        return target
 
     def score(self, texts: Texts, ids: Ids = None) -> pl.DataFrame:
         """Each text's main topic, in the columns of assignments.parquet.
@@ -199,7 +204,7 @@ class TopicModel:
         self, corpus: Corpus, params: Params, edits: Mapping[str, Any], full: bool = False
     ) -> "TopicModel":
         arranged, own = self._model.arrangement, dict(edits)
-        names = as_names(own.pop("names")) if "names" in own else arranged.names
+        names = as_names(own.pop("names") or {}) if "names" in own else arranged.names
         curation = as_curation(arranged.edits | own)
         past = replace(self._past, full=full, edit_keys=curation.keys)
         home, answers = self._model.embedding.sentences.home, self._answers
@@ -260,6 +265,14 @@ def _of(edition: Edition, params: Params, answers: dict[str, str]) -> TopicModel
     return TopicModel(
         edition.as_past("the last model"), params, lambda: replace(corpus), answers, edition=edition
     )
+
+
+@contextmanager
+def _writing(path: str | Path) -> Iterator[Path]:
+    try:
+        yield Path(path).expanduser()
+    except OSError as error:
+        raise InputError(f"{path} cannot be written: {error.strerror or error}.") from error
 
 
 def _no_rows(_: object) -> pl.DataFrame:

@@ -154,6 +154,28 @@ def test_bad_input_is_explained(data, options, message):
     assert "topicmill-" not in str(caught.value), "The user knows of no temporary folder."
 
 
+@pytest.mark.parametrize(
+    ("edits", "message"),
+    [("curation.yaml", "as a mapping"), (None, "as a mapping"), ({"names": ["A"]}, "by topic id")],
+)
+def test_edits_of_the_wrong_shape_are_explained(model, edits, message):
+    with pytest.raises(InputError, match=message):
+        model.curate(edits)
+
+
+def test_none_clears_the_names_as_it_does_any_other_key(model):
+    assert model.curate({"names": {0: "Mine"}}).curate({"names": None}).topics.equals(model.topics)
+
+
+def test_a_place_that_cannot_be_written_is_explained(model, tmp_path, monkeypatch):
+    monkeypatch.setattr("topicmill.report.build.report_in_memory", lambda *_: "The page")
+    (tmp_path / "file").touch()
+    with pytest.raises(InputError, match="file cannot be written: Not a directory"):
+        model.save(tmp_path / "file")
+    with pytest.raises(InputError, match="cannot be written: Is a directory"):
+        model.report(TEXTS, tmp_path)
+
+
 @pytest.mark.integration
 def test_a_notebook_needs_neither_prefect_nor_dvc_and_is_left_no_file(tmp_path):
     program = f"""

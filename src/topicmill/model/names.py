@@ -20,6 +20,8 @@ def read_names(path: Path) -> dict[int, str]:
 
 
 def as_names(entries: Mapping[Any, Any], origin: str = "") -> dict[int, str]:
+    if not isinstance(entries, Mapping):
+        raise InputError('Give the names by topic id, such as {12: "Delivery delays"}.')
     for key, name in entries.items():
         if not (str(key).isdecimal() and isinstance(name, str)):
             raise InputError(
