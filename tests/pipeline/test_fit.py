@@ -176,6 +176,13 @@ def test_a_place_that_cannot_be_written_is_explained(model, tmp_path, monkeypatc
         model.report(TEXTS, tmp_path)
 
 
+def test_score_spells_a_frames_ids_as_update_does(model):
+    frame = pd.DataFrame(ROWS).assign(id=np.arange(len(ROWS)) / 2)
+    scored = model.score(frame["text"], frame["id"])["doc_id"]
+    assert scored[:3].to_list() == ["0", "0.5", "1"]
+    assert scored.equals(model.update(frame).assignments["doc_id"])
+
+
 @pytest.mark.integration
 def test_a_notebook_needs_neither_prefect_nor_dvc_and_is_left_no_file(tmp_path):
     program = f"""

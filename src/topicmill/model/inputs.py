@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import polars as pl
 
 from topicmill.errors import InputError
-from topicmill.sources.cells import as_text, own_words, tidy, ungarble
+from topicmill.sources.cells import as_text, own_words, tidy, typed_cell, ungarble
 from topicmill.sources.limits import check_document_length
 from topicmill.text.identity import text_hashes
 
@@ -17,7 +17,9 @@ def as_batches(texts: Iterable[str | None], ids: Iterable[object] | None) -> Ite
     if isinstance(texts, str | bytes) or hasattr(texts, "columns"):
         raise InputError("Give a list or a column of texts. For one text, write [text].")
     cleaned = [_cleaned(text, position) for position, text in enumerate(texts)]
-    names = list(map(str, range(len(cleaned)) if ids is None else ids))
+    # pandas makes floats of whole numbers when one is missing, and a source spells 7.0 as 7.
+    given = range(len(cleaned)) if ids is None else ids
+    names = [typed_cell(float(each)) if isinstance(each, float) else str(each) for each in given]
     if len(names) != len(cleaned):
         raise InputError(f"There are {len(cleaned):,} texts and {len(names):,} ids.")
     frame = pl.DataFrame([names, cleaned], {"doc_id": pl.String, "text": pl.String}, orient="col")
