@@ -1,5 +1,6 @@
 """`fit`, `load` and `TopicModel`: a thin front over the model, the store and the report."""
 
+import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
@@ -41,6 +42,8 @@ if TYPE_CHECKING:
 Texts = Iterable[str | None]
 Ids = Iterable[object] | None
 Column = str | int | None
+
+logger = logging.getLogger(__name__)
 
 
 class TopicModel:
@@ -109,7 +112,16 @@ class TopicModel:
         """What a refresh would give, if `data` were the source as it now is."""
         params = merged(self._params, settings or {})
         with shown():
-            return self._next(self._read(data, params), params, {}, full)
+            updated = self._next(self._read(data, params), params, {}, full)
+            # What the gate would refuse in a workspace.
+            if updated._documents < (1 - params.gate.document_loss) * self._documents:
+                logger.warning(
+                    "The model now has %s documents, against %s before: the data takes the place "
+                    "of the old rows. To add rows, give the old ones with them.",
+                    f"{updated._documents:,}",
+                    f"{self._documents:,}",
+                )
+        return updated
 
     def curate(self, edits: Mapping[str, Any], data: Any = None) -> "TopicModel":
         """With these keys of curation.yaml, or `names`, in place of its own. The others stay.
@@ -184,13 +196,17 @@ class TopicModel:
 
     def __repr__(self) -> str:
         topics = self.topics.filter(model="ecrtm")
-        return f"<TopicModel: {topics.height} topics of {topics['documents'].sum():,} documents>"
+        return f"<TopicModel: {topics.height} topics of {self._documents:,} documents>"
 
     def _repr_html_(self) -> str:
         from topicmill.report.notebook import render_topics
 
         corpus = None if self._params.ingest.weight_column is None else self._corpus()
         return render_topics(self.topics, self._params, corpus and Verdicts(self._model, corpus))
+
+    @property
+    def _documents(self) -> int:
+        return int(self.topics.filter(model="ecrtm")["documents"].sum())
 
     def _read(self, data: Any, params: Params) -> Corpus:
         """Onto a copy of its own shelf, so that no text is tokenised, encoded or weighed again."""

@@ -183,6 +183,13 @@ def test_score_spells_a_frames_ids_as_update_does(model):
     assert scored.equals(model.update(frame).assignments["doc_id"])
 
 
+def test_update_says_when_the_new_rows_came_without_the_old(model, caplog):
+    model.update(pl.DataFrame([*ROWS, *MORE]))
+    assert "give the old ones" not in caplog.text
+    model.update(pl.DataFrame(MORE))
+    assert "now has 24 documents, against 217 before" in caplog.text
+
+
 @pytest.mark.integration
 def test_a_notebook_needs_neither_prefect_nor_dvc_and_is_left_no_file(tmp_path):
     program = f"""
