@@ -1,6 +1,8 @@
 """`fit`, `load` and `TopicModel`: a thin front over the model, the store and the report."""
 
-from collections.abc import Callable, Iterable, Mapping
+import logging
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache, cached_property
 from pathlib import Path
@@ -41,6 +43,8 @@ Texts = Iterable[str | None]
 Ids = Iterable[object] | None
 Column = str | int | None
 
+logger = logging.getLogger(__name__)
+
 
 class TopicModel:
     """Both estimators, with all that reading a text needs. Make one with `fit` or `load`.
@@ -72,7 +76,8 @@ class TopicModel:
 
     def save(self, folder: str | Path) -> None:
         """Write all that `load` needs, laid out as in a release."""
-        save_copy(Path(folder).expanduser(), self._past, self._params)
+        with _writing(folder) as root:
+            save_copy(root, self._past, self._params)
 
     @property
     def topics(self) -> pl.DataFrame:
@@ -107,13 +112,24 @@ class TopicModel:
         """What a refresh would give, if `data` were the source as it now is."""
         params = merged(self._params, settings or {})
         with shown():
-            return self._next(self._read(data, params), params, {}, full)
+            updated = self._next(self._read(data, params), params, {}, full)
+            # What the gate would refuse in a workspace.
+            if updated._documents < (1 - params.gate.document_loss) * self._documents:
+                logger.warning(
+                    "The model now has %s documents, against %s before: the data takes the place "
+                    "of the old rows. To add rows, give the old ones with them.",
+                    f"{updated._documents:,}",
+                    f"{self._documents:,}",
+                )
+        return updated
 
     def curate(self, edits: Mapping[str, Any], data: Any = None) -> "TopicModel":
         """With these keys of curation.yaml, or `names`, in place of its own. The others stay.
 
         A saved model holds no rows, and needs them as `data`.
         """
+        if not isinstance(edits, Mapping):
+            raise InputError('Give the edits as a mapping, such as {"merge": [[3, 7]]}.')
         corpus = self._corpus() if data is None else self._read(data, self._params)
         if corpus is None:
             raise InputError(
@@ -130,8 +146,9 @@ class TopicModel:
             page = report_in_memory(
                 self._read(data, self._params), self._past, self._params, self._edition
             )
-        write_text(path := Path(path).expanduser(), page)
-        return path
+        with _writing(path) as target:
+            write_text(target, page)
+        return target
 
     def score(self, texts: Texts, ids: Ids = None) -> pl.DataFrame:
         """Each text's main topic, in the columns of assignments.parquet.
@@ -179,13 +196,17 @@ class TopicModel:
 
     def __repr__(self) -> str:
         topics = self.topics.filter(model="ecrtm")
-        return f"<TopicModel: {topics.height} topics of {topics['documents'].sum():,} documents>"
+        return f"<TopicModel: {topics.height} topics of {self._documents:,} documents>"
 
     def _repr_html_(self) -> str:
         from topicmill.report.notebook import render_topics
 
         corpus = None if self._params.ingest.weight_column is None else self._corpus()
         return render_topics(self.topics, self._params, corpus and Verdicts(self._model, corpus))
+
+    @property
+    def _documents(self) -> int:
+        return int(self.topics.filter(model="ecrtm")["documents"].sum())
 
     def _read(self, data: Any, params: Params) -> Corpus:
         """Onto a copy of its own shelf, so that no text is tokenised, encoded or weighed again."""
@@ -199,7 +220,7 @@ class TopicModel:
         self, corpus: Corpus, params: Params, edits: Mapping[str, Any], full: bool = False
     ) -> "TopicModel":
         arranged, own = self._model.arrangement, dict(edits)
-        names = as_names(own.pop("names")) if "names" in own else arranged.names
+        names = as_names(own.pop("names") or {}) if "names" in own else arranged.names
         curation = as_curation(arranged.edits | own)
         past = replace(self._past, full=full, edit_keys=curation.keys)
         home, answers = self._model.embedding.sentences.home, self._answers
@@ -260,6 +281,14 @@ def _of(edition: Edition, params: Params, answers: dict[str, str]) -> TopicModel
     return TopicModel(
         edition.as_past("the last model"), params, lambda: replace(corpus), answers, edition=edition
     )
+
+
+@contextmanager
+def _writing(path: str | Path) -> Iterator[Path]:
+    try:
+        yield Path(path).expanduser()
+    except OSError as error:
+        raise InputError(f"{path} cannot be written: {error.strerror or error}.") from error
 
 
 def _no_rows(_: object) -> pl.DataFrame:
