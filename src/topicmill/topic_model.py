@@ -202,7 +202,8 @@ class TopicModel:
         from topicmill.report.notebook import render_topics
 
         corpus = None if self._params.ingest.weight_column is None else self._corpus()
-        return render_topics(self.topics, self._params, corpus and Verdicts(self._model, corpus))
+        verdicts = Verdicts(self._model, corpus) if corpus else None
+        return render_topics(self.topics, self._params, verdicts)
 
     @property
     def _documents(self) -> int:

@@ -37,7 +37,7 @@ def planned(data=FIRST, settings=None, track=None, vectors="", full=False, **las
     ("case", "ecrtm", "ica", "words"),
     [
         ({}, KEEP, KEEP, "No text waits"),
-        ({"data": grown(rows(40, seed=1))}, KEEP, KEEP, "like the old"),
+        ({"data": grown(rows(40, seed=1))}, KEEP, KEEP, "too few"),
         ({"data": FIRST[20:]}, KEEP, KEEP, "No text waits"),
         ({"settings": {"report.include_text": False}}, KEEP, KEEP, "No text waits"),
         ({"settings": {"train_ecrtm.device": "cpu"}}, KEEP, KEEP, "No text waits"),

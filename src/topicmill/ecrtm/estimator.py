@@ -266,7 +266,7 @@ class ECRTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CountsEstimator):
         self._network = network
         self.word_embeddings_ = network.weights["words"]
         self.topic_embeddings_ = network.weights["topics"]
-        vars(self).pop("components_", None)
+        self.__dict__.pop("components_", None)
         self.term_counts_ = network.statistics["frequency"]
         self._n_features_out = len(self.topic_embeddings_)
         self.n_features_in_ = len(self.word_embeddings_)

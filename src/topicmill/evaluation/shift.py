@@ -37,8 +37,9 @@ class Shift:
         before, now = pairs
         # The tail on the side of the mean holds half or more, so only the other counts.
         rose = now * self.n_before >= before * self.n_now
-        count, drawn = np.where(rose, now, before), np.where(rose, self.n_now, self.n_before)
-        tail = stats.hypergeom.sf(count - 1, self.n_before + self.n_now, before + now, drawn)
+        fewer = np.where(rose, now - 1, before - 1)
+        drawn = np.where(rose, self.n_now, self.n_before)
+        tail = stats.hypergeom.sf(fewer, self.n_before + self.n_now, before + now, drawn)
         return np.minimum(1, 2 * tail)[places.ravel()]
 
     def interval(self, feature: int) -> tuple[float, float]:

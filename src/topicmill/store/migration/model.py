@@ -67,8 +67,8 @@ def add_model(view: "Overlay") -> None:
     # The held-out texts are now drawn otherwise, so measuring the model again would flatter it.
     reference = view.md5(paths.REFERENCE_LISTING) if params.evaluate.reference else ""
     settings = described_with(params, model.digest, reference)
-    metrics = paths.METRICS.path(view)
-    metrics = json.loads(metrics.read_bytes()) if metrics.exists() else {}
+    path = paths.METRICS.path(view)
+    metrics = json.loads(path.read_bytes()) if path.exists() else {}
     stored.store(paths.MEASURES.path(own), {"metrics": metrics, "settings": settings})
 
 

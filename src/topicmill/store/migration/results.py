@@ -17,7 +17,7 @@ from topicmill.store.tables import Table
 DOCUMENTS = File("data/interim/documents.parquet")
 
 # What format 1 lacks. Its alerts doubted no row, and its model takes a weight for a confidence.
-_COLUMNS = {
+_COLUMNS: dict[Table, dict[str, Any]] = {
     schemas.TOPICS: {"hidden": False, "tracked": False}
     | dict.fromkeys(("sure_documents", "summary", "heading")),
     schemas.ARRIVALS: {"sure": True},
@@ -26,8 +26,14 @@ _COLUMNS = {
         "sure": (pl.col("weight") >= SURE_CONFIDENCE).fill_null(False),
     },
 }
-_CHANGES = {"plan": None, "restated": None, "volumes": [], "self_check": None, "notices": []}
-_MEASURES = {"guided": [], "set_aside": 0, "templated": None}
+_CHANGES: dict[str, Any] = {
+    "plan": None,
+    "restated": None,
+    "volumes": [],
+    "self_check": None,
+    "notices": [],
+}
+_MEASURES: dict[str, Any] = {"guided": [], "set_aside": 0, "templated": None}
 
 
 class _Lent(PosixPath):
@@ -111,7 +117,7 @@ def _corpus(view: Overlay, file: File) -> None:
     own = view.content(paths.PREPROCESSOR)
     terms = own and own["rules"]["given_terms"]
     given = {"terms": terms, "ordered": own["ordered"]} if terms else None
-    corpus = {"rows": view.md5(DOCUMENTS), "given": given, "unread": []}
+    corpus: dict[str, Any] = {"rows": view.md5(DOCUMENTS), "given": given, "unread": []}
     stored.store(file.path(view.own), corpus | view.content(file))
 
 
@@ -126,12 +132,13 @@ def _manifest(view: Overlay, file: File) -> None:
         stored.store(file.path(view.own), manifest)
 
 
-def _table(view: Overlay, table: File) -> None:
-    assert isinstance(table, Table)
+def _table(view: Overlay, file: File) -> None:
+    assert isinstance(file, Table)
+    table = file
     if not table.path(view).exists():
         return table.write(view.own, table.empty())
-    with table.open(view) as file:
-        is_whole = set(file.schema_arrow.names) >= set(table.schema.names)
+    with table.open(view) as opened:
+        is_whole = set(opened.schema_arrow.names) >= set(table.schema.names)
     if not is_whole:
         rows = table.read(view)
         added = {name: value for name, value in _COLUMNS[table].items() if name not in rows}

@@ -14,7 +14,7 @@ from topicmill.model.reading import wording
 from topicmill.store import models, stored
 from topicmill.store.migration.results import DOCUMENTS, upgraded
 from topicmill.store.parts import EVERYTHING, Store, find_corpus
-from topicmill.store.paths import CORPUS_MANIFEST, PREPROCESSOR, Workspace
+from topicmill.store.paths import CORPUS_MANIFEST, PREPROCESSOR, Folder, Workspace
 from topicmill.store.release import has_digest, kept_releases
 from topicmill.text.identity import text_hashes
 from topicmill.text.preprocessor import Preprocessor
@@ -34,7 +34,8 @@ def store_rows(workspace: Workspace, with_vectors: bool) -> None:
     store, dvc = Store(workspace, EVERYTHING), workspace.root / ".dvc"
     store.tidy()
     cache = Path(Config(str(dvc), validate=True)["cache"].get("dir") or dvc / "cache")
-    for folder in (workspace, *reversed(kept_releases(workspace))):
+    folders: list[Folder] = [workspace, *reversed(kept_releases(workspace))]
+    for folder in folders:
         with suppress(FileNotFoundError, InputError):
             view = upgraded(folder, CORPUS_MANIFEST)
             md5 = stored.load(CORPUS_MANIFEST.path(view))["rows"]
