@@ -15,6 +15,11 @@ TRANSCRIPTS = [
     f"Agent: {ASK}\nCustomer: {BUS}",
     f"Agent: {ASK}? Customer: {BUS}",
     f"Ann Lee: {ASK}\nBo Ek (Customer): {BUS}\nAnn Lee: {ASK}\nBo Ek (Customer):",
+    f"Agent:{ASK}\nCustomer:{BUS}",
+    f"Agent - {ASK}\nCustomer - {BUS}",
+    f"Support Agent: {ASK}\nCustomer: {BUS}",
+    f"Agent: {ASK}<br>Customer: {BUS}",
+    f"( 5s ) Ann: {ASK}\n( 1m 3s ) Customer: {BUS}",
     f"Ann Lee   0:10\n{ASK}\n\nCustomer   0:15\n{BUS}",
     f"[10:01:02] ann.lee: {ASK}\n[10:01:09] Customer: {BUS}",
     f"(10:01:02 AM) *** Ann Lee joined the chat ***\nAnn (10:01): {ASK}\nCustomer (10:02): {BUS}",
@@ -100,3 +105,14 @@ def test_a_conversation_goes_on_in_the_next_export(put, read):
 def test_captions_are_transcripts(put, read, name, content):
     assert read(put(name, content))["text"].to_list() == [f"{ASK}\n\n{BUS}"]
     assert read(name, speakers="speaker 2")["text"].to_list() == [BUS]
+
+
+def test_a_chat_that_no_one_answered_has_only_its_own_side(put, read):
+    path = put("a.csv", f"id,text\n1,Agent: {ASK}\n2,Customer: {BUS}\n")
+    assert read(path, speakers="customer")["text"].to_list() == ["", BUS]
+
+
+def test_cues_lose_their_names_and_sounds_and_need_no_number(put, read):
+    cues = [f"Ann Lee: {ASK}", f"bo's phone: {BUS} [inaudible]", f"Cy: {TRAM}"]
+    timed = [f"00:00:0{n},000 --> 00:00:0{n},500\n{cue}\n\n" for n, cue in enumerate(cues)]
+    assert read(put("a.srt", "1\n" + "".join(timed)))["text"][0] == f"{ASK}\n\n{BUS}\n\n{TRAM}"

@@ -8,6 +8,7 @@ import regex
 _TIME = r"\d\d?:\d\d(?::\d\d?)?(?:[.,]\d{1,3})?(?: ?(?i:[ap]\.?m\.?))?(?: (?:UTC|GMT|[A-Z]{1,3}T))?"
 _DAY = r"(?:\d{1,4}[-/.]\w{1,3}[-/.]\d{2,4}|\p{L}{3,9} \d\d?, \d{4}|\d\d? \p{L}{3,9} \d{4})"
 _MOMENT = rf"(?:{_DAY}(?:,? |T))?{_TIME}Z?"
+_ELAPSED = r" ?(?:\d\d?[hm] ){0,2}\d\d?[ms] ?"
 _ROLE = (
     r"(?i:agent|customer|client|caller|visitor|user|assistant|bot|operator|advis[eo]r|rep"
     r"|interviewer|interviewee|respondent|participant|moderator|speaker|kunde|cliente|agente)"
@@ -25,6 +26,7 @@ _HEADING = regex.compile(
     rf"(?P<sure>{_DAY},? {_TIME} - (?P<who>[^\n():]{{1,60}} \([^\n()]{{1,40}}\)){_END}"
     rf"|{_DAY},? {_TIME} - (?P<who>{_NAME}){_END}"
     rf"|(?:[\[(]{_MOMENT}[\])]|{_DAY},? {_TIME} -) (?P<who>[\w.@'’-]{{1,40}}|{_NAME}):(?!\S)"
+    rf"|\({_ELAPSED}\) (?P<who>{_NAME}):(?!\S)"
     rf"|(?P<who>{_NAME}) ?[\[(]{_MOMENT}[\])](?::|{_END})"
     rf"|{_TIME}\s{{1,3}}From {{1,2}}(?P<who>[^\n:]{{1,60}}?)(?: {{1,2}}[Tt]o [^\n:]{{1,60}})?:"
     rf"|[\d:.,]{{5,12}} --> [\d:.,]{{5,12}}(?:\n(?P<who>{_NAME})(?=\n[^\n]))?{_END}"
@@ -34,15 +36,16 @@ _HEADING = regex.compile(
     rf"|(?:(?P<who>{_NAME})|\[(?P<who>{_NAME})\])[ \t]{{1,8}}(?P<time>{_MOMENT}){_END}"
     rf"|(?P<time>{_MOMENT}|\[{_MOMENT}\])[ \t]{{1,8}}(?:- )?(?P<who>{_NAME})(?::(?!\S)|{_END})"
     rf"|(?:>> ?|- |\*\*)?(?P<who>{_NAME}|[a-z][a-z\d._]{{1,30}})(?:\*\*)?(?::(?:\*\*)?(?!\S)|：)"
+    rf"|(?P<who>{_ROLE})(?::| ?: | [-–] )"
     rf"|\[(?P<who>{_NAME})\]:?(?!\S))"
     # A transcript that has lost its line breaks.
-    rf"|(?<=[.?!|;] {{1,2}})(?P<who>{_ROLE}):(?!\S)",
+    rf"|(?<=[.?!|;] {{1,2}}|<(?:br ?/?|p|div)> ?)(?P<who>{_ROLE}):(?!\S)",
     regex.MULTILINE,
 )
-_IS_ROLE = regex.compile(_ROLE).fullmatch
+_IS_ROLE = regex.compile(rf"(?:\w+ )?{_ROLE}").fullmatch
 _MAY_HAVE_TURNS = (
-    r" --> |[0-9]:[0-9][0-9][^\n]*(?:\n|: )|[:\]：][^\n]*\n(?s:.*)[:\]：]"
-    r"|(?i-u:agent|customer|caller|user|interviewer|speaker ?[0-9]+|kunde|cliente?):"
+    r" --> |[0-9][ms] ?\) |[0-9]:[0-9][0-9][^\n]*(?:\n|: )|[:\]：][^\n]*\n(?s:.*)[:\]：]"
+    r"|(?i-u:agent|customer|caller|user|interviewer|speaker ?[0-9]+|kunde|cliente?)(?: ?:| [-–] )"
 )
 _MOST_LINES_PER_TURN = 6
 
@@ -95,7 +98,8 @@ def _take_turns(headings: list[regex.Match[str]], text: str) -> bool:
     """A form has each label once. In a conversation, speakers come back or are known by role."""
     names = [heading["who"] for heading in headings]
     distinct = set(names)
-    if len(distinct) > 1 and all(map(_IS_ROLE, distinct)):
+    # A chat that no one answered has one role, which opens it.
+    if names and all(map(_IS_ROLE, distinct)) and (len(distinct) > 1 or not headings[0].start()):
         return True
     lines = sum(map(bool, text.split("\n")))
     if not names or lines > _MOST_LINES_PER_TURN * len(names):
