@@ -280,3 +280,24 @@ def test_without_its_splitter_a_language_names_its_extra(monkeypatch):
 def test_a_text_that_repeats_itself_is_not_its_own_fuller_column(table, read, caplog):
     read(table({"text": [f"{SAID[0]} {SAID[0]} {SAID[0]} {SAID[0]}...", SAID[1]], "n": [1, 2]}))
     assert "cut short" not in caplog.text
+
+
+def test_length_alone_does_not_choose_the_text(table):
+    long = [f"{text} and {text}" for text in SAID]
+    with pytest.raises(WhichText):
+        picked(table({"Opinia": OTHER, "Odpowiedź": long}))
+    assert picked(table({"Bewertung": OTHER, "Antwort des Inhabers": long}))["text"] == "Bewertung"
+
+
+def test_questions_of_one_name_are_offered_by_position(table):
+    with pytest.raises(WhichText, match=r"questions=\[1, 2\]"):
+        picked(table({"Why?": SAID, "why?": OTHER}))
+
+
+@pytest.mark.parametrize("name", ["review_datetime_utc", "unixReviewTime"])
+def test_a_reviews_time_is_its_date(table, name):
+    assert picked(table({"text": SAID, name: ["1700000000"] * 6}))["date"] == name
+
+
+def test_a_closing_average_is_no_document(table, read):
+    assert len(read(table({"id": [*"123456", "Average"], "text": [*SAID, ""], "n": [3] * 7}))) == 6

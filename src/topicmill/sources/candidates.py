@@ -11,14 +11,23 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from topicmill.errors import InputError
+from topicmill.settings.sections import Column
 from topicmill.sources.cells import own_words
-from topicmill.sources.columns import column_of, is_prose, name_words, names_text, wordiness
+from topicmill.sources.columns import (
+    column_of,
+    is_prose,
+    name_words,
+    names_text,
+    setting_for,
+    wordiness,
+)
 from topicmill.sources.grids import Table
 
 _REPLY = re.compile(
     r"\b(?:repl(?:y|ies)|resolution|(?:developer|owner|agent|company|business|management|manager"
     r"|staff|host|seller|merchant|support|internal|work) (?:public )?"
-    r"(?:respons|answer|comment|note)\w*|(?:response|answer) (?:from|by|to))\b"
+    r"(?:respons|answer|comment|note)\w*|(?:response|answer) (?:from|by|to)"
+    r"|(?:antwort|réponse|respuesta|risposta|resposta) (?:des|vom|du|del|do))\b"
 )
 _TITLE = re.compile(r"\b(?:title|subject|summary|headline|titel|betreff|titre|título)\b")
 _SIDE_BOX = re.compile(r"\b(?:other|specify|else|additional|further)\b|\d text$")
@@ -40,6 +49,8 @@ class Candidate:
     # The question that a survey tool keeps under the name.
     wording: str
     cells: list[str]
+    # What a setting calls it.
+    setting: Column
 
     @property
     def fill(self) -> float:
@@ -67,7 +78,7 @@ def candidates(table: Table, usual: int | None, taken: set[int]) -> list[Candida
         cells = [own_words(cell).strip() for cell in column_of(rows, at)]
         if cells and (at == usual or (at not in taken and is_prose(cells))):
             wording = "".join(table.wordings[at : at + 1]).strip()
-            found.append(Candidate(at, name.strip(), wording, cells))
+            found.append(Candidate(at, name.strip(), wording, cells, setting_for(table.names, at)))
     return sorted(found, key=lambda column: -column.fill * wordiness(column.cells))
 
 
@@ -92,7 +103,9 @@ def _rivals(other: Candidate, first: Candidate) -> bool:
     is_nested = other.name.count(".") > first.name.count(".")
     if first.about == "text" or is_about_first or is_nested:
         return other.is_question
-    if not (other.is_question or names_text(other.name)):
+    # Length alone does not decide: a reply is often longer than what it answers.
+    is_peer = not names_text(first.name) and 4 * wordiness(other.cells) > wordiness(first.cells)
+    if not (is_peer or other.is_question or names_text(other.name)):
         return False
     return not _is_copy(other.cells, first.cells)
 
@@ -111,14 +124,14 @@ def ask(source: str, likely: list[Candidate], columns: list[Candidate]) -> Which
     lines = [f"  {column}" for column in listed[:_MOST_SHOWN]]
     if len(listed) > _MOST_SHOWN:
         lines.append(f"  and {len(listed) - _MOST_SHOWN} more")
-    names = [column.name for column in sorted(likely[:5], key=lambda column: column.position)]
+    names = [column.setting for column in sorted(likely[:5], key=lambda column: column.position)]
     return WhichText(
         "\n".join(
             [
                 f"{source}: several columns could be the text. Which is meant?",
                 *lines,
                 "Name one, or a list to join:",
-                f"  --set {_typed(f'ingest.text_column={likely[0].name}')}",
+                f"  --set {_typed(f'ingest.text_column={likely[0].setting}')}",
                 "Or make each answer a document of its own:",
                 f"  --set {_typed(f'ingest.questions={json.dumps(names, ensure_ascii=False)}')}",
             ]

@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator, Sequence
 from topicmill.sources.row import Record
 
 _TOTAL = re.compile(
-    r"\W{0,3}(?:(?:grand |sub-?)?totals?|sum|(?:gesamt)?summe|gesamt(?:ergebnis)?|ergebnis"
+    r"\W{0,3}(?:(?:grand |sub-?)?totals?|sum|average|mean|mittelwert|moyenne"
+    r"|(?:gesamt)?summe|gesamt(?:ergebnis)?|ergebnis"
     r"|total g[ée]n[ée]ral|totale|totaal|итого|всего|合计|总计|合計|総計)"
     r"(?: (?:count|rows|records))?[\W\d]*(?:(?<=\d )\w+)?\)?",
     re.IGNORECASE,

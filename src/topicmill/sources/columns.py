@@ -49,6 +49,13 @@ def named_columns(settings: IngestSettings) -> set[str]:
     return {plain_name(name) for name in wanted if isinstance(name, str) and not name.isdecimal()}
 
 
+def setting_for(names: list[str], at: int) -> Column:
+    """The column's name, or its position if the name could mean another."""
+    name = names[at].strip()
+    is_clear = name and [*map(plain_name, names)].count(plain_name(name)) == 1
+    return name if is_clear and not name.isdecimal() else at + 1
+
+
 def column_of(rows: Sequence[list[str]], position: int) -> list[str]:
     return [row[position] for row in rows if len(row) > position]
 

@@ -13,6 +13,7 @@ from topicmill.sources.columns import (
     locate,
     name_words,
     plain_name,
+    setting_for,
     usual_column,
 )
 from topicmill.sources.dates import BOTH_ORDERS
@@ -27,7 +28,8 @@ _NAMES = {
         r"|日期|日付|วันที่",
         r"(?:.* )?(?:created?|submit|submitted|submission|opened|posted|published|publication|pub"
         r"|received|sent|recorded|erstellt)(?: (?:at|on|am|utc|date|time|timestamp|and))*",
-        r".*\bdate\b.*|.*datum|\w+date|(?:start|completion) time|time|at|when|month",
+        r".*\b(?:date|datetime|timestamp)\b.*|.*datum|\w+date"
+        r"|(?:start|completion|(?:unix )?review) time|time|at|when|month",
         r"updated(?: at| on)?",
     ),
     "id": (
@@ -44,7 +46,7 @@ _NAMES = {
     ),
 }
 _OTHER_DATE = re.compile(r"birth|\bdob\b|repl[yi]|\bdue\b|expir|join|hire|sign ?up|regist|\buser\b")
-_CONVERSATION = r"(?:conversation|conv|chat|dialog|dialogue|session|call) ?id"
+_CONVERSATION = r"(?:conversation|conv|chat|dialog|dialogue|session|call|ticket|thread) ?id"
 _MOST_GROUPS = 30
 _YEARS = range(1990, 2050)
 _NEARLY_ALL = 0.8
@@ -72,7 +74,7 @@ def pick_text(tables: Sequence[Table], settings: IngestSettings, source: str) ->
         return None
     others = [f"{c.name[:40]!r} ({c.fill:.0%})" for c in columns if c is not best][:3]
     reason = f"{best.fill:.0%} filled" + f", and likelier than {', '.join(others)}" * bool(others)
-    return "text_column", _setting(table, best.position), reason
+    return "text_column", best.setting, reason
 
 
 def pick_roles(tables: Sequence[Table], settings: IngestSettings, grows: bool) -> Iterator[Pick]:
@@ -97,7 +99,7 @@ def pick_roles(tables: Sequence[Table], settings: IngestSettings, grows: bool) -
                 continue
             if fits(cells) and _in_all(name, tables):
                 taken.add(at)
-                yield f"{role}_column", _setting(table, at), reason
+                yield f"{role}_column", setting_for(table.names, at), reason
                 break
 
 
@@ -138,12 +140,6 @@ def _named(table: Table, patterns: Sequence[str]) -> Iterator[int]:
 
 def _in_all(name: str, tables: Sequence[Table]) -> bool:
     return all(plain_name(name) in map(plain_name, table.names) for table in tables)
-
-
-def _setting(table: Table, at: int) -> Column:
-    name = table.names[at].strip()
-    is_clear = name and [*map(plain_name, table.names)].count(plain_name(name)) == 1
-    return name if is_clear and not name.isdecimal() else at + 1
 
 
 def _are_dates(cells: list[str]) -> bool:
