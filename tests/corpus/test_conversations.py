@@ -116,3 +116,9 @@ def test_cues_lose_their_names_and_sounds_and_need_no_number(put, read):
     cues = [f"Ann Lee: {ASK}", f"bo's phone: {BUS} [inaudible]", f"Cy: {TRAM}"]
     timed = [f"00:00:0{n},000 --> 00:00:0{n},500\n{cue}\n\n" for n, cue in enumerate(cues)]
     assert read(put("a.srt", "1\n" + "".join(timed)))["text"][0] == f"{ASK}\n\n{BUS}\n\n{TRAM}"
+
+
+def test_a_side_may_be_marked_by_true_or_false(put, read):
+    path = put("a.csv", f"chat,is_customer,text\n1,false,{ASK}\n1,true,{BUS}\n".replace("?", ""))
+    kept = read(path, text_column="text", conversation_column="chat", speakers=[True])
+    assert kept["text"].to_list() == [BUS]

@@ -54,11 +54,11 @@ def describe(
         params.evaluate.top_terms,
     )
     tops = {name: top_terms(model.components(name), n_listed) for name in MODELS}
-    if (n_found := len(model.topics.lineage.ids)) * tops["ecrtm"].shape[1] > len(vocabulary):
+    n_found, most = len(model.topics.lineage.ids), max(len(vocabulary) // n_listed, 2)
+    if n_found > most:
         logger.warning(
             f"{n_found} topics must repeat their top terms, since the vocabulary has "
-            f"only {len(vocabulary)}. Set train_ecrtm.topics to "
-            f"{max(len(vocabulary) // n_listed, 2)} or fewer."
+            f"only {len(vocabulary)}. Set train_ecrtm.topics to {most} or fewer."
         )
     # A tracked topic may have few rows, or none.
     lengths = np.count_nonzero(model.components("ecrtm"), axis=1) if model.guidance.guides else None

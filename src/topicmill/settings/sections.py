@@ -127,9 +127,10 @@ class IngestSettings(Section):
     @field_validator("keep_columns", "speakers", mode="before")
     @classmethod
     def _column_list(cls, value: Any) -> Any:
-        return (
-            [name.strip() for name in str(value).split(",")] if type(value) in (str, int) else value
-        )
+        if type(value) in (str, int, bool):
+            return [name.strip() for name in str(value).split(",")]
+        # As for a column such as `is_customer`.
+        return [str(v) if type(v) is bool else v for v in value] if type(value) is list else value
 
     @field_validator("questions", mode="before")
     @classmethod
