@@ -14,6 +14,7 @@ import pytest
 
 import topicmill
 from tests.support import SMALL_RUN, bare_workspace, planted_rows, run_in_process, write_csv
+from tests.tracking import inline
 from topicmill.erasure import forget as course
 from topicmill.erasure import staging
 from topicmill.erasure.edits import without_edits
@@ -83,19 +84,17 @@ def with_towns(rows):
 
 
 @pytest.fixture(scope="module")
-def original(tmp_path_factory, prefect_server):
+def original(tmp_path_factory):
     """Three releases, of which the last two have the document, and the last has edits of it."""
     folder = tmp_path_factory.mktemp("erasure")
     write_csv(folder / "inbox" / "0.csv", with_towns(planted_rows(200)))
     workspace = create_workspace(folder / "workspace", str(folder / "inbox"), QUICK)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("PREFECT_API_URL", prefect_server)
-        refresh(workspace)
-        write_csv(folder / "inbox" / "1.csv", with_towns([SECRET, *planted_rows(240, seed=1)]))
-        refresh(workspace)
-        write_csv(folder / "inbox" / "2.csv", with_towns(planted_rows(40, seed=2)))
-        (workspace.root / "curation.yaml").write_text(EDITS)
-        refresh(workspace)
+    inline.refresh(workspace, dvc=True)
+    write_csv(folder / "inbox" / "1.csv", with_towns([SECRET, *planted_rows(240, seed=1)]))
+    inline.refresh(workspace, dvc=True)
+    write_csv(folder / "inbox" / "2.csv", with_towns(planted_rows(40, seed=2)))
+    (workspace.root / "curation.yaml").write_text(EDITS)
+    inline.refresh(workspace, dvc=True)
     return workspace
 
 
