@@ -9,6 +9,8 @@ from pathlib import Path
 
 # A module's digest, the modules of ours that it may import, and the data folders that it names.
 Outline = tuple[str, list[str], list[str]]
+# They convert old files and change no result, yet import every estimator.
+_NO_RESULTS = ("topicmill.store.migration.model", "topicmill.store.migration.rows")
 _DATA_FOLDERS = ("data", "templates")
 
 
@@ -48,7 +50,7 @@ def code_fingerprint(module: str, read: Callable[[Path], Outline] = outline) -> 
             digest, imported, folders = read(path)
             data = sorted(file for folder in folders for file in path.parent.glob(f"{folder}/*"))
             digests[name] = [digest, *map(file_digest, data)]
-            waiting += imported
+            waiting += [each for each in imported if not each.startswith(_NO_RESULTS)]
     return value_digest(digests)
 
 
