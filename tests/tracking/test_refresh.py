@@ -228,9 +228,11 @@ def test_a_setting_or_the_flag_overrides_the_gate(released):
 
 
 def test_the_gate_refuses_noise_before_training_and_a_model_that_diverged(released, monkeypatch):
-    monkeypatch.setattr(
-        ECRTM, "fit", lambda model, *_, **__: model.word_embeddings_.fill(float("nan"))
-    )
+    def diverge(model, *_, **__):
+        assert model.components_.size  # They are worked out on first use.
+        model.word_embeddings_.fill(float("nan"))
+
+    monkeypatch.setattr(ECRTM, "fit", diverge)
     noise = [row | {"text": row["text"][::-1]} for row in planted_rows(100, seed=1)]
     path = write_csv(released.root / "inbox" / "1.csv", noise)
     with pytest.raises(GateRefusal, match=r"gate\.known_words_fall"):
