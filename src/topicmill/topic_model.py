@@ -24,7 +24,6 @@ from topicmill.model.inputs import as_batches, mark_repeats
 from topicmill.model.model import Past
 from topicmill.model.names import as_names
 from topicmill.model.registry import MODELS
-from topicmill.model.sample import Sample
 from topicmill.model.shelf import Shelf
 from topicmill.model.verdicts import Verdicts
 from topicmill.model.weighing import read_batch, weigh, weights_in, with_verdicts
@@ -174,7 +173,7 @@ class TopicModel:
         """One text's topics and ICA profile, each with the words behind it."""
         model, batch = self._model, next(mark_repeats(as_batches([text], None)))
         texts, passages = read_batch(model, batch)
-        sample = Sample(passages, model.preprocessor.vocabulary, model.embedding.sentences.reader)
+        sample = model.sample(passages)
         results = weigh(model, texts, passages)
         return explanation.explain(
             model, sample, results, with_verdicts(batch, results, model.registry)

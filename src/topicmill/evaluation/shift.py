@@ -20,11 +20,6 @@ class Shift:
     def change(self) -> np.ndarray:
         return self.now / self.n_now - self.before / self.n_before
 
-    @property
-    def log_ratio(self) -> np.ndarray:
-        """Of the shares, with half a document added so that it is finite."""
-        return np.log((self.now + 0.5) / self.n_now * self.n_before / (self.before + 0.5))
-
     def q_values(self) -> np.ndarray:
         """Adjusted after Benjamini and Hochberg."""
         return stats.false_discovery_control(self.p_values)

@@ -12,7 +12,7 @@ from topicmill.core.confidence import SURE_CONFIDENCE
 from topicmill.model.corpus import Corpus
 from topicmill.model.model import Model, Past
 from topicmill.model.parts import Piece
-from topicmill.model.sample import Sample, as_matrix
+from topicmill.model.sample import as_matrix
 from topicmill.model.verdicts import Verdicts, as_passages
 from topicmill.model.weighing import CLEAR_LEAD, Mixtures, columns_of, find_topics, text_keys, weigh
 
@@ -42,9 +42,7 @@ def hold(model: Model, corpus: Corpus, past: Past | None) -> pl.DataFrame:
         old = before.read(piece, ["topic_id", "confidence", "passages"]).with_columns(
             texts["text_hash"]
         )
-        found = find_topics(
-            model, Sample(passages, model.preprocessor.vocabulary, reading.sentences.reader)
-        )
+        found = find_topics(model, model.sample(passages))
         was = as_passages(old.select("text_hash", "passages")).select(
             "key", topic_id="found_id", confidence="found_confidence"
         )

@@ -23,7 +23,7 @@ from topicmill.model.registry import (
     ModelName,
     Registry,
 )
-from topicmill.model.sample import COPY, schema
+from topicmill.model.sample import COPY, Sample, schema
 from topicmill.model.sentence_pin import SentencePin
 from topicmill.text.preprocessor import Preprocessor
 
@@ -97,6 +97,10 @@ class Model:
         if model == "ecrtm" and self.guidance.guides:
             return self.guidance.guides.components
         return (self.topics if model == "ecrtm" else self.ica).estimator.components_
+
+    def sample(self, passages: pl.DataFrame) -> Sample:
+        """Passages whose tokens and vectors are this model's."""
+        return Sample(passages, self.preprocessor.vocabulary, self.embedding.sentences.reader)
 
     def reading(self, corpus: Corpus) -> Reading:
         return Reading(corpus, self.preprocessor, self.embedding.sentences)

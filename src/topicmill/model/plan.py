@@ -142,8 +142,11 @@ def plan(
     reason = " ".join(filter(None, [reason, told]))
     if ecrtm != "keep":
         return Plan(ecrtm, ica, new_terms, reason, recipe, track, batch, batch, texts)
-    usual = "The new texts are too few, and bring no large new subject." * bool(waiting)
-    usual = usual or "No text waits for a training."
+    usual = (
+        "The new texts are too few, and bring no large new subject."
+        if waiting
+        else "No text waits for a training."
+    )
     steps = {"ecrtm": ecrtm, "ica": ica, "new_terms": False, "reason": reason or usual}
     return replace(last, **steps, recipe=recipe, batch=batch, waiting=waiting)  # type: ignore[arg-type]
 

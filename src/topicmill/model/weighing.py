@@ -84,7 +84,7 @@ def weigh(
     found: Mixtures | None = None,
 ) -> pl.DataFrame:
     """`RESULTS` for what `passages_of` gave. Without `profiles`, ICA's weights are zeros."""
-    sample = Sample(passages, model.preprocessor.vocabulary, model.embedding.sentences.reader)
+    sample = model.sample(passages)
     runs, ids = as_runs(passages, len(sample.terms)), model.registry.unmerged_ids["ecrtm"]
     found, steered = judge(model, sample, found)
     rows, owners = np.unique(runs.doc_rows, return_inverse=True)

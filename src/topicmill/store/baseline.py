@@ -88,12 +88,15 @@ def past_of(folder: Folder, home: Path, **start: Any) -> "Past":
     )
 
 
+def read_answers(folder: Folder | Path) -> dict[str, str]:
+    path = ANSWERS.path(folder)
+    return stored.load(path)["answers"] if path.exists() else {}
+
+
 @contextmanager
 def stored_answers(workspace: Workspace) -> Iterator[dict[str, str]]:
     """A language model's. They are saved also after Ctrl-C, since they may have cost money."""
-    answers: dict[str, str] = {}
-    for path in (ANSWERS.path(BASELINE.path(workspace)), ANSWERS.path(workspace)):
-        answers |= stored.load(path)["answers"] if path.exists() else {}
+    answers = read_answers(BASELINE.path(workspace)) | read_answers(workspace)
     try:
         yield answers
     finally:

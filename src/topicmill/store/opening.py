@@ -11,11 +11,11 @@ from topicmill.model.corpus import Corpus
 from topicmill.model.model import Past
 from topicmill.settings.params import Params, load_params
 from topicmill.store import stored
-from topicmill.store.baseline import past_of
+from topicmill.store.baseline import past_of, read_answers
 from topicmill.store.migration import upgraded
 from topicmill.store.models import save_model
 from topicmill.store.parts import find_corpus
-from topicmill.store.paths import ANSWERS, CHANGES, PARAMS, File, Folder, Workspace
+from topicmill.store.paths import CHANGES, PARAMS, File, Folder, Workspace
 from topicmill.store.release import MANIFEST, Release, current_release
 from topicmill.store.schemas import ARRIVALS, TOPICS
 
@@ -51,7 +51,7 @@ def open_model(
             f"The last run in {root} did not finish, so its models do not belong together. "
             "Finish it with `topicmill run`."
         )
-    answers = stored.load(ANSWERS.path(folder))["answers"] if ANSWERS.path(folder).exists() else {}
+    answers = read_answers(folder)
     return past, _settings(folder), partial(find_corpus, Workspace(home), folder), answers, name
 
 
