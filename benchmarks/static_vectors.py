@@ -19,7 +19,7 @@ def main() -> None:
         purity = short_purity(rows["label"], topics.fill_null(-1).to_numpy())
         # The model is loaded by now, and has met the corpus's word pieces.
         started = time.perf_counter()
-        replace(open_model(), static=static, rounded=True).encode(texts)
+        replace(open_model(), static=static, int8=True).encode(texts)
         rate = TIMED / (time.perf_counter() - started)
         print(f"static {static}: purity {purity:.3f}, {rate:,.0f} texts a second", flush=True)
 

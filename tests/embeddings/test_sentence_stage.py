@@ -20,6 +20,7 @@ from tests.support import (
     write_csv,
 )
 from tests.tracking import inline
+from topicmill.core.fingerprint import value_digest
 from topicmill.embeddings import sentences
 from topicmill.embeddings.sentences import DEFAULT_MODEL
 from topicmill.errors import InputError, PassingError
@@ -56,7 +57,7 @@ def test_refreshes_with_a_real_model(tmp_path, caplog):
     assert [sum(subject in name for name in names) for subject in SUBJECTS] == [1] * 4
     pin = release.manifest["sentence_model"]
     assert pin["source"] == f"{DEFAULT_MODEL}@{pin['revision']}" and len(pin["revision"]) == 40
-    assert {"tokenizers", "safetensors"} <= release.manifest["versions"].keys()
+    assert {"tokenizers", "onnxruntime"} <= release.manifest["versions"].keys()
     assert_scores_alike(shutil.copytree(release.root, tmp_path / "copy"), ASSIGNMENTS.read(release))
 
     more = tickets(40, seed=1)
@@ -82,7 +83,7 @@ def test_a_change_on_the_hub_reaches_neither_scoring_nor_a_refresh(
     monkeypatch.setattr(sentences, "_fetch", fetch)
     # `fit` would put the commit in the setting.
     model = fit_rows(ROWS).update(FRAME, settings={"embed.sentences": "us/e5-small"})
-    pin = SentencePin("us/e5-small", "us/e5-small@old", "old", "query: ", rounded=True)
+    pin = SentencePin("us/e5-small", "us/e5-small@old", "old", "query: ", rounded="int8")
     assert pin_of(model) == pin
     model.save(tmp_path / "saved")
     head[0] = "new"
@@ -90,7 +91,7 @@ def test_a_change_on_the_hub_reaches_neither_scoring_nor_a_refresh(
     assert pin_of(model.update(FRAME, settings=WARM)) == pin
     assert pin_of(model.update(FRAME, full=True)) == pin
     other = {"embed.sentences": "us/other"}
-    expected = SentencePin("us/other", "us/other@new", "new", rounded=True)
+    expected = SentencePin("us/other", "us/other@new", "new", rounded="int8")
     assert pin_of(model.update(FRAME, settings=other)) == expected
     head.clear()
     with pytest.raises(PassingError):
@@ -100,9 +101,18 @@ def test_a_change_on_the_hub_reaches_neither_scoring_nor_a_refresh(
 def test_an_early_model_has_no_prefix_and_all_its_digits_until_a_full_training(tiny_model):
     early = SentencePin(str(tiny_model.rename(tiny_model.with_name("e5-small"))))
     warm, full = early.settled(afresh=False), early.settled(afresh=True)
-    assert (warm.prefix, warm.rounded, full.prefix, full.rounded) == ("", False, "query: ", True)
+    assert (warm.prefix, warm.rounded, full.prefix, full.rounded) == ("", False, "query: ", "int8")
     expected = sentences.embed_sentences(TEXTS[:1], early.name, prefix="")
     np.testing.assert_array_equal(warm.encode(TEXTS[:1]), expected)
+
+
+def test_a_model_from_before_int8_keeps_its_stored_vectors_and_makes_more_like_them(tiny_model):
+    stored = SentencePin(str(tiny_model), rounded=True)
+    exact = sentences.embed_sentences(TEXTS[:9], stored.name)
+    warm, full = stored.settled(afresh=False), stored.settled(afresh=True)
+    np.testing.assert_array_equal(warm.encode(TEXTS[:9]), exact)
+    assert warm.recipe == value_digest([warm.revision, "", True])[:12] != full.recipe
+    assert not np.array_equal(full.encode(TEXTS[:9]), exact)
 
 
 @pytest.fixture

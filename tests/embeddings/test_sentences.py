@@ -1,13 +1,13 @@
 import json
+import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import pytest
-import torch
 
-from topicmill.embeddings import bert
-from topicmill.embeddings.bert import Bert
+from topicmill.embeddings import graph, network
+from topicmill.embeddings.pooling import PooledNetwork
 from topicmill.embeddings.sentences import (
     DEFAULT_MODEL,
     MULTILINGUAL_MODEL,
@@ -54,21 +54,12 @@ def test_real_models_match_sentence_transformers_without_it(name, prefix, monkey
     without_the_extra(monkeypatch)
     vectors = embed_sentences(TEXTS, model.pinned)
     np.testing.assert_allclose(vectors, expected, atol=2e-6)
-    for row in (0, 3, 11):
-        assert np.array_equal(model.encode([TEXTS[row]])[0], vectors[row])
-    assert np.array_equal(model.encode(TEXTS[:4:-1]), vectors[:4:-1])
+    assert np.array_equal(model.encode([TEXTS[5]] * 9 + TEXTS[:1])[8:], vectors[[5, 0]])
 
-
-@pytest.mark.integration
-@pytest.mark.parametrize("name", [DEFAULT_MODEL, "intfloat/e5-small-v2"])
-def test_rounded_vectors_are_near_the_exact_ones_and_alike_in_any_batch(name, monkeypatch):
-    monkeypatch.setattr(bert, "has_quick_bfloat16", lambda: True)
-    folder, texts = open_model(name).folder, [*TEXTS[:4], *TEXTS[5:8]] * 2
-    network = Bert(folder, rounded=True)
-    exact, rounded = Bert(folder)(texts), network(texts)
-    errors = np.linalg.norm(rounded - exact, axis=1) / np.linalg.norm(exact, axis=1)
-    assert 0 < errors.max() < 0.03
-    assert np.array_equal(network(texts[2:3])[0], rounded[2])
+    quick = replace(model, int8=True)
+    rounded = quick.encode(TEXTS)
+    assert 0.995 < (rounded * expected).sum(axis=1).mean() < 0.99999
+    assert np.array_equal(quick.encode(["fee for a card", TEXTS[6]] * 9)[-1], rounded[6])
 
 
 @pytest.mark.integration
@@ -87,32 +78,47 @@ def test_a_model_that_needs_the_extra_says_why(tiny_model, monkeypatch):
         embed_sentences(["card"], str(tiny_model))
 
 
-def test_a_vector_does_not_depend_on_its_batch(tiny_model):
-    model = open_model("tiny", base=tiny_model.parent)
-    texts = [*TEXTS, "half a pair \ud83d"]
+@pytest.mark.parametrize("int8", [False, True])
+def test_a_vector_does_not_depend_on_its_batch(tiny_model, int8):
+    model = replace(open_model("tiny", base=tiny_model.parent), int8=int8)
+    texts = [*TEXTS, "half a pair \ud83d", "card", "my", "lost fee", "my card"]
     alone = np.concatenate([model.encode([text]) for text in texts])
     assert np.array_equal(model.encode(texts * 20), np.tile(alone, (20, 1)))
     assert model.encode([]).shape == (0, 16)
 
 
-def test_encoding_leaves_torch_its_threads(tiny_model):
-    threads = torch.get_num_threads()
-    torch.set_num_threads(3)
-    try:
-        Bert(tiny_model)(TEXTS)
-        with ThreadPoolExecutor(1) as later:
-            assert later.submit(torch.get_num_threads).result() == torch.get_num_threads() == 3
-    finally:
-        torch.set_num_threads(threads)
-
-
 def test_nor_on_a_machine_that_rounds_by_row(tiny_model, monkeypatch):
-    exact = Bert._dense
-    monkeypatch.setattr(
-        Bert, "_dense", lambda *given: exact(*given) + 1e-5 * torch.arange(len(given[2]))[:, None]
-    )
-    network = Bert(tiny_model)
-    assert np.array_equal(network(TEXTS)[6], network([TEXTS[6]])[0])
+    def uneven(*model):
+        run = graph.compile_layers(*model)
+        return lambda tokens: run(tokens) + 1e-5 * np.arange(len(tokens))[:, None, None]
+
+    monkeypatch.setattr(network, "compile_layers", uneven)
+    pooled = PooledNetwork(tiny_model)
+    assert np.array_equal(pooled(["fee", "card"])[1], pooled(["card"])[0])
+
+
+def test_a_processor_without_vnni_gets_the_same_vectors_from_unsigned_weights(
+    tiny_model, monkeypatch
+):
+    usual, exact = PooledNetwork(tiny_model, int8=True)(TEXTS), PooledNetwork(tiny_model)(TEXTS)
+    monkeypatch.setattr(graph, "signed_products_overflow", lambda: True)
+    assert np.array_equal(PooledNetwork(tiny_model, int8=True)(TEXTS), usual)
+    assert 0 < np.abs(usual - exact).max() < 0.05
+
+
+def test_encoding_needs_no_torch_and_sends_no_telemetry(tiny_model):
+    program = f"""
+import os, sys
+os.environ.pop("ORT_DISABLE_TELEMETRY", None)
+def watch(event, details):
+    if event == "import" and details[0] == "onnxruntime":
+        print(os.environ["ORT_DISABLE_TELEMETRY"])
+sys.addaudithook(watch)
+from topicmill.embeddings.sentences import embed_sentences
+print(embed_sentences(["card"], {str(tiny_model)!r}).shape, "torch" in sys.modules)
+"""
+    printed = subprocess.check_output([sys.executable, "-c", program], text=True)
+    assert printed == "1\n(1, 16) False\n"
 
 
 def test_e5_gets_its_prefix_unless_told_otherwise(tiny_model):

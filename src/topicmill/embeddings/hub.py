@@ -1,4 +1,4 @@
-"""Fetching a sentence model from Hugging Face, at a known commit."""
+"""Fetching a model from Hugging Face, at a known commit."""
 
 import logging
 import re
@@ -16,7 +16,7 @@ _SETTINGS = (".json", ".txt", ".model", ".codes", ".jinja")
 _WEIGHTS = re.compile(r"(?:pytorch_)?model(?:-\d+-of-\d+)?\.(?:safetensors|bin)")
 
 
-def fetch(model: str) -> tuple[str, Path]:
+def fetch(model: str, kind: str = "sentence model") -> tuple[str, Path]:
     """The full name of `NAME` or `NAME@REVISION`, and its folder, which is named by its commit.
 
     One that is here already is used without asking the hub, which may take long to fail.
@@ -34,7 +34,7 @@ def fetch(model: str) -> tuple[str, Path]:
     waits = [] if kept else list(_WAITS)
     while True:
         try:
-            return _download_first(names, revision)
+            return _download_first(names, revision, kind)
         except (InputError, PassingError) as error:
             if kept:
                 logger.warning("The hub is not available. Using %s@%s.", kept[0], kept[1].name)
@@ -60,10 +60,10 @@ def _downloaded(name: str, revision: str) -> Path | None:
     return None
 
 
-def _download_first(names: list[str], revision: str) -> tuple[str, Path]:
+def _download_first(names: list[str], revision: str, kind: str) -> tuple[str, Path]:
     name = names[0]
     try:
-        return name, _download(name, revision)
+        return name, _download(name, revision, kind)
     except InputError:
         raise
     # The hub's client raises the errors of whichever HTTP library its version uses.
@@ -72,19 +72,19 @@ def _download_first(names: list[str], revision: str) -> tuple[str, Path]:
         if status not in (400, 401, 403, 404, 410) and not isinstance(error, ValueError):
             reason = f"status {status}" if status else str(error).partition("\n")[0].rstrip(".")
             raise PassingError(
-                f"The sentence model {name} could not be downloaded ({reason}). "
+                f"The {kind} {name} could not be downloaded ({reason}). "
                 "Try again, or name a folder that holds the model."
             ) from error
         if len(names) > 1:
-            return _download_first(names[1:], revision)
+            return _download_first(names[1:], revision, kind)
         wanted = name if revision == "main" else f"{name}@{revision}"
         raise InputError(
-            f"The sentence model {wanted} is not a folder, and Hugging Face has no such model or "
+            f"The {kind} {wanted} is not a folder, and Hugging Face has no such model or "
             "refuses it. Check the spelling. A private model needs HF_TOKEN."
         ) from error
 
 
-def _download(name: str, revision: str) -> Path:
+def _download(name: str, revision: str, kind: str) -> Path:
     from huggingface_hub import hf_hub_download, model_info
     from huggingface_hub.utils import disable_progress_bars
 
@@ -93,12 +93,12 @@ def _download(name: str, revision: str) -> Path:
     files = _needed([file.rfilename for file in info.siblings or []])
     marker = next((file for file in ("modules.json", "config.json") if file in files), None)
     if marker is None or not _WEIGHTS.fullmatch(PurePosixPath(files[-1]).name):
-        raise InputError(f"{name} is not a sentence model: it lacks settings or PyTorch weights.")
+        raise InputError(f"{name} is not a {kind}: it lacks settings or PyTorch weights.")
     # Asking by revision makes the client remember the commit, for a day with no network.
     folder = Path(hf_hub_download(name, marker, revision=revision)).parent
     missing = [file for file in files if not (folder / file).exists()]
     if missing:
-        logger.info("Downloading the sentence model %s", name)
+        logger.info("Downloading the %s %s", kind, name)
     for file in track(missing, "model files", len(missing)):
         hf_hub_download(name, file, revision=folder.name)
     if marker != "modules.json":

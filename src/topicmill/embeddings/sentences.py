@@ -34,7 +34,7 @@ class SentenceModel:
     """A model on this machine's disk. Its weights are read when it first encodes.
 
     `pinned` is `NAME@COMMIT`, or the folder as it was given. `revision` is that commit, or a
-    digest of the folder's files. `rounded` allows bfloat16, on a processor where it is quick.
+    digest of the folder's files. `int8` is about twice as fast, and nearly exact.
     """
 
     pinned: str
@@ -42,13 +42,13 @@ class SentenceModel:
     prefix: str
     folder: Path
     static: bool = False
-    rounded: bool = False
+    int8: bool = False
 
     def encode(self, texts: Sequence[str]) -> np.ndarray:
         """Unit vectors in float32, texts × size. Each is the same whatever the other texts are."""
         if not len(texts):
             return self.encode([""])[:0]
-        network = _load(self.folder, self.revision, self.pinned, self.static, self.rounded)
+        network = _load(self.folder, self.revision, self.pinned, self.static, self.int8)
         starts = range(0, len(texts), BATCH)
         batches = []
         for start in track(starts, "sentence vectors", len(starts)) if len(starts) > 1 else starts:
@@ -123,14 +123,15 @@ def _file_digest(path: Path, *signs_of_change: int) -> bytes:
 
 
 @lru_cache(maxsize=1)
-def _load(folder: Path, revision: str, name: str, static: bool, rounded: bool) -> _Network:
-    from topicmill.embeddings.bert import Bert, Unsupported
+def _load(folder: Path, revision: str, name: str, static: bool, int8: bool) -> _Network:
+    from topicmill.embeddings.checkpoint import Unsupported
+    from topicmill.embeddings.pooling import PooledNetwork
     from topicmill.embeddings.static import StaticVectors
 
     try:
         try:
-            bert = Bert(folder, rounded)
-            return StaticVectors(bert) if static else bert
+            pooled = PooledNetwork(folder, int8)
+            return StaticVectors(pooled) if static else pooled
         except Unsupported as reason:
             if static:
                 raise InputError(
@@ -140,7 +141,7 @@ def _load(folder: Path, revision: str, name: str, static: bool, rounded: bool) -
             return _load_with_extra(folder, name, reason)
     except InputError:
         raise
-    # For a damaged file, tokenizers and safetensors raise a bare Exception.
+    # For a damaged file, tokenizers and ONNX Runtime raise a bare Exception.
     except Exception as error:
         first_line = str(error).partition("\n")[0].rstrip(".")
         raise InputError(

@@ -6,7 +6,7 @@ from threading import Lock
 import numpy as np
 from scipy import sparse
 
-from topicmill.embeddings.bert import Bert
+from topicmill.embeddings.pooling import PooledNetwork
 
 _BATCH = 1024
 
@@ -14,15 +14,19 @@ _BATCH = 1024
 class StaticVectors:
     """A piece is encoded when it is first met. Word order is lost."""
 
-    def __init__(self, bert: Bert) -> None:
-        self._bert, self._lock = bert, Lock()
-        self._ends = bert.tokenizer.encode("").ids
-        self._nothing = bert.of_pieces([self._ends])[0]
-        self._vectors = np.zeros((bert.tokenizer.get_vocab_size(), len(self._nothing)), np.float32)
+    def __init__(self, network: PooledNetwork) -> None:
+        self._network, self._lock = network, Lock()
+        self._ends = network.tokenizer.encode("").ids
+        self._nothing = network.of_pieces([self._ends])[0]
+        self._vectors = np.zeros(
+            (network.tokenizer.get_vocab_size(), len(self._nothing)), np.float32
+        )
         self._is_met = np.zeros(len(self._vectors), dtype=bool)
 
     def __call__(self, texts: Sequence[str]) -> np.ndarray:
-        runs = [self._bert.tokenizer.encode(text, add_special_tokens=False).ids for text in texts]
+        runs = [
+            self._network.tokenizer.encode(text, add_special_tokens=False).ids for text in texts
+        ]
         pieces = np.array([piece for run in runs for piece in run], dtype=np.int64)
         with self._lock:
             self._meet(np.unique(pieces[~self._is_met[pieces]]))
@@ -39,7 +43,7 @@ class StaticVectors:
         for first in range(0, len(pieces), _BATCH):
             batch = pieces[first : first + _BATCH]
             runs = [[*self._ends[:1], piece, *self._ends[1:]] for piece in batch.tolist()]
-            self._vectors[batch] = self._weighted(self._bert.of_pieces(runs))
+            self._vectors[batch] = self._weighted(self._network.of_pieces(runs))
         self._is_met[pieces] = True
 
     def _weighted(self, vectors: np.ndarray) -> np.ndarray:

@@ -20,6 +20,7 @@ class SentencePin:
 
     `source` is NAME@COMMIT or an absolute folder. A folder's `revision` is a digest of its files.
     A relative folder is looked for in `home`, and then where it once was.
+    The model runs in int8 if `rounded` says "int8". Any other pin has stored float vectors.
     """
 
     name: str | None = None
@@ -27,7 +28,7 @@ class SentencePin:
     revision: str | None = None
     prefix: str = ""
     static: bool = False
-    rounded: bool = False
+    rounded: bool | str = False
     home: Path = field(default=Path(), compare=False)
 
     @property
@@ -45,8 +46,8 @@ class SentencePin:
         return {name: value for name, value in vars(self).items() if name != "home"}
 
     def encode(self, texts: Sequence[str], pool: Workers | None = None) -> np.ndarray:
-        """On this machine torch already uses every core, so only a cluster's `pool` is used."""
-        # Texts of one length share their attention's call.
+        """On this machine the runner uses every core, so only a cluster's `pool` is used."""
+        # Texts of one length run together.
         model, distinct = self.open(), sorted(dict.fromkeys(texts), key=len)
         batches = [distinct[start : start + BATCH] for start in range(0, len(distinct) or 1, BATCH)]
         if pool and pool.is_cluster:
@@ -72,14 +73,14 @@ class SentencePin:
         on_hub = model.pinned.endswith(f"@{model.revision}")
         source = model.pinned if on_hub else str(model.folder.resolve())
         found = replace(self, source=source, revision=model.revision, prefix=model.prefix)
-        return replace(found, rounded=True) if afresh else found
+        return replace(found, rounded="int8") if afresh else found
 
     def _find(self, prefix: str | None) -> SentenceModel:
         assert self.name
         here = (self.home / Path(self.name).expanduser()).is_dir()
         name = self.name if here else self.source or self.name
         model = open_model(name, base=self.home, prefix=prefix)
-        return replace(model, static=self.static, rounded=self.rounded)
+        return replace(model, static=self.static, int8=self.rounded == "int8")
 
 
 def _encode_there(model: SentenceModel, texts: list[str]) -> np.ndarray:

@@ -18,7 +18,7 @@ from topicmill.store.paths import SENTENCE_MODEL, SOURCE_LISTING, Workspace
 
 _MOST_FILES = 100
 _LIBRARIES = (
-    *("dvc", "numba", "numpy", "polars", "py3langid", "pyarrow", "regex", "safetensors"),
+    *("dvc", "numba", "numpy", "onnxruntime", "polars", "py3langid", "pyarrow", "regex"),
     *("scikit-learn", "scipy", "simplemma", "stopwordsiso", "tokenizers", "torch"),
 )
 
