@@ -244,6 +244,7 @@ stages:
     outs:
       - data/processed/topics.parquet
       - data/processed/assignments.parquet
+      - data/processed/mentions.parquet
       - data/processed/document_topics.parquet
       - data/processed/arrivals.parquet
       - data/processed/curation.json

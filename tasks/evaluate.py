@@ -1,5 +1,6 @@
 """Apply the analyst's names, merges, hidings and headings, count, and find what changed."""
 
+from topicmill.analysis.counts import mention_rows
 from topicmill.analysis.edition import evaluate
 from topicmill.core.atomic import write_json
 from topicmill.model.curation.file import read_curation
@@ -20,7 +21,7 @@ from topicmill.store.paths import (
     File,
     Workspace,
 )
-from topicmill.store.schemas import ARRIVALS, ASSIGNMENTS, DOCUMENT_TOPICS, TOPICS
+from topicmill.store.schemas import ARRIVALS, ASSIGNMENTS, DOCUMENT_TOPICS, MENTIONS, TOPICS
 
 _TRAINING_PLOT = File(
     "reports/plots/training.json",
@@ -45,6 +46,7 @@ def run(workspace: Workspace, params: Params) -> None:
         edition = evaluate(Verdicts(model, corpus), params, curation, names, past, append)
     TOPICS.write(workspace, edition.topics)
     ASSIGNMENTS.write(workspace, edition.assignments)
+    MENTIONS.write(workspace, mention_rows(edition.verdicts))
     ARRIVALS.write(workspace, edition.arrivals)
     models.save_arrangement(workspace, edition.verdicts.model.arrangement)
     stored.store(CHANGES.path(workspace), edition.changes)
@@ -61,6 +63,7 @@ STAGE = Stage(
     writes=(
         TOPICS,
         ASSIGNMENTS,
+        MENTIONS,
         DOCUMENT_TOPICS,
         ARRIVALS,
         CURATED,

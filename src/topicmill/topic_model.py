@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from topicmill.analysis.counts import score_batch, weight_rows
+from topicmill.analysis.counts import mention_batch, score_batch, weight_rows
 from topicmill.analysis.edition import Edition, make_edition
 from topicmill.core.atomic import write_text
 from topicmill.core.progress import shown
@@ -31,7 +31,7 @@ from topicmill.settings.params import Params, flattened, merged
 from topicmill.sources.frames import as_source
 from topicmill.sources.reader import SourceReader
 from topicmill.store.opening import open_model, save_copy
-from topicmill.store.schemas import ASSIGNMENTS, DOCUMENT_TOPICS
+from topicmill.store.schemas import ASSIGNMENTS, DOCUMENT_TOPICS, MENTIONS
 
 if TYPE_CHECKING:
     from topicmill.ecrtm import ECRTM
@@ -150,12 +150,17 @@ class TopicModel:
         return target
 
     def score(self, texts: Texts, ids: Ids = None) -> pl.DataFrame:
-        """Each text's main topic, in the columns of assignments.parquet.
+        """Each text's topics, in the columns of assignments.parquet.
 
         Without `ids`, a text's `doc_id` is its position from 0. None and NaN are empty texts.
         """
         parts = map(self.assign, mark_repeats(as_batches(texts, ids)))
         return pl.concat(pl.DataFrame(ASSIGNMENTS.conform(part)) for part in parts)
+
+    def mentions(self, texts: Texts, ids: Ids = None) -> pl.DataFrame:
+        """The stretches that are each about one thing, in the columns of mentions.parquet."""
+        parts = (mention_batch(self._model, b) for b in mark_repeats(as_batches(texts, ids)))
+        return pl.concat(pl.DataFrame(MENTIONS.conform(part)) for part in parts)
 
     def weights(self, texts: Texts, ids: Ids = None) -> pl.DataFrame:
         """The mixtures and the signed profiles, in the columns of document_topics.parquet."""

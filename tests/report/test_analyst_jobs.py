@@ -12,7 +12,7 @@ from pypdf import PdfReader
 from tests.report.reader import Mouse, QuickKeyboard, number, shown, table_rows
 from tests.report.support import fitted, results_of
 from topicmill.analysis.counts import tabulate
-from topicmill.model.weighing import IS_SURE
+from topicmill.model.mentions import IS_SURE
 from topicmill.report.build import build_report
 from topicmill.report.counts import count_table
 from topicmill.report.tallies import tally_weights

@@ -6,9 +6,10 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
+from topicmill.model.mentions import IS_SURE
 from topicmill.model.sample import Sample, as_lists
 from topicmill.model.verdicts import Verdicts
-from topicmill.model.weighing import IS_SURE, judge
+from topicmill.model.weighing import judge
 from topicmill.text.passages import positions
 
 # Too small a batch shows nothing, so the comparison reaches back until it has this many.

@@ -22,7 +22,7 @@ from topicmill.text.masking import masker, phrase_masker
 
 Topics = dict[int, dict[str, Any]]
 
-ARRIVED = ("doc_id", "text_hash", "batch", "topic_id", "terms", "sure")
+ARRIVED = ("doc_id", "text_hash", "batch", "topic_id", "terms", "sure", "topic_ids")
 
 
 def find_changes(
@@ -30,7 +30,9 @@ def find_changes(
 ) -> tuple[dict[str, Any], pl.DataFrame]:
     """The content of changes.json, and the rows of arrivals.parquet for the next refresh."""
     model = verdicts.model
-    arrivals = verdicts.rows.select("doc_id", "text_hash", "topic_id", "sure", row="doc_row")
+    arrivals = verdicts.rows.select(
+        "doc_id", "text_hash", "topic_id", "sure", "topic_ids", row="doc_row"
+    )
     arrivals = arrivals.with_columns(
         batch=past.batches(arrivals["text_hash"]) if past else pl.lit(0, pl.Int64)
     )

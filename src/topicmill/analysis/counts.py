@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from topicmill.evaluation.clustering import strongest
 from topicmill.model.corpus import survey_weights
+from topicmill.model.mentions import mentions_of
 from topicmill.model.model import Model
 from topicmill.model.registry import MODELS, ModelName, Registry
 from topicmill.model.verdicts import Verdicts
@@ -22,7 +23,10 @@ ASSIGNED = (
     "unknown_words",
     "confidence",
     "sure",
+    "topic_ids",
+    "sentiment",
 )
+MENTIONED = ("doc_id", "start", "end", "topic_id", "confidence", "sure", "sentiment")
 
 _WEIGHTS_AT_ONCE, _WEIGHTS_PER_SHARD = 8_000_000, 1_000_000
 
@@ -61,7 +65,32 @@ def tabulate(
         "documents": np.concatenate([documents, leaning[1:]]),
         "sure_documents": [*sure_documents.tolist(), *[None] * len(ids["ica"])],
     }
-    return pl.concat(assigned), registry.topics(pl.DataFrame(sizes))
+    counts = pl.DataFrame(sizes).join(_mentioned(verdicts), "topic_id", "left")
+    return pl.concat(assigned), registry.topics(counts)
+
+
+def _mentioned(verdicts: Verdicts) -> pl.DataFrame:
+    """For each of ECRTM's topics, the rows that mention it, praise it and complain of it."""
+    counts = verdicts.mentioned.group_by("topic_id").agg(
+        pl.col("positive", "negative").sum(), mentioned=pl.len()
+    )
+    ids = pl.DataFrame({"topic_id": verdicts.model.registry.topic_ids["ecrtm"]})
+    counts = ids.join(counts, "topic_id", "left").fill_null(0).cast(pl.Int64)
+    is_judged = verdicts.rows["sentiment"].count() > 0
+    return counts.with_columns(pl.when(is_judged).then(pl.col("positive", "negative")))
+
+
+def mention_rows(verdicts: Verdicts) -> pl.DataFrame:
+    """mentions.parquet."""
+    rows = verdicts.for_each_row(verdicts.mentions)
+    return rows.with_columns(verdicts.rows["doc_id"].gather(rows["doc_row"])).select(MENTIONED)
+
+
+def mention_batch(model: Model, batch: pl.DataFrame) -> pl.DataFrame:
+    """The rows of mentions.parquet for one batch that `mark_repeats` gave."""
+    results = weigh(model, *read_batch(model, batch), profiles=False)
+    texts = results.select(batch["doc_id"], "mentions")
+    return mentions_of(texts, model.registry).select(MENTIONED)
 
 
 def score_batch(model: Model, batch: pl.DataFrame) -> pl.DataFrame:

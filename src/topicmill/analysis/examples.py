@@ -7,9 +7,9 @@ import polars as pl
 
 from topicmill.analysis.alerts import Alert
 from topicmill.analysis.batches import Batches
+from topicmill.model.mentions import IS_SURE
 from topicmill.model.quoting import slices
 from topicmill.model.verdicts import Verdicts
-from topicmill.model.weighing import IS_SURE
 from topicmill.text.masking import Masker
 from topicmill.text.passages import positions
 

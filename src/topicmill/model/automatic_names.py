@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from topicmill.model.mentions import IS_SURE
 from topicmill.model.names import automatic_name
 from topicmill.model.quoting import own_wording
 from topicmill.model.sample import schema
 from topicmill.model.sentence_pin import SentencePin
 from topicmill.model.verdicts import Verdicts
-from topicmill.model.weighing import IS_SURE
 from topicmill.naming.language_model import Description, describe_topics
 from topicmill.naming.phrases import SEPARATOR, TopicSample, name_topics
 from topicmill.naming.spaces import Encode

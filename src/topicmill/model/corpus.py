@@ -23,7 +23,8 @@ HAS_TEXT = pl.col("text_hash") != NO_TEXT
 STATUS = (
     pl.when("unreadable").then(pl.lit("unreadable"))
     .when("empty").then(pl.lit("empty"))
-    .when(pl.col("words") == pl.col("unknown_words")).then(pl.lit("no_known_terms"))
+    .when("no_answer").then(pl.lit("no_answer"))
+    .when(~pl.col("is_placed")).then(pl.lit("no_known_terms"))
     .when(~pl.col("first")).then(pl.lit("duplicate"))
     .otherwise(pl.lit("scored"))
 )  # fmt: skip

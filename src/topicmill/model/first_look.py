@@ -68,8 +68,11 @@ class Sample:
             schema={"text_hash": pl.UInt64, "words": pl.Int64, "unknown_words": pl.Int64}
         )
         texts = corpus.texts.take(corpus.rows["text_hash"], count, none).drop("text_hash")
-        rows = corpus.marked_rows.with_columns(*texts.fill_null(0)).with_columns(status=STATUS)
-        return Fitted(preprocessor, vocabulary, rows, sum(passages))
+        rows = corpus.marked_rows.with_columns(*texts.fill_null(0))
+        rows = rows.with_columns(
+            no_answer=False, is_placed=pl.col("words") > pl.col("unknown_words")
+        )
+        return Fitted(preprocessor, vocabulary, rows.with_columns(status=STATUS), sum(passages))
 
 
 class Fitted(NamedTuple):

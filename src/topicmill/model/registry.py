@@ -43,6 +43,8 @@ class Lineage:
     self_check: dict[str, Any] | None = None
     # The last batch of texts that had a say in what the topics are.
     learned_batch: int = 0
+    # The ids of the topics that take "praise" and "blame" with no subject.
+    general: dict[str, int] = field(default_factory=dict)
     # The sure passages that each living id was born with.
     founders: pl.DataFrame = field(default_factory=FOUNDERS.to_frame)
 
@@ -163,6 +165,10 @@ class Registry:
             ),
             hidden=topic_id.is_in(arranged.hidden),
             tracked=topic_id.is_in([*self.guided.tracked.values()]),
+            mentioned="mentioned",
+            positive="positive",
+            negative="negative",
+            general=topic_id.is_in([*self.lineages["ecrtm"].general.values()]),
         )
 
     @cached_property

@@ -9,13 +9,16 @@ import numpy as np
 import polars as pl
 
 from topicmill.core.workers import Workers
-from topicmill.model.corpus import Corpus
+from topicmill.model.corpus import HAS_TEXT, Corpus
+from topicmill.model.mentions import by_topic, flattened, mentions_of, summarise
 from topicmill.model.model import Model
 from topicmill.model.parts import Piece
 from topicmill.model.reading import Reading
 from topicmill.model.registry import ModelName
-from topicmill.model.weighing import RESULTS, weigh, weights_in, with_verdicts
+from topicmill.model.weighing import RESULTS, VERDICT, weigh, weights_in, with_status
 from topicmill.text.identity import keys_of_passages
+from topicmill.text.passages import offsets
+from topicmill.text.words import ranges
 
 logger = logging.getLogger(__name__)
 
@@ -59,23 +62,49 @@ class Verdicts:
 
     @cached_property
     def rows(self) -> pl.DataFrame:
-        """The corpus's rows with `status`, `topic_id`, `confidence`, `sure` and counts of words."""
-        rows = self.corpus.marked_rows
-        results = self.of(rows["text_hash"], "words", "unknown_words", "topic_id", "confidence")
-        return with_verdicts(rows, results, self.model.registry)
+        """The corpus's rows with `status`, main topic, `topic_ids` and counts of words."""
+        rows, registry = self.corpus.marked_rows, self.model.registry
+
+        def read(piece: Piece) -> pl.DataFrame:
+            return summarise(self.read(piece, VERDICT), registry)
+
+        none = summarise(RESULTS.to_frame().select(VERDICT), registry)
+        return with_status(rows, self.corpus.texts.take(rows["text_hash"], read, none))
 
     @cached_property
     def passages(self) -> pl.DataFrame:
         """Of each text once, in the order of their first rows, and with unmerged topics."""
+        return self._listed("passages", as_passages)
 
+    @cached_property
+    def mentions(self) -> pl.DataFrame:
+        """Of each text once, in the order of their first rows, and with merged topics."""
+        return self._listed("mentions", partial(mentions_of, registry=self.model.registry))
+
+    @cached_property
+    def mentioned(self) -> pl.DataFrame:
+        """Each `doc_row` and `topic_id` that it mentions, and if as `positive` or `negative`."""
+        return self.for_each_row(by_topic(self.mentions))
+
+    def for_each_row(self, found: pl.DataFrame) -> pl.DataFrame:
+        """What was found in texts, by their rising first rows, for their copies too."""
+        distinct, hashes = self.corpus.distinct, self.corpus.rows["text_hash"]
+        if distinct.height == self.corpus.rows.select(HAS_TEXT.sum()).item():
+            return found
+        firsts = hashes.replace_strict(*distinct["text_hash", "doc_row"], default=-1).to_numpy()
+        counts = np.bincount(found["doc_row"], minlength=len(firsts) + 1)
+        places = ranges(offsets(counts)[firsts], counts[firsts])
+        return found[places].with_columns(doc_row=np.arange(len(firsts)).repeat(counts[firsts]))
+
+    def _listed(self, column: str, flatten: Callable[[pl.DataFrame], pl.DataFrame]) -> pl.DataFrame:
         def read(piece: Piece) -> pl.DataFrame:
             texts = self.corpus.distinct[self.corpus.hashes.search_sorted(pl.Series(piece.hashes))]
-            return as_passages(texts["text_hash", "doc_row"].hstack(self.read(piece, ["passages"])))
+            return flatten(texts["text_hash", "doc_row"].hstack(self.read(piece, [column])))
 
         # Moving lists of structs about takes many times the time and memory of flat columns.
         none = self.corpus.distinct["text_hash", "doc_row"].clear()
         tables = list(Workers().map(read, self.corpus.pieces)) or [
-            as_passages(none.hstack(RESULTS.to_frame().select("passages")))
+            flatten(none.hstack(RESULTS.to_frame().select(column)))
         ]
         return pl.concat(tables, rechunk=True).sort("doc_row", maintain_order=True)
 
@@ -93,5 +122,5 @@ class Verdicts:
 
 def as_passages(texts: pl.DataFrame) -> pl.DataFrame:
     """From a frame with `text_hash` and `passages` to a row for each, with its `key`."""
-    rows = texts.filter(pl.col("passages").list.len() > 0).explode("passages").unnest("passages")
+    rows = flattened(texts, "passages")
     return rows.with_columns(key=keys_of_passages(rows["text_hash"], rows["start"]))

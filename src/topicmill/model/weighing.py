@@ -5,16 +5,15 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from topicmill.core.confidence import SURE_CONFIDENCE
 from topicmill.guidance.guides import give_wholly
 from topicmill.model.corpus import STATUS
+from topicmill.model.mentions import IS_SURE, MENTION, join_neighbours, nested, summarise
 from topicmill.model.model import Model
 from topicmill.model.reading import passages_of, wording
 from topicmill.model.registry import MODELS, ModelName, Registry
-from topicmill.model.sample import Sample, as_lists, as_matrix, as_runs, matrix_lists, schema
+from topicmill.model.sample import Sample, as_matrix, as_runs, matrix_lists, schema
 from topicmill.text.identity import keys_of_passages
 
-IS_SURE = pl.col("confidence") >= SURE_CONFIDENCE
 # A text of several passages keeps its main topic until another has this many times the weight.
 CLEAR_LEAD = 1.5
 
@@ -29,10 +28,14 @@ RESULTS = schema(
     {
         **dict.fromkeys(("words", "unknown_words", "topic_id"), pl.Int32),
         "confidence": pl.Float32,
+        "no_answer": pl.Boolean,
         **dict.fromkeys(MODELS, pl.List(pl.Float32)),
         "passages": pl.List(pl.Struct(_PASSAGE)),
+        "mentions": pl.List(pl.Struct(MENTION)),
     }
 )
+# Those of them that a row's verdict is made from.
+VERDICT = ["words", "unknown_words", "topic_id", "confidence", "no_answer", "mentions"]
 
 
 class Mixtures(NamedTuple):
@@ -109,7 +112,7 @@ def weigh(
     give_wholly(whole.weights, places.to_numpy(), columns_of(targets, ids))
     whole.confidence[places] = 1
     own = passages.select(
-        *("start", "end"),
+        *("doc_row", "start", "end"),
         length=runs.lengths,
         topic_id=ids[main],
         found_id=ids[found.weights.argmax(axis=1)],
@@ -127,25 +130,35 @@ def weigh(
             )
         )
     has_topic = pl.Series(whole.weights.max(axis=1) > 0)
-    bounds = np.searchsorted(runs.doc_rows, np.arange(texts.height + 1))
+    mentions = join_neighbours(own.with_columns(sentiment=pl.lit(None, pl.String)))
     return texts.select(
         *("words", "unknown_words"),
         topic_id=pl.when(has_topic).then(pl.Series(ids[whole.weights.argmax(axis=1)])),
         confidence=pl.when(has_topic).then(pl.Series(whole.confidence)),
+        no_answer=False,
         ecrtm=matrix_lists(whole.weights),
         ica=matrix_lists(leanings),
-        passages=as_lists(own.cast(_PASSAGE).to_struct().rechunk().to_arrow(), bounds),
+        passages=nested(own, _PASSAGE, texts.height),
+        mentions=nested(mentions, MENTION, texts.height),
     ).cast(RESULTS)
 
 
 def with_verdicts(rows: pl.DataFrame, results: pl.DataFrame, registry: Registry) -> pl.DataFrame:
-    """Rows that are `unreadable`, `empty` or the `first` with their text, with status and topic."""
-    counts = pl.col("words", "unknown_words").fill_null(0).cast(pl.Int64)
-    verdicts = results.select(
-        counts, registry.merging(pl.col("topic_id").cast(pl.Int64)), "confidence"
+    """Rows that are `unreadable`, `empty` or the `first` with their text, with their verdicts."""
+    return with_status(rows, summarise(results.select(VERDICT), registry))
+
+
+def with_status(rows: pl.DataFrame, verdicts: pl.DataFrame) -> pl.DataFrame:
+    """`verdicts` are what `summarise` gave. A row without a text has nulls there."""
+    rows = rows.with_columns(*verdicts).with_columns(
+        pl.col("words", "unknown_words").fill_null(0).cast(pl.Int64),
+        pl.col("topic_ids").fill_null([]),
+        is_placed=pl.col("topic_id").is_not_null(),
+        sure=IS_SURE.fill_null(False),
     )
-    rows = rows.with_columns(*verdicts).with_columns(status=STATUS, sure=IS_SURE.fill_null(False))
-    return rows.drop("unreadable", "empty", "first")
+    return rows.with_columns(status=STATUS).drop(
+        "unreadable", "empty", "first", "no_answer", "is_placed"
+    )
 
 
 def weights_in(results: pl.DataFrame, registry: Registry, model: ModelName) -> np.ndarray:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from topicmill.model.weighing import IS_SURE
+from topicmill.model.mentions import IS_SURE
 from topicmill.report.facets import Facet
 from topicmill.report.results import Record, Results
 from topicmill.report.tallies import Tallies, document_weights

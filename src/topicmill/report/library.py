@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from topicmill.model.corpus import HAS_TEXT
-from topicmill.model.weighing import IS_SURE
+from topicmill.model.mentions import IS_SURE
 from topicmill.report.results import Record, Results
 from topicmill.report.tallies import Tallies
 from topicmill.report.texts import read_slices, read_sources

@@ -1,6 +1,6 @@
 """What the report says about the documents that fit no topic well."""
 
-from topicmill.model.weighing import IS_SURE
+from topicmill.model.mentions import IS_SURE
 from topicmill.report.passages import quote, read_passages
 from topicmill.report.results import Record, Results
 

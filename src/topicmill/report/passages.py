@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from topicmill.model.weighing import IS_SURE
+from topicmill.model.mentions import IS_SURE
 from topicmill.report.results import Record, Results
 from topicmill.report.texts import read_slices, read_sources
 

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from topicmill.model.corpus import survey_weights
-from topicmill.model.weighing import IS_SURE
+from topicmill.model.mentions import IS_SURE
 
 # Shares of a topic's passages that are sure.
 _TIGHT, _LEFTOVER = 0.75, 1 / 3

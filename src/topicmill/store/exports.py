@@ -21,6 +21,7 @@ from topicmill.store.sheet_values import sheet_value
 from topicmill.store.tables import Table
 
 MOST_SHEET_ROWS = 1_048_575
+BETWEEN = "; "
 # A text field's metadata, if in a sheet its numbers, dates and the like are to have their types.
 TYPED = {b"typed": b"true"}
 # Of UTF-16, in which an emoji takes two.
@@ -50,11 +51,21 @@ def _parquet(table: Table, batches: Iterable[pl.DataFrame], path: Path) -> None:
 
 def _csv(table: Table, batches: Iterable[pl.DataFrame], path: Path) -> None:
     header = pl.DataFrame([table.schema.names], orient="row")
+    table, batches = _without_lists(table, batches)
     with replacing(path) as partial, partial.open("wb") as file:
         # Without it, Excel reads the file in the machine's code page.
         file.write(BOM_UTF8)
         for rows in chain([header], (_by_position(table, batch) for batch in batches)):
             rows.with_columns(_defused(pl.col(pl.String))).write_csv(file, include_header=False)
+
+
+def _without_lists(
+    table: Table, batches: Iterable[pl.DataFrame]
+) -> tuple[Table, Iterable[pl.DataFrame]]:
+    """A cell holds one value, so a list's are joined."""
+    fields = [f.with_type(pa.string()) if pa.types.is_list(f.type) else f for f in table.schema]
+    joined = pl.selectors.list().cast(pl.List(pl.String)).list.join(BETWEEN)
+    return replace(table, schema=pa.schema(fields)), (b.with_columns(joined) for b in batches)
 
 
 def _defused(text: pl.Expr) -> pl.Expr:
@@ -71,6 +82,7 @@ def _by_position(table: Table, batch: pl.DataFrame) -> pl.DataFrame:
 
 def _xlsx(table: Table, batches: Iterable[pl.DataFrame], path: Path) -> None:
     """A text past a cell's limit goes on in further columns. The header needs their number."""
+    table, batches = _without_lists(table, batches)
     widths = [1] * len(table.schema)
     with TemporaryFile() as spool:
         with pa.ipc.new_stream(spool, table.schema) as writer:

@@ -11,6 +11,10 @@ _PASSAGE = pa.struct(
     [(name, pa.int32()) for name in ("start", "end", "length", "topic_id", "found_id")]
     + [(name, pa.float32()) for name in ("weight", "confidence", "found_confidence")]
 )
+_MENTION = pa.struct(
+    [(name, pa.int32()) for name in ("start", "end", "topic_id")]
+    + [("confidence", pa.float32()), ("sentiment", pa.string())]
+)
 # The kinds of table in data/store/.
 STORED = {
     table.name.removesuffix(".parquet"): table
@@ -64,9 +68,11 @@ STORED = {
             unknown_words=pa.int32(),
             topic_id=pa.int32(),
             confidence=pa.float32(),
+            no_answer=pa.bool_(),
             ecrtm=_FLOATS,
             ica=_FLOATS,
             passages=pa.list_(_PASSAGE),
+            mentions=pa.list_(_MENTION),
             nullable=("topic_id", "confidence"),
         ),
         declare("maps", x=pa.float32(), y=pa.float32()),
@@ -168,8 +174,23 @@ ASSIGNMENTS = declare(
     unknown_words=pa.int64(),
     confidence=pa.float32(),
     sure=pa.bool_(),
-    holds=Holds(ours=("status",)),
-    nullable=("topic_id", "weight", "topic_name", "confidence"),
+    topic_ids=pa.list_(pa.int64()),
+    sentiment=pa.string(),
+    holds=Holds(ours=("status", "sentiment")),
+    nullable=("topic_id", "weight", "topic_name", "confidence", "sentiment"),
+)
+
+MENTIONS = declare(
+    "data/processed/mentions",
+    doc_id=pa.string(),
+    start=pa.int64(),
+    end=pa.int64(),
+    topic_id=pa.int64(),
+    confidence=pa.float32(),
+    sure=pa.bool_(),
+    sentiment=pa.string(),
+    holds=Holds(ours=("sentiment",)),
+    nullable=("sentiment",),
 )
 
 TOPICS = declare(
@@ -188,8 +209,12 @@ TOPICS = declare(
     heading=pa.string(),
     hidden=pa.bool_(),
     tracked=pa.bool_(),
+    mentioned=pa.int64(),
+    positive=pa.int64(),
+    negative=pa.int64(),
+    general=pa.bool_(),
     holds=_WITH_TERMS,
-    nullable=("sure_documents", "summary", "heading"),
+    nullable=("sure_documents", "summary", "heading", "mentioned", "positive", "negative"),
 )
 
 DOCUMENT_TOPICS = declare(
@@ -230,6 +255,7 @@ ARRIVALS = declare(
     topic_id=pa.int64(),
     terms=pa.list_(pa.string()),
     sure=pa.bool_(),
+    topic_ids=pa.list_(pa.int64()),
     holds=_WITH_TERMS,
     nullable=("topic_id", "terms"),
 )

@@ -16,14 +16,19 @@ from topicmill.store.tables import Table
 
 DOCUMENTS = File("data/interim/documents.parquet")
 
-# What format 1 lacks. Its alerts doubted no row, and its model takes a weight for a confidence.
+_MAIN = pl.concat_list(pl.when("sure").then("topic_id")).list.drop_nulls()
+# What they lack, in the order of making. A row had one topic. Format 1's alerts doubted no row,
+# and its model takes a weight for a confidence.
 _COLUMNS: dict[Table, dict[str, Any]] = {
-    schemas.TOPICS: {"hidden": False, "tracked": False}
-    | dict.fromkeys(("sure_documents", "summary", "heading")),
-    schemas.ARRIVALS: {"sure": True},
+    schemas.TOPICS: dict.fromkeys(("hidden", "tracked", "general"), False)
+    | dict.fromkeys(("sure_documents", "summary", "heading", "positive", "negative"))
+    | {"mentioned": pl.col("sure_documents")},
+    schemas.ARRIVALS: {"sure": True, "topic_ids": _MAIN},
     schemas.ASSIGNMENTS: {
         "confidence": pl.col("weight"),
         "sure": (pl.col("weight") >= SURE_CONFIDENCE).fill_null(False),
+        "topic_ids": _MAIN,
+        "sentiment": None,
     },
 }
 _CHANGES: dict[str, Any] = {
@@ -141,5 +146,6 @@ def _table(view: Overlay, file: File) -> None:
         is_whole = set(opened.schema_arrow.names) >= set(table.schema.names)
     if not is_whole:
         rows = table.read(view)
-        added = {name: value for name, value in _COLUMNS[table].items() if name not in rows}
-        table.write(view.own, rows.with_columns(**added))
+        for name, value in _COLUMNS[table].items():
+            rows = rows if name in rows else rows.with_columns(**{name: value})
+        table.write(view.own, rows)
