@@ -14,7 +14,6 @@ from topicmill.report.atlas import embedding_map
 from topicmill.report.changes import describe_changes
 from topicmill.report.components import correlate, describe_components
 from topicmill.report.documents import describe_profiles
-from topicmill.report.editing import EDITING_SCRIPTS, describe_editing
 from topicmill.report.library import build_library
 from topicmill.report.other import describe_other
 from topicmill.report.packing import pack
@@ -28,7 +27,7 @@ from topicmill.settings.params import Params
 
 _SCRIPTS = (
     *("report.js", "library.js", "trends.js", "search.js", "breakdown.js", "significance.js"),
-    *("compare.js", "poles.js", "map.js", *EDITING_SCRIPTS),
+    *("compare.js", "poles.js", "map.js"),
 )
 
 
@@ -41,10 +40,9 @@ def build_report(results: Results, tallies: Tallies) -> str:
     library = build_library(results, tallies) if params.report.include_text else None
     return render_page(
         "report.html",
-        styles=("report.css", "explore.css", "summary.css", "editing.css"),
+        styles=("report.css", "explore.css", "summary.css"),
         scripts=_SCRIPTS,
         data=[pack("tallies", counts.page_counts(results, tallies)), pack("library", library)],
-        editing=describe_editing(results),
         title=results.mask(overview.title(results)),
         params=params,
         corpus=overview.describe_input(results),

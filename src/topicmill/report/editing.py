@@ -1,7 +1,6 @@
-"""What the page needs for editing: the user's edits, and the suggestions that still apply."""
+"""The suggested edits that still apply, with their examples."""
 
 import copy
-import json
 from collections.abc import Callable
 from typing import Any
 
@@ -14,83 +13,16 @@ from topicmill.report.results import Results
 Record = dict[str, Any]
 Mask = Callable[[str], str]
 
-EDITING_SCRIPTS = ("editing_files.js", "editing_pending.js", "editing.js")
-
 _SHOWN, _EXAMPLES, _LONGEST_EXAMPLE = 6, 3, 500
-# By these a browser tells this workspace's report from another's.
-_TERMS = 8
 
 
-def describe_editing(results: Results) -> Record:
-    mask, with_text = results.mask_name, results.params.report.include_text
+def open_suggestions(results: Results) -> Record:
+    topics = {topic["topic_id"]: topic for topic in results.topics}
     curated, guided = results.model.arrangement, results.model.guidance.ids
-    tracked = {topic_id: name for name, topic_id in guided.tracked.items() if mask(name) == name}
-    topics = {
-        topic["topic_id"]: {
-            "id": topic["topic_id"],
-            "model": topic["model"],
-            "name": mask(topic["name"]),
-            "heading": mask(topic["heading"] or ""),
-            "hidden": topic["hidden"],
-            "tracked": tracked.get(topic["topic_id"]),
-            "terms": [mask(term) for term in topic["terms"][:_TERMS]],
-        }
-        for topic in results.table.to_dicts()
-    }
-    edits = sections(curated)
-    shown = shown_sections(edits, results)
     found = still_open(copy.deepcopy(results.suggestions), topics, curated, guided)
     subjects = [*found["groups"], *(part for split in found["splits"] for part in split["parts"])]
-    _quote(results, subjects, results.mask, with_text)
-    withheld = [key for key in edits if shown[key] != edits[key]]
-    return {
-        "topics": topics,
-        "suggestions": found,
-        "data": {
-            "topics": list(topics.values()),
-            "merged": list(curated.merged.items()),
-            "trackedIds": [[name, topic_id] for topic_id, name in tracked.items()],
-            "sections": shown,
-            "withheld": withheld,
-        },
-    }
-
-
-def sections(curated: Arrangement) -> dict[str, list[Any]]:
-    """The keys of curation.yaml, and `names`. Pairs keep an order that a script's objects lose."""
-    edits = curated.edits
-    track = edits.get("track", {})
-    found = {
-        "track": track.items(),
-        "merge": edits.get("merge", []),
-        "split": [(k if k in track else int(k), n) for k, n in edits.get("split", {}).items()],
-        "hide": edits.get("hide", []),
-        "headings": edits.get("headings", {}).items(),
-        "corrections": edits.get("corrections", {}).items(),
-        "names": [(int(topic_id), name) for topic_id, name in curated.names.items()],
-    }
-    return {key: json.loads(json.dumps(list(entries))) for key, entries in found.items()}
-
-
-def shown_sections(edits: dict[str, list[Any]], results: Results) -> Record:
-    """Without what a page may not hold. The page takes such a section from the user's own file."""
-
-    def masked(value: Any, mask: Mask = results.mask_name) -> Any:
-        if isinstance(value, list):
-            return [masked(each, mask) for each in value]
-        return mask(value) if isinstance(value, str) else value
-
-    shown = {key: masked(entries) for key, entries in edits.items()}
-    if not results.params.report.include_text:
-        return shown | {"track": [[name, []] for name, _ in shown["track"]], "corrections": []}
-    tracked, hidden = results.model.guidance.ids.tracked, results.model.arrangement.hidden
-    return shown | {
-        "track": [
-            [masked(name), [] if tracked.get(name) in hidden else masked(examples, results.mask)]
-            for name, examples in edits["track"]
-        ],
-        "corrections": masked([c for c in edits["corrections"] if c[0] not in results.hidden_ids]),
-    }
+    _quote(results, subjects, results.mask, results.params.report.include_text)
+    return found
 
 
 def still_open(
