@@ -191,7 +191,6 @@ stages:
           persist: true
       - models/guides.npz
       - models/guided_ids.json
-      - models/corrected.parquet
       - models/part_members.parquet
       - models/held.parquet
       - models/descriptions.parquet
@@ -232,7 +231,6 @@ stages:
       - models/ica_founders.parquet
       - models/guides.npz
       - models/guided_ids.json
-      - models/corrected.parquet
       - models/part_members.parquet
       - models/held.parquet
       - models/descriptions.parquet
@@ -240,6 +238,7 @@ stages:
       - baseline/release
       - topic_names.yaml
       - curation.yaml
+      - reviews.csv
       - data/interim/survey/evaluate.code
     outs:
       - data/processed/topics.parquet
@@ -247,6 +246,8 @@ stages:
       - data/processed/mentions.parquet
       - data/processed/document_topics.parquet
       - data/processed/arrivals.parquet
+      - data/processed/accuracy.parquet
+      - models/lessons.parquet
       - data/processed/curation.json
       - data/processed/changes.json
     metrics:
@@ -299,12 +300,12 @@ stages:
       - models/ica_founders.parquet
       - models/guides.npz
       - models/guided_ids.json
-      - models/corrected.parquet
       - models/part_members.parquet
       - models/held.parquet
       - models/descriptions.parquet
       - models/measures.json
       - data/processed/curation.json
+      - models/lessons.parquet
       - data/processed/topics.parquet
       - data/processed/changes.json
       - data/processed/distributions.parquet

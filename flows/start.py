@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from topicmill.flows.server import Server
 from topicmill.pipeline.worker import Worker
 from topicmill.store.lock import locked
-from topicmill.store.paths import CURATION, PARAMS, TOPIC_NAMES, Workspace
+from topicmill.store.paths import CURATION, PARAMS, REVIEWS, TOPIC_NAMES, Workspace
 
 # The rest is imported once the worker has been started, so that both load at the same time.
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ def refresh(
 def _was_edited(workspace: Workspace) -> bool:
     """Whether the settings, names or edits were saved after the last refresh."""
     with suppress(OSError):
-        edited = (file.path(workspace) for file in (PARAMS, TOPIC_NAMES, CURATION))
+        edited = (file.path(workspace) for file in (PARAMS, TOPIC_NAMES, CURATION, REVIEWS))
         saved = max(path.stat().st_mtime for path in edited)
         return saved > workspace.operations.stat().st_mtime
     return False

@@ -1,4 +1,4 @@
-"""Apply the analyst's names, merges, hidings and headings, count, and find what changed."""
+"""Apply the analyst's reviews, names, merges, hidings and headings, count, and compare."""
 
 from topicmill.analysis.counts import mention_rows
 from topicmill.analysis.edition import evaluate
@@ -17,11 +17,21 @@ from topicmill.store.paths import (
     CURATED,
     CURATION,
     METRICS,
+    REVIEWS,
     TOPIC_NAMES,
     File,
     Workspace,
 )
-from topicmill.store.schemas import ARRIVALS, ASSIGNMENTS, DOCUMENT_TOPICS, MENTIONS, TOPICS
+from topicmill.store.reviews import read_reviews
+from topicmill.store.schemas import (
+    ACCURACY,
+    ARRIVALS,
+    ASSIGNMENTS,
+    DOCUMENT_TOPICS,
+    LESSONS,
+    MENTIONS,
+    TOPICS,
+)
 
 _TRAINING_PLOT = File(
     "reports/plots/training.json",
@@ -42,11 +52,14 @@ def run(workspace: Workspace, params: Params) -> None:
         read_curation(CURATION.path(workspace)),
         read_names(TOPIC_NAMES.path(workspace)),
     )
+    curation.reviews = read_reviews(REVIEWS.path(workspace))
     with open_corpus(workspace) as corpus, DOCUMENT_TOPICS.writing(workspace) as append:
         edition = evaluate(Verdicts(model, corpus), params, curation, names, past, append)
     TOPICS.write(workspace, edition.topics)
     ASSIGNMENTS.write(workspace, edition.assignments)
     MENTIONS.write(workspace, mention_rows(edition.verdicts))
+    ACCURACY.write(workspace, edition.accuracy)
+    LESSONS.write(workspace, edition.verdicts.model.lessons.table)
     ARRIVALS.write(workspace, edition.arrivals)
     models.save_arrangement(workspace, edition.verdicts.model.arrangement)
     stored.store(CHANGES.path(workspace), edition.changes)
@@ -59,13 +72,25 @@ def run(workspace: Workspace, params: Params) -> None:
 STAGE = Stage(
     run,
     settings=("drift", "report.include_text", "report.mask_personal_data"),
-    reads=(*CORPUS, *TOKENS, VECTORS, RESULTS, *models.MODEL, BASELINE, TOPIC_NAMES, CURATION),
+    reads=(
+        *CORPUS,
+        *TOKENS,
+        VECTORS,
+        RESULTS,
+        *models.MODEL,
+        BASELINE,
+        TOPIC_NAMES,
+        CURATION,
+        REVIEWS,
+    ),
     writes=(
         TOPICS,
         ASSIGNMENTS,
         MENTIONS,
         DOCUMENT_TOPICS,
         ARRIVALS,
+        ACCURACY,
+        LESSONS,
         CURATED,
         CHANGES,
         METRICS,

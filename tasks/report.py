@@ -20,7 +20,7 @@ from topicmill.store.paths import (
     SUGGESTIONS,
     Workspace,
 )
-from topicmill.store.schemas import DISTRIBUTIONS, TOPIC_COUNTS, TOPICS
+from topicmill.store.schemas import DISTRIBUTIONS, LESSONS, TOPIC_COUNTS, TOPICS
 
 
 def run(workspace: Workspace, params: Params) -> None:
@@ -49,6 +49,7 @@ STAGE = Stage(
         RESULTS,
         *models.MODEL,
         CURATED,
+        LESSONS,
         TOPICS,
         CHANGES,
         DISTRIBUTIONS,

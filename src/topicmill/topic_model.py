@@ -24,14 +24,16 @@ from topicmill.model.inputs import as_batches, mark_repeats
 from topicmill.model.model import Past
 from topicmill.model.names import as_names
 from topicmill.model.registry import MODELS
+from topicmill.model.reviews.applying import taught
+from topicmill.model.reviews.records import as_reviews
 from topicmill.model.shelf import Shelf
 from topicmill.model.verdicts import Verdicts
-from topicmill.model.weighing import read_batch, weigh, weights_in, with_verdicts
+from topicmill.model.weighing import read_batch, weigh, weigh_batch, weights_in, with_verdicts
 from topicmill.settings.params import Params, flattened, merged
 from topicmill.sources.frames import as_source
 from topicmill.sources.reader import SourceReader
 from topicmill.store.opening import open_model, save_copy
-from topicmill.store.schemas import ASSIGNMENTS, DOCUMENT_TOPICS, MENTIONS
+from topicmill.store.schemas import ACCURACY, ASSIGNMENTS, DOCUMENT_TOPICS, MENTIONS
 
 if TYPE_CHECKING:
     from topicmill.ecrtm import ECRTM
@@ -89,6 +91,16 @@ class TopicModel:
         return pl.DataFrame(ASSIGNMENTS.conform(self.edition.assignments))
 
     @property
+    def reviews(self) -> pl.DataFrame:
+        """The rows of reviews.csv."""
+        return self._model.lessons.reviews
+
+    @property
+    def accuracy(self) -> pl.DataFrame:
+        """The rows of accuracy.parquet, for the data that it was last given."""
+        return pl.DataFrame(ACCURACY.conform(self.edition.accuracy))
+
+    @property
     def changes(self) -> dict[str, Any]:
         """The content of changes.json: how it differs from the model that it came from."""
         return self.edition.changes
@@ -123,9 +135,10 @@ class TopicModel:
         return updated
 
     def curate(self, edits: Mapping[str, Any], data: Any = None) -> "TopicModel":
-        """With these keys of curation.yaml, or `names`, in place of its own. The others stay.
+        """With these keys of curation.yaml, `names` or `reviews` in place of its own.
 
-        A saved model holds no rows, and needs them as `data`.
+        The others stay. `reviews` maps a `doc_id` to all its topics. A saved model holds no rows,
+        and needs them as `data`.
         """
         if not isinstance(edits, Mapping):
             raise InputError('Give the edits as a mapping, such as {"merge": [[3, 7]]}.')
@@ -166,7 +179,7 @@ class TopicModel:
         """The mixtures and the signed profiles, in the columns of document_topics.parquet."""
         parts, first_row, registry = [], 0, self._model.registry
         for batch in mark_repeats(as_batches(texts, ids)):
-            results = weigh(self._model, *read_batch(self._model, batch))
+            results = weigh_batch(self._model, batch)
             weights = {model: weights_in(results, registry, model) for model in MODELS}
             parts.append(
                 DOCUMENT_TOPICS.conform(weight_rows(batch["doc_id"], first_row, weights, registry))
@@ -179,7 +192,7 @@ class TopicModel:
         model, batch = self._model, next(mark_repeats(as_batches([text], None)))
         texts, passages = read_batch(model, batch)
         sample = model.sample(passages)
-        results = weigh(model, texts, passages)
+        results = taught(model, batch, passages, weigh(model, texts, passages))
         return explanation.explain(
             model, sample, results, with_verdicts(batch, results, model.registry)
         )
@@ -226,7 +239,10 @@ class TopicModel:
     ) -> "TopicModel":
         arranged, own = self._model.arrangement, dict(edits)
         names = as_names(own.pop("names") or {}) if "names" in own else arranged.names
-        curation = as_curation(arranged.edits | own)
+        reviews = self.reviews
+        if "reviews" in own:
+            reviews = as_reviews(own.pop("reviews"), Verdicts(self._model, corpus))
+        curation = replace(as_curation(arranged.edits | own), reviews=reviews)
         past = replace(self._past, full=full, edit_keys=curation.keys)
         home, answers = self._model.embedding.sentences.home, self._answers
         return _of(

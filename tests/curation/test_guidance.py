@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
-from topicmill.guidance.guides import Guides, Precedents, load_guides, save_guides
+from topicmill.guidance.guides import Guides, load_guides, save_guides
 from topicmill.guidance.neighbourhood import Neighbourhood
 from topicmill.guidance.tracker import Tracker
 from topicmill.model.registry import Arrangement, Descriptions, GuidedIds, Lineage, Registry
@@ -53,18 +53,6 @@ def test_a_name_of_unknown_words_takes_nothing(planted):
     nowhere = sample.place(sparse.csr_array((1, counts.shape[1]), dtype=np.float32), None)
     tracker = Tracker.fit(placed, [nowhere], np.random.default_rng(0))
     assert (tracker.claim(placed) == -1).all()
-
-
-def test_passages_like_a_corrected_one_follow_it(planted):
-    themes, _, _, placed = planted
-    mixtures, confidence = np.eye(5)[np.maximum(themes - 1, 0)], np.zeros(len(themes))
-    Precedents.of(placed.select([0]), np.array([4]), placed, mixtures).follow(
-        mixtures, confidence, placed
-    )
-    moved = mixtures.argmax(axis=1) != np.maximum(themes - 1, 0)
-    assert moved[themes == 0].mean() > 0.8
-    assert not moved[themes > 0].any()
-    assert confidence[moved].min() > 0.65
 
 
 def test_saved_guides_give_a_passage_the_same_alone_as_in_a_batch(planted, tmp_path):

@@ -75,7 +75,7 @@ def test_guidance_trains_nothing_and_lasts_through_new_rows_and_a_training(first
     assert {homes(model, ROWS)[theme] for theme in themes} == {broad, highest + 2}
     assert found(model).filter(name="404")["topic_id", "documents"].row(0) == (highest + 1, 0)
     assert "No row fits the tracked topic “404”" in str(model.changes["notices"])
-    assert "their corrections do nothing: never" in str(model.changes["notices"])
+    assert "or corrections do nothing: never" in str(model.changes["notices"])
     assert_whole(model, ROWS)
 
     data = pl.concat([ROWS, rows(210, [*THEMES[:6], "moth"], 1)])

@@ -12,7 +12,12 @@ from topicmill.model.mentions import mentions_of
 from topicmill.model.model import Model
 from topicmill.model.registry import MODELS, ModelName, Registry
 from topicmill.model.verdicts import Verdicts
-from topicmill.model.weighing import columns_of, read_batch, weigh, weights_in, with_verdicts
+from topicmill.model.weighing import (
+    columns_of,
+    weigh_batch,
+    weights_in,
+    with_verdicts,
+)
 
 ASSIGNED = (
     "doc_id",
@@ -88,14 +93,14 @@ def mention_rows(verdicts: Verdicts) -> pl.DataFrame:
 
 def mention_batch(model: Model, batch: pl.DataFrame) -> pl.DataFrame:
     """The rows of mentions.parquet for one batch that `mark_repeats` gave."""
-    results = weigh(model, *read_batch(model, batch), profiles=False)
+    results = weigh_batch(model, batch, profiles=False)
     texts = results.select(batch["doc_id"], "mentions")
     return mentions_of(texts, model.registry).select(MENTIONED)
 
 
 def score_batch(model: Model, batch: pl.DataFrame) -> pl.DataFrame:
     """The rows of assignments.parquet for one batch that `mark_repeats` gave."""
-    results, registry = weigh(model, *read_batch(model, batch), profiles=False), model.registry
+    results, registry = weigh_batch(model, batch, profiles=False), model.registry
     return assignments(
         with_verdicts(batch, results, registry), weights_in(results, registry, "ecrtm"), registry
     )

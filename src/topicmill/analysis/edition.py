@@ -9,6 +9,7 @@ from typing import Any
 import polars as pl
 import pyarrow as pa
 
+from topicmill.analysis.accuracy import check
 from topicmill.analysis.changes import find_changes
 from topicmill.analysis.counts import tabulate
 from topicmill.model.assigning import assign
@@ -18,6 +19,8 @@ from topicmill.model.curation.file import Curation
 from topicmill.model.model import Model, Past
 from topicmill.model.preparing import prepare
 from topicmill.model.registry import Notice
+from topicmill.model.reviews.records import of_corrections
+from topicmill.model.reviews.teaching import learn
 from topicmill.model.training import embed, train_components, train_topics
 from topicmill.model.verdicts import Verdicts
 from topicmill.settings.params import Params
@@ -34,6 +37,7 @@ class Edition:
     topics: pl.DataFrame
     changes: dict[str, Any]
     arrivals: pl.DataFrame
+    accuracy: pl.DataFrame
 
     def as_past(self, since: str, full: bool = False) -> Past:
         def read(columns: list[str] | None) -> pl.DataFrame:
@@ -71,10 +75,14 @@ def evaluate(
     past: Past | None,
     write_weights: Callable[[pa.Table], None] | None = None,
 ) -> Edition:
-    """Apply the user's names, merges, hidings and headings, count, and find what changed."""
+    """Apply the user's light edits and reviews, count, and find what changed."""
     registry = verdicts.model.registry
     arranged = arrange(registry, curation, names, past)
     verdicts = replace(verdicts, model=replace(verdicts.model, arrangement=arranged))
+    earlier = pl.concat(each.model.lessons.table for each in (past, verdicts) if each)
+    reviews = pl.concat([of_corrections(curation.corrections), curation.reviews])
+    verdicts, notices = learn(verdicts, reviews, earlier, params.ingest.id_column is not None)
+    arranged.notices += notices
     assignments, topics = tabulate(verdicts, write_weights)
     for topic_id, name in topics.filter("tracked", documents=0)["topic_id", "name"].rows():
         message = f"No row fits the tracked topic “{name}”. Examples may help it."
@@ -83,4 +91,6 @@ def evaluate(
         logger.warning("%s", notice["message"])
     if unused := sorted(names.keys() - {*registry.descriptions.topics["topic_id"]}):
         logger.warning("topic_names.yaml names ids that no topic has: %s.", str(unused)[1:-1])
-    return Edition(verdicts, assignments, topics, *find_changes(verdicts, topics, params, past))
+    changes, arrivals = find_changes(verdicts, topics, params, past)
+    accuracy, changes["accuracy"] = check(verdicts, arrivals["batch"])
+    return Edition(verdicts, assignments, topics, changes, arrivals, accuracy)

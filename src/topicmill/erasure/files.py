@@ -15,6 +15,7 @@ from topicmill.erasure.rows import as_rows
 from topicmill.erasure.words import Eraser
 from topicmill.store.forgotten import among
 from topicmill.store.paths import Holds
+from topicmill.store.reviews import read_reviews, write_reviews
 from topicmill.text.identity import are_keys_of
 
 
@@ -59,6 +60,13 @@ class Scrubber:
             stamps = file.metadata.metadata or {}
             writer.add_key_value_metadata({k: v for k, v in stamps.items() if b"topicmill" in k})
         return differs
+
+    def reviews(self, source: Path, target: Path) -> int:
+        """Write `target` if any review goes, and say how many do."""
+        reviews = read_reviews(source)
+        if (gone := self.drops(reviews, Holds())).any():
+            write_reviews(target, reviews.filter(~gone))
+        return int(gone.sum())
 
     def drops(self, rows: pl.DataFrame, holds: Holds) -> np.ndarray:
         names, found = rows.columns, np.zeros(rows.height, dtype=bool)
@@ -138,6 +146,8 @@ def _mapped(values: pl.Series, erase: Callable[[str], str]) -> pl.Series:
 def documents_in(path: Path) -> pl.DataFrame | None:
     """Those that a table knows by id and text, if it does."""
     try:
-        return as_rows(pl.read_parquet(path, columns=["doc_id", "text_hash"], glob=False))
+        return as_rows(
+            pl.read_parquet(path, columns=["doc_id", "text_hash"], glob=False).drop_nulls()
+        )
     except (OSError, pl.exceptions.PolarsError):
         return None

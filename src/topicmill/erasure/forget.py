@@ -37,7 +37,8 @@ from topicmill.store.migration import migrate, upgraded
 from topicmill.store.parts import EVERYTHING, MAPS, RESULTS, Store
 from topicmill.store.paths import CORPUS_MANIFEST, CURATION, REPORT, STORE, Workspace
 from topicmill.store.release import Release, intended_release, kept_releases
-from topicmill.store.schemas import ARRIVALS, CORRECTED, STORED, TOPICS, WITNESSES
+from topicmill.store.reviews import read_reviews
+from topicmill.store.schemas import ARRIVALS, LESSONS, STORED, TOPICS, WITNESSES
 from topicmill.store.standing import results_are_whole
 
 _ALWAYS_UNREACHED = (
@@ -95,7 +96,9 @@ class _Erasure:
         files = [path for results in sets for path in files_of(results)]
         # Models keep some documents' ids and terms after the store has let them go.
         self._copies = [
-            p for p in files if p.name in (ARRIVALS.name, CORRECTED.name, WITNESSES.name)
+            p
+            for p in files
+            if p.name in (ARRIVALS.name, paths.CORRECTED.name, LESSONS.name, WITNESSES.name)
         ]
         listed = [rows for rows in map(documents_in, self._copies) if rows is not None]
         listed = [pl.concat([as_rows(ARRIVALS.empty()), *listed]).unique(maintain_order=True)]
@@ -131,6 +134,8 @@ class _Erasure:
         workspace, own = self._workspace, CURATION.path(self._workspace).resolve()
         ids = {doc_id for doc_id, _ in self._choice.named}
         edited, edits = without_edits(own, ids, self._eraser) if own.exists() else (b"", 0)
+        reviews = paths.REVIEWS.path(workspace)
+        read_reviews(reviews)  # A slip in it must stop the erasure before that begins.
         is_plain_run = not (kept_releases(workspace) or workspace.erasure.exists())
         if is_plain_run and results_are_whole(workspace):
             # The first refresh takes its ids from a plain run only while that is untouched.
@@ -141,6 +146,8 @@ class _Erasure:
             with replacing(own) as partial:
                 partial.write_bytes(edited)
                 shutil.copymode(own, partial)
+        scrubber = Scrubber(ids, self._hashes, self._eraser, *self._rows_of(workspace))
+        reviewed = scrubber.reviews(reviews, reviews)
         self._forgotten.save(staging.place(paths.FORGOTTEN.path(workspace)))
         for name in (name for name, gone in self._gone.items() if gone.any()):
             # It keeps its name, by which the releases know it.
@@ -164,6 +171,8 @@ class _Erasure:
         told = [f"Erased {counted(self._count, 'document')} from the workspace and its releases."]
         if ids - set(self._ids):
             told.append("Each answer holds its respondent's other answers, so those went too.")
+        if reviewed:
+            told.append(f"Took {counted(reviewed, 'review')} out of {reviews.name}.")
         return told + [f"Took {counted(edits, 'edit')} out of {CURATION.name}."] * bool(edits)
 
     def in_own_files(self) -> Iterator[str]:

@@ -16,7 +16,6 @@ from topicmill.text.preprocessor import Preprocessor
 
 # Each sample of passages, and the arrays that are row for row with its points.
 _SAMPLES = {"exemplars": ("exemplars.topics",), "sample": ("sample.blurred", "claims")}
-_PRECEDENTS = ("precedents.points", "precedents.columns")
 
 
 def scrub_model(
@@ -25,9 +24,8 @@ def scrub_model(
     preprocessor: Preprocessor,
     texts: Sequence[str],
     eraser: Eraser,
-    corrected: np.ndarray,
 ) -> bool:
-    """Write `target` if it would differ. `corrected` marks the erased ones of those passages."""
+    """Write `target` if it would differ."""
     arrays = read_archive(source, kind_of(source))[1]
     before, n_terms = dict(arrays), len(preprocessor.vocabulary)
     is_erased = np.array([eraser.term(term) != term for term in preprocessor.vocabulary])
@@ -40,11 +38,8 @@ def scrub_model(
         if len(arrays.get(f"{sample}.idf", ())) == n_terms:
             parts = (arrays[f"{sample}.{name}"] for name in ("points", "idf", "words"))
             drop([f"{sample}.points", *others], _are_points_of(texts, preprocessor, *parts))
-    if _PRECEDENTS[0] in arrays and corrected.any():
-        if corrected.all() or len(corrected) != len(arrays[_PRECEDENTS[0]]):
-            arrays = {n: array for n, array in arrays.items() if not n.startswith("precedents.")}
-        else:
-            drop(_PRECEDENTS, corrected)
+    # Format 2 has points of corrected passages, which nothing reads.
+    arrays = {name: array for name, array in arrays.items() if not name.startswith("precedents.")}
     for name, array in arrays.items() if is_erased.any() else ():
         if name.endswith(".words") and len(array) == n_terms:
             arrays[name] = np.where(is_erased[:, None], array.mean(axis=0), array)

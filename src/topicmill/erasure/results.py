@@ -8,7 +8,6 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import polars as pl
 import pyarrow as pa
 from ruamel.yaml import YAML, YAMLError
@@ -18,6 +17,7 @@ from topicmill.core.fingerprint import file_digest
 from topicmill.erasure.files import Scrubber
 from topicmill.erasure.models import scrub_model
 from topicmill.erasure.staging import Staging
+from topicmill.errors import InputError
 from topicmill.store import paths, schemas
 from topicmill.store.paths import File, Holds, Workspace
 from topicmill.store.release import MANIFEST, Release
@@ -34,7 +34,14 @@ _DECLARED = {
 _WORKING_FOLDERS = ("data/processed", "models", "baseline", "operations")
 # They hold nothing of a document, or are written anew afterwards.
 _PASSED_OVER = (paths.PARAMS, paths.GRAPH, paths.LOCK, paths.REPORT, File(".gitignore"))
-_UNREADABLE = (ValueError, KeyError, YAMLError, pa.ArrowException, pl.exceptions.PolarsError)
+_UNREADABLE = (
+    InputError,
+    ValueError,
+    KeyError,
+    YAMLError,
+    pa.ArrowException,
+    pl.exceptions.PolarsError,
+)
 _DUE = "Documents were erased, so the models are trained without them."
 
 logger = logging.getLogger(__name__)
@@ -111,11 +118,9 @@ def _scrub_file(path: Path, target: Path, scrubber: Scrubber, texts: list[str]) 
     if path.suffix == ".parquet":
         return scrubber.table(path, target, holds)
     if path.suffix == ".npz" and declared and (preprocessor := preprocessor_of(path.parent)):
-        corrected = np.zeros(0, dtype=bool)
-        if (table := schemas.CORRECTED.path(path.parent)).exists():
-            passages = pl.read_parquet(table, glob=False).drop_nulls("key")
-            corrected = scrubber.drops(passages, Holds())
-        return scrub_model(path, target, preprocessor, texts, scrubber.eraser, corrected)
+        return scrub_model(path, target, preprocessor, texts, scrubber.eraser)
+    if path.name == paths.REVIEWS.name:
+        return bool(scrubber.reviews(path, target))
     if path.suffix == ".json":
         before = json.loads(path.read_bytes())
         if not (declared or "format_version" in before):

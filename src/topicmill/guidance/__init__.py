@@ -1,1 +1,1 @@
-"""Steering a trained model by examples: tracked topics, splits and corrections, on arrays."""
+"""Steering a trained model by examples: tracked topics, splits and reviews, on arrays."""

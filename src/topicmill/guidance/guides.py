@@ -1,4 +1,4 @@
-"""Tracked topics, splits and corrections as one layer over a trained model's mixtures."""
+"""Tracked topics and splits as one layer over a trained model's mixtures."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,11 +16,6 @@ from topicmill.guidance.tracker import Tracker
 
 _BLOCK = 4096
 _SPLIT_TRIES = 5
-# A passage follows a corrected one that is this near, and by this much nearer than its own topic.
-_LEAST_LIKENESS, _MARGIN = 0.65, 0.03
-# A corrected row may be an oddity among its neighbours. So unless a passage is nearly the same,
-# it follows only to a topic that it lies at most this much farther from than from its own.
-_NEARLY_THE_SAME, _MOST_DETOUR = 0.85, 0.25
 
 
 @dataclass(frozen=True)
@@ -46,37 +41,6 @@ def divide(passages: Placed, parts: int, rng: np.random.Generator) -> np.ndarray
     return np.argsort(np.argsort(-np.bincount(labels, minlength=parts), kind="stable"))[labels]
 
 
-@dataclass(frozen=True)
-class Precedents:
-    """Corrected passages as `points` with their `columns`, and each column's centre."""
-
-    points: np.ndarray
-    columns: np.ndarray
-    centres: np.ndarray
-
-    @classmethod
-    def of(
-        cls, corrected: Placed, columns: np.ndarray, sample: Placed, mixtures: np.ndarray
-    ) -> "Precedents":
-        members = membership(mixtures.argmax(axis=1), mixtures.shape[1])
-        return cls(_halfway(corrected), columns, normalize(members @ sample.smooth))
-
-    def follow(self, mixtures: np.ndarray, confidence: np.ndarray, passages: Placed) -> None:
-        points, main = _halfway(passages), mixtures.argmax(axis=1)
-        likeness = points @ self.points.T
-        best, columns = likeness.max(axis=1), self.columns[likeness.argmax(axis=1)]
-        here, there = ((points * self.centres[each]).sum(axis=1) for each in (main, columns))
-        is_plausible = (here - there < _MOST_DETOUR) | ~self.centres[columns].any(axis=1)
-        bar = np.maximum(here + _MARGIN, np.where(is_plausible, _LEAST_LIKENESS, _NEARLY_THE_SAME))
-        rows = np.flatnonzero((best > bar) & (columns != main))
-        give_wholly(mixtures, rows, columns[rows])
-        confidence[rows] = best[rows].clip(max=1)
-
-
-def _halfway(passages: Placed) -> np.ndarray:
-    return normalize(passages.own + passages.smooth)
-
-
 def give_wholly(mixtures: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> None:
     mixtures[rows] = 0
     mixtures[rows, columns] = 1
@@ -94,7 +58,6 @@ class Guides:
     claims: np.ndarray
     tracker: Tracker | None = None
     parts: Parts | None = None
-    precedents: Precedents | None = None
 
     def arrays(self) -> dict[str, np.ndarray]:
         found = {}
@@ -135,12 +98,10 @@ class Guides:
             confidence[rows] = self.tracker.fit_of(claimed, topics) * agreeing
         if self.parts:
             self.parts.divide(mixtures, passages)
-        if self.precedents:
-            self.precedents.follow(mixtures, confidence, passages)
         return mixtures, confidence
 
 
-_GROUPS = {"sample": Neighbourhood, "tracker": Tracker, "parts": Parts, "precedents": Precedents}
+_GROUPS = {"sample": Neighbourhood, "tracker": Tracker, "parts": Parts}
 
 
 def save_guides(guides: Guides | None, path: Path) -> None:
@@ -151,7 +112,8 @@ def load_guides(path: Path) -> Guides | None:
     found: dict[str, Any] = {}
     for key, array in read_archive(path, "Guides")[1].items():
         group, dot, name = key.partition(".")
-        found[group] = found.get(group, {}) | {name: array} if dot else array
+        if group in Guides.__annotations__:  # Format 2 has more.
+            found[group] = found.get(group, {}) | {name: array} if dot else array
     found |= {name: kind(**found[name]) for name, kind in _GROUPS.items() if name in found}
     return Guides(**found) if found else None
 

@@ -30,7 +30,7 @@ def hold(model: Model, corpus: Corpus, past: Past | None) -> pl.DataFrame:
         return model.held
     if model.plan.ecrtm == "keep":
         return past.model.held
-    before, reading = Verdicts(past.model, corpus), model.reading(corpus)
+    before, reading = Verdicts(past.model, corpus).untaught, model.reading(corpus)
     ids, own_ids = model.registry.unmerged_ids["ecrtm"], model.topics.lineage.ids
     usual = np.interp(model.plan.trained_texts / len(own_ids), _TEXTS_PER_TOPIC, _CONFIDENCE_NEEDED)
     # A new topic takes at least the old passages that it is sure of, or they would miss it.

@@ -23,12 +23,13 @@ from topicmill.model.registry import (
     ModelName,
     Registry,
 )
-from topicmill.model.sample import COPY, Sample, schema
+from topicmill.model.reviews.lessons import Lessons
+from topicmill.model.reviews.meaning import Meaning
+from topicmill.model.sample import Sample
 from topicmill.model.sentence_pin import SentencePin
 from topicmill.text.preprocessor import Preprocessor
 
 _HELD = pl.Schema({"key": pl.UInt64, "topic_id": pl.Int64, "confidence": pl.Float32})
-CORRECTED = schema({"doc_id": pl.String, "topic_id": pl.Int64, **COPY})
 PART_MEMBERS = pl.Schema({"split": pl.Int64, "part": pl.Int64, "key": pl.UInt64})
 
 
@@ -61,15 +62,13 @@ class Components:
 
 @dataclass(frozen=True)
 class Guidance:
-    """Tracked topics, splits and corrections. Without any, there are no `guides`.
+    """Tracked topics and splits. Without any, there are no `guides`.
 
-    `corrected` has a copy of each passage of the corrected rows, and `members` a sample of each
-    part of a split.
+    `members` has a sample of each part of a split.
     """
 
     ids: GuidedIds = field(default_factory=GuidedIds)
     guides: Guides | None = None
-    corrected: pl.DataFrame = field(default_factory=CORRECTED.to_frame)
     members: pl.DataFrame = field(default_factory=PART_MEMBERS.to_frame)
 
 
@@ -86,11 +85,17 @@ class Model:
     held: pl.DataFrame = field(default_factory=_HELD.to_frame)
     descriptions: Descriptions = field(default_factory=Descriptions)
     arrangement: Arrangement = field(default_factory=Arrangement)
+    lessons: Lessons = field(default_factory=Lessons)
 
     @cached_property
     def registry(self) -> Registry:
         lineages: dict[ModelName, Lineage] = {"ecrtm": self.topics.lineage, "ica": self.ica.lineage}
         return Registry(lineages, self.guidance.ids, self.descriptions, self.arrangement)
+
+    @cached_property
+    def meaning(self) -> Meaning:
+        own = self.embedding
+        return Meaning.about(self.topics.witnesses, own.words, own.sentences.reader)
 
     def components(self, model: ModelName) -> np.ndarray:
         """Unmerged topics × terms."""
@@ -107,17 +112,14 @@ class Model:
 
     @cached_property
     def digest(self) -> str:
-        """The same for two models that give every text the same unmerged weights."""
+        """The same for two models that give every text the same unmerged weights, until taught."""
         ecrtm, guidance, digest = self.topics.estimator, self.guidance, hashlib.sha256()
         arrays = [ecrtm.word_embeddings_, ecrtm.topic_embeddings_, self.components("ica")]
         arrays += [
             *self.registry.unmerged_ids.values(),
             *(guidance.guides.arrays().values() if guidance.guides else ()),
         ]
-        arrays += [
-            column.to_numpy()
-            for column in (*self.held, *guidance.corrected["text_hash", "topic_id"])
-        ]
+        arrays += [column.to_numpy() for column in self.held]
         for array in arrays:
             digest.update(np.ascontiguousarray(array).data)
         terms = self.preprocessor.vocabulary, self.preprocessor.phrases

@@ -66,7 +66,8 @@ class GuidedIds:
     """The `ids` of the tracked topics and of the new parts of splits, in the guides' order.
 
     `parts` has the ids of all the parts of each split. `known` also has the names that are no
-    longer `tracked`, so that one which comes back has its old id. `wanted` is the edits' digest.
+    longer `tracked`, so that one which comes back has its old id, and `parents` the topic that any
+    part ever came of. `wanted` is the edits' digest.
     """
 
     highest_id: int = -1
@@ -74,6 +75,7 @@ class GuidedIds:
     tracked: dict[str, int] = field(default_factory=dict)
     known: dict[str, int] = field(default_factory=dict)
     parts: dict[str, list[int]] = field(default_factory=dict)
+    parents: dict[str, int] = field(default_factory=dict)
     notices: list[Notice] = field(default_factory=list)
     wanted: str = ""
 

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -15,6 +15,8 @@ from topicmill.model.model import Model
 from topicmill.model.parts import Piece
 from topicmill.model.reading import Reading
 from topicmill.model.registry import ModelName
+from topicmill.model.reviews.applying import Pupils, patched
+from topicmill.model.reviews.lessons import Lessons
 from topicmill.model.weighing import RESULTS, VERDICT, weigh, weights_in, with_status
 from topicmill.text.identity import keys_of_passages
 from topicmill.text.passages import offsets
@@ -48,8 +50,34 @@ class Verdicts:
         logger.info("%s texts were given their topics.", f"{count:,}")
 
     def read(self, piece: Piece, columns: list[str]) -> pl.DataFrame:
-        self._weigh(piece.part)
-        return self.corpus.shelf.read("results", f"{piece.part}-{self.recipe}", columns, piece.rows)
+        stored = self._stored(piece, columns)
+        if not self.model.lessons:
+            return stored
+        rows, changed = self._taught[piece.part][:2]
+        _, own, places = np.intersect1d(piece.rows, rows, assume_unique=True, return_indices=True)
+        return patched(stored, own, changed.select(columns)[places])
+
+    @property
+    def untaught(self) -> "Verdicts":
+        """Without the user's reviews."""
+        blank = Lessons(ids=self.model.registry.topic_ids["ecrtm"])
+        return replace(self, model=replace(self.model, lessons=blank))
+
+    def pupils(self, piece: Piece) -> Pupils:
+        texts = self.corpus.shelf.read("texts", piece.part, ["hash", "text"], piece.rows)
+        passages = self.reading.passages(piece.part, piece.rows)[1]
+        results = self._stored(piece, RESULTS.names())
+        return Pupils(self.model, texts.rename({"hash": "text_hash"}), passages, results)
+
+    def scores(self, hashes: pl.Series) -> np.ndarray:
+        """Texts × topics: how likely the user is to give each, going by the reviews."""
+        found = np.zeros((len(hashes), len(self.model.lessons.ids)))
+        for piece in self.corpus.pieces:
+            is_here = np.isin(hashes, piece.hashes)
+            found[is_here] = self._taught[piece.part][2][
+                np.searchsorted(piece.hashes, hashes.to_numpy()[is_here])
+            ]
+        return found
 
     def of(self, hashes: pl.Series, *columns: str) -> pl.DataFrame:
         """These columns of `RESULTS` for each text."""
@@ -107,6 +135,19 @@ class Verdicts:
             flatten(none.hstack(RESULTS.to_frame().select(column)))
         ]
         return pl.concat(tables, rechunk=True).sort("doc_row", maintain_order=True)
+
+    def _stored(self, piece: Piece, columns: list[str]) -> pl.DataFrame:
+        self._weigh(piece.part)
+        return self.corpus.shelf.read("results", f"{piece.part}-{self.recipe}", columns, piece.rows)
+
+    @cached_property
+    def _taught(self) -> dict[str, tuple[np.ndarray, pl.DataFrame, np.ndarray]]:
+        """For each part: the rows that the reviews change, what they become, and all the scores."""
+        found = {}
+        for piece in self.corpus.pieces:
+            rows, changed = (pupils := self.pupils(piece)).changes()
+            found[piece.part] = piece.rows[rows], changed, pupils.judged[0].astype(np.float16)
+        return found
 
     @cached_property
     def _lent(self) -> Callable[..., pl.DataFrame]:

@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from topicmill.guidance.guides import give_wholly
 from topicmill.model.corpus import STATUS
 from topicmill.model.mentions import IS_SURE, MENTION, join_neighbours, nested, summarise
 from topicmill.model.model import Model
 from topicmill.model.reading import passages_of, wording
 from topicmill.model.registry import MODELS, ModelName, Registry
+from topicmill.model.reviews.applying import taught
 from topicmill.model.sample import Sample, as_matrix, as_runs, matrix_lists, schema
 from topicmill.text.identity import keys_of_passages
 
@@ -107,10 +107,6 @@ def weigh(
         counts = runs.whole_documents().counts() if len(rows) < len(runs) else sample.counts
         leanings[rows] = model.ica.estimator.transform(counts)
     whole = _held(model, text_keys(texts["text_hash"]), whole, CLEAR_LEAD)
-    corrected = model.guidance.corrected.select("text_hash", "topic_id").unique()
-    places, targets = texts.with_row_index().join(corrected, "text_hash")["index", "topic_id"]
-    give_wholly(whole.weights, places.to_numpy(), columns_of(targets, ids))
-    whole.confidence[places] = 1
     own = passages.select(
         *("doc_row", "start", "end"),
         length=runs.lengths,
@@ -120,15 +116,6 @@ def weigh(
         confidence=steered.confidence,
         found_confidence=found.confidence,
     )
-    if len(places):
-        fixed = passages.select("text_hash").join(
-            corrected, "text_hash", "left", maintain_order="left"
-        )
-        own = own.update(
-            fixed.select(
-                "topic_id", **dict.fromkeys(("weight", "confidence"), pl.col("topic_id") * 0 + 1)
-            )
-        )
     has_topic = pl.Series(whole.weights.max(axis=1) > 0)
     mentions = join_neighbours(own.with_columns(sentiment=pl.lit(None, pl.String)))
     return texts.select(
@@ -141,6 +128,12 @@ def weigh(
         passages=nested(own, _PASSAGE, texts.height),
         mentions=nested(mentions, MENTION, texts.height),
     ).cast(RESULTS)
+
+
+def weigh_batch(model: Model, batch: pl.DataFrame, profiles: bool = True) -> pl.DataFrame:
+    """`RESULTS` for a frame with `text` and `text_hash`, as the user's reviews have taught them."""
+    texts, passages = read_batch(model, batch)
+    return taught(model, batch, passages, weigh(model, texts, passages, profiles))
 
 
 def with_verdicts(rows: pl.DataFrame, results: pl.DataFrame, registry: Registry) -> pl.DataFrame:

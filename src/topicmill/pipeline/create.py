@@ -25,6 +25,7 @@ _FIRST_COMMIT = (
     "curation.yaml",
     "dvc.yaml",
     "params.yaml",
+    "reviews.csv",
     "topic_names.yaml",
 )
 

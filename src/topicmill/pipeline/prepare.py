@@ -13,7 +13,8 @@ from topicmill.pipeline.graph import STAGES, code_fingerprints, diagram, dvc_ent
 from topicmill.pipeline.listings import outside_inputs
 from topicmill.settings.params import Params, dump_yaml, load_params, read_yaml, render
 from topicmill.store.migration import migrate
-from topicmill.store.paths import CURATION, GRAPH, TOPIC_NAMES, Workspace
+from topicmill.store.paths import CURATION, GRAPH, REVIEWS, TOPIC_NAMES, Workspace
+from topicmill.store.reviews import read_reviews
 
 _GRAPH_HEADER = "# topicmill writes its own stages here, and leaves any that you add alone.\n"
 # Some stages depend on these single keys.
@@ -36,6 +37,7 @@ def check(workspace: Workspace) -> Params:
     # Or a slip in these would show only after the training.
     read_names(TOPIC_NAMES.path(workspace))
     read_curation(CURATION.path(workspace))
+    read_reviews(REVIEWS.path(workspace))
     if not (workspace.root / ".dvc").is_dir():
         raise InputError(
             f"{workspace.root} has no .dvc folder. Make a workspace with `topicmill init DIR`."
@@ -53,7 +55,7 @@ def prepare(workspace: Workspace) -> Params:
 
 def add_edit_files(workspace: Workspace) -> None:
     """DVC refuses a stage whose input is absent."""
-    for file in (TOPIC_NAMES, CURATION):
+    for file in (TOPIC_NAMES, CURATION, REVIEWS):
         if not file.path(workspace).exists():
             write_text(file.path(workspace), template(file.name))
 

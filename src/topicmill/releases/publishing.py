@@ -18,6 +18,7 @@ from topicmill.store.paths import (
     METRICS,
     PARAMS,
     REPORT,
+    REVIEWS,
     TOPIC_NAMES,
     Workspace,
 )
@@ -53,7 +54,7 @@ def assemble(workspace: Workspace) -> Path:
     """Copy the last run, and all that reproduces it, to a folder that no reader knows."""
     folder = workspace.releases / _UNFINISHED
     copy_results(workspace, folder)
-    for file in (REPORT, METRICS, PARAMS, TOPIC_NAMES, CURATION, GRAPH):
+    for file in (REPORT, METRICS, PARAMS, TOPIC_NAMES, CURATION, REVIEWS, GRAPH):
         shutil.copyfile(file.path(workspace), file.path(folder))
     return folder
 

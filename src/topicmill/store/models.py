@@ -11,6 +11,7 @@ from topicmill.model.model import Components, Embedding, Guidance, Model, Topics
 from topicmill.model.plan import Plan
 from topicmill.model.preparing import Prepared
 from topicmill.model.registry import Arrangement, Descriptions, GuidedIds, Lineage, ModelName
+from topicmill.model.reviews.lessons import LESSONS, Lessons
 from topicmill.model.sentence_pin import SentencePin
 from topicmill.store import paths, schemas, stored
 from topicmill.store.paths import LINEAGES, Folder
@@ -30,10 +31,10 @@ TOPICS = (
 COMPONENTS = (paths.ICA_MODEL, IDS["ica"], LINEAGES["ica"], FOUNDERS["ica"])
 TRAINED = (paths.RECIPE, *EMBEDDING, *TOPICS, *COMPONENTS)
 ASSIGNED = (
-    *(paths.GUIDES, paths.GUIDED_IDS, schemas.CORRECTED, schemas.PART_MEMBERS),
+    *(paths.GUIDES, paths.GUIDED_IDS, schemas.PART_MEMBERS),
     *(schemas.HELD, schemas.DESCRIPTIONS, paths.MEASURES),
 )
-# All but the arrangement, which is in `CURATED`.
+# All but the arrangement and the lessons, which are in `CURATED` and `LESSONS`.
 MODEL = (paths.PLAN, paths.PREPROCESSOR, *TRAINED, *ASSIGNED)
 
 
@@ -103,7 +104,6 @@ def save_assigned(folder: Folder, model: Model) -> None:
     with replacing(paths.GUIDES.path(folder)) as path:
         save_guides(guidance.guides, path)
     stored.store(paths.GUIDED_IDS.path(folder), vars(guidance.ids))
-    schemas.CORRECTED.write(folder, guidance.corrected)
     schemas.PART_MEMBERS.write(folder, guidance.members)
     schemas.HELD.write(folder, model.held)
     schemas.DESCRIPTIONS.write(folder, described.topics)
@@ -116,7 +116,6 @@ def load_assigned(folder: Folder, home: Path | None = None) -> Model:
     guidance = Guidance(
         GuidedIds(**stored.load(paths.GUIDED_IDS.path(folder))),
         load_guides(paths.GUIDES.path(folder)),
-        schemas.CORRECTED.read(folder),
         schemas.PART_MEMBERS.read(folder),
     )
     described = Descriptions(
@@ -141,7 +140,9 @@ def load_model(folder: Folder, home: Path | None = None) -> Model:
         key: {int(i): value for i, value in found[key].items()}
         for key in ("names", "merged", "headings")
     }
-    return replace(load_assigned(folder, home), arrangement=Arrangement(**found))
+    model = replace(load_assigned(folder, home), arrangement=Arrangement(**found))
+    table = schemas.LESSONS.read(folder).select(LESSONS.names())
+    return replace(model, lessons=Lessons(table, model.registry.topic_ids["ecrtm"]))
 
 
 def save_model(folder: Folder, model: Model) -> None:
@@ -151,6 +152,7 @@ def save_model(folder: Folder, model: Model) -> None:
     save_components(folder, model.ica)
     save_assigned(folder, model)
     save_arrangement(folder, model.arrangement)
+    schemas.LESSONS.write(folder, model.lessons.table)
 
 
 def save_plan(folder: Folder, plan: Plan) -> None:

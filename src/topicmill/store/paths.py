@@ -61,6 +61,7 @@ LOCK = File("dvc.lock")
 TOPIC_NAMES = File("topic_names.yaml")
 _EDITS = Holds(ours=("merge", "hide", "split"), ids=("corrections",), examples=("track",))
 CURATION = File("curation.yaml", holds=_EDITS)
+REVIEWS = File("reviews.csv")
 FORGOTTEN = File("forgotten.json")
 
 STORE = "data/store"
@@ -88,6 +89,8 @@ LINEAGES = {
 }
 MEASURES = File("models/measures.json", holds=Holds(ours=("settings",)))
 GUIDES = File("models/guides.npz")
+# Only releases of format 2 have it.
+CORRECTED = File("models/corrected.parquet", holds=Holds(ours=("reader",), terms=("terms",)))
 GUIDED_IDS = File("models/guided_ids.json", holds=Holds(ours=("wanted",)))
 CURATED = File("data/processed/curation.json", holds=_EDITS)
 CHANGES = File(

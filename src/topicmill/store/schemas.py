@@ -130,14 +130,26 @@ FOUNDERS = {
 # The training passages that ECRTM left to the tracked topics.
 SET_ASIDE = declare("models/set_aside", key=pa.uint64())
 
-# A row for each passage of a corrected document, or one without a `key` if it has none.
-CORRECTED = declare(
-    "models/corrected",
+# Each review, on today's topics, with what is kept of its text: a vector and hashed `runs`.
+_IDS = pa.list_(pa.int64())
+_LESSON = {
+    "topics": pa.list_(pa.string()),
+    "last_topic": pa.int64(),
+    "batch": pa.int64(),
+    "text_hash": pa.uint64(),
+    **dict.fromkeys(("topic_ids", "asked", "later", "guessed"), _IDS),
+    "vector": _FLOATS,
+    "reader": pa.string(),
+    "runs": _NUMBERS,
+}
+LESSONS = declare(
+    "models/lessons",
     doc_id=pa.string(),
-    topic_id=pa.int64(),
-    **{name: kind for name, kind in _PASSAGE_COPY.items() if name != "age"},
-    holds=_WITH_TERMS,
-    nullable=("key", "terms", "vector", "reader"),
+    purpose=pa.string(),
+    codebook=pa.bool_(),
+    **_LESSON,
+    holds=Holds(ours=("purpose", "reader", "topics")),
+    nullable=(*_LESSON,),
 )
 
 # A sample of the passages in each part of the topics that the user split.
@@ -215,6 +227,15 @@ TOPICS = declare(
     general=pa.bool_(),
     holds=_WITH_TERMS,
     nullable=("sure_documents", "summary", "heading", "mentioned", "positive", "negative"),
+)
+
+_CHECKED = dict.fromkeys(("precision", "recall", "share", "low", "high"), pa.float64())
+ACCURACY = declare(
+    "data/processed/accuracy",
+    topic_id=pa.int64(),
+    checked=pa.int64(),
+    **_CHECKED,
+    nullable=(*_CHECKED,),
 )
 
 DOCUMENT_TOPICS = declare(

@@ -37,11 +37,13 @@ class Fates:
 
     def successor(self, topic_id: int, living: Collection[int]) -> int | None:
         """The id itself while it lives, and then the topic that took most of its documents."""
-        while topic_id not in living:
-            if not (went := self._went(topic_id)):
-                return None
-            topic_id = went[0]
-        return topic_id
+        return next(iter(self.successors(topic_id, living)), None)
+
+    def successors(self, topic_id: int, living: Collection[int]) -> list[int]:
+        """The same, with all the topics that took some."""
+        if topic_id in living:
+            return [topic_id]
+        return [heir for went in self._went(topic_id) for heir in self.successors(went, living)]
 
     def end_of(self, topic_id: int) -> int:
         """How many events came before the refresh that ended the id. All, if none did."""

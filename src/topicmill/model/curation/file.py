@@ -5,11 +5,14 @@ from dataclasses import dataclass, field
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
+import polars as pl
 from ruamel.yaml.error import StreamMark
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
 from topicmill.errors import InputError
+from topicmill.model.reviews.records import NO_REVIEWS
 from topicmill.settings.params import yaml_nodes
 
 # An id, or the name of a tracked topic.
@@ -31,7 +34,7 @@ _NOWHERE = StreamMark("edits", 0, -1, 0)
 
 @dataclass
 class Curation:
-    """The file's keys. `lines` has the line on which each id is first used."""
+    """The file's keys, and the `reviews` beside it. `lines` has where each id is first used."""
 
     track: dict[str, list[str]] = field(default_factory=dict)
     merge: list[list[Topic]] = field(default_factory=list)
@@ -40,6 +43,7 @@ class Curation:
     headings: dict[str, list[Topic]] = field(default_factory=dict)
     corrections: dict[str, Topic] = field(default_factory=dict)
     lines: dict[int, int] = field(default_factory=dict)
+    reviews: pl.DataFrame = field(default_factory=NO_REVIEWS.clone, compare=False)
 
     @property
     def edits(self) -> dict[str, Any]:
@@ -56,11 +60,12 @@ class Curation:
     @property
     def guidance(self) -> dict[str, Any]:
         """The edits that the `assign` stage fits, and so all that it depends on."""
-        return {
-            "track": self.track,
-            "split": [*self.split.items()],
-            "corrections": self.corrections,
-        }
+        return {"track": self.track, "split": [*self.split.items()]}
+
+
+def folded(name: str) -> str:
+    """Names that differ only in letter case or spacing are one name."""
+    return " ".join(normalize("NFKC", name).casefold().split())
 
 
 def mistake(line: int, cause: str) -> InputError:

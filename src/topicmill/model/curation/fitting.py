@@ -1,4 +1,4 @@
-"""From tracked topics, splits and corrections to the guides that carry them out, and their ids."""
+"""From tracked topics and splits to the guides that carry them out, and their ids."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,9 +10,8 @@ from sklearn.preprocessing import normalize
 
 from topicmill.core.fingerprint import value_digest
 from topicmill.ecrtm.clusters import membership
-from topicmill.guidance.guides import Guides, Parts, Precedents, divide, term_weights
+from topicmill.guidance.guides import Guides, Parts, divide, term_weights
 from topicmill.model.corpus import Corpus
-from topicmill.model.curation.corrections import copy_corrected, corrected_texts
 from topicmill.model.curation.fates import Fates
 from topicmill.model.curation.file import Topic
 from topicmill.model.curation.tracking import GROUND_PASSAGES, Entries, Ground
@@ -34,14 +33,12 @@ def fit_guidance(
 ) -> Guidance:
     """The past's, for as long as neither ECRTM nor these edits change."""
     before = past.model.guidance if past else Guidance()
-    ids_last = params.ingest.id_column is not None
-    texts = corrected_texts(corpus, wanted["corrections"], before.corrected, ids_last)
-    digest = guidance_digest(wanted, texts)
+    digest = guidance_digest(wanted)
     if model.plan.ecrtm == "keep" and digest == before.ids.wanted:
         return before
     highest = max(model.topics.lineage.highest_id, past.highest_id("ecrtm") if past else -1)
     if not digest:
-        return Guidance(GuidedIds(highest, known=before.ids.known))
+        return Guidance(GuidedIds(highest, known=before.ids.known, parents=before.ids.parents))
     reading = model.reading(corpus)
     places = reading.places()
     known = reading.sample(places.bottom_k(GROUND_PASSAGES, by="key"))
@@ -50,19 +47,15 @@ def fit_guidance(
     fitting = Fitting(ground, model.topics, replace(before.ids, highest_id=highest), params.seed)
     fitting.track(wanted["track"])
     fitting.split(wanted["split"], before.members)
-    targets = fitting.targets(wanted["corrections"])
-    corrected, notices = copy_corrected(reading, places, texts, targets, before.corrected)
-    fitting.correct(corrected)
-    ids = replace(fitting.guided, notices=fitting.guided.notices + notices, wanted=digest)
-    return Guidance(ids, fitting.finish(), corrected, fitting.members)
+    return Guidance(replace(fitting.guided, wanted=digest), fitting.finish(), fitting.members)
 
 
-def guidance_digest(wanted: dict[str, Any], corrected: dict[str, int]) -> str:
-    return value_digest([wanted, [*wanted["track"]], corrected]) if any(wanted.values()) else ""
+def guidance_digest(wanted: dict[str, Any]) -> str:
+    return value_digest([wanted, [*wanted["track"]]]) if any(wanted.values()) else ""
 
 
 class Fitting:
-    """Call `track`, `split`, `correct` and `finish`, in the order in which they act on a row."""
+    """Call `track`, `split` and `finish`, in the order in which they act on a row."""
 
     def __init__(self, ground: Ground, topics: Topics, before: GuidedIds, seed: int) -> None:
         self._ground, self._model, self._before, self._seed = ground, topics.estimator, before, seed
@@ -71,7 +64,9 @@ class Fitting:
         self._guides = Guides(
             ground.sample, self._model.components_, np.full(len(ground.passages), -1)
         )
-        self.guided = GuidedIds(before.highest_id, known=dict(before.known))
+        self.guided = GuidedIds(
+            before.highest_id, known=dict(before.known), parents=dict(before.parents)
+        )
         self.members = PART_MEMBERS.to_frame()
 
     def track(self, entries: Entries) -> None:
@@ -101,28 +96,6 @@ class Fitting:
             done.add(successor)
             self._split(parent, successor, n_parts, members.filter(split=parent))
 
-    def targets(self, corrections: dict[str, Topic]) -> dict[str, int]:
-        """The living topic of each correction that has one."""
-        targets = {}
-        for topic in dict.fromkeys(corrections.values()):
-            wanted = self._id(topic)
-            found = targets[topic] = self._fates.successor(wanted, self._ids)
-            if found != wanted:
-                result = "do nothing" if found is None else f"now put their rows in {found}"
-                self._tell(wanted, f"{self._fates.told(wanted)}. Your corrections to it {result}.")
-        living = ((doc_id, targets[topic]) for doc_id, topic in corrections.items())
-        return {doc_id: topic_id for doc_id, topic_id in living if topic_id is not None}
-
-    def correct(self, corrected: pl.DataFrame) -> None:
-        passages = self._ground.passages
-        copies = Sample.of_copies(corrected.drop_nulls("key"), passages.terms, passages.reader)
-        if not len(copies):
-            return
-        columns = np.array([self._ids.index(topic_id) for topic_id in copies.table["topic_id"]])
-        placed = self._ground.place(copies)
-        precedents = Precedents.of(placed, columns, self._ground.placed, self._steered())
-        self._guides = replace(self._guides, precedents=precedents)
-
     def finish(self) -> Guides:
         """The model's topics keep their own terms, unless they were split."""
         guides, found = self._guides, self._model.components_
@@ -149,6 +122,7 @@ class Fitting:
             if len(before) == n_parts:
                 self._tell(parent, f"A part of topic {parent} ran empty, so it was split anew.")
         self.guided.parts[str(written)] = [parent, *ids]
+        self.guided.parents |= dict.fromkeys(map(str, ids), parent)
         known = labels >= 0
         centres = normalize(membership(labels[known], n_parts) @ own.smooth[known])
         labels = np.where(known, labels, (own.smooth @ centres.T).argmax(axis=1))

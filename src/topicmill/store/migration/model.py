@@ -18,6 +18,10 @@ from topicmill.model.model import Model
 from topicmill.model.names import automatic_name, read_names
 from topicmill.model.plan import Plan, recipe_of
 from topicmill.model.registry import MODELS, Arrangement
+from topicmill.model.reviews.lessons import LESSONS
+from topicmill.model.reviews.meaning import unit
+from topicmill.model.reviews.records import of_corrections
+from topicmill.model.sample import Sample
 from topicmill.model.sentence_pin import SentencePin
 from topicmill.settings.params import Params, flattened, load_params, merged, render
 from topicmill.store import models, paths, schemas, stored
@@ -63,6 +67,7 @@ def add_model(view: "Overlay") -> None:
 
     stored.store(paths.MEASURES.path(own), {})
     model = replace(models.load_assigned(view), arrangement=arrangement)
+    schemas.LESSONS.write(own, _lessons(view, model))
     schemas.DESCRIPTIONS.write(own, _descriptions(view, model, params))
     # The held-out texts are now drawn otherwise, so measuring the model again would flatter it.
     reference = view.md5(paths.REFERENCE_LISTING) if params.evaluate.reference else ""
@@ -135,11 +140,28 @@ def _guide(view: "Overlay", arrangement: Arrangement) -> None:
     """With the digest of the edits that they carry out, the guides are not fitted again."""
     if not paths.GUIDES.path(view).exists():
         save_guides(None, paths.GUIDES.path(view.own))
-    texts = dict(schemas.CORRECTED.read(view, ["doc_id", "text_hash"]).rows())
-    wanted = guidance_digest(as_curation(arrangement.edits).guidance, texts)
+    wanted = guidance_digest(as_curation(arrangement.edits).guidance)
     stored.store(
         paths.GUIDED_IDS.path(view.own), view.content(paths.GUIDED_IDS) | {"wanted": wanted}
     )
+
+
+def _lessons(view: "Overlay", model: Model) -> pl.DataFrame:
+    """From the copies of the corrected rows' passages, which have a meaning and no spelling."""
+    if not (path := paths.CORRECTED.path(view)).exists():
+        return LESSONS.to_frame()
+    registry, reader, rows = model.registry, model.embedding.sentences.reader, []
+    copies = pl.read_parquet(path.read_bytes()).with_columns(registry.merging(pl.col("topic_id")))
+    for own in copies.partition_by("doc_id"):
+        doc_id, text_hash, topic_id = own["doc_id", "text_hash", "topic_id"].row(0)
+        passages = Sample.of_copies(own.drop_nulls("key"), model.preprocessor.vocabulary, reader)
+        vector = unit(model.meaning.of(passages).sum(axis=0, keepdims=True))[0].tolist()
+        rows.append(
+            of_corrections({doc_id: topic_id}).row(0, named=True)
+            | {"text_hash": text_hash, "vector": vector, "reader": reader, "runs": []}
+            | {"topic_ids": [topic_id], "asked": [topic_id], "later": [], "guessed": []}
+        )
+    return pl.DataFrame(rows, LESSONS)
 
 
 def _descriptions(view: "Overlay", model: Model, params: Params) -> pl.DataFrame:

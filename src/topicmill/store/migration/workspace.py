@@ -28,7 +28,11 @@ from topicmill.store.release import Release, has_digest, kept_releases
 from topicmill.store.schemas import FILES, HISTORY
 
 _RESULTS = ("models/", "data/processed/")
-_RESULTS_GONE = ("models/waiting.parquet", "data/processed/automatic_names.parquet")
+_RESULTS_GONE = (
+    "models/waiting.parquet",
+    paths.CORRECTED.place,
+    "data/processed/automatic_names.parquet",
+)
 _STAGES_GONE = ("recall", "take_baseline", "curate", "measure", "name_topics", "suggest")
 _INTERIM_GONE = (
     *("document_status", "vocabulary", "passages", "sample", "sentence_vectors", "rejudged"),

@@ -1,0 +1,113 @@
+"""Learning from reviewed texts where a model's guesses are wrong.
+
+For each topic, a ridge regression on what texts mean and how they are spelt predicts the user's
+answer less the guess. Far from every review it predicts nothing, and so the guess stands.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy import linalg, sparse
+
+from topicmill.guidance.spelling import RUNS
+
+# The variances of what meaning explains, what spelling explains, and what nothing does.
+_MEANING, _SPELLING, _NOISE = 0.3, 0.4, 0.3
+# That of the trust in a topic's guesses, which starts at 1.
+_DOUBT = 0.25
+# The score from which a text has a topic. Ridge scores are shrunk, so it is under a half.
+BAR = 0.32
+# Until a topic has had about so many fair reviews, it takes more to give it to a text.
+_CAUTION, _CAUTIOUS_REVIEWS = 0.1, 50
+
+
+class Features(NamedTuple):
+    """A row for each text: a unit vector, its `spelling`, and the topics that were `guessed`."""
+
+    meaning: np.ndarray
+    spelling: sparse.csr_array
+    guessed: np.ndarray
+
+
+@dataclass(frozen=True)
+class Learner:
+    """The last axis of each array is the topics'. `places` finds a run's row in `by_spelling`.
+
+    `left_out` has each reviewed text's scores, had it not been reviewed.
+    """
+
+    trust: np.ndarray
+    by_meaning: np.ndarray
+    by_spelling: np.ndarray
+    places: np.ndarray
+    rarity: np.ndarray
+    bars: np.ndarray
+    left_out: np.ndarray
+
+    @classmethod
+    def fit(
+        cls, texts: Features, given: np.ndarray, asked: np.ndarray, is_fair: np.ndarray
+    ) -> "Learner":
+        """`given` and `asked` are texts × topics: the answers, and which of them were put.
+
+        A review `is_fair` unless its text was picked for being wrong. Only fair ones say how far
+        a topic's guesses can be trusted at large.
+        """
+        runs, counts = np.unique(texts.spelling.indices, return_counts=True)
+        places = np.full(RUNS, len(runs), np.int32)
+        places[runs] = np.arange(len(runs))
+        rarity = 1 + np.log((1 + len(given)) / (1 + np.append(counts, 0)))
+        spelt = _weighted(texts.spelling, places, rarity)
+        kernel = _MEANING * texts.meaning @ texts.meaning.T + _SPELLING * (spelt @ spelt.T)
+        kernel[np.diag_indices_from(kernel)] += _NOISE
+
+        guessed = texts.guessed.astype(np.float64)
+        pulls, trust, left_out = np.zeros(given.shape), np.ones(given.shape[1]), guessed.copy()
+        scopes, scope_of = np.unique(asked.T, axis=0, return_inverse=True)
+        for number in np.flatnonzero(scopes.any(axis=1)):
+            rows, topics = np.flatnonzero(scopes[number]), np.flatnonzero(scope_of == number)
+            own = np.ix_(rows, topics)
+            pulls[own], trust[topics], errors = _solve(
+                kernel[np.ix_(rows, rows)],
+                given[own] - guessed[own],
+                guessed[own] * is_fair[rows, None],
+            )
+            left_out[own] = given[own] - errors
+        caution = _CAUTION * np.exp(-asked[is_fair].sum(axis=0) / _CAUTIOUS_REVIEWS)
+        weights = _MEANING * texts.meaning.T @ pulls, _SPELLING * (spelt.T @ pulls)
+        return cls(trust, *weights, places, rarity, BAR + caution, left_out)
+
+    def scores(self, texts: Features) -> np.ndarray:
+        """Texts × topics: roughly the chance that the user would give each."""
+        spelt = _weighted(texts.spelling, self.places, self.rarity)
+        changes = texts.meaning @ self.by_meaning + spelt @ self.by_spelling
+        return np.asarray(self.trust * texts.guessed + changes)
+
+    def decide(self, scores: np.ndarray, guessed: np.ndarray) -> np.ndarray:
+        return np.asarray(scores >= np.where(guessed, BAR, self.bars))
+
+
+def _solve(
+    kernel: np.ndarray, mistakes: np.ndarray, guessed: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each review's pull, each topic's trust, and each review's leave-one-out error.
+
+    Trust adds a term of rank one to a topic's kernel, so one inverse serves all the topics.
+    """
+    root = linalg.lapack.dtrtri(linalg.cholesky(kernel, lower=True), lower=True)[0]
+    pulls, leanings = (root.T @ (root @ each) for each in (mistakes, guessed))
+    evidence = 1 / _DOUBT + (guessed * leanings).sum(axis=0)
+    shift = (guessed * pulls).sum(axis=0) / evidence
+    pulls -= leanings * shift
+    return pulls, 1 + shift, pulls / ((root**2).sum(axis=0)[:, None] - leanings**2 / evidence)
+
+
+def _weighted(
+    spelling: sparse.csr_array, places: np.ndarray, rarity: np.ndarray
+) -> sparse.csr_array:
+    """Unit rows of tf-idf. The last column stands for every run that no review has."""
+    columns, sizes = places[spelling.indices], np.diff(spelling.indptr)
+    owners, values = np.arange(len(sizes)).repeat(sizes), rarity[columns]
+    values /= np.sqrt(np.bincount(owners, values**2))[owners]
+    return sparse.csr_array((values, columns, spelling.indptr), (len(sizes), len(rarity)))
