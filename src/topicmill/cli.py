@@ -86,6 +86,16 @@ def _api(args: argparse.Namespace) -> None:
         serve_api(args.dir, args.host, args.port)
 
 
+def _open(args: argparse.Namespace) -> None:
+    workspace = Workspace.open(args.dir)
+
+    from topicmill.editor.server import serve_editor
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt):
+        serve_editor(workspace, args.port)
+
+
 def _refresh(args: argparse.Namespace) -> None:
     from topicmill.flows.start import refresh
 
@@ -196,6 +206,9 @@ def _parser() -> argparse.ArgumentParser:
     api.add_argument(
         "--host", default="127.0.0.1", help="any but loopback needs TOPICMILL_API_TOKEN"
     )
+
+    opened = command(_open, "edit topics and review rows in your browser", in_workspace=True)
+    opened.add_argument("--port", type=int, default=0, help="(default: any that is free)")
 
     refresh = command(
         _refresh, "take in new documents, check the gate and publish a release", in_workspace=True

@@ -33,7 +33,7 @@ with recorded(Workspace.open(sys.argv[1])):
 def refresh(workspace, **changes):
     with recorded(workspace) as run:
         run.outcome, run.release = "published", publish(workspace, **changes).name
-        run.documents, run.npmi = 500, 0.3
+        run.documents, run.npmi, run.alerts = 500, 0.3, 0
         run.stages, run.stage_seconds = [*STAGES], [1.5] * len(STAGES)
 
 
@@ -59,6 +59,7 @@ def test_the_page_shows_runs_and_alerts_as_text_and_goes_stale_by_itself(workspa
     assert page.locator("#open-alerts a").evaluate_all(links) == [f"{report}#topic-0"]
     assert page.locator("#runs a").evaluate_all(links) == [report]
     assert page.is_hidden("#stale")
+    assert page.inner_text("#verdict").startswith("Needs attention. 1 fault")
 
     page.clock.set_fixed_time(datetime.now(UTC) + timedelta(days=9, hours=1))
     page.reload()
@@ -92,6 +93,10 @@ def test_a_rollback_is_at_the_top_and_nothing_says_otherwise(workspace, open_pag
     alerts = page.inner_text("#open-alerts")
     assert "takes the same rows in again" in alerts and ("refused" in alerts) == refused
     assert "Nothing is wrong" not in alerts
+    # The run that published it counted no alert as new.
+    assert "1 alert about the topics of release 000001" in alerts
+    assert page.locator("#runs tbody tr").last.locator("td").nth(5).inner_text() == "1 (none new)"
+    assert page.inner_text("#verdict").startswith("Needs attention" if refused else "Healthy")
 
 
 def test_a_refresh_shows_from_its_start_and_so_does_its_death(workspace, open_page):
@@ -111,7 +116,7 @@ def test_a_refresh_shows_from_its_start_and_so_does_its_death(workspace, open_pa
         # As after a power cut, when nothing is left to rewrite the page.
         page.clock.set_fixed_time(datetime.now(UTC) + timedelta(hours=2))
         page.reload()
-        assert page.is_visible("#overdue")
+        assert page.is_visible("#overdue") and "Healthy" not in page.inner_text("#verdict")
 
         process.kill()
         deadline = time.monotonic() + 120

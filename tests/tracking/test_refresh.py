@@ -1,6 +1,7 @@
 """Refreshes of a workspace, with the stages in this process. test_programs.py runs the command."""
 
 import json
+import re
 import shutil
 from functools import partial
 from importlib.metadata import version
@@ -26,7 +27,7 @@ from topicmill.pipeline.record import summarise_refresh
 from topicmill.releases import recovery
 from topicmill.report.packing import unpacked
 from topicmill.sources.reader import SourceReader
-from topicmill.store.paths import CURATION, STORE, TOPIC_NAMES, Workspace
+from topicmill.store.paths import CURATION, REPORT, STORE, TOPIC_NAMES, Workspace
 from topicmill.store.release import current_release, kept_releases
 from topicmill.store.schemas import ASSIGNMENTS, DOCUMENT_TOPICS, TOPICS
 
@@ -277,11 +278,11 @@ def test_retention_keeps_what_a_rollback_a_commit_and_the_user_need(
     call("git", "-c", "user.name=t", "-c", "user.email=", "commit", "-m", "Run", cwd=released.root)
     (theirs := released.root / ".dvc/cache/files/md5/ab" / ("c" * 30)).parent.mkdir(exist_ok=True)
     theirs.write_text("What the user once gave to `dvc add`.")
-    reports = [file_digest(released.current_release / "index.html")]
+    reports = [file_digest(REPORT.path(released))]
     for name, how in (("A", in_a_flow), ("B", partial(refresh, dvc=True))):
         TOPIC_NAMES.path(released).write_text(f"0: {name}\n")
         how(released)
-        reports.append(file_digest(released.current_release / "index.html"))
+        reports.append(file_digest(REPORT.path(released)))
     assert recovery.roll_back(released).name == "000002"
     with pytest.raises(InputError, match="000001 is not kept"):
         recovery.roll_back(released)
@@ -402,3 +403,12 @@ def test_a_damaged_release_is_named_and_mended_or_else_made_again_with_its_ids(r
 def test_the_manifest_has_the_versions_that_change_the_terms(first_release):
     versions = current_release(first_release).manifest["versions"]
     assert all(versions[name] == version(name) for name in ("simplemma", "stopwordsiso", "regex"))
+
+
+def test_a_release_s_report_names_it_and_is_the_stage_s_own_page_but_for_that(released):
+    path = released.current_release / "index.html"
+    page, made = path.read_text(), REPORT.path(released).read_text()
+    stamp = r'<span class="release">Release 000001, published \d+ \w+ \d+</span>'
+    assert page != made == re.sub(stamp, "<!--release-->", page)
+    path.unlink()
+    assert "now mended" in recovery.recover(released)[0] and path.read_text() == page

@@ -1,13 +1,13 @@
 """Listening: on loopback, or anywhere with a token."""
 
 import os
-import socket
 from pathlib import Path
 
 import uvicorn
 
 from topicmill.api.app import TOKEN_VARIABLE, is_loopback, make_app
 from topicmill.api.scorer import CurrentModel
+from topicmill.core.listening import listen
 from topicmill.errors import InputError
 
 
@@ -19,18 +19,8 @@ def serve_api(folder: str, host: str, port: int) -> None:
             f"--host {host} is open to other machines, so it needs a token. Put one in the "
             f"environment variable {TOKEN_VARIABLE}, such as the output of `openssl rand -hex 24`."
         )
-    if not 0 <= port < 2**16:
-        raise InputError(f"--port {port} is no port. Choose one from 1 to 65535.")
     current = CurrentModel(Path(folder).expanduser().resolve())
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    try:
-        listener = socket.create_server((host, port), family=family)
-    except OSError as error:
-        raise InputError(
-            f"Cannot listen on {host}, port {port}: {error.strerror}. Check --host and --port."
-        ) from error
-    # asyncio sets this only on sockets that it made. Without it, each answer waits 40 ms.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    listener = listen(host, port)
     address = f"[{host}]" if ":" in host else host
     whose = f"release {release}" if (release := current.get().release) else "the last run"
     print(f"Answering from {whose} on http://{address}:{listener.getsockname()[1]}", flush=True)

@@ -29,6 +29,7 @@ from topicmill.model.parts import Parts
 from topicmill.pipeline.record import show_operations
 from topicmill.releases import publishing
 from topicmill.report.page import counted
+from topicmill.report.stamp import with_release
 from topicmill.settings.params import Params, load_params
 from topicmill.store import paths, stored
 from topicmill.store.forgotten import Forgotten, among
@@ -248,6 +249,7 @@ def _renew_reports(workspace: Workspace, params: Params, staging: Staging) -> No
             and is_plain(REPORT.path(release))
             and (page := full_report(workspace, release, params))
         ):
+            page = with_release(page, release.name, release.manifest["created"])
             write_text(staging.place(REPORT.path(release)), page)
             renew_digests(release, staging)
     if page := full_report(workspace, workspace, params):

@@ -50,8 +50,8 @@ def files_of(results: Results) -> Iterator[Path]:
     root = results.root
     tops = [root] if isinstance(results, Release) else [root / f for f in _WORKING_FOLDERS]
     yield from (path for top in tops for path in sorted(top.rglob("*")) if path.is_file())
-    if isinstance(results, Workspace) and paths.OUTBOX.path(results).exists():
-        yield paths.OUTBOX.path(results)
+    if isinstance(results, Workspace):
+        yield from filter(Path.exists, (f.path(results) for f in (paths.OUTBOX, schemas.PROMISED)))
 
 
 def preprocessor_of(folder: Path) -> Preprocessor | None:

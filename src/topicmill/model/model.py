@@ -30,6 +30,8 @@ from topicmill.text.preprocessor import Preprocessor
 _HELD = pl.Schema({"key": pl.UInt64, "topic_id": pl.Int64, "confidence": pl.Float32})
 CORRECTED = schema({"doc_id": pl.String, "topic_id": pl.Int64, **COPY})
 PART_MEMBERS = pl.Schema({"split": pl.Int64, "part": pl.Int64, "key": pl.UInt64})
+# A row for a tracked `name`, or for a member of a split into so many `parts`.
+PROMISED = schema({"topic_id": pl.Int64, "name": pl.String, "parts": pl.Int64, **PART_MEMBERS})
 
 
 @dataclass(frozen=True)
@@ -130,7 +132,7 @@ class Past:
 
     Ids up to `spent` were given out, perhaps by a release that was rolled back. `volumes` are the
     rows that the first refresh and the latest ones took in. `edit_keys` are the edits that were
-    made while this model was the one to look at.
+    made while this model was the one to look at, and `promised` the ids that were shown for them.
     """
 
     model: Model
@@ -141,6 +143,7 @@ class Past:
     spent: dict[ModelName, int] = field(default_factory=dict)
     volumes: list[int] = field(default_factory=list)
     edit_keys: list[str] = field(default_factory=list)
+    promised: pl.DataFrame = field(default_factory=PROMISED.to_frame)
 
     @cached_property
     def texts(self) -> pl.DataFrame:
@@ -155,4 +158,5 @@ class Past:
         return found["batch"].fill_null(self.model.plan.batch + 1).to_numpy()
 
     def highest_id(self, model: ModelName) -> int:
-        return max(self.spent.get(model, -1), self.model.registry.highest_id(model))
+        promised = self.promised["topic_id"].drop_nulls().unique() if model == "ecrtm" else []
+        return max(self.spent.get(model, -1), self.model.registry.highest_id(model), *promised)

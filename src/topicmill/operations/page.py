@@ -26,7 +26,7 @@ _LEAST_PATIENCE = timedelta(hours=1)
 
 def render_operations(status: Status) -> str:
     """The page holds times, and the browser works out the ages, so it never looks too fresh."""
-    history = status.history
+    history, overdue_from = status.history, _overdue_from(status)
     worked = history.filter(pl.col("outcome") == "published").tail(_RELEASES_DRAWN)
     return page.render_page(
         "operations.html",
@@ -36,7 +36,8 @@ def render_operations(status: Status) -> str:
         runs=history.tail(_RUNS_LISTED).reverse().to_dicts(),
         tally=history["outcome"].value_counts().sort("count", "outcome", descending=True).rows(),
         faults=FAULTS,
-        overdue_from=_overdue_from(status),
+        overdue_from=overdue_from,
+        well_until=min(filter(None, (status.stale_from, overdue_from)), default=None),
         topic_pages=_topic_pages(status),
         self_check=status.self_check and describe_self_check(status.self_check),
         stage_times=_stage_times(worked) if worked.height else None,

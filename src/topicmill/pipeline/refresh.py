@@ -5,6 +5,7 @@ import logging
 import shlex
 import shutil
 from collections.abc import Callable, Iterator, Sequence
+from datetime import UTC, datetime
 
 from topicmill.core.archive import read_archive
 from topicmill.core.atomic import write_text
@@ -20,6 +21,7 @@ from topicmill.releases.judge import Judge
 from topicmill.releases.manifest import describe_run, source_md5
 from topicmill.releases.recovery import recover
 from topicmill.report.file_alerts import with_file_alerts
+from topicmill.report.stamp import with_release
 from topicmill.sources.listing import source_root
 from topicmill.sources.origins import is_remote
 from topicmill.store import paths, stored
@@ -207,14 +209,17 @@ class Refresh:
             repeated = file_alerts(self._release.changes) if self._release and repeats else []
             changes = stored.load(CHANGES.path(folder))
             self.run.alerts = len(alerts) + (0 if repeats else len(changes["alerts"]))
+            created = datetime.now(UTC).isoformat(timespec="seconds")
+            page = with_release(REPORT.path(folder).read_text(encoding="utf-8"), name, created)
             if alerts or repeated:
                 changes["alerts"][:0] = [*alerts, *repeated]
                 stored.store(CHANGES.path(folder), changes)
-                page = REPORT.path(folder).read_text(encoding="utf-8")
                 mask = masker(params.report.mask_personal_data)
-                write_text(REPORT.path(folder), with_file_alerts(page, file_alerts(changes), mask))
+                page = with_file_alerts(page, file_alerts(changes), mask)
+            write_text(REPORT.path(folder), page)
             manifest = {
                 "release": name,
+                "created": created,
                 "previous": self._release.name if self._release else None,
                 "changes_first_in": repeats["changes_first_in"] if repeats else name,
                 "inputs": inputs,

@@ -4,7 +4,6 @@ import json
 import os
 import platform
 from dataclasses import asdict
-from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -30,7 +29,6 @@ def describe_run(
     files = sorted(path for path in folder.rglob("*") if path.is_file())
     pin = stored.load(SENTENCE_MODEL.path(workspace))
     return {
-        "created": datetime.now(UTC).isoformat(timespec="seconds"),
         "seed": params.seed,
         "settings": params.model_dump(mode="json"),
         "sentence_model": pin if pin["name"] else None,

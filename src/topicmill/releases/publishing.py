@@ -1,13 +1,12 @@
 """releases/: numbered folders that never change, and the link `current`, switched in one step."""
 
-import os
 import shutil
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from topicmill.core.atomic import write_link
+from topicmill.core.atomic import flush, write_link
 from topicmill.errors import InputError
 from topicmill.releases.ledger import highest_id, read_ledger, update_ledger
 from topicmill.store import stored
@@ -88,14 +87,14 @@ def publish(workspace: Workspace, folder: Path, manifest: Mapping[str, Any]) -> 
     stored.store(MANIFEST.path(folder), manifest)
     for path in folder.rglob("*"):
         seal(path)
-    _flush(folder)
+    flush(folder)
     # The ids are spent before anybody can see them.
     spent = {
         model: max(highest, highest_id(workspace, model))
         for model, highest in highest_ids(workspace).items()
     }
     update_ledger(workspace, last_release=int(release.name), highest_ids=spent)
-    _flush(LEDGER.path(workspace))
+    flush(LEDGER.path(workspace))
     folder.rename(release.root)
     make_current(workspace, release)
     return release
@@ -124,18 +123,18 @@ def prune(workspace: Workspace, keep: int) -> bool:
 def seal(path: Path) -> None:
     if path.is_file():
         path.chmod(_READ_ONLY)
-    _flush(path)
+    flush(path)
 
 
 def make_current(workspace: Workspace, release: Release) -> None:
     # For a copy that loses the link. A full disk must not stop a rollback.
     with suppress(OSError):
         update_ledger(workspace, current=release.name)
-    _flush(workspace.releases)
+    flush(workspace.releases)
     if workspace.current_release.is_dir() and not workspace.current_release.is_symlink():
         shutil.rmtree(workspace.current_release)
     write_link(workspace.current_release, release.name)
-    _flush(workspace.releases)
+    flush(workspace.releases)
 
 
 def _copy_tree(source: Path, target: Path) -> None:
@@ -146,11 +145,3 @@ def _copy_tree(source: Path, target: Path) -> None:
             copy = target / path.relative_to(source)
             copy.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(path, copy)
-
-
-def _flush(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

@@ -1,16 +1,19 @@
 """Getting back to a whole release, after damage or because the user asks."""
 
 import shutil
+from collections.abc import Iterator
 from contextlib import suppress
+from hashlib import sha256
+from pathlib import Path
 
 from topicmill.core.atomic import replacing
 from topicmill.errors import InputError
 from topicmill.releases.publishing import make_current, seal
-from topicmill.store.paths import Workspace
+from topicmill.report.stamp import with_release
+from topicmill.store.paths import REPORT, Workspace
 from topicmill.store.release import (
     MANIFEST,
     Release,
-    has_digest,
     intended_release,
     kept_releases,
     once_current,
@@ -98,14 +101,22 @@ def _mend(workspace: Workspace, release: Release, damage: list[str]) -> bool:
     """The last run, or another release, often has the same bytes. Going back could cost ids."""
     if MANIFEST.place in damage:
         return False
-    folders = [workspace.root / folder for folder in _WORKING_FOLDERS]
-    folders += [other.root for other in kept_releases(workspace)]
-    hashes = release.manifest["sha256"]
     for place in damage:
-        copies = (folder / place for folder in folders)
-        if not (copy := next((path for path in copies if has_digest(path, hashes[place])), None)):
+        wanted = release.manifest["sha256"][place]
+        copies = _copies(workspace, release, place)
+        if (copy := next((c for c in copies if sha256(c).hexdigest() == wanted), None)) is None:
             return False
         with replacing(release.root / place) as partial:
-            shutil.copyfile(copy, partial)
+            partial.write_bytes(copy)
             seal(partial)
     return True
+
+
+def _copies(workspace: Workspace, release: Release, place: str) -> Iterator[bytes]:
+    folders = [workspace.root / folder for folder in _WORKING_FOLDERS]
+    folders += [other.root for other in kept_releases(workspace)]
+    for path in filter(Path.is_file, (folder / place for folder in folders)):
+        yield (content := path.read_bytes())
+        if place == REPORT.name:
+            page = content.decode(errors="replace")
+            yield with_release(page, release.name, release.manifest["created"]).encode()

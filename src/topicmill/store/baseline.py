@@ -4,11 +4,14 @@ A stage cannot depend on its own last output, so the current release's model is 
 waits until something changes that the models depend on. Or publishing would make every stage stale.
 """
 
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+import polars as pl
 
 from topicmill.store import paths, stored
 from topicmill.store.baseline_files import START, fill_baseline, same_bytes
@@ -21,7 +24,7 @@ from topicmill.store.paths import (
     Workspace,
 )
 from topicmill.store.release import Release, current_release
-from topicmill.store.schemas import ARRIVALS, TOPICS
+from topicmill.store.schemas import ARRIVALS, PROMISED, TOPICS
 
 if TYPE_CHECKING:
     from topicmill.model.model import Past
@@ -61,6 +64,8 @@ def renew_baseline(
     fill_baseline(
         target, upgraded(origin), since=since, full=full, spent=spent, edit_keys=edit_keys
     )
+    if (promised := workspace.root / PROMISED.place).exists():
+        shutil.copyfile(promised, PROMISED.path(target))
 
 
 def same_baseline(workspace: Workspace, release: Release) -> bool:
@@ -75,7 +80,11 @@ def load_past(workspace: Workspace) -> "Past | None":
     folder = Release(BASELINE.path(workspace))
     if not (start := folder.root / START).exists():
         return None
-    return past_of(folder, workspace.root, **stored.load(start))
+    return past_of(folder, workspace.root, promised=read_promised(folder), **stored.load(start))
+
+
+def read_promised(folder: Folder) -> pl.DataFrame:
+    return PROMISED.read(folder) if PROMISED.path(folder).exists() else PROMISED.empty()
 
 
 def past_of(folder: Folder, home: Path, **start: Any) -> "Past":

@@ -136,6 +136,17 @@ CORRECTED = declare(
 
 # A sample of the passages in each part of the topics that the user split.
 PART_MEMBERS = declare("models/part_members", split=pa.int64(), part=pa.int64(), key=pa.uint64())
+# Ids that `topicmill open` showed. The baseline has a copy.
+PROMISED = declare(
+    ".topicmill/state/promised",
+    nullable=("topic_id", "name", "parts", "split", "part"),
+    topic_id=pa.int64(),
+    name=pa.string(),
+    parts=pa.int64(),
+    split=pa.int64(),
+    part=pa.int64(),
+    key=pa.uint64(),
+)
 
 # Old passages and texts that keep a verdict which the last training barely changed.
 HELD = declare("models/held", key=pa.uint64(), topic_id=pa.int64(), confidence=pa.float32())

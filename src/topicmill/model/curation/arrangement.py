@@ -17,18 +17,20 @@ def arrange(
         # An edit that came with the last training was made by someone who saw the release before.
         starts = dict.fromkeys(past.edit_keys, len(past.model.topics.lineage.events))
         starts |= past.model.arrangement.starts
-    arranged = Arranger(registry, starts).arrange(curation, named)
+    # After a rollback, the file may name ids that only a later release had.
+    spent = past.highest_id("ecrtm") if past else -1
+    arranged = Arranger(registry, starts, spent).arrange(curation, named)
     return replace(arranged, named_as_first=past.model.arrangement.named_as_first if past else [])
 
 
 class Arranger:
     """An edit passes to a topic that was born of edited ones alone, and never to an old one."""
 
-    def __init__(self, registry: Registry, starts: Mapping[str, int]) -> None:
+    def __init__(self, registry: Registry, starts: Mapping[str, int], spent: int = -1) -> None:
         self._guided, self._earlier = registry.guided, starts
         self._fates = Fates(registry.lineages["ecrtm"].events)
         self._living = set(registry.unmerged_ids["ecrtm"].tolist())
-        self._highest = registry.highest_id("ecrtm")
+        self._highest = max(registry.highest_id("ecrtm"), spent)
         self._result = Arrangement(notices=list(self._guided.notices))
 
     def arrange(self, curation: Curation, named: Mapping[int, str]) -> Arrangement:

@@ -15,6 +15,7 @@ from topicmill.model.corpus import Corpus
 from topicmill.model.curation.corrections import copy_corrected, corrected_texts
 from topicmill.model.curation.fates import Fates
 from topicmill.model.curation.file import Topic
+from topicmill.model.curation.promises import as_promised
 from topicmill.model.curation.tracking import GROUND_PASSAGES, Entries, Ground
 from topicmill.model.model import PART_MEMBERS, Guidance, Model, Past, Topics
 from topicmill.model.registry import GuidedIds, Notice, fresh_ids
@@ -42,7 +43,7 @@ def fit_guidance(
     highest = max(model.topics.lineage.highest_id, past.highest_id("ecrtm") if past else -1)
     if not digest:
         return Guidance(GuidedIds(highest, known=before.ids.known))
-    reading = model.reading(corpus)
+    before, reading = as_promised(before, past, wanted["split"]), model.reading(corpus)
     places = reading.places()
     known = reading.sample(places.bottom_k(GROUND_PASSAGES, by="key"))
     known += Sample.of_copies(remembered, known.terms, known.reader)

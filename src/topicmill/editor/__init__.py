@@ -1,0 +1,1 @@
+"""`topicmill open`: the report on loopback, where edits and reviews are saved and take effect."""
