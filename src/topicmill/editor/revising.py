@@ -48,7 +48,9 @@ class _Document:
         }
         if _is_block(self._root, wanted):
             text = self._text
-            for start, end, new in sorted(self._splices(self._root, wanted), key=lambda s: s[:2])[::-1]:
+            for start, end, new in sorted(self._splices(self._root, wanted), key=lambda s: s[:2])[
+                ::-1
+            ]:
                 text = text[:start] + new + text[end:]
             # Anchors, and other rare forms, can make a splice go wrong.
             with suppress(YAMLError):
@@ -151,7 +153,9 @@ def _block(entries: Any, indent: str) -> str:
         is_nested = isinstance(value, dict) or (
             isinstance(value, list) and (len(line) > _WIDTH or any(type(v) is list for v in value))
         )
-        lines.append(f"{indent}{_flow(key)}:\n{_block(value, indent + '  ')}" if is_nested else line)
+        lines.append(
+            f"{indent}{_flow(key)}:\n{_block(value, indent + '  ')}" if is_nested else line
+        )
     return "".join(lines)
 
 
