@@ -99,9 +99,7 @@ def test_a_review_says_nothing_of_a_later_topic_or_of_those_outside_its_codebook
 
     coded = {i: ["Late"] * (theme == D) for i, theme in FIRST["id", "theme"].head(80).rows()}
     by_codes = first_model().curate({"track": track, "reviews": coded})
-    assert share(by_codes, A, home[A]) == pytest.approx(
-        share(first_model(), A, home[A]) - 0.2, 0.05
-    )
+    assert share(by_codes, A, home[A]) == pytest.approx(0.8, abs=0.03)
 
 
 def test_rows_are_offered_once_and_a_check_corrects_the_share():
@@ -111,7 +109,7 @@ def test_rows_are_offered_once_and_a_check_corrects_the_share():
     reviews = add_reviews(NO_REVIEWS, verdicts, dict(offered["doc_id", "topic_ids"].rows()))
     verdicts = teach(verdicts, reviews)
     drawn = rows_to_check(verdicts, 150)
-    assert not drawn["topic_ids"].list.len().any()
+    assert not drawn["topic_ids"].list.len().sum()
     for more in (drawn, rows_to_teach(verdicts, 50)):
         assert not {*more["doc_id"]} & {*offered["doc_id"]}
 
