@@ -241,6 +241,7 @@ def fit(
     id_column: Column = None,
     date_column: Column = None,
     group_column: Column | list[str | int] = None,
+    rating_column: Column = None,
     topics: int | None = None,
     settings: Mapping[str, Any] | None = None,
 ) -> TopicModel:
@@ -252,6 +253,7 @@ def fit(
     >>> model = fit(reviews, text_column="comment")  # doctest: +SKIP
     """
     columns = {"text": text_column, "id": id_column, "date": date_column, "group": group_column}
+    columns["rating"] = rating_column
     given = {f"ingest.{role}_column": name for role, name in columns.items()} | {
         "train_ecrtm.topics": topics
     }

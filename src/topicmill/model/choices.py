@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 
 from topicmill.embeddings.sentences import DEFAULT_MODEL, MULTILINGUAL_MODEL, open_model
 from topicmill.errors import InputError, PassingError
@@ -16,6 +17,7 @@ from topicmill.settings.languages import NO_LANGUAGE
 from topicmill.settings.params import Params
 from topicmill.sources.candidates import WhichText
 from topicmill.sources.obvious import conversation_hint, pick_roles, pick_text
+from topicmill.sources.ratings import WhichScale, find_scale
 from topicmill.sources.reader import SourceReader
 from topicmill.text import languages
 from topicmill.text.mix import describe_mix, language_mix
@@ -73,7 +75,7 @@ class Chooser:
         """A source that cannot be read yet is the first run's to refuse."""
         try:
             self.fit(self.read(base_folder)[1])
-        except WhichText:
+        except (WhichText, WhichScale):
             raise
         except (InputError, PassingError, OSError) as error:
             self.warnings.append(f"The settings are not fitted to the data. {error}")
@@ -111,6 +113,7 @@ class Chooser:
 
     def fit(self, sample: Sample) -> Fitted:
         """Choose without downloading. Returns the sample's preprocessing under the choices."""
+        self._choose_scale(sample)
         if sample.vocabulary:
             self._choose("preprocess.drop_boilerplate", False, "the documents are counts")
         else:
@@ -140,6 +143,27 @@ class Chooser:
             return
         if pinned != name:
             self._set(_SENTENCES, pinned, chosen.reason if chosen else "as given, and pinned")
+
+    def _choose_scale(self, sample: Sample) -> None:
+        """A column that we proposed gives way to the question. The user's own raises it."""
+        column, key = self.params.ingest.rating_column, "ingest.rating_column"
+        cells = pl.concat(shard["rating"] for shard in sample.shards)
+        if column is None or self.params.ingest.rating_scale or not cells.count():
+            return
+        try:
+            scale = find_scale(str(column), cells)
+        except WhichScale as question:
+            if key not in self.choices:
+                raise
+            self._set(key, None, "")
+            del self.choices[key]
+            self.warnings.append(f"{key} is not set to {column!r}. {question}")
+            return
+        if scale.words is None:
+            apart = cells.count() - scale.read(cells).count()
+            ends = [int(end) if end % 1 == 0 else end for end in (scale.worst, scale.best)]
+            reason = f"{ends[1]} is best" + f", and {apart:,} other values are no ratings" * (apart > 0)
+            self._set("ingest.rating_scale", ends, reason)
 
     def _choose_language(self, sample: Sample) -> None:
         texts, drop = sample.spread, self.params.preprocess.drop_boilerplate

@@ -13,6 +13,7 @@ from topicmill.sources.batches import respellings
 from topicmill.sources.columns import locate, plain_name
 from topicmill.sources.files import Unreadable
 from topicmill.sources.people import are_people, names_people
+from topicmill.sources.ratings import without_codes
 from topicmill.sources.surveys import QUESTION
 
 _MOST_GROUPINGS, _MOST_NUMBERS = 8, 6
@@ -50,7 +51,7 @@ def read_columns(results: Results) -> Columns:
     headers = [name for key, name in names.items() if key not in asked]
     listed = _keys(settings.groups[1:], headers, settings.keep_columns is None)
     kept = _keys(settings.keep_columns or (), headers, by_position=False)
-    roles = map(settings.column_for, ("id", "date", "weight", "conversation"))
+    roles = map(settings.column_for, ("id", "date", "weight", "rating", "conversation"))
     taken = filter(None, [*settings.texts, *roles])
     skipped = {*asked, *of_roles.values(), *_keys(taken, headers, not settings.keep_columns)}
     groupings, decimal_signs = [key for key in listed if key not in skipped], {}
@@ -84,9 +85,12 @@ def read_columns(results: Results) -> Columns:
         others.insert(len(crossed) - 1, together.to_series().alias(_joined(crossed)))
     if of_roles.get("label", "") != of_roles.get("group"):
         others.insert(len(crossed) * (len(crossed) > 1), label)
-    return Columns(
-        [*questions, group, *others], [values.alias(names[key]) for key, values in numbers.items()]
-    )
+    means = [without_codes(values).alias(names[key]) for key, values in numbers.items()]
+    if ratings := results.ratings:
+        name = names.get(of_roles.get("rating", ""), "rating")
+        means.insert(0, ratings.values.alias(name))
+        others.append(results.documents["rating"].cast(pl.Categorical).alias(name))
+    return Columns([*questions, group, *others], means)
 
 
 def as_numbers(values: pl.Series, decimal_sign: str) -> pl.Series:
@@ -108,7 +112,7 @@ def _joined(columns: list[pl.Series]) -> str:
 def _examine(results: Results) -> tuple[dict[str, pl.Series], dict[str, str], dict[str, str]]:
     """By plain name: some filled cells, and the name as written. Also the roles' plain names."""
     rows = results.documents.gather_every(-(-results.documents.height // _ROWS_EXAMINED))
-    rows = rows.select("group", "label", results.corpus.cells_of(rows))
+    rows = rows.select("group", "label", "rating", results.corpus.cells_of(rows))
     filled, sample, of_roles = _filled(rows), {}, dict[str, str]()
     # The text's column and the blank ones have a position too.
     written = rows["cells"].explode().struct.field("name").drop_nulls().unique(maintain_order=True)
@@ -117,7 +121,7 @@ def _examine(results: Results) -> tuple[dict[str, pl.Series], dict[str, str], di
         names.setdefault(plain_name(name), name.strip() or "unnamed")
     for (key,), cells in filled.group_by("key", maintain_order=True):
         sample[key] = cells["value"]
-        for role in ("group", "label"):
+        for role in ("group", "label", "rating"):
             is_same = cells["value"].str.to_lowercase().eq_missing(cells[role].str.to_lowercase())
             if is_same.sum() >= _NEARLY_ALL * cells.height:
                 of_roles.setdefault(role, key)

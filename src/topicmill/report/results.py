@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from topicmill.analysis.ratings import Ratings
 from topicmill.analysis.suggestions import suggest
 from topicmill.ecrtm import ECRTM
 from topicmill.ica import ICATopics
@@ -128,6 +129,10 @@ class Results:
         return self.verdicts.passages.select(
             "key", "text_hash", "doc_row", "start", "end", "length", merged, "confidence"
         )
+
+    @cached_property
+    def ratings(self) -> Ratings | None:
+        return Ratings.of(self.documents, self.params.ingest)
 
     @cached_property
     def survey(self) -> np.ndarray | None:

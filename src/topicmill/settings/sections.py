@@ -69,6 +69,14 @@ class IngestSettings(Section):
         None, description="For shares by group. Of a list, the first is the row's group."
     )
     weight_column: Column | None = Field(None, description="A survey's weights.")
+    rating_column: Column | None = Field(
+        None, description="Stars, a score from 0 to 10, or a scale in words."
+    )
+    rating_scale: list[int | float | str] | None = Field(
+        None,
+        description="The worst rating and the best, as [1, 5] or [5, 1], or every word from the "
+        "worst to the best. Other values are no ratings. Empty: worked out.",
+    )
     conversation_column: Column | None = Field(
         None, description="Rows that have the same id here are joined into one document."
     )
@@ -132,6 +140,13 @@ class IngestSettings(Section):
         # As for a column such as `is_customer`.
         return [str(v) if type(v) is bool else v for v in value] if type(value) is list else value
 
+    @field_validator("rating_scale")
+    @classmethod
+    def _distinct_steps(cls, steps: list[Any] | None) -> list[Any] | None:
+        if steps and not 1 < len(steps) == len({*steps}):
+            raise ValueError("Give the worst rating and the best, as [1, 5], or each word once")
+        return steps or None
+
     @field_validator("questions", mode="before")
     @classmethod
     def _question_list(cls, value: Any) -> Any:
@@ -146,6 +161,7 @@ class IngestSettings(Section):
     @field_validator(
         *("text_column", "id_column", "label_column", "date_column", "group_column"),
         *("weight_column", "conversation_column", "speaker_column", "speakers"),
+        "rating_column",
     )
     @classmethod
     def _blank_is_unset(cls, value: Any) -> Any:
@@ -190,7 +206,7 @@ class IngestSettings(Section):
 class ScoringSettings(IngestSettings):
     """For new documents, which often have no label yet."""
 
-    optional_roles = ("id", "label", "date", "group", "weight", "conversation", "speaker")
+    optional_roles = ("id", "label", "date", "group", "weight", "rating", "conversation", "speaker")
 
 
 class PreprocessSettings(Section):

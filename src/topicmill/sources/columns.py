@@ -10,7 +10,7 @@ from topicmill.settings.sections import Column, IngestSettings
 from topicmill.sources.cells import own_words
 from topicmill.sources.files import Unreadable
 
-ROLES = ("id", "label", "date", "group", "weight", "conversation", "speaker")
+ROLES = ("id", "label", "date", "group", "weight", "rating", "conversation", "speaker")
 _TEXT_NAMES_BY_LANGUAGE = (
     "text body content comment message review description abstract headline tweet post question "
     "answer response feedback document narrative transcript summary sentence complaint query",

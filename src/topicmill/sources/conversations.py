@@ -107,13 +107,19 @@ def _without_overlaps(parts: list[Row]) -> list[Row]:
 
 
 def _joined(name: str, rows: list[Row]) -> Row:
-    """It has the place and the cells of the first message that counts, and the earliest date."""
+    """It has the place and the cells of the first message that counts.
+
+    Its date is the earliest, and its rating the latest.
+    """
     rows = [rows[at] for at in in_order_of_time([row.date for row in rows])]
     first = next((row for row in rows if row.text), rows[0])
     text = "\n\n".join(row.text for row in rows if row.text)
     limits.check_document_length(len(text), f"{first.where}, with its conversation,")
     known: dict[str, Any] = {
         role: next(filter(None, (getattr(row, role) for row in order)), "")
-        for role, order in (("date", rows), ("label", [first, *rows]), ("group", [first, *rows]))
+        for role, order in (
+            *(("date", rows), ("label", [first, *rows]), ("group", [first, *rows])),
+            ("rating", rows[::-1]),
+        )
     }
     return first._replace(text=text, doc_id=name, **known)

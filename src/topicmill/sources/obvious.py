@@ -44,10 +44,15 @@ _NAMES = {
         r"|queue|channel|segment|country|party|platform|brand|kategorie|abteilung|produkt)"
         r"(?: name)?",
     ),
+    "rating": (
+        r"(?:(?:star|overall|review|customer|user|im|your) )?(?:stars?|rating|sterne|bewertung)",
+        r"nps(?: score)?|csat(?: score)?|(?:\w+ )?satisfaction(?: score| rating)?|ltr",
+        r"(?:review |overall )?score|overall|(?:likelihood|likely) to recommend",
+    ),
 }
 _OTHER_DATE = re.compile(r"birth|\bdob\b|repl[yi]|\bdue\b|expir|join|hire|sign ?up|regist|\buser\b")
 _CONVERSATION = r"(?:conversation|conv|chat|dialog|dialogue|session|call|ticket|thread) ?id"
-_MOST_GROUPS = 30
+_MOST_GROUPS, _MOST_RATINGS = 30, 16
 _YEARS = range(1990, 2050)
 _NEARLY_ALL = 0.8
 
@@ -87,6 +92,7 @@ def pick_roles(tables: Sequence[Table], settings: IngestSettings, grows: bool) -
         "date": (_are_dates, "it has dates, for trends"),
         "id": (lambda cells: _are_ids(cells, grows), "each row has its own"),
         "group": (_are_groups, "it has a few values, to compare by"),
+        "rating": (_are_ratings, "it has ratings, to rank the topics by"),
     }
     for role, (fits, reason) in tests.items():
         if settings.column_for(role) is not None or f"{{{role}}}" in (settings.path_pattern or ""):
@@ -162,6 +168,13 @@ def _are_ids(cells: list[str], grows: bool) -> bool:
         return False
     is_row_number = {"1", "2"} <= set(filled)
     return not (grows and is_row_number) and not any("@" in cell for cell in filled)
+
+
+def _are_ratings(cells: list[str]) -> bool:
+    """Votes and points go by "score" too, but have far more values."""
+    filled = [*filter(None, cells)]
+    is_short = all(len(cell) <= 60 for cell in filled)
+    return is_short and 10 * len(filled) > len(cells) and 1 < len(set(filled)) <= _MOST_RATINGS
 
 
 def _are_groups(cells: list[str]) -> bool:

@@ -315,6 +315,7 @@ class SourceReader:
                 "weight": pa.nulls(len(rows), pa.float64())
                 if self.settings.weight_column is None
                 else pa.array([row.weight for row in rows], pa.float64()),
+                "rating": strings(row.rating or None for row in rows),
             }
         )
 

@@ -35,6 +35,8 @@ class Row(NamedTuple):
     # The characters in `cells`.
     size: int = 0
     weight: float | None = None
+    # As written.
+    rating: str = ""
 
     @property
     def where(self) -> str:

@@ -28,7 +28,7 @@ from topicmill.sources.files import SourceFile, Unreadable
 from topicmill.sources.grids import Table
 from topicmill.sources.kinds import is_in_maildir
 from topicmill.sources.row import Findings, Row
-from topicmill.sources.surveys import BadWeight, answers, weighed
+from topicmill.sources.surveys import BadWeight, answers, rated, weighed
 
 # Trying again will not mend these.
 _LASTING_ERRORS = (None, errno.EACCES, errno.EPERM, errno.EISDIR, errno.EINVAL, errno.ELOOP)
@@ -177,6 +177,8 @@ def _documents(
     if "weight" in place:
         sample = column_of(table.sample, choice.roles["weight"])
         rows = weighed(rows, place["weight"], sample, file.warn)
+    if "rating" in place:
+        rows = rated(rows, place["rating"])
     if settings.questions:
         names = [table.names[at].strip() or str(at + 1) for at in choice.text]
         # Two columns of one name are told apart by their positions.
@@ -231,7 +233,7 @@ def _table_rows(
         yield tuple.__new__(
             Row,
             (file.name, number, text, doc_id, label, date, group, None, None,
-             written, own_names, values, size, None),
+             written, own_names, values, size, None, ""),
         )  # fmt: skip
 
 
@@ -260,10 +262,10 @@ def _fuller(file: SourceFile, table: Table, choice: Choice, settings: IngestSett
 
 
 def _valid(row: Row) -> Row:
-    cells = row.text + row.doc_id + row.label + row.date + row.group
+    cells = row.text + row.doc_id + row.label + row.date + row.group + row.rating
     if cells.isascii() or not _SURROGATE.search(cells):
         return row
-    names = ("text", "doc_id", "label", "date", "group")
+    names = ("text", "doc_id", "label", "date", "group", "rating")
     mended: dict[str, Any] = {name: _SURROGATE.sub("\ufffd", getattr(row, name)) for name in names}
     # Half an emoji, which JSON can hold, is no reason to lose a text. A wrong encoding is.
     if re.search("[\udc80-\udcff]", cells):

@@ -1,4 +1,4 @@
-"""A respondent's row: a document for each answer, and the weight."""
+"""A respondent's row: a document for each answer, the weight and the rating."""
 
 import math
 import re
@@ -64,6 +64,10 @@ def weighed(
         yield row._replace(weight=max(weight, 0.0))
     if missing:
         warn(f"{missing:,} row(s) have a blank or negative weight, and so weigh nothing")
+
+
+def rated(rows: Iterable[Row], at: int) -> Iterator[Row]:
+    return (row if row.problem else row._replace(rating=tidy(row.cell(at))) for row in rows)
 
 
 def _has_thousands(cells: Sequence[str]) -> bool:

@@ -16,6 +16,7 @@ from topicmill.model.corpus import Corpus, compact, frame_digest, shelve
 from topicmill.settings.params import Params
 from topicmill.sources.listing import list_files, source_root
 from topicmill.sources.origins import is_remote
+from topicmill.sources.ratings import find_scale
 from topicmill.sources.reader import SourceReader
 from topicmill.sources.remote import Listing
 from topicmill.sources.resuming import Memo, resume
@@ -71,6 +72,8 @@ def ingest(workspace: Workspace, params: Params) -> None:
     if count := sum(rewritten):
         logger.warning("%d rows with new texts stay out, since their ids were erased.", count)
     Corpus(rows, store).log_respellings()
+    if (rated := params.ingest.rating_column) is not None:  # Asks now, and not after the training.
+        find_scale(str(rated), rows["rating"], params.ingest.rating_scale)
     if not store.has("rows", name := frame_digest(rows)):
         store.write("rows", name, rows)
     given = reader.vocabulary and vars(reader.vocabulary)

@@ -26,6 +26,7 @@ STORED = {
             problem=pa.string(),
             split=pa.string(),
             survey_weight=pa.float64(),
+            rating=pa.string(),
             text_hash=pa.uint64(),
             cells_hash=pa.uint64(),
             nullable=(
@@ -37,6 +38,7 @@ STORED = {
                 "problem",
                 "split",
                 "survey_weight",
+                "rating",
             ),
         ),
         declare(

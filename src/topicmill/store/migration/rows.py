@@ -52,7 +52,7 @@ def _documents(path: Path) -> Iterator[pl.DataFrame]:
         for shard in range(file.num_row_groups):
             rows = pl.DataFrame(file.read_row_group(shard)).drop("text_hash", strict=False)
             rows = rows if "cells" in rows else rows.with_columns(cells=_CELLS)
-            yield rows.with_columns(weight=pl.lit(None, pl.Float64))
+            yield rows.with_columns(weight=pl.lit(None, pl.Float64), rating=pl.lit(None, pl.String))
 
 
 def _store_vectors(workspace: Workspace, corpus: Corpus, store: Store) -> None:
