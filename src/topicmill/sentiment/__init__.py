@@ -1,0 +1,1 @@
+"""Telling praise from complaint, and both from what is no opinion."""

@@ -1,0 +1,33 @@
+"""Whether texts are opinions, told from their words, so that nothing need be downloaded."""
+
+import re
+from collections.abc import Iterable
+
+_JUDGING = {
+    "en": "good great excellent best better nice lovely wonderful amazing awesome fantastic "
+    "brilliant perfect perfectly outstanding superb love loved loves enjoy enjoyed happy pleased "
+    "satisfied impressed recommend recommended thanks friendly helpful polite caring attentive "
+    "professional efficient prompt quick quickly fast easy easier convenient reliable clean "
+    "comfortable delicious tasty useful fine ok okay decent worth bad poor worse worst terrible "
+    "horrible awful hate disappointed disappointing unhappy rude unhelpful slow late dirty noisy "
+    "bland expensive overpriced useless annoying frustrating confusing boring ridiculous sucks "
+    "waste unfortunately wait waited waiting too very really",
+    "de": "gut gute guter gutes guten toll tolle toller tolles super prima klasse beste besten "
+    "besser perfekt hervorragend ausgezeichnet großartig fantastisch wunderbar schön schöne nett "
+    "freundlich freundliche hilfsbereit kompetent aufmerksam zufrieden begeistert empfehlen "
+    "empfehlenswert danke liebe lecker köstlich sauber bequem schnell pünktlich schlecht schlechte "
+    "schlechter schrecklich furchtbar enttäuscht enttäuschend unzufrieden unfreundlich unhöflich "
+    "langsam teuer überteuert schmutzig laut kaputt ärgerlich gefährlich leider schade warten "
+    "sehr wirklich",
+}
+LANGUAGES = tuple(_JUDGING)
+# Reviews and comments have several times as many as this, and news and speeches far fewer.
+OPINIONATED = 0.015
+_OPENING = 2000
+
+
+def judging_share(texts: Iterable[str], languages: Iterable[str]) -> float:
+    """The share of the words that pass judgement."""
+    judging = {word for language in languages for word in _JUDGING[language].split()}
+    words = [word for text in texts for word in re.findall(r"\w+", text[:_OPENING].lower())]
+    return sum(word in judging for word in words) / max(len(words), 1)
