@@ -60,6 +60,7 @@ stages:
     params:
       - seed
       - embed
+      - sentiment
     deps:
       - data/processed/corpus.json
       - data/store/rows
@@ -80,6 +81,7 @@ stages:
           persist: true
       - models/word_vectors.parquet
       - models/sentence_model.json
+      - models/sentiment.npz
   train_ecrtm:
     cmd: topicmill stage train_ecrtm
     params:
@@ -101,6 +103,7 @@ stages:
       - data/interim/remembered.parquet
       - models/word_vectors.parquet
       - models/sentence_model.json
+      - models/sentiment.npz
       - baseline/release
       - data/interim/survey/train_ecrtm.code
     outs:
@@ -172,6 +175,7 @@ stages:
       - models/recipe.json
       - models/word_vectors.parquet
       - models/sentence_model.json
+      - models/sentiment.npz
       - models/ecrtm.npz
       - models/ecrtm_ids.parquet
       - models/ecrtm_lineage.json
@@ -220,6 +224,7 @@ stages:
       - models/recipe.json
       - models/word_vectors.parquet
       - models/sentence_model.json
+      - models/sentiment.npz
       - models/ecrtm.npz
       - models/ecrtm_ids.parquet
       - models/ecrtm_lineage.json
@@ -268,6 +273,7 @@ stages:
       - ingest
       - preprocess
       - embed
+      - sentiment
       - train_ecrtm
       - train_ica
       - evaluate
@@ -287,6 +293,7 @@ stages:
       - models/recipe.json
       - models/word_vectors.parquet
       - models/sentence_model.json
+      - models/sentiment.npz
       - models/ecrtm.npz
       - models/ecrtm_ids.parquet
       - models/ecrtm_lineage.json
@@ -313,6 +320,7 @@ stages:
     outs:
       - reports/index.html
       - data/processed/topic_counts.parquet
+      - data/processed/drivers.parquet
       - data/processed/suggestions.json
       - data/store/maps:
           persist: true

@@ -23,6 +23,11 @@ ingest:
   group_column:
   # A survey's weights.
   weight_column:
+  # Stars, a score from 0 to 10, or a scale in words.
+  rating_column:
+  # The worst rating and the best, as [1, 5] or [5, 1], or every word from the worst to the best.
+  # Other values are no ratings. Empty: worked out.
+  rating_scale:
   # Rows that have the same id here are joined into one document.
   conversation_column:
   # Who wrote each row. Empty: the column that has the speakers.
@@ -93,6 +98,13 @@ embed:
   # true: sum that model's word vectors. Far faster, and less accurate.
   static: false
 
+sentiment:
+  # true: judge each mention as positive, negative or neutral.
+  enabled: false
+  # A classifier that labels a sample of English texts, once. NAME, NAME@REVISION or a folder.
+  # Empty: none, which is a little less accurate.
+  teacher: "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+
 train_ecrtm:
   # How many topics to find.
   topics: 50
@@ -141,7 +153,8 @@ report:
   title:
   # false: leave out all passages, document ids and file names.
   include_text: true
-  # Mask mail addresses and phone, card and account numbers in pages, names and messages.
+  # Mask personal data, such as addresses, phone numbers and signatures, in pages, names and
+  # messages.
   mask_personal_data: true
   # How many passages to show for each topic.
   examples: 5

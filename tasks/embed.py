@@ -1,4 +1,4 @@
-"""A vector for each term and, on request, for each passage."""
+"""A vector for each term and, on request, for each passage. Also the judge of sentiment."""
 
 from topicmill.model.reading import Reading
 from topicmill.model.training import embed
@@ -22,7 +22,7 @@ def run(workspace: Workspace, params: Params) -> None:
 
 STAGE = Stage(
     run,
-    settings=("seed", "embed"),
+    settings=("seed", "embed", "sentiment"),
     reads=(*CORPUS, *TOKENS, *models.PREPARED, BASELINE, VECTORS_LISTING),
     writes=(VECTORS, *models.EMBEDDING),
 )

@@ -20,7 +20,7 @@ from topicmill.store.paths import (
     SUGGESTIONS,
     Workspace,
 )
-from topicmill.store.schemas import DISTRIBUTIONS, TOPIC_COUNTS, TOPICS
+from topicmill.store.schemas import DISTRIBUTIONS, DRIVERS, TOPIC_COUNTS, TOPICS
 
 
 def run(workspace: Workspace, params: Params) -> None:
@@ -35,6 +35,7 @@ def run(workspace: Workspace, params: Params) -> None:
         )
         tallies = tally_weights(results)
         TOPIC_COUNTS.write(workspace, count_table(results, tallies.periods))
+        DRIVERS.write(workspace, results.drivers)
         write_text(REPORT.path(workspace), build_report(results, tallies))
     stored.store(SUGGESTIONS.path(workspace), results.suggestions)
 
@@ -54,5 +55,5 @@ STAGE = Stage(
         DISTRIBUTIONS,
         STABILITY_LISTING,
     ),
-    writes=(REPORT, TOPIC_COUNTS, SUGGESTIONS, MAPS),
+    writes=(REPORT, TOPIC_COUNTS, DRIVERS, SUGGESTIONS, MAPS),
 )

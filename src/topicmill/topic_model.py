@@ -11,7 +11,9 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from topicmill.analysis.counts import mention_batch, score_batch, weight_rows
+from topicmill.analysis.drivers import Evidence, fit_drivers
 from topicmill.analysis.edition import Edition, make_edition
+from topicmill.analysis.ratings import Ratings
 from topicmill.core.atomic import write_text
 from topicmill.core.progress import shown
 from topicmill.errors import InputError
@@ -87,6 +89,13 @@ class TopicModel:
     def assignments(self) -> pl.DataFrame:
         """The rows of assignments.parquet, for the data that it was last given."""
         return pl.DataFrame(ASSIGNMENTS.conform(self.edition.assignments))
+
+    @property
+    def drivers(self) -> pl.DataFrame:
+        """The rows of drivers.parquet, for the data that it was last given."""
+        verdicts = self.edition.verdicts
+        ratings = Ratings.of(verdicts.rows, self._params.ingest)
+        return fit_drivers(ratings and Evidence.of(verdicts, ratings))
 
     @property
     def changes(self) -> dict[str, Any]:

@@ -13,6 +13,8 @@ import polars as pl
 from topicmill.embeddings.sentences import DEFAULT_MODEL, MULTILINGUAL_MODEL, open_model
 from topicmill.errors import InputError, PassingError
 from topicmill.model.first_look import Fitted, Sample
+from topicmill.model.sentiment import judged_languages
+from topicmill.sentiment.opinions import OPINIONATED, judging_share
 from topicmill.settings.languages import NO_LANGUAGE
 from topicmill.settings.params import Params
 from topicmill.sources.candidates import WhichText
@@ -125,6 +127,7 @@ class Chooser:
         self._choose_sizes(round(fitted.passages * sample.scale), fitted.vocabulary.height)
         words = fitted.rows["words"].to_numpy()
         self._choose(_SENTENCES, *self._sentence_model(sample, int(np.median(words[words > 0]))))
+        self._choose("sentiment.enabled", *self._sentiment(sample))
         return fitted
 
     def pin_sentence_model(self, base_folder: Path) -> None:
@@ -162,7 +165,9 @@ class Chooser:
         if scale.words is None:
             apart = cells.count() - scale.read(cells).count()
             ends = [int(end) if end % 1 == 0 else end for end in (scale.worst, scale.best)]
-            reason = f"{ends[1]} is best" + f", and {apart:,} other values are no ratings" * (apart > 0)
+            reason = f"{ends[1]} is best" + f", and {apart:,} other values are no ratings" * (
+                apart > 0
+            )
             self._set("ingest.rating_scale", ends, reason)
 
     def _choose_language(self, sample: Sample) -> None:
@@ -207,6 +212,20 @@ class Chooser:
         english = {*self.mix, *self.params.preprocess.languages} <= {"en", NO_LANGUAGE}
         model = DEFAULT_MODEL if english else MULTILINGUAL_MODEL
         return model, f"counts say little about texts of about {words} kept words"
+
+    def _sentiment(self, sample: Sample) -> tuple[bool, str]:
+        if sample.vocabulary:
+            return False, "the documents are counts"
+        known = judged_languages(self.params.preprocess.languages, self.params.embed.sentences)
+        if not known:
+            return False, "it is not known to work for texts like these in their language"
+        share = judging_share(sample.spread.unique(maintain_order=True), known)
+        found = f"{share:.1%} of their words are like “good” or “slow”"
+        if share >= OPINIONATED:
+            return True, f"the texts are opinions: {found}"
+        if self.params.ingest.rating_column is not None:
+            return True, "texts that come with ratings are opinions"
+        return False, f"the texts are not opinions: only {found}"
 
     def _choose(self, key: str, value: Any, reason: str) -> None:
         if key not in self._given:

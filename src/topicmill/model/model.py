@@ -25,6 +25,7 @@ from topicmill.model.registry import (
 )
 from topicmill.model.sample import COPY, Sample, schema
 from topicmill.model.sentence_pin import SentencePin
+from topicmill.model.sentiment import Sentiment
 from topicmill.text.preprocessor import Preprocessor
 
 _HELD = pl.Schema({"key": pl.UInt64, "topic_id": pl.Int64, "confidence": pl.Float32})
@@ -38,6 +39,7 @@ class Embedding:
 
     words: pl.DataFrame
     sentences: SentencePin
+    sentiment: Sentiment = field(default_factory=Sentiment)
 
 
 @dataclass(frozen=True)

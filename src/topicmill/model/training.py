@@ -24,6 +24,7 @@ from topicmill.model.preparing import Prepared
 from topicmill.model.reading import Reading
 from topicmill.model.sample import as_matrix, matrix_lists
 from topicmill.model.sentence_pin import SentencePin
+from topicmill.model.sentiment import learn_sentiment
 from topicmill.model.succession import term_index
 from topicmill.model.topic_ids import follow_topics
 from topicmill.settings.params import Params
@@ -44,9 +45,11 @@ def embed(
         embedding = Embedding(
             _word_vectors(corpus, prepared, params, past, home), _pin(params, past, home)
         )
+    reading = Reading(corpus, prepared.preprocessor, embedding.sentences)
     if embedding.sentences.name:
-        Reading(corpus, prepared.preprocessor, embedding.sentences).encode()
-    return embedding
+        reading.encode()
+    earlier = past.model.embedding.sentiment if past and not past.full else None
+    return replace(embedding, sentiment=learn_sentiment(reading, params.sentiment, earlier, home))
 
 
 def train_topics(

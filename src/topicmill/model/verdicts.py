@@ -34,7 +34,8 @@ class Verdicts:
 
     @cached_property
     def recipe(self) -> str:
-        return f"{self.model.digest}-{self.reading.vector_recipe}"
+        sentiment = self.model.embedding.sentiment.digest[:6]
+        return f"{self.model.digest}{sentiment}-{self.reading.vector_recipe}"
 
     @property
     def recipes(self) -> dict[str, str]:
@@ -116,7 +117,10 @@ class Verdicts:
         shelf, name = self.corpus.shelf, f"{part}-{self.recipe}"
         if shelf.has("results", name):
             return 0
-        shelf.write("results", name, results := self._lent(*self.reading.passages(part)))
+        texts, passages = self.reading.passages(part)
+        if self.model.embedding.sentiment.judge:
+            texts = texts.hstack(shelf.read("texts", part, ["text"]))
+        shelf.write("results", name, results := self._lent(texts, passages))
         return results.height
 
 

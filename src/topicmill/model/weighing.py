@@ -54,7 +54,7 @@ def read_batch(model: Model, batch: pl.DataFrame) -> tuple[pl.DataFrame, pl.Data
     if pin.name and passages.height:
         vectors = pin.encode(wording(preprocessor, batch["text"], passages).to_list())
         passages = passages.with_columns(vector=matrix_lists(vectors))
-    return texts, passages
+    return texts.with_columns(batch["text"]), passages
 
 
 def find_topics(model: Model, passages: Sample) -> Mixtures:
@@ -130,7 +130,8 @@ def weigh(
             )
         )
     has_topic = pl.Series(whole.weights.max(axis=1) > 0)
-    mentions = join_neighbours(own.with_columns(sentiment=pl.lit(None, pl.String)))
+    sentiment = model.embedding.sentiment.of(model.preprocessor, texts, passages)
+    mentions = join_neighbours(own.with_columns(sentiment=sentiment))
     return texts.select(
         *("words", "unknown_words"),
         topic_id=pl.when(has_topic).then(pl.Series(ids[whole.weights.argmax(axis=1)])),

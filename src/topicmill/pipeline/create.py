@@ -87,6 +87,8 @@ def _anchor_paths(params: Params, workspace: Workspace) -> Params:
         values["embed"]["source"] = anchored(params.embed.source)
     if params.embed.sentences and Path(params.embed.sentences).expanduser().is_dir():
         values["embed"]["sentences"] = anchored(params.embed.sentences)
+    if params.sentiment.teacher and Path(params.sentiment.teacher).expanduser().is_dir():
+        values["sentiment"]["teacher"] = anchored(params.sentiment.teacher)
     return Params.model_validate(values)
 
 

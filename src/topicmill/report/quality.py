@@ -8,8 +8,23 @@ from topicmill.report.page import Figure
 from topicmill.report.results import Results
 
 # Every setting that can change a result. The stage declares the same.
-SECTIONS = ("ingest", "preprocess", "embed", "train_ecrtm", "train_ica", "evaluate", "report")
-_PATHS = ("ingest.source", "embed.source", "embed.sentences", "evaluate.reference")
+SECTIONS = (
+    "ingest",
+    "preprocess",
+    "embed",
+    "sentiment",
+    "train_ecrtm",
+    "train_ica",
+    "evaluate",
+    "report",
+)
+_PATHS = (
+    "ingest.source",
+    "embed.source",
+    "embed.sentences",
+    "sentiment.teacher",
+    "evaluate.reference",
+)
 
 
 def training_curves(results: Results) -> dict[str, Figure]:

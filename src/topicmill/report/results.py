@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from topicmill.analysis.drivers import Evidence, fit_drivers
 from topicmill.analysis.ratings import Ratings
 from topicmill.analysis.suggestions import suggest
 from topicmill.ecrtm import ECRTM
@@ -133,6 +134,15 @@ class Results:
     @cached_property
     def ratings(self) -> Ratings | None:
         return Ratings.of(self.documents, self.params.ingest)
+
+    @cached_property
+    def evidence(self) -> Evidence | None:
+        return self.ratings and Evidence.of(self.verdicts, self.ratings)
+
+    @cached_property
+    def drivers(self) -> pl.DataFrame:
+        """The rows of drivers.parquet."""
+        return fit_drivers(self.evidence)
 
     @cached_property
     def survey(self) -> np.ndarray | None:

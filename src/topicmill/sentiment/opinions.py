@@ -20,9 +20,8 @@ _JUDGING = {
     "langsam teuer überteuert schmutzig laut kaputt ärgerlich gefährlich leider schade warten "
     "sehr wirklich",
 }
-LANGUAGES = tuple(_JUDGING)
-# Reviews and comments have several times as many as this, and news and speeches far fewer.
-OPINIONATED = 0.015
+# Reviews and comments have 3% to 7%, and news, speeches and queries 1% or less.
+OPINIONATED = 0.02
 _OPENING = 2000
 
 

@@ -32,6 +32,7 @@ from topicmill.settings.sections import (
     RefreshSettings,
     ReportSettings,
     Section,
+    SentimentSettings,
 )
 
 _URLS = ("ingest.source", "evaluate.reference", "language_model.url")
@@ -43,6 +44,7 @@ class Params(Section):
     ingest: IngestSettings = Field(default_factory=IngestSettings)
     preprocess: PreprocessSettings = Field(default_factory=PreprocessSettings)
     embed: EmbedSettings = Field(default_factory=EmbedSettings)
+    sentiment: SentimentSettings = Field(default_factory=SentimentSettings)
     train_ecrtm: EcrtmSettings = Field(default_factory=EcrtmSettings)
     train_ica: IcaSettings = Field(default_factory=IcaSettings)
     evaluate: EvaluateSettings = Field(default_factory=EvaluateSettings)

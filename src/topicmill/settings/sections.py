@@ -294,6 +294,17 @@ class EmbedSettings(Section):
     )
 
 
+class SentimentSettings(Section):
+    enabled: bool = Field(
+        False, description="true: judge each mention as positive, negative or neutral."
+    )
+    teacher: str | None = Field(
+        "distilbert/distilbert-base-uncased-finetuned-sst-2-english",
+        description="A classifier that labels a sample of English texts, once. NAME, "
+        "NAME@REVISION or a folder. Empty: none, which is a little less accurate.",
+    )
+
+
 class EcrtmSettings(Section):
     topics: int = Field(50, ge=2, le=MOST_TOPICS, description="How many topics to find.")
     preset: Literal["default", "paper"] = Field(

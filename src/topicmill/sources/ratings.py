@@ -157,7 +157,11 @@ def _of_numbers(name: str, parsed: Counter[_Cell]) -> Scale | None:
         return Scale(0 if low < 1 or top >= 10 else 1, top)
     # Steps that have words beside them show the direction, and that the ends are ends.
     steps = sorted((n, step_of(label)) for n, label, _ in parsed if n in counts and step_of(label))
-    if len(steps) > 1 and (steps[0][0], steps[-1][0]) == (low, high) and steps[0][1] != steps[-1][1]:
+    if (
+        len(steps) > 1
+        and (steps[0][0], steps[-1][0]) == (low, high)
+        and steps[0][1] != steps[-1][1]
+    ):
         return Scale(low, high) if steps[0] < (low, steps[-1][1]) else Scale(high, low)
     if low < 0:
         return Scale(low, high) if low == -high else None

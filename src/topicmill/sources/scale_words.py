@@ -26,7 +26,8 @@ _STEPS = {
 }
 _NO_RATING = re.compile(
     r"|n a|na|nan|null|none|.*\b(?:know|sure|applicable|inapplicable|apply|answer|answered|opinion"
-    r"|refused|say|missing|skipped|response|not rated|unrated|no rating|angabe|weiß|weiss|sais|sabe|nsp)\b.*"
+    r"|refused|say|missing|skipped|response|not rated|unrated|no rating"
+    r"|angabe|weiß|weiss|sais|sabe|nsp)\b.*"
 )
 
 

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+from topicmill.core.archive import read_archive, write_archive
 from topicmill.core.atomic import replacing
 from topicmill.ecrtm import ECRTM
 from topicmill.guidance.guides import load_guides, save_guides
@@ -12,13 +13,15 @@ from topicmill.model.plan import Plan
 from topicmill.model.preparing import Prepared
 from topicmill.model.registry import Arrangement, Descriptions, GuidedIds, Lineage, ModelName
 from topicmill.model.sentence_pin import SentencePin
+from topicmill.model.sentiment import Sentiment
+from topicmill.sentiment.judge import Judge
 from topicmill.store import paths, schemas, stored
 from topicmill.store.paths import LINEAGES, Folder
 from topicmill.store.schemas import FOUNDERS, IDS
 from topicmill.text.preprocessor import Preprocessor
 
 PREPARED = (paths.PLAN, paths.PREPROCESSOR, schemas.CHOSEN, schemas.REMEMBERED)
-EMBEDDING = (schemas.WORD_VECTORS, paths.SENTENCE_MODEL)
+EMBEDDING = (schemas.WORD_VECTORS, paths.SENTENCE_MODEL, paths.SENTIMENT)
 TOPICS = (
     paths.ECRTM_MODEL,
     IDS["ecrtm"],
@@ -55,11 +58,20 @@ def load_prepared(folder: Folder) -> Prepared:
 def save_embedding(folder: Folder, embedding: Embedding) -> None:
     schemas.WORD_VECTORS.write(folder, embedding.words)
     stored.store(paths.SENTENCE_MODEL.path(folder), embedding.sentences.as_dict())
+    save_sentiment(folder, embedding.sentiment)
+
+
+def save_sentiment(folder: Folder, sentiment: Sentiment) -> None:
+    header = {"languages": sentiment.languages, "recipe": sentiment.recipe}
+    with replacing(paths.SENTIMENT.path(folder)) as path:
+        write_archive(path, "Sentiment", header, vars(sentiment.judge) if sentiment.judge else {})
 
 
 def load_embedding(folder: Folder, home: Path | None = None) -> Embedding:
     pin = SentencePin(**stored.load(paths.SENTENCE_MODEL.path(folder)), home=home or folder.root)
-    return Embedding(schemas.WORD_VECTORS.read(folder), pin)
+    header, arrays = read_archive(paths.SENTIMENT.path(folder), "Sentiment")
+    sentiment = Sentiment(Judge(**arrays) if arrays else None, **header)
+    return Embedding(schemas.WORD_VECTORS.read(folder), pin, sentiment)
 
 
 def save_topics(folder: Folder, topics: Topics) -> None:

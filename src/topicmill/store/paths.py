@@ -78,6 +78,7 @@ SENTENCE_MODEL = File(
     "models/sentence_model.json",
     holds=Holds(ours=("name", "revision", "prefix", "source")),
 )
+SENTIMENT = File("models/sentiment.npz")
 ECRTM_MODEL = File("models/ecrtm.npz")
 ICA_MODEL = File("models/ica.npz")
 LINEAGES = {

@@ -219,6 +219,20 @@ TOPICS = declare(
     nullable=("sure_documents", "summary", "heading", "mentioned", "positive", "negative"),
 )
 
+# A null `topic_id` is Other.
+DRIVERS = declare(
+    "data/processed/drivers",
+    topic_id=pa.int64(),
+    sentiment=pa.string(),
+    rows=pa.int64(),
+    effect=pa.float64(),
+    low=pa.float64(),
+    high=pa.float64(),
+    total=pa.float64(),
+    holds=Holds(ours=("sentiment",)),
+    nullable=("topic_id", "sentiment"),
+)
+
 DOCUMENT_TOPICS = declare(
     "data/processed/document_topics",
     doc_id=pa.string(),

@@ -19,6 +19,7 @@ from topicmill.model.names import automatic_name, read_names
 from topicmill.model.plan import Plan, recipe_of
 from topicmill.model.registry import MODELS, Arrangement
 from topicmill.model.sentence_pin import SentencePin
+from topicmill.model.sentiment import Sentiment
 from topicmill.settings.params import Params, flattened, load_params, merged, render
 from topicmill.store import models, paths, schemas, stored
 from topicmill.store.paths import LINEAGES, File
@@ -52,6 +53,7 @@ def add_model(view: "Overlay") -> None:
         stored.store(file.path(own), lineage)
     if not paths.SENTENCE_MODEL.path(own).exists():
         stored.store(paths.SENTENCE_MODEL.path(own), SentencePin(params.embed.sentences).as_dict())
+    models.save_sentiment(own, Sentiment())
     if not paths.PARAMS.path(view).exists():
         paths.PARAMS.path(own).write_text(render(params), encoding="utf-8")
     if _ANSWERS.path(view).exists():

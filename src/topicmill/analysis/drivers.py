@@ -1,0 +1,132 @@
+"""What each topic's praise and complaints go with in the rating, allowing for all the others."""
+
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+import polars as pl
+from scipy import sparse, special
+
+from topicmill.analysis.ratings import Ratings
+from topicmill.model.verdicts import Verdicts
+
+Values = TypeVar("Values", np.ndarray, sparse.csr_array)
+
+_TERM = ["topic_id", "sentiment"]
+DRIVERS = pl.Schema(
+    {"topic_id": pl.Int64, "sentiment": pl.String, "rows": pl.Int64}
+    | dict.fromkeys(("effect", "low", "high", "total"), pl.Float64)
+)
+# With fewer different texts than this, an interval cannot be trusted.
+_LEAST_TEXTS = 10
+# Past so many entries of the design, the fit is on a sample of the texts.
+_MOST_ENTRIES = 8_000_000
+_WEIGHT = pl.col("weight")
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """`raters` are those who answered: `rater`, `rating`, `weight`, `text_hash`, `date`, `group`.
+
+    `said` has each one's place there as `row`, with a `topic_id` and a `sentiment`. A null
+    topic is Other, and a null sentiment was not judged.
+    """
+
+    raters: pl.DataFrame
+    said: pl.DataFrame
+
+    @classmethod
+    def of(cls, verdicts: Verdicts, ratings: Ratings) -> "Evidence":
+        rows, sentiment = ratings.rows.drop_nulls("topic_id"), pl.col("sentiment")
+        raters = rows.group_by("rater", maintain_order=True).agg(
+            pl.col("rating", "weight", "date", "group").first(), pl.col("text_hash").bitwise_xor()
+        )
+        mentions = verdicts.mentions.filter(sentiment.ne_missing("neutral"))
+        mentions = mentions.select("doc_row", pl.when("sure").then("topic_id"), sentiment)
+        mentions = mentions.filter(pl.any_horizontal(pl.col(_TERM).is_not_null()))
+        said = verdicts.for_each_row(mentions).join(rows["doc_row", "rater"], "doc_row")
+        said = said.join(raters.select("rater").with_row_index("row"), "rater")
+        return cls(raters, said.select("row", *_TERM).unique())
+
+    def design(self, terms: pl.DataFrame) -> sparse.csr_array:
+        """Raters × terms: 1 where one said that."""
+        places = self.said.join(terms[_TERM].with_row_index("term"), _TERM, nulls_equal=True)
+        entries = np.ones(places.height), (places["row"].to_numpy(), places["term"].to_numpy())
+        return sparse.csr_array(entries, (self.raters.height, terms.height))
+
+
+def fit_drivers(evidence: Evidence | None) -> pl.DataFrame:
+    """drivers.parquet, the costliest first: weighted least squares with a level for each group.
+
+    The copies of a text in a group are one observation, since they share any misreading. Its
+    error is estimated from its own residual, which suits survey weights and a capped scale.
+    """
+    if not evidence:
+        return DRIVERS.to_frame()
+    raters = evidence.raters.with_row_index("row")
+    cells = raters.group_by("text_hash", "group").agg(
+        pl.col("row").min(),
+        _WEIGHT.sum(),
+        rating=(pl.col("rating") * _WEIGHT).sum() / _WEIGHT.sum(),
+    )
+    terms = evidence.said.group_by(_TERM).len("rows").sort(_TERM)
+    cells = cells.sort("text_hash", "group").head(_MOST_ENTRIES // max(terms.height, 1))
+    # Alone in its group, a text says nothing that the group's level does not.
+    cells = cells.filter(pl.len().over("group") > 1)
+    design = evidence.design(terms)
+    counts = design[cells["row"].to_numpy()].sum(axis=0)
+    is_common = (counts >= _LEAST_TEXTS) & (counts <= cells.height - _LEAST_TEXTS)
+    terms, design = terms.filter(is_common), design[:, np.flatnonzero(is_common)]
+    if terms.is_empty() or cells.height < 2 * (terms.height + cells["group"].n_unique()):
+        return DRIVERS.to_frame()
+
+    from statsmodels.regression.linear_model import WLS
+
+    values = np.column_stack([cells["rating"], design[cells["row"].to_numpy()].toarray()])
+    weights, groups = cells["weight"].to_numpy(), _places(cells["group"])
+    values -= _means(values, groups, weights)[groups]
+    fit = WLS(values[:, 0], values[:, 1:], weights, hasconst=False).fit(cov_type="HC3")
+    # The groups' levels took degrees of freedom too.
+    allowance = np.sqrt(cells.height / (cells.height - groups.max() - 1))
+    reach = special.stdtrit(counts[is_common] - 1, 0.975) * fit.bse * allowance
+    shares = raters["weight"].to_numpy() @ design / raters["weight"].sum()
+    effects = terms.with_columns(
+        effect=fit.params,
+        low=fit.params - reach,
+        high=fit.params + reach,
+        total=fit.params * shares,
+    )
+    effects = effects.with_columns(pl.col(pl.Float64).round(6)).cast(DRIVERS)
+    return effects.sort("total", *_TERM)
+
+
+@dataclass(frozen=True)
+class Accounts:
+    """For each period: the `mean` rating, and the part of it that each term and the groups have.
+
+    The difference between two periods' rows says what accounts for a move of the mean.
+    """
+
+    mean: np.ndarray
+    terms: np.ndarray
+    groups: np.ndarray
+
+
+def account(evidence: Evidence, drivers: pl.DataFrame, periods: np.ndarray) -> Accounts:
+    """`periods` has a number from 0 for each rater."""
+    ratings, weights = (evidence.raters[name].to_numpy() for name in ("rating", "weight"))
+    parts = (evidence.design(drivers) * drivers["effect"].to_numpy()).tocsr()
+    groups = _places(evidence.raters["group"])
+    levels = _means((ratings - parts.sum(axis=1))[:, None], groups, weights)[groups, 0]
+    mean, mix = _means(np.column_stack([ratings, levels]), periods, weights).T
+    return Accounts(mean, _means(parts, periods, weights).toarray(), mix)
+
+
+def _places(groups: pl.Series) -> np.ndarray:
+    return np.unique(groups.rank("dense").fill_null(0), return_inverse=True)[1]
+
+
+def _means(values: Values, places: np.ndarray, weights: np.ndarray) -> Values:
+    """The weighted mean of the rows at each place."""
+    shares = weights / np.bincount(places, weights)[places]
+    return sparse.csr_array((shares, (places, np.arange(len(places))))) @ values

@@ -1,0 +1,152 @@
+"""Each mention's sentiment. The judge is made once, so that no old row's sentiment changes."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from hashlib import sha256
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from topicmill.core.fingerprint import value_digest
+from topicmill.embeddings.classifiers import open_classifier
+from topicmill.errors import InputError, PassingError
+from topicmill.model.parts import Piece
+from topicmill.model.reading import Reading, wording
+from topicmill.model.sample import as_matrix
+from topicmill.model.sentence_pin import SentencePin
+from topicmill.sentiment.judge import SENTIMENTS, Judge
+from topicmill.settings.sections import SentimentSettings
+from topicmill.text.preprocessor import Preprocessor
+
+_TEACHERS_LANGUAGE = "en"
+# The teacher costs four times as much as a sentence vector, so it reads a part of the passages.
+_MOST_LESSONS, _LEAST_LESSONS, _PASSAGES_PER_LESSON = 1500, 100, 3
+_MOST_CHARACTERS = 120_000
+_SENTENCE = r"[^.!?\n]*\w[^.!?\n]*[.!?]*"
+_SUREST = 1e-4
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Sentiment:
+    """With no `judge`, none is judged. `recipe` is a digest of the settings it was made under."""
+
+    judge: Judge | None = None
+    languages: list[str] = field(default_factory=list)
+    recipe: str = ""
+
+    @cached_property
+    def digest(self) -> str:
+        arrays = vars(self.judge).values() if self.judge else ()
+        return value_digest([self.languages, *(sha256(a.tobytes()).hexdigest() for a in arrays)])
+
+    def of(self, preprocessor: Preprocessor, texts: pl.DataFrame, spans: pl.DataFrame) -> pl.Series:
+        """For spans with `start`, `end`, any `vector`, and a place in `texts` as `doc_row`.
+
+        `texts` needs its `text` only if the caller needs their sentiment.
+        """
+        found = pl.repeat(None, spans.height, dtype=pl.String, eager=True)
+        if not self.judge or "text" not in texts:
+            return found
+        text = texts["text"].fill_null("")
+        places = np.flatnonzero(_are_in(self.languages, preprocessor, text)[spans["doc_row"]])
+        if not len(places):
+            return found
+        spans = spans[places]
+        classes = self.judge.classes(wording(preprocessor, text, spans), _vectors(spans))
+        return found.scatter(places, pl.Series(SENTIMENTS).gather(classes))
+
+
+def judged_languages(languages: Sequence[str], sentence_model: str | None) -> list[str]:
+    """Those in which it has been measured. German rests on the sentence vectors."""
+    shown = ("en", "de") if "multilingual" in (sentence_model or "").lower() else ("en",)
+    return [language for language in shown if language in languages]
+
+
+def learn_sentiment(
+    reading: Reading, settings: SentimentSettings, earlier: Sentiment | None, home: Path
+) -> Sentiment:
+    """`earlier` stays if it was made under the same settings."""
+    pin, rules = reading.sentences, reading.preprocessor.rules
+    languages = judged_languages(rules.languages, None if pin.static else pin.name)
+    if not settings.enabled or not languages or rules.given_terms:
+        return Sentiment()
+    recipe = value_digest([settings.teacher, pin.recipe, languages])
+    if earlier and earlier.recipe == recipe:
+        return earlier
+    judge = Judge.of_examples(languages, pin.encode if pin.name else None)
+    if _TEACHERS_LANGUAGE in languages and (taught := _taught(judge, reading, settings, home)):
+        return Sentiment(taught, languages, recipe)
+    # The examples' words alone are too few to go by.
+    return Sentiment(judge, languages, recipe) if pin.name else Sentiment()
+
+
+def _taught(
+    judge: Judge, reading: Reading, settings: SentimentSettings, home: Path
+) -> Judge | None:
+    if not settings.teacher or (lessons := _lessons(reading)).is_empty():
+        return None
+    folder = home / Path(settings.teacher).expanduser()
+    try:
+        name = str(folder) if folder.is_dir() else settings.teacher
+        teacher = open_classifier(name, "sentiment teacher")
+    except (InputError, PassingError) as error:
+        if "teacher" in settings.model_dump(exclude_defaults=True):
+            raise
+        logger.warning("%s %s", error, _without_teacher(reading.sentences))
+        return None
+    labels = [label.lower() for label in teacher.labels]
+    if not {"positive", "negative"} <= {*labels}:
+        raise InputError(
+            f"sentiment.teacher needs the labels positive and negative, and has {teacher.labels}."
+        )
+    texts = lessons["text"].to_list()
+    logs = np.log(teacher.of_texts(texts).clip(_SUREST))
+    odds = logs[:, labels.index("positive")] - logs[:, labels.index("negative")]
+    logger.info("Sentiment was learned from %s passages.", f"{len(texts):,}")
+    return judge.taught(texts, _vectors(lessons), odds)
+
+
+def _without_teacher(pin: SentencePin) -> str:
+    if not pin.name:
+        return "No sentiment is judged until it can be had, or embed.sentences is set."
+    return "Sentiment is a little less accurate without it. `refresh --full` tries again."
+
+
+def _lessons(reading: Reading) -> pl.DataFrame:
+    """A sample of the English passages: each `text`, with any `vector`."""
+    corpus, preprocessor = reading.corpus, reading.preprocessor
+
+    def read(piece: Piece) -> pl.DataFrame:
+        own, passages = reading.passages(piece.part, piece.rows)
+        texts = corpus.text_of(own["text_hash"])
+        is_taught = _are_in([_TEACHERS_LANGUAGE], preprocessor, texts)
+        passages = passages.filter(is_taught[passages["doc_row"]])
+        return passages.select("key", "^vector$", text=wording(preprocessor, texts, passages))
+
+    hashes = corpus.hashes.head(_MOST_LESSONS)
+    lessons = pl.concat(reading.each(read, "Reading passages", hashes)).sort("key")
+    if reading.sentences.name:
+        count = lessons.height * len(corpus.hashes) // len(hashes) // _PASSAGES_PER_LESSON
+        lessons = lessons.head(count if count >= _LEAST_LESSONS else 0)
+    else:
+        # With no vector to go with it, a passage teaches more sentence by sentence.
+        sentences = lessons["text"].head(_MOST_LESSONS).str.extract_all(_SENTENCE)
+        lessons = sentences.explode().drop_nulls().unique(maintain_order=True).to_frame("text")
+    fits = pl.col("text").str.len_chars().cum_sum() <= _MOST_CHARACTERS
+    return lessons.head(_MOST_LESSONS).filter(fits)
+
+
+def _are_in(languages: Sequence[str], preprocessor: Preprocessor, texts: pl.Series) -> np.ndarray:
+    rules = preprocessor.rules
+    if not rules.mixed:
+        return np.full(len(texts), rules.language in languages)
+    return np.isin([*rules.mixed], languages)[rules.languages_of(texts)]
+
+
+def _vectors(spans: pl.DataFrame) -> np.ndarray | None:
+    return as_matrix(spans["vector"]) if "vector" in spans else None
