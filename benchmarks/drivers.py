@@ -61,7 +61,7 @@ def main() -> None:
         for seed in range(arguments.runs):
             evidence, terms = simulate(arguments.rows, seed, weighted)
             fitted = fit_drivers(evidence).join(terms, ["topic_id", "sentiment"])
-            held += fitted["truth"].is_between(fitted["low"], fitted["high"])
+            held.extend(fitted["truth"].is_between(fitted["low"], fitted["high"]))
             ours, true = (
                 {*table.filter(sentiment="negative").sort(by)["topic_id"][:3]}
                 for table, by in ((fitted, "total"), (terms, "true_total"))

@@ -104,7 +104,7 @@ def first_run(enabled: bool) -> float:
     with TemporaryDirectory() as folder:
         settings = ["--set", f"sentiment.enabled={enabled}", "--set", "ingest.date_column="]
         for arguments in (["init", folder, "--source", str(source), *settings], ["run", folder]):
-            command = [sys.executable, "-m", "topicmill.cli", *arguments]
+            command = [sys.executable, "-c", "from topicmill.cli import main; main()", *arguments]
             subprocess.run(command, check=True, capture_output=True)
     return sum(os.times()[2:4]) - sum(before[2:4])
 

@@ -1,0 +1,92 @@
+import logging
+from dataclasses import replace
+
+import polars as pl
+import pytest
+
+import topicmill
+from tests.sentiment.opinions import ROWS, model, opinions, teaching
+from topicmill.embeddings.sentences import DEFAULT_MODEL, MULTILINGUAL_MODEL, embed_sentences
+from topicmill.errors import PassingError
+from topicmill.model.choices import Chooser
+from topicmill.model.sentiment import Sentiment, judged_languages
+from topicmill.sentiment.judge import SENTIMENTS, Judge
+from topicmill.settings.params import Params, merged
+from topicmill.text.words import WordRules
+
+
+def test_the_teachers_words_are_learned_and_every_way_in_agrees(tmp_path):
+    found = model().assignments["sentiment"]
+    assert (found == ROWS["side"]).mean() > 0.97
+    model().save(tmp_path)
+    loaded, few = topicmill.load(tmp_path), ROWS["text"][::7]
+    assert loaded.score(few)["sentiment"].equals(found[::7])
+    assert loaded.mentions(few)["sentiment"].equals(found[::7])
+    topics = model().topics.filter(model="ecrtm")
+    sure = model().assignments.filter("sure")
+    assert topics["negative"].sum() == sure.filter(sentiment="negative").height
+
+
+def test_a_training_on_new_rows_asks_no_teacher_and_changes_no_old_row():
+    with teaching(side_effect=AssertionError):
+        updated = model().update(pl.concat([ROWS, opinions(600, seed=1, blamed=0.9)]))
+    assert updated.edition.verdicts.model.plan.ecrtm == "continue"
+    assert updated.assignments["sentiment"][:600].equals(model().assignments["sentiment"])
+
+
+def test_it_is_turned_off_without_training_and_is_null_with_nothing_to_learn_from(caplog):
+    off = model().update(ROWS, settings={"sentiment.enabled": False})
+    assert off.assignments["topic_id"].equals(model().assignments["topic_id"])
+    assert off.assignments["sentiment"].count() == off.topics["negative"].count() == 0
+    with teaching(side_effect=PassingError("No network.")), caplog.at_level(logging.WARNING):
+        offline = off.update(ROWS, settings={"sentiment.enabled": True})
+    assert offline.assignments["sentiment"].count() == 0
+    assert "No sentiment is judged" in caplog.text
+
+
+def test_a_row_in_another_language_is_not_judged():
+    settings = merged(Params(), {"preprocess.language": "en,fr"}).preprocess
+    mixed = replace(model().preprocessor, rules=WordRules.from_settings(settings))
+    texts = pl.DataFrame(
+        {"text": ["le service est très bon pour nous", "the service was terrible"]}
+    )
+    spans = pl.DataFrame({"doc_row": [0, 1], "start": 0, "end": texts["text"].str.len_chars()})
+    found = Sentiment(Judge.of_examples(["en"]), ["en"]).of(mixed, texts, spans)
+    assert found.to_list() == [None, "negative"]
+    assert judged_languages(["de", "fr"], DEFAULT_MODEL) == []
+    assert judged_languages(["de", "fr"], MULTILINGUAL_MODEL) == ["de"]
+
+
+@pytest.mark.parametrize(
+    ("text", "enabled", "why"),
+    [
+        ("The nurses on ward {} were lovely, but the food was awful", True, "are opinions"),
+        ("The senate votes on bill {} after a good debate that lasted until the early hours of the "
+         "morning, in which both parties set out their plans for the schools, the roads and the "
+         "army, and the speaker said that the house would sit again in the spring to hear the "
+         "report of the committee on trade", False, "not opinions"),
+        ("Le personnel du service {} est très aimable et la chambre est propre", False, "language"),
+    ],
+)  # fmt: skip
+def test_init_turns_it_on_for_opinions_and_says_why(tmp_path, text, enabled, why):
+    pl.DataFrame({"text": [text.format(n) for n in range(40)]}).write_csv(tmp_path / "rows.csv")
+    chooser = Chooser(merged(Params(), {"ingest.source": "rows.csv"}), [])
+    chooser.fit_source(tmp_path)
+    assert chooser.params.sentiment.enabled is enabled
+    assert why in chooser.choices["sentiment.enabled"].reason
+
+
+@pytest.mark.integration
+def test_requests_facts_and_non_answers_are_no_complaints():
+    expected = {
+        "Nothing to improve.": "neutral",
+        "How do I reset my voicemail?": "neutral",
+        "I bought two of them in June": "neutral",
+        "Shorter waits at the pharmacy": "negative",
+        "Nobody told us what was going on": "negative",
+        "The midwives could not have been kinder": "positive",
+        "Lovely staff": "positive",
+    }
+    texts = [*expected]
+    classes = Judge.of_examples(["en"], embed_sentences).classes(texts, embed_sentences(texts))
+    assert dict(zip(texts, (SENTIMENTS[each] for each in classes), strict=True)) == expected
