@@ -19,6 +19,9 @@ DRIVERS = pl.Schema(
 )
 # With fewer different texts than this, an interval cannot be trusted.
 _LEAST_TEXTS = 10
+# Each term gets this much of a row that has no effect. Where every row is praise or a complaint,
+# nothing else says what they are measured from.
+_ANCHOR = 0.1
 # Past so many entries of the design, the fit is on a sample of the texts.
 _MOST_ENTRIES = 8_000_000
 _WEIGHT = pl.col("weight")
@@ -85,6 +88,8 @@ def fit_drivers(evidence: Evidence | None) -> pl.DataFrame:
     values = np.column_stack([cells["rating"], design[cells["row"].to_numpy()].toarray()])
     weights, groups = cells["weight"].to_numpy(), _places(cells["group"])
     values -= _means(values, groups, weights)[groups]
+    values = np.vstack([values, np.eye(terms.height + 1)[1:]])
+    weights = np.append(weights, np.full(terms.height, _ANCHOR * np.median(weights)))
     fit = WLS(values[:, 0], values[:, 1:], weights, hasconst=False).fit(cov_type="HC3")
     # The groups' levels took degrees of freedom too.
     allowance = np.sqrt(cells.height / (cells.height - groups.max() - 1))
