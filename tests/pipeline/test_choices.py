@@ -75,7 +75,7 @@ def test_topics_grow_with_the_passages_but_not_past_the_vocabulary(table):
 def test_what_is_set_wins_even_if_it_is_the_default(table, fetched):
     settings = (
         *("preprocess.language=en", "preprocess.drop_boilerplate=false", "embed.sentences="),
-        *("train_ecrtm.topics=50", "train_ica.components=12"),
+        *("train_ecrtm.topics=50", "train_ica.components=12", "sentiment.enabled=false"),
     )
     chooser = choose(source := table(GERMAN), *settings)
     assert (chooser.params, chooser.choices, fetched) == (

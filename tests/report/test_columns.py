@@ -28,7 +28,7 @@ def ingested(*settings, **columns):
     params = override(Params(), ("ingest.id_column=id", *settings))
     with as_source(pl.DataFrame(rows), params.ingest) as source:
         corpus = Corpus.read(SourceReader(source, Path()), Shelf())
-    return SimpleNamespace(corpus=corpus, params=params, documents=corpus.rows)
+    return SimpleNamespace(corpus=corpus, params=params, documents=corpus.rows, ratings=None)
 
 
 def columns_of(results):

@@ -140,6 +140,8 @@ class Chooser:
         except (InputError, PassingError) as error:
             if chosen:
                 self._choose(_SENTENCES, None, "no model could be fetched, so counts are used")
+                if self.params.sentiment.enabled:
+                    self._choose("sentiment.enabled", False, "it needs a model too")
                 self.warnings.append(f"{error} To use it later, set {_SENTENCES} to {name}.")
             else:
                 self.warnings.append(f"{_SENTENCES} stays as given, and is not pinned. {error}")

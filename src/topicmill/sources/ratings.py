@@ -60,7 +60,8 @@ class Scale:
         """Null for what is no rating. A falling scale is turned round."""
         cells = cells.cast(pl.String)
         values = {cell: self._value(cell) for cell in cells.drop_nulls().unique()}
-        return cells.replace_strict(values, default=None, return_dtype=pl.Float64)
+        numbers = pl.Series([*values.values()], dtype=pl.Float64)
+        return cells.replace_strict([*values], numbers, default=None, return_dtype=pl.Float64)
 
     def _value(self, text: str) -> float | None:
         number, label, out_of = _parse(text)
@@ -109,7 +110,7 @@ def _parse(text: str) -> _Cell:
     if found := _OUT_OF.fullmatch(text):
         return _Cell(_number(found[1]), "", float(found[2]))
     if found := _STARS.fullmatch(text.replace(" ", "")):
-        return _Cell(len(found[1]), "stars")
+        return _Cell(float(len(found[1])), "stars")
     if found := _NUMBER_FIRST.fullmatch(text):
         return _Cell(_number(found[1]), words_of(found[2]))
     if found := _NUMBER_LAST.fullmatch(text):
