@@ -27,6 +27,7 @@ from topicmill.model.reviews.lessons import Lessons
 from topicmill.model.reviews.meaning import Meaning
 from topicmill.model.sample import Sample, schema
 from topicmill.model.sentence_pin import SentencePin
+from topicmill.model.sentiment import Sentiment
 from topicmill.text.preprocessor import Preprocessor
 
 _HELD = pl.Schema({"key": pl.UInt64, "topic_id": pl.Int64, "confidence": pl.Float32})
@@ -41,6 +42,7 @@ class Embedding:
 
     words: pl.DataFrame
     sentences: SentencePin
+    sentiment: Sentiment = field(default_factory=Sentiment)
 
 
 @dataclass(frozen=True)
