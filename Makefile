@@ -2,11 +2,11 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 # Processes with a thread each are quicker than one with several.
-PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -ra --dist loadfile
+PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -ra --dist loadfile --no-loadscope-reorder
 # The tests start hundreds of Python processes, each of which would compile all its imports anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run graph test lint unit integration
+.PHONY: run graph test kernels lint unit integration
 
 run: .venv/installed
 	$(BIN)/topicmill run
@@ -15,7 +15,15 @@ run: .venv/installed
 graph: .venv/installed
 	$(BIN)/python -m topicmill.pipeline.prepare
 
-test: lint unit integration
+# mypy keeps one core busy, and the other compiles meanwhile. A third test process works while the
+# others wait for servers.
+test: .venv/installed-for-tests
+	$(MAKE) -j 2 lint kernels
+	$(PYTEST) -n 3 --durations 20
+
+# Or each of the first tests' processes would compile numba's kernels, and the imports, for itself.
+kernels: .venv/installed-for-tests
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python -m tests.warm_up
 
 lint: .venv/installed-for-tests
 	$(BIN)/ruff check .
@@ -26,10 +34,8 @@ lint: .venv/installed-for-tests
 unit: .venv/installed-for-tests
 	$(PYTEST) -n 2 -m "not integration"
 
-# A third process works while the others wait for servers. Files go in the order of their names,
-# so that no long one is left to the end.
 integration: .venv/installed-for-tests
-	$(PYTEST) -n 3 -m integration --no-loadscope-reorder --durations 10
+	$(PYTEST) -n 3 -m integration --durations 10
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -8,12 +8,24 @@ import pytest
 from hypothesis import settings
 
 from tests.support import environment, free_port, python_module
+from topicmill.pipeline.worker import collect_seldom
 
 os.environ.update(DO_NOT_TRACK="1", DVC_NO_ANALYTICS="1", PREFECT_SERVER_ANALYTICS_ENABLED="false")
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("quick")
+collect_seldom()
+
+# Each keeps a process for minutes.
+LONGEST_FILES = ("test_formats.py", "test_programs.py", "test_runners.py", "test_refresh.py")
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    """Long files go first and quick ones last, so that no core is idle at the end."""
+    slow = {item.path for item in items if item.get_closest_marker("integration")}
+    items.sort(key=lambda item: (item.path.name not in LONGEST_FILES, item.path not in slow))
 
 
 @pytest.fixture(scope="session")

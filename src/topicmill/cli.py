@@ -262,9 +262,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     from topicmill.pipeline.worker import collect_seldom
 
     show_logs()
+    collect_seldom()
     if args.handler in (_run, _refresh, _compare, _serve):
         signal.signal(signal.SIGTERM, signal.default_int_handler)
-        collect_seldom()
     try:
         return args.handler(args) or 0
     except BrokenPipeError:

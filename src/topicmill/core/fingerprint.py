@@ -4,6 +4,7 @@ import ast
 import hashlib
 import json
 from collections.abc import Callable
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -25,7 +26,12 @@ def value_digest(value: object) -> str:
 
 def outline(path: Path) -> Outline:
     """Comments, docstrings and layout leave it as it is."""
-    tree = ast.parse(path.read_bytes())
+    return _outline(path.read_bytes())
+
+
+@cache
+def _outline(source: bytes) -> Outline:
+    tree = ast.parse(source)
     imported, strings = [], set()
     for node in ast.walk(tree):
         match node:
@@ -54,6 +60,8 @@ def code_fingerprint(module: str, read: Callable[[Path], Outline] = outline) -> 
     return value_digest(digests)
 
 
+# Each stage asks about thousands of names, and mostly the same ones.
+@cache
 def _source(name: str) -> Path | None:
     """None for a name that is imported from a module, and is no module itself."""
     _, package, *rest = name.split(".")
