@@ -76,20 +76,40 @@ def evaluate(
     write_weights: Callable[[pa.Table], None] | None = None,
 ) -> Edition:
     """Apply the user's light edits and reviews, count, and find what changed."""
-    registry = verdicts.model.registry
-    arranged = arrange(registry, curation, names, past)
+    verdicts = apply_edits(verdicts, params, curation, names, past)
+    return conclude(verdicts, params, past, write_weights)
+
+
+def apply_edits(
+    verdicts: Verdicts,
+    params: Params,
+    curation: Curation,
+    names: Mapping[int, str],
+    past: Past | None,
+) -> Verdicts:
+    arranged = arrange(verdicts.model.registry, curation, names, past)
     verdicts = replace(verdicts, model=replace(verdicts.model, arrangement=arranged))
     earlier = pl.concat(each.model.lessons.table for each in (past, verdicts) if each)
     reviews = pl.concat([of_corrections(curation.corrections), curation.reviews])
     verdicts, notices = learn(verdicts, reviews, earlier, params.ingest.id_column is not None)
     arranged.notices += notices
+    return verdicts
+
+
+def conclude(
+    verdicts: Verdicts,
+    params: Params,
+    past: Past | None,
+    write_weights: Callable[[pa.Table], None] | None = None,
+) -> Edition:
+    arranged, described = verdicts.model.arrangement, verdicts.model.descriptions.topics
     assignments, topics = tabulate(verdicts, write_weights)
     for topic_id, name in topics.filter("tracked", documents=0)["topic_id", "name"].rows():
         message = f"No row fits the tracked topic “{name}”. Examples may help it."
         arranged.notices.append(Notice(topic_id=topic_id, message=message))
     for notice in arranged.notices:
         logger.warning("%s", notice["message"])
-    if unused := sorted(names.keys() - {*registry.descriptions.topics["topic_id"]}):
+    if unused := sorted(arranged.names.keys() - {*described["topic_id"]}):
         logger.warning("topic_names.yaml names ids that no topic has: %s.", str(unused)[1:-1])
     changes, arrivals = find_changes(verdicts, topics, params, past)
     accuracy, changes["accuracy"] = check(verdicts, arrivals["batch"])

@@ -26,8 +26,21 @@ def assign(
     reference: str = "",
 ) -> Verdicts:
     """`answers` are a language model's, and grow. `reference` is a digest of that corpus."""
+    verdicts = guide(model, corpus, remembered, params, guidance, past)
+    descriptions = describe(verdicts, remembered, params, past, answers, reference)
+    return Verdicts(replace(verdicts.model, descriptions=descriptions), corpus)
+
+
+def guide(
+    model: Model,
+    corpus: Corpus,
+    remembered: pl.DataFrame,
+    params: Params,
+    guidance: dict[str, Any],
+    past: Past | None,
+) -> Verdicts:
+    """Every text's topics, which are not yet described."""
     model = replace(model, guidance=fit_guidance(model, corpus, remembered, params, guidance, past))
     verdicts = Verdicts(replace(model, held=hold(model, corpus, past)), corpus)
     verdicts.weigh()
-    descriptions = describe(verdicts, remembered, params, past, answers, reference)
-    return Verdicts(replace(verdicts.model, descriptions=descriptions), corpus)
+    return verdicts

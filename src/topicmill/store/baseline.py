@@ -76,8 +76,9 @@ def same_baseline(workspace: Workspace, release: Release) -> bool:
     )
 
 
-def load_past(workspace: Workspace) -> "Past | None":
-    folder = Release(BASELINE.path(workspace))
+def load_past(workspace: Workspace, of: Folder | None = None) -> "Past | None":
+    """That of the working copy, unless it is `of` a release."""
+    folder = Release(BASELINE.path(of or workspace))
     if not (start := folder.root / START).exists():
         return None
     return past_of(folder, workspace.root, promised=read_promised(folder), **stored.load(start))
