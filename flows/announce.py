@@ -19,6 +19,7 @@ from topicmill.store.schemas import TOPICS
 from topicmill.text.quotes import unquoted
 
 logger = logging.getLogger(__name__)
+_EVENTS = {"file": "file.alert", "started": "group.started", "stopped": "group.stopped"}
 
 
 def announce(refresh: Refresh) -> None:
@@ -74,7 +75,7 @@ def _announce_release(refresh: Refresh) -> None:
     _emit(refresh, "release.published", {"release": release.name, "alerts": refresh.run.alerts})
     # Any that are repeated from the last release come after the new ones.
     for alert in alerts[: refresh.run.alerts]:
-        event = "file.alert" if alert["kind"] == "file" else f"topic.{alert['kind']}"
+        event = _EVENTS.get(alert["kind"], f"topic.{alert['kind']}")
         _emit(refresh, event, alert | {"release": release.name})
 
 

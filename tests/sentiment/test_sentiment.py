@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 import topicmill
-from tests.sentiment.opinions import ROWS, model, opinions, teaching
+from tests.sentiment.opinions import ROWS, WORDS, model, opinions, teaching
 from topicmill.embeddings.sentences import DEFAULT_MODEL, MULTILINGUAL_MODEL, embed_sentences
 from topicmill.errors import PassingError
 from topicmill.model.choices import Chooser
@@ -32,6 +32,26 @@ def test_a_training_on_new_rows_asks_no_teacher_and_changes_no_old_row():
         updated = model().update(pl.concat([ROWS, opinions(600, seed=1, blamed=0.9)]))
     assert updated.edition.verdicts.model.plan.ecrtm == "continue"
     assert updated.assignments["sentiment"][:600].equals(model().assignments["sentiment"])
+
+
+@pytest.mark.parametrize("kept", [True, False])
+def test_alerts_tell_complaints_from_praise_and_count_rows_as_the_tables_do(kept):
+    new = opinions(280, seed=1).filter(pl.col("theme") != "bank")
+    new = pl.concat([new, opinions(280, seed=2, blamed=1).filter(theme="bank")])
+    copies = pl.concat([ROWS[:10], new[-10:]]).with_columns(id=pl.col("id") + " again")
+    updated = model().update(pl.concat([ROWS[: 600 * kept], new, copies]))
+    alerts = {a["sentiment"]: a for a in updated.changes["alerts"] if a["basis"] == "topic"}
+    assert {key: a["kind"] for key, a in alerts.items()} == {
+        "negative": "rising",
+        "positive": "falling",
+    }
+    rose, rows = alerts["negative"], updated.assignments[-300:]
+    complaints = rows.filter(
+        pl.col("topic_ids").list.contains(rose["topic_id"]), sentiment="negative"
+    )
+    assert rose["share_now"] == complaints.height / 300
+    assert "is complained of in" in rose["summary"] and "the 300 new documents" in rose["summary"]
+    assert all(e["text"].endswith(WORDS["negative"]) for e in rose["examples"])
 
 
 def test_it_is_turned_off_without_training_and_is_null_with_nothing_to_learn_from(caplog):

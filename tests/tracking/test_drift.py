@@ -5,9 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse, stats
 
-from topicmill.analysis.alerts import combine, lineage_alerts, off_calendar, topic_alerts
-from topicmill.analysis.batches import Batch, Batches
+from topicmill.analysis.alerts import combine, lineage_alerts, off_calendar
+from topicmill.analysis.batches import Batches
 from topicmill.analysis.bursts import arrived, bursts, volume_alerts
+from topicmill.analysis.comparing import Side
+from topicmill.analysis.share_alerts import group_alerts, topic_alerts
 from topicmill.analysis.stories import story_alerts
 from topicmill.evaluation.shift import Shift
 from topicmill.settings.sections import DriftSettings
@@ -30,23 +32,29 @@ def batch(seed, size=1000, odds=(1,) * 10, length=6, theme=(), theme_share=0.0, 
 
 
 def compared(before, now, *earlier):
-    terms = pl.concat([before, now, *earlier])["terms"].explode().unique().sort()
+    terms = pl.concat(rows["terms"] for rows in (before, now, *earlier)).explode().unique().sort()
 
-    def has(rows):
+    def side(rows):
+        mentioned = pl.concat_list(pl.when("sure").then("topic_id")).list.drop_nulls()
+        usual = {"topic_ids": mentioned, "group": pl.lit(None, pl.String), "copies": 1}
+        usual |= {"evidence": 1, "negative_ids": None, "positive_ids": None}
+        rows = rows.with_columns(**{name: usual[name] for name in usual.keys() - rows.columns})
         found = rows.with_row_index().explode("terms")
         places = found["index"], terms.search_sorted(found["terms"])
-        return sparse.csc_array((np.ones(found.height, bool), places), (rows.height, len(terms)))
+        entries = np.ones(found.height, bool), places
+        return Side(rows, sparse.csc_array(entries, (rows.height, len(terms))))
 
-    ever = has(pl.concat([before, *earlier]))
-    return Batches(terms, Batch(before, has(before)), Batch(now, has(now)), ever, pl.DataFrame())
+    ever = side(pl.concat([before, *earlier]))
+    return Batches(terms, side(before), side(now), ever, pl.DataFrame())
 
 
 def alerts(before, now, events=(), earlier=(), **changes):
     settings, both = DriftSettings(**changes), compared(before, now, *earlier)
+    sides = both.before.documents, both.now.documents
     return combine(
         list(lineage_alerts(events, TOPICS)),
-        topic_alerts(both.before, both.now, TOPICS, settings)[0],
-        list(story_alerts(both, TOPICS, settings, CALENDAR)),
+        topic_alerts(*sides, TOPICS, settings)[0],
+        [*story_alerts(both, TOPICS, settings, CALENDAR), *group_alerts(*sides, TOPICS)],
     )
 
 
@@ -110,8 +118,45 @@ def test_unsure_documents_move_no_topic_but_their_theme_is_found():
 
 def test_a_share_counts_sure_documents_among_all():
     both = compared(batch(0), batch(1, theme=["virus"], theme_share=0.25, sure=False))
-    shares = topic_alerts(both.before, both.now, TOPICS, DriftSettings())[1]
+    shares = topic_alerts(both.before.documents, both.now.documents, TOPICS, DriftSettings())[1]
     assert sum(share["share_now"] for share in shares) == pytest.approx(0.75)
+
+
+def two_groups(seed, clinic, ward, odds=(1,) * 10):
+    """The ward alone writes of a drip, and mostly of topic 7."""
+    parts = {"clinic": batch(seed, clinic, odds)}
+    parts |= {"ward": batch(seed + 50, ward, theme=["drip"], theme_share=0.5)} if ward else {}
+    return pl.concat(rows.with_columns(group=pl.lit(name)) for name, rows in parts.items())
+
+
+def test_a_group_that_stops_or_starts_is_the_news_and_its_topics_are_not():
+    both, alone = two_groups(0, 600, 400), two_groups(1, 600, 0)
+    assert [alert.summary for alert in alerts(both, alone)] == [
+        "ward stopped reporting: it has 0.0% of the 600 new documents, down from 40.0%. "
+        "That lowers topic 7 (topic 7)."
+    ]
+    assert [alert.kind for alert in alerts(alone, both)] == ["started"]
+    assert alerts(both, two_groups(1, 900, 100)) == []
+    assert len(alerts(both.drop("group"), two_groups(1, 900, 100).drop("group"))) == 2
+
+
+def test_a_rise_that_the_mix_hides_is_told_with_both_figures():
+    now = two_groups(1, 900, 100, odds=(*[1] * 7, 2.7, 1, 1))
+    [alert] = alerts(two_groups(0, 600, 400), now)
+    assert (alert.kind, alert.share_now) == ("rising", (now["topic_id"] == 7).mean())
+    assert alert.share_now < alert.share_before and "same mix of groups" in alert.summary
+
+
+def test_copies_count_in_a_share_and_are_no_evidence():
+    def copied(rows, copies):
+        is_copied = (pl.col("topic_id") == 0) & pl.col("topic_id").is_first_distinct()
+        return rows.with_columns(copies=1 + copies * is_copied)
+
+    assert alerts(batch(0), copied(batch(1), 500)) == []
+    now = batch(1, odds=(3, *[1] * 9))
+    [alert] = alerts(batch(0), copied(now, 100))
+    assert alert.share_now == ((now["topic_id"] == 0).sum() + 100) / 1100
+    assert f"mentioned in {alert.share_now:.1%} of the 1,100 new documents" in alert.summary
 
 
 def test_longer_documents_are_not_a_new_theme():

@@ -4,11 +4,6 @@ from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-import numpy as np
-
-from topicmill.analysis.batches import Batch
-from topicmill.evaluation.shift import Shift
-from topicmill.settings.sections import DriftSettings
 from topicmill.text.calendar import Calendar
 
 # A topic with a calendar word among this many first terms moves with the calendar.
@@ -17,7 +12,10 @@ _LEADING_TERMS = 3
 
 @dataclass
 class Alert:
-    """`size` ranks it: the share of the documents that it is about."""
+    """`size` ranks it: the share of the documents that it is about.
+
+    With a `sentiment`, it is about a topic's praise or its complaints alone.
+    """
 
     kind: str
     topic_id: int | None
@@ -32,6 +30,7 @@ class Alert:
     q_value: float | None = None
     examples: list[dict[str, str]] = field(default_factory=list)
     size: float = 0.0
+    sentiment: str | None = None
 
 
 def lineage_alerts(
@@ -62,44 +61,6 @@ def lineage_alerts(
         yield Alert(kind, topic_id, name, terms, "lineage", summary, related, size=size)
 
 
-def measure(shift: Shift, q_values: np.ndarray, feature: int) -> dict[str, Any]:
-    return {
-        "share_before": float(shift.before[feature] / shift.n_before),
-        "share_now": float(shift.now[feature] / shift.n_now),
-        "change_interval": shift.interval(feature),
-        "q_value": float(q_values[feature]),
-        "size": float(abs(shift.change[feature])),
-    }
-
-
-def describe_move(share: Mapping[str, Any]) -> str:
-    way = "up" if share["share_now"] > share["share_before"] else "down"
-    return f"{share['share_now']:.1%} of the new documents, {way} from {share['share_before']:.1%}"
-
-
-def topic_alerts(
-    before: Batch, now: Batch, topics: Mapping[int, dict[str, Any]], settings: DriftSettings
-) -> tuple[list[Alert], list[dict[str, Any]]]:
-    """Alerts on the share of documents whose main topic each topic is, and all those shares."""
-    if not (len(before) and len(now)):
-        return [], []
-    ids = np.array(list(topics))
-    shift = Shift(before.topic_counts(ids), now.topic_counts(ids), len(before), len(now))
-    q_values = shift.q_values()
-    shares = [{"topic_id": i, **measure(shift, q_values, k)} for k, i in enumerate(topics)]
-    alerts = []
-    large = shift.large(settings.least_change, settings.least_ratio)
-    # Topics and terms are two families of tests, and each gets half of the rate.
-    for k in np.flatnonzero(large & (q_values <= settings.false_discovery_rate / 2)):
-        share, topic = shares[k], topics[ids[k]]
-        kind, name = "rising" if shift.change[k] > 0 else "falling", topic["name"]
-        summary = f"Topic {ids[k]} ({name}) is the main topic of {describe_move(share)}."
-        alerts.append(
-            Alert(kind, name=name, terms=topic["terms"], basis="topic", summary=summary, **share)
-        )
-    return alerts, shares
-
-
 def off_calendar(alerts: list[Alert], calendar: Calendar, named: Container[int]) -> list[Alert]:
     """Without calendar words, nor topics that they lead, unless a user must hear of its id."""
     return [
@@ -122,9 +83,11 @@ def combine(lineage: list[Alert], by_topic: list[Alert], others: list[Alert]) ->
     for alert in by_topic:
         if alert.kind == "rising" and (birth := births.pop(alert.topic_id, None)):
             alert.kind, alert.related_ids = "new", birth.related_ids
-            alert.summary = alert.summary.replace(") is the main", ") is new, and the main", 1)
+            alert.summary = alert.summary.replace(") is ", ") is new, and is ", 1)
         alerts.append(alert)
     alerts += [birth for topic_id, birth in births.items() if topic_id not in heirs]
     told = {(term, alert.kind == "falling") for alert in by_topic for term in alert.terms}
     alerts += [a for a in others if not a.terms or (a.terms[0], a.kind == "falling") not in told]
-    return sorted(alerts, key=lambda alert: (alert.basis == "lineage", -alert.size))
+    return sorted(
+        alerts, key=lambda alert: (alert.basis == "lineage", alert.basis != "group", -alert.size)
+    )

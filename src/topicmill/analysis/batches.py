@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
+from topicmill.analysis.comparing import Side
 from topicmill.model.mentions import IS_SURE
 from topicmill.model.sample import Sample, as_lists
 from topicmill.model.verdicts import Verdicts
@@ -18,60 +19,71 @@ _LEAST_BEFORE = 100
 _TERM_SAMPLE = 20_000
 # A model that stays has no term for a new story, so words that it lacks count too, from this many.
 _LEAST_TEXTS = 3
-
-
-@dataclass(frozen=True)
-class Batch:
-    """Distinct texts with a topic. `row` is null for a document that has left the corpus.
-
-    `has` is the first of them × the comparison's terms.
-    """
-
-    documents: pl.DataFrame
-    has: sparse.csc_array
-
-    def __len__(self) -> int:
-        return self.documents.height
-
-    @property
-    def sample(self) -> pl.DataFrame:
-        return self.documents.head(self.has.shape[0])
-
-    def topic_counts(self, ids: np.ndarray) -> np.ndarray:
-        """Of sure documents. Terms count in all, since a new theme fits no topic yet."""
-        counts = dict(self.documents.filter("sure")["topic_id"].value_counts().rows())
-        return np.array([counts.get(topic_id, 0) for topic_id in ids.tolist()])
+_IDENTITY = (pl.col("doc_id").hash() ^ pl.col("text_hash")).alias("identity")
+_CAME = pl.col("row_batch")
+# The topics that a row mentions in each way. Those of the sentiments are null if none is judged.
+LISTS = {None: "topic_ids", "negative": "negative_ids", "positive": "positive_ids"}
 
 
 @dataclass(frozen=True)
 class Batches:
-    """`ever` is a sample of all the earlier documents × `terms`."""
+    """Rows that answered, with the copies of a text in a group as one, × `terms`.
+
+    A `row` is null if it has left the corpus. `ever` is a sample of all the earlier ones.
+    """
 
     terms: pl.Series
-    before: Batch
-    now: Batch
-    ever: sparse.csc_array
+    before: Side
+    now: Side
+    ever: Side
     # The words of the texts that the next refresh will compare with, which may have left by then.
     latest_terms: pl.DataFrame
 
 
-def batches(
-    verdicts: Verdicts,
-    arrivals: pl.DataFrame,
-    earlier: pl.DataFrame,
-    remembered: pl.DataFrame,
-    last: int,
-) -> Batches:
-    """`last` is the past's last batch. Today's model judges both, as far as it can."""
-    texts = arrivals[verdicts.corpus.distinct["doc_row"]].drop_nulls("topic_id")
-    now, old = texts.filter(pl.col("batch") > last), texts.filter(pl.col("batch") <= last)
-    previous = _latest(
-        earlier.drop_nulls("topic_id").filter(pl.col("text_hash").is_first_distinct())
+def arrivals_of(verdicts: Verdicts) -> pl.DataFrame:
+    """Each row with its verdict, its group, and its number as `row`."""
+    rows = verdicts.rows.select(
+        "doc_id", "text_hash", "topic_id", "sure", "topic_ids", "group", row="doc_row"
     )
-    present = old.filter(pl.col("text_hash").is_in(previous["text_hash"].implode()))
-    gone = previous.filter(~pl.col("text_hash").is_in(arrivals["text_hash"].implode()))
-    gone = _judged_again(verdicts, gone, remembered).sort(pl.col("terms").is_null(), "text_hash")
-    groups = [each["text_hash"].head(_TERM_SAMPLE) for each in (now, present, old, _latest(texts))]
+
+    def topics(sentiment: str) -> pl.Series | pl.Expr:
+        if not verdicts.model.embedding.sentiment.judge:
+            return pl.lit(None, pl.List(pl.Int64))
+        own = verdicts.mentioned.filter(sentiment)
+        bounds = np.searchsorted(own["doc_row"], np.arange(rows.height + 1))
+        return as_lists(own["topic_id"].to_numpy(), bounds)
+
+    return rows.with_columns(negative_ids=topics("negative"), positive_ids=topics("positive"))
+
+
+def row_batches(arrivals: pl.DataFrame, earlier: pl.DataFrame) -> pl.Series:
+    """The refresh that each row came in. A new copy of an old text is a new row."""
+    if earlier.is_empty():
+        return pl.zeros(arrivals.height, pl.Int64, eager=True).alias("row_batch")
+    known = earlier.select(_IDENTITY, "row_batch").unique("identity")
+    found = arrivals.select(_IDENTITY).join(known, "identity", "left", maintain_order="left")
+    return found["row_batch"].fill_null(earlier.select(_CAME.max()).item() + 1)
+
+
+def batches(
+    verdicts: Verdicts, arrivals: pl.DataFrame, earlier: pl.DataFrame, remembered: pl.DataFrame
+) -> Batches:
+    """Today's model judges both, as far as it can."""
+    rows = arrivals.drop_nulls("topic_id")
+    # Copies alone are a burst, or old rows under new ids.
+    brings_texts = (~rows["text_hash"].is_in(earlier["text_hash"].implode())).any()
+    is_new = ((earlier["row_batch"].max() or 0) < _CAME) & pl.lit(brings_texts)
+    previous = _latest(earlier.drop_nulls("topic_id"))
+    now, old = rows.filter(is_new), rows.filter(~is_new)
+    present = old.filter(_IDENTITY.is_in(previous.select(_IDENTITY)["identity"].implode()))
+    gone = previous.filter(~_IDENTITY.is_in(arrivals.select(_IDENTITY)["identity"].implode()))
+    gone = _judged_again(verdicts, _counted(gone), remembered)
+    gone = gone.sort(pl.col("terms").is_null(), maintain_order=True)
+    sampled = old["text_hash"].unique().bottom_k(_TERM_SAMPLE if now.height else 0)
+    old = old.filter(pl.col("text_hash").is_in(sampled.implode()))
+    now, present, old = map(_counted, (now, present, old))
+    groups = [each["text_hash"].head(_TERM_SAMPLE) for each in (now, present, old)]
+    groups.append(_latest(rows)["text_hash"].unique().sort().head(_TERM_SAMPLE))
     hashes = pl.concat(groups).unique().sort()
     words, has = verdicts.reading.words(hashes)
     kept = [
@@ -96,11 +108,12 @@ def batches(
     gone = gone.with_columns(row=None).select(columns).cast(present.schema)
     before = pl.concat([present[:seen], gone, present[seen:]])
     lists = as_lists(terms.gather(of_latest.indices).to_arrow(), of_latest.indptr)
+    ever = pl.concat([old[:_TERM_SAMPLE], old.clear(of_remembered.shape[0])])
     return Batches(
         terms,
-        Batch(before, sparse.vstack([of_present, of_gone], format="csc")),
-        Batch(now, of_now.tocsc()),
-        sparse.vstack([of_old, of_remembered], format="csc"),
+        Side(_weighed(before), sparse.vstack([of_present, of_gone], format="csc")),
+        Side(_weighed(now), of_now.tocsc()),
+        Side(_weighed(ever), sparse.vstack([of_old, of_remembered], format="csc")),
         groups[-1].to_frame().with_columns(terms=lists),
     )
 
@@ -119,8 +132,23 @@ def count_documents(arrivals: pl.DataFrame, earlier: pl.DataFrame) -> dict[str, 
     }
 
 
-def _latest(texts: pl.DataFrame) -> pl.DataFrame:
-    return texts.filter(pl.col("batch") >= pl.col("batch").top_k(_LEAST_BEFORE).min())
+def _latest(rows: pl.DataFrame) -> pl.DataFrame:
+    texts = rows.group_by("text_hash").agg(_CAME.min())
+    return rows.filter((texts["row_batch"].top_k(_LEAST_BEFORE).min() or 0) <= _CAME)
+
+
+def _counted(rows: pl.DataFrame) -> pl.DataFrame:
+    """One for each text in each group, with its `copies`, by rising hash."""
+    cell = pl.col("text_hash") ^ pl.col("group").hash()
+    rows = rows.with_columns(cell=cell).with_columns(copies=pl.len().over("cell"))
+    firsts = rows.filter(pl.col("cell").is_first_distinct())
+    return firsts.sort("text_hash", "group").drop("cell")
+
+
+def _weighed(documents: pl.DataFrame) -> pl.DataFrame:
+    """A text is one piece of `evidence`, in however many groups."""
+    share = pl.when(pl.col("text_hash").is_not_null()).then(1 / pl.len().over("text_hash"))
+    return documents.with_columns(pl.col("copies").fill_null(1), evidence=share.otherwise(1))
 
 
 def _judged_again(verdicts: Verdicts, gone: pl.DataFrame, remembered: pl.DataFrame) -> pl.DataFrame:
@@ -135,7 +163,18 @@ def _judged_again(verdicts: Verdicts, gone: pl.DataFrame, remembered: pl.DataFra
     judged = sample.table.select(
         "text_hash", topic_id=model.registry.merging(pl.lit(ids)), confidence=confidence
     )
-    return gone.update(judged.select("text_hash", "topic_id", sure=IS_SURE), on="text_hash")
+    # The copy may be of one clause among several, so it speaks only for a text with one topic.
+    judged = judged.filter(IS_SURE).select("text_hash", moved="topic_id")
+    gone = gone.join(judged, "text_hash", "left", maintain_order="left")
+    moves = pl.col("moved").is_not_null() & (pl.col("topic_ids").list.len() <= 1)
+    lists = {
+        name: pl.when(moves & ((side is None) | (pl.col(name).list.len() > 0)))
+        .then(pl.concat_list("moved"))
+        .otherwise(name)
+        for side, name in LISTS.items()
+    }
+    topic_id = pl.when(moves).then("moved").otherwise("topic_id")
+    return gone.with_columns(**lists, topic_id=topic_id, sure=pl.col("sure") | moves).drop("moved")
 
 
 def _presence(lists: pl.Series, terms: pl.Series) -> sparse.csr_array:

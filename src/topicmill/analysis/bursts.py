@@ -1,12 +1,13 @@
 """Alerts on the rows themselves, copies included: bursts of one text, and changes in volume."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import polars as pl
 from scipy import stats
 
-from topicmill.analysis.alerts import Alert, measure
+from topicmill.analysis.alerts import Alert
 from topicmill.evaluation.shift import Shift
 from topicmill.settings.sections import DriftSettings
 
@@ -41,10 +42,17 @@ def bursts(
     large = shift.large(settings.least_change, settings.least_term_ratio) & (shift.change > 0)
     sure = q_values <= settings.false_discovery_rate / 10
     for place in np.flatnonzero(large & sure)[:_MOST_BURSTS].tolist():
-        text, share = found.row(place, named=True), measure(shift, q_values, place)
+        text = found.row(place, named=True)
+        share: dict[str, Any] = {
+            "share_before": text["before"] / rows_before,
+            "share_now": text["added"] / rows_now,
+            "change_interval": shift.interval(place),
+            "q_value": float(q_values[place]),
+            "size": float(shift.change[place]),
+        }
         summary = (
-            f"One text came {text['added']:,} times: {share['share_now']:.1%} of the new rows, "
-            f"up from {share['share_before']:.1%}."
+            f"One text came {text['added']:,} times: {share['share_now']:.1%} of the "
+            f"{rows_now:,} new rows with text, up from {share['share_before']:.1%}."
         )
         alert = Alert("burst", text["topic_id"], "Identical rows", [], "rows", summary, **share)
         yield alert, text["row"]

@@ -6,10 +6,18 @@ from typing import Any
 import polars as pl
 
 from topicmill.analysis import bursts
-from topicmill.analysis.alerts import Alert, combine, lineage_alerts, off_calendar, topic_alerts
-from topicmill.analysis.batches import Batches, batches, count_documents
+from topicmill.analysis.alerts import Alert, combine, lineage_alerts, off_calendar
+from topicmill.analysis.batches import (
+    LISTS,
+    Batches,
+    arrivals_of,
+    batches,
+    count_documents,
+    row_batches,
+)
 from topicmill.analysis.examples import Examples
 from topicmill.analysis.restatement import restate
+from topicmill.analysis.share_alerts import group_alerts, topic_alerts
 from topicmill.analysis.stories import story_alerts
 from topicmill.model.corpus import HAS_TEXT
 from topicmill.model.model import Past
@@ -22,7 +30,10 @@ from topicmill.text.masking import masker, phrase_masker
 
 Topics = dict[int, dict[str, Any]]
 
-ARRIVED = ("doc_id", "text_hash", "batch", "topic_id", "terms", "sure", "topic_ids")
+ARRIVED = (
+    *("doc_id", "text_hash", "batch", "topic_id", "terms", "sure"),
+    *(*LISTS.values(), "group", "row_batch"),
+)
 
 
 def find_changes(
@@ -30,15 +41,17 @@ def find_changes(
 ) -> tuple[dict[str, Any], pl.DataFrame]:
     """The content of changes.json, and the rows of arrivals.parquet for the next refresh."""
     model = verdicts.model
-    arrivals = verdicts.rows.select(
-        "doc_id", "text_hash", "topic_id", "sure", "topic_ids", row="doc_row"
-    )
+    arrivals = arrivals_of(verdicts)
     arrivals = arrivals.with_columns(
         batch=past.batches(arrivals["text_hash"]) if past else pl.lit(0, pl.Int64)
     )
-    earlier = arrivals.clear().with_columns(terms=pl.lit(None, pl.List(pl.String))).select(ARRIVED)
+    none = pl.lit(None, pl.List(pl.String))
+    earlier = arrivals.clear().with_columns(terms=none, row_batch="batch").select(ARRIVED)
     if past:
         earlier = past.read_arrivals(None).with_columns(model.registry.merging(pl.col("topic_id")))
+        if model.arrangement.merged:
+            merged = model.registry.merging(pl.element())
+            earlier = earlier.with_columns(pl.col(*LISTS.values()).list.eval(merged))
         if (earlier["doc_id"] == "").all():  # A saved model knows its rows by their texts alone.
             copy = pl.int_range(pl.len()).over("text_hash")
             known = arrivals.select("doc_id", "text_hash", copy=copy)
@@ -46,10 +59,10 @@ def find_changes(
                 earlier.with_columns(copy=copy).update(known, on=["text_hash", "copy"]).drop("copy")
             )
     remembered = model.topics.witnesses.filter(pl.col("age") > 0)
-    compared = batches(
-        verdicts, arrivals, earlier, remembered, past.model.plan.batch if past else 0
-    )
-    sizes = {"compared_now": len(compared.now), "compared_before": len(compared.before)}
+    arrivals = arrivals.with_columns(row_batches(arrivals, earlier))
+    compared = batches(verdicts, arrivals, earlier, remembered)
+    sides = {"compared_now": compared.now, "compared_before": compared.before}
+    sizes = {key: int(side.documents["copies"].sum()) for key, side in sides.items()}
     changes = {
         "since": past and past.since,
         "documents": count_documents(arrivals, earlier) | sizes,
@@ -102,20 +115,22 @@ def _compare(
     examples.trace_moves(events, earlier, arrivals)
 
     calendar = Calendar.of(verdicts.model.preprocessor.rules.languages)
-    by_topic, shares = topic_alerts(compared.before, compared.now, living, params.drift)
+    before, now = compared.before.documents, compared.now.documents
+    by_topic, shares = topic_alerts(before, now, living, params.drift)
     by_topic = off_calendar(by_topic, calendar, names)
     by_terms = list(story_alerts(compared, topics, params.drift, calendar))
     edited: set[Any] = {*names, *(notice["topic_id"] for notice in registry.arrangement.notices)}
     by_lineage = off_calendar(list(lineage_alerts(events, topics, names)), calendar, edited)
-    if len(compared.now) and not (by_topic or by_terms):
+    hidden = registry.arrangement.hidden
+    by_groups = group_alerts(before, now, {i: t for i, t in living.items() if i not in hidden})
+    if now.height and not (by_topic or by_terms or by_groups):
         # The new documents are like the old, so the model only tidied itself.
         by_lineage = [alert for alert in by_lineage if alert.topic_id in edited]
     by_rows, volumes = _row_alerts(params, past, arrivals, earlier, examples)
-    hidden = registry.arrangement.hidden
     by_topic, by_terms = (
         [a for a in each if a.topic_id not in hidden] for each in (by_topic, by_terms)
     )
-    alerts = combine(by_lineage, by_topic, by_terms + by_rows)
+    alerts = combine(by_lineage, by_topic, by_terms + by_rows + by_groups)
     for alert in alerts:
         alert.examples = alert.examples or examples.of_alert(alert, compared)
         alert.name, alert.summary = mask(alert.name), mask(alert.summary)

@@ -7,7 +7,6 @@ import polars as pl
 
 from topicmill.analysis.alerts import Alert
 from topicmill.analysis.batches import Batches
-from topicmill.model.mentions import IS_SURE
 from topicmill.model.quoting import slices
 from topicmill.model.verdicts import Verdicts
 from topicmill.text.masking import Masker
@@ -52,12 +51,12 @@ class Examples:
         ]
 
     def of_alert(self, alert: Alert, compared: Batches) -> list[Example]:
-        """The passages that show it best, each from another document."""
+        """The mentions that show it best, each from another document."""
         batch, lead = (
             compared.before if alert.kind == "falling" else compared.now,
             "".join(alert.terms[:1]),
         )
-        if alert.basis == "rows" or not self.include_text:
+        if alert.basis in ("rows", "group") or not self.include_text:
             return []
         if alert.basis == "terms":
             has = batch.has[:, positions(pl.Series(alert.terms), compared.terms)].toarray()
@@ -67,11 +66,15 @@ class Examples:
                 .drop_nulls("row")
             )
             return self.openings(found.sort("weight", "row", descending=[True, False]), lead)
-        topic_id = self.verdicts.model.registry.merging(pl.col("topic_id"))
-        passages = self.verdicts.passages.filter(IS_SURE, topic_id == alert.topic_id)
+        found = self.verdicts.mentions.filter("sure", topic_id=alert.topic_id)
+        if alert.sentiment:
+            found = found.filter(sentiment=alert.sentiment)
         if alert.basis != "lineage":
-            passages = passages.join(batch.documents, "text_hash", "semi")
-        best = passages.sort("weight", "doc_row", "start", descending=[True, False, False])
+            rows = batch.documents.drop_nulls("row").select("text_hash", doc_row="row")
+            found = found.drop("doc_row").join(
+                rows.sort("doc_row").unique("text_hash", keep="first"), "text_hash"
+            )
+        best = found.sort("confidence", "doc_row", "start", descending=[True, False, False])
         best = best.filter(pl.col("doc_row").is_first_distinct()).head(_EXAMPLES)
         doc_ids, texts = (
             self.verdicts.rows["doc_id"].gather(best["doc_row"]),

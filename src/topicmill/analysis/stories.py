@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from topicmill.analysis.alerts import Alert, describe_move, measure
+from topicmill.analysis.alerts import Alert
 from topicmill.analysis.batches import Batches
-from topicmill.evaluation.shift import Shift
+from topicmill.analysis.comparing import Comparison
 from topicmill.settings.sections import DriftSettings
 from topicmill.text.calendar import Calendar
 
@@ -39,21 +39,23 @@ def story_alerts(
     if not (had.nnz and has.nnz):
         return
     is_word = np.array([term not in calendar for term in terms])
-    last = ever = Shift(had.sum(axis=0), has.sum(axis=0), had.shape[0], has.shape[0])
-    if history.shape[0] > last.n_before:
-        ever = Shift(history.sum(axis=0), last.now, history.shape[0], last.n_now)
+    recent = whole = Comparison(before, now)
+    if history.has.shape[0] > had.shape[0]:
+        whole = Comparison(history, now)
+    last, ever = recent.texts, whole.texts
 
-    def large(shift: Shift, terms_before: float) -> np.ndarray:
+    def large(comparison: Comparison) -> np.ndarray:
         # Longer documents hold more of every term.
-        growth = has.nnz / has.shape[0] / terms_before
-        return is_word & shift.large(0, settings.least_term_ratio, growth)
+        earlier = comparison.before.has
+        growth = has.nnz / has.shape[0] / (earlier.nnz / earlier.shape[0])
+        return is_word & comparison.large(0, settings.least_term_ratio, growth)
 
-    moved, q_values = large(last, had.nnz / had.shape[0]), last.q_values()
+    moved, q_values = large(recent), last.q_values()
     q_values, p_values = np.where(moved, q_values, 1), np.where(moved, last.p_values, 1)
     if ever is not last:
         # Eleven headlines after none may be chance. After none in a year, they are not.
-        rose = large(ever, history.nnz / history.shape[0]) & (ever.change > 0)
-        rose &= last.large(0, _STILL_RISING) & (last.change > 0)
+        rose = large(whole) & (ever.change > 0)
+        rose &= recent.large(0, _STILL_RISING) & (last.change > 0)
         q_values = np.minimum(1, 2 * np.minimum(q_values, np.where(rose, ever.q_values(), 1)))
         p_values = np.minimum(p_values, np.where(rose, ever.p_values, 1))
     # Topics and terms are two families of tests, and each gets half of the rate.
@@ -66,9 +68,9 @@ def story_alerts(
         homes = batch.sample["topic_id"].to_numpy()
         for story in _group(presence, batch.sample, chosen, may_lead):
             lead, words = story[0], terms.gather(story[:_STORY_TERMS]).to_list()
-            home, share = _home(homes, _documents(presence, lead)), measure(last, q_values, lead)
-            earlier = max(share["share_before"], ever.before[lead] / ever.n_before)
-            is_new = share["share_now"] >= _NEW_RATIO * earlier
+            home, share = _home(homes, _documents(presence, lead)), recent.measure(q_values, lead)
+            earlier = max(shift.before[lead] / shift.n_before for shift in (last, ever))
+            is_new = last.now[lead] / last.n_now >= _NEW_RATIO * earlier
             with_any = [(part[:, story].sum(axis=1) > 0).mean() for part in (had, has)]
             share["size"] = float(abs(with_any[1] - with_any[0]))
             company = f" (with {', '.join(words[1:4])})" if words[1:] else ""
@@ -81,7 +83,7 @@ def story_alerts(
                 name=", ".join(words[:3]),
                 terms=words,
                 basis="terms",
-                summary=f"The term “{words[0]}”{company} is in {describe_move(share)}.{nearest}",
+                summary=f"The term “{words[0]}”{company} is in {recent.describe(lead)}.{nearest}",
                 **share,
             )
 

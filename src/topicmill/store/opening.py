@@ -64,7 +64,9 @@ def save_copy(root: Path, past: Past, params: Params) -> None:
     TOPICS.write(target, past.topics)
     stored.store(CHANGES.path(target), {"volumes": past.volumes})
     stored.store(SETTINGS.path(target), {"settings": params.model_dump(mode="json")})
-    ARRIVALS.write(target, past.read_arrivals(None).with_columns(doc_id=pl.lit(""), terms=None))
+    ARRIVALS.write(
+        target, past.read_arrivals(None).with_columns(doc_id=pl.lit(""), terms=None, group=None)
+    )
 
 
 def _is_of_one_run(past: Past) -> bool:

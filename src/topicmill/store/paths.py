@@ -102,6 +102,7 @@ CHANGES = File(
             "release",
             "kind",
             "basis",
+            "sentiment",
             "cause",
             "action",
             "trigger",

@@ -292,9 +292,13 @@ TOPIC_COUNTS = declare(
 )
 
 # In changes.json.
-ALERT_KINDS = ("new", "rising", "falling", "split", "merged", "retired", "burst", "volume")
+ALERT_KINDS = (
+    *("new", "rising", "falling", "split", "merged", "retired"),
+    *("burst", "volume", "started", "stopped"),
+)
 
-# `batch` counts the refreshes that added documents. Only the latest documents have `terms`.
+# `batch` counts the refreshes that added texts, and `row_batch` those that added rows. Only the
+# latest documents have `terms`.
 ARRIVALS = declare(
     "data/processed/arrivals",
     doc_id=pa.string(),
@@ -304,8 +308,12 @@ ARRIVALS = declare(
     terms=pa.list_(pa.string()),
     sure=pa.bool_(),
     topic_ids=pa.list_(pa.int64()),
+    negative_ids=pa.list_(pa.int64()),
+    positive_ids=pa.list_(pa.int64()),
+    group=pa.string(),
+    row_batch=pa.int64(),
     holds=_WITH_TERMS,
-    nullable=("topic_id", "terms"),
+    nullable=("topic_id", "terms", "negative_ids", "positive_ids", "group"),
 )
 
 DISTRIBUTIONS = declare(

@@ -23,7 +23,8 @@ _COLUMNS: dict[Table, dict[str, Any]] = {
     schemas.TOPICS: dict.fromkeys(("hidden", "tracked", "general"), False)
     | dict.fromkeys(("sure_documents", "summary", "heading", "positive", "negative"))
     | {"mentioned": pl.col("sure_documents")},
-    schemas.ARRIVALS: {"sure": True, "topic_ids": _MAIN},
+    schemas.ARRIVALS: {"sure": True, "topic_ids": _MAIN, "row_batch": pl.col("batch")}
+    | dict.fromkeys(("negative_ids", "positive_ids", "group")),
     schemas.ASSIGNMENTS: {
         "confidence": pl.col("weight"),
         "sure": (pl.col("weight") >= SURE_CONFIDENCE).fill_null(False),
