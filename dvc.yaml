@@ -205,6 +205,7 @@ stages:
   evaluate:
     cmd: topicmill stage evaluate
     params:
+      - ingest
       - drift
       - report.include_text
       - report.mask_personal_data
