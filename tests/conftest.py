@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import time
 from pathlib import Path
@@ -7,8 +8,9 @@ from urllib.request import urlopen
 import pytest
 from hypothesis import settings
 
-from tests.support import environment, free_port, python_module
+from tests.support import SMALL_RUN, environment, free_port, planted_rows, python_module, write_csv
 from topicmill.pipeline.worker import collect_seldom
+from topicmill.store.paths import Workspace
 
 os.environ.update(DO_NOT_TRACK="1", DVC_NO_ANALYTICS="1", PREFECT_SERVER_ANALYTICS_ENABLED="false")
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
@@ -64,6 +66,23 @@ def prefect_server(tmp_path_factory):
 def with_prefect(prefect_server, monkeypatch):
     """Runs use the session's server, and so need not start one each."""
     monkeypatch.setenv("PREFECT_API_URL", prefect_server)
+
+
+@pytest.fixture(scope="session")
+def first_release(tmp_path_factory):
+    from benchmarks.refresh_support import new_workspace
+    from tests.tracking.inline import refresh
+
+    root = tmp_path_factory.mktemp("released")
+    write_csv(root / "inbox" / "0.csv", planted_rows(400))
+    refresh(workspace := new_workspace(root, SMALL_RUN), dvc=True)
+    return workspace
+
+
+@pytest.fixture
+def released(first_release, tmp_path):
+    """A workspace with one release. It is a copy, so every test also shows that one may move."""
+    return Workspace(shutil.copytree(first_release.root, tmp_path / "weekly news", symlinks=True))
 
 
 def _answers(url):

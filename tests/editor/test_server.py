@@ -5,7 +5,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 import topicmill
-from tests.support import theme_words
+from tests.support import theme_words, write_csv
 from tests.tracking.inline import refresh
 from tests.tracking.support import ids_by_theme
 from topicmill.editor import files
@@ -28,17 +28,17 @@ class Tab(TestClient):
         app = make_app(Desk(workspace), "t0ken", {"ticket"})
         super().__init__(app, f"{ORIGIN}/t0ken/", headers={"origin": ORIGIN})
 
-    def send(self, path, body, status=200):
+    def ask(self, path, body, status=200):
         response = self.post(path, json=body)
         assert response.status_code == status, response.text
         return response.json()
 
     def edit(self, kind, topic=None, value=None, status=200, **more):
-        return self.send("edit", [{"kind": kind, "topic": topic, "value": value, **more}], status)
+        return self.ask("edit", [{"kind": kind, "topic": topic, "value": value, **more}], status)
 
     def review(self, row, topics, status=200, **more):
         given = {key: row[key] for key in ("doc_id", "text_hash")} | {"was": row["review"]}
-        return self.send("reviews", [given | {"topics": topics, **more}], status)
+        return self.ask("reviews", [given | {"topics": topics, **more}], status)
 
     def row(self, doc_id):
         return self.get("row", params={"doc_id": doc_id}).json()
@@ -54,6 +54,11 @@ class Tab(TestClient):
     @property
     def counts(self):
         return {topic_id: topic["rows"] for topic_id, topic in self.topics.items()}
+
+
+@pytest.fixture
+def workspace(released):
+    return released
 
 
 @pytest.fixture
@@ -81,7 +86,7 @@ def test_only_the_user_s_own_tab_may_read_or_write(tab, workspace):
         [{"kind": "apply"}],
         [{"kind": "split", "topic": 0, "value": 1}],
     ):
-        assert "error" in tab.send("edit", body, 422)
+        assert "error" in tab.ask("edit", body, 422)
     del tab.headers["origin"]
     assert tab.post("edit", json=hide).status_code == 403
     assert files.contents(workspace) == before
@@ -111,8 +116,8 @@ def test_a_merge_names_its_parts_and_can_be_taken_apart_or_undone(tab, workspace
     assert tab.counts[2] == before[1]["rows"] + before[2]["rows"] and not tab.state["isPublished"]
     tab.edit("merge", 2, 0)
     assert CURATION.path(workspace).read_text() == f"{text}merge:\n  - [0, 2, 1]\n"
-    tab.send("undo", {"words": answer["told"]}, 409)
-    tab.send("undo", {"words": tab.state["undo"]})
+    tab.ask("undo", {"words": answer["told"]}, 409)
+    tab.ask("undo", {"words": tab.state["undo"]})
     tab.edit("separate", 1)
     assert tab.topics == before and tab.state["isPublished"]
     assert CURATION.path(workspace).read_text() == text
@@ -125,7 +130,7 @@ def test_a_change_by_hand_or_in_another_tab_is_never_overwritten(tab, workspace,
     words = tab.edit("name", 1, "Fresh")["told"]
     assert names.read_text() == "0: By hand  # mine\n1: Fresh\n"
     names.write_text("1: Fresher\n")
-    tab.send("undo", {"words": words}, 409)
+    tab.ask("undo", {"words": words}, 409)
 
     row = tab.row("0-0")
     tab.review(row, [1])
@@ -154,13 +159,18 @@ def test_nothing_is_written_beside_a_refresh(tab, workspace):
     assert files.contents(workspace) == before
 
 
-def test_a_check_shows_no_guess_and_a_non_answer_can_be_overruled(tab):
-    rows = tab.send("rows", {"check": True, "count": 12})
+def test_a_check_shows_no_guess(tab):
+    rows = tab.ask("rows", {"check": True, "count": 12})
     assert len(rows) == 12 and not any(row["topic_ids"] or row["likely"] for row in rows)
     for row in rows:
         tab.review(row, [0], purpose="check")
     assert tab.state["checked"] == tab.topics[0]["accuracy"]["checked"] == 12
 
+
+def test_a_non_answer_can_be_overruled_either_way(tab, workspace):
+    blanks = [{"id": f"blank-{number}", "text": "n/a", "theme": "bank"} for number in range(3)]
+    write_csv(workspace.root / "inbox" / "1.csv", blanks)
+    refresh(workspace, force=True)
     assert tab.state["nonAnswers"]["commonest"] == [{"rows": 3, "text": "n/a"}]
     tab.edit("answer", value=True, texts=["n/a"])
     tab.edit("answer", value=False, texts=[tab.row("0-9")["text"]])

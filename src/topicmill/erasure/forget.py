@@ -164,6 +164,7 @@ class _Erasure:
             *(path for path in workspace.releases.glob(".*") if path.is_dir()),
             *(REPORT.path(workspace), workspace.comparison, workspace.root / "dvc_plots"),
             *REPORT.path(workspace).parent.glob(".*.partial"),
+            *(*workspace.root.glob(".*.partial"), *workspace.state.glob(".*.partial")),
             *(workspace.state / ".last_run", *workspace.state.glob("*.log")),
             # A scrubbed model may have its old digest, and so would find its old results.
             *(path for kind in (RESULTS, MAPS) for path in kind.path(workspace).glob("*")),

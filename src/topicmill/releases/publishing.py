@@ -62,6 +62,7 @@ def remove_leftovers(workspace: Workspace) -> None:
     """Free the space that a run which was killed, or ran out of it, had begun to fill."""
     shutil.rmtree(workspace.releases / _UNFINISHED, ignore_errors=True)
     for folder in (
+        ".",
         "data/interim",
         "data/processed",
         "models",
