@@ -119,7 +119,7 @@ class Boilerplate:
         """The texts without the blanks. One that has nothing to leave out stays as it is."""
         texts = texts.fill_null("")
         return [
-            text if text == own else _BLANK_RUN.sub(_close_up, own).strip()
+            text if text == own else closed_up(own)
             for text, own in zip(texts.to_list(), self.blank(texts).to_list(), strict=True)
         ]
 
@@ -167,5 +167,5 @@ def unit_key(unit: pl.Expr) -> pl.Expr:
     return words.str.strip_chars() + pl.when(is_label).then(pl.lit(":")).otherwise(pl.lit(""))
 
 
-def _close_up(gap: re.Match[str]) -> str:
-    return "\n\n" if "\n" in gap[0] else " "
+def closed_up(blanked: str) -> str:
+    return _BLANK_RUN.sub(lambda gap: "\n\n" if "\n" in gap[0] else " ", blanked).strip()

@@ -1,10 +1,12 @@
 """Texts as passages of words, before any vocabulary is known. This is what the store keeps."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 import polars as pl
 
+from topicmill.text.clauses import find_breaks
 from topicmill.text.words import Words, ranges
 
 _CLOSERS = [*b" \n\"')]", 0xE2, 0xC2]  # The last two start ” and ».
@@ -13,27 +15,47 @@ _FULL_STOPS = [mark.encode() for mark in "。！？।؟"]
 
 @dataclass(frozen=True)
 class Tokenised:
-    """Each text has at least one passage, and its passages cover it from end to end."""
+    """Each text has at least one passage: a clause of a short text, or a part of a long one."""
 
     terms: pl.Series
     # For each word: its place in `terms`, and whether it directly follows the word before.
     ids: np.ndarray
     joined: np.ndarray
-    # For each passage: how many words it has, and the character at which it ends.
+    # For each passage: how many words it has, its span of characters, and its `Kind`.
     lengths: np.ndarray
+    starts: np.ndarray
     ends: np.ndarray
-    # For each text: how many passages it has.
+    kinds: np.ndarray
+    # For each text: how many passages it has, and whether it is too long for clauses.
     passages: np.ndarray
+    is_long: np.ndarray
 
     @property
     def text_of_passage(self) -> np.ndarray:
         return np.arange(len(self.passages)).repeat(self.passages)
 
     @property
-    def starts(self) -> np.ndarray:
-        starts = np.roll(self.ends, 1)
-        starts[offsets(self.passages)[:-1]] = 0
-        return starts
+    def is_clause(self) -> np.ndarray:
+        """Whether each passage is one of several in a short text."""
+        return (~self.is_long & (self.passages > 1)).repeat(self.passages)
+
+    @property
+    def wholes(self) -> np.ndarray:
+        """The first passage of each short text, and all those of the long ones."""
+        is_first = np.diff(self.text_of_passage, prepend=-1) > 0
+        return np.flatnonzero(is_first | ~self.is_clause)
+
+    def joining_clauses(self) -> "Tokenised":
+        if len(firsts := self.wholes) == len(self.ends):
+            return self
+        return replace(
+            self,
+            lengths=np.add.reduceat(self.lengths, firsts),
+            starts=self.starts[firsts],
+            ends=np.maximum.reduceat(self.ends, firsts),
+            kinds=np.minimum.reduceat(self.kinds, firsts),
+            passages=np.where(self.is_long, self.passages, 1),
+        )
 
     @property
     def word_offsets(self) -> np.ndarray:
@@ -50,7 +72,7 @@ class Tokenised:
 def concatenate(parts: list[Tokenised]) -> Tokenised:
     terms = pl.concat([part.terms for part in parts]).unique(maintain_order=True)
     ids = [positions(part.terms, terms)[part.ids] for part in parts]
-    others = ("joined", "lengths", "ends", "passages")
+    others = [field.name for field in fields(Tokenised)[2:]]
     joined = [np.concatenate([getattr(part, name) for part in parts]) for name in others]
     return Tokenised(terms, np.concatenate(ids), *joined)
 
@@ -66,13 +88,14 @@ def positions(terms: pl.Series, among: pl.Series) -> np.ndarray:
     return found["index"].cast(pl.Int32).fill_null(-1).to_numpy()
 
 
-def cut(words: Words, passage_words: int | None) -> Tokenised:
-    """Cut each text evenly, then move each cut to the strongest break nearby."""
+def cut(words: Words, passage_words: int | None, languages: Sequence[str] = ()) -> Tokenised:
+    """Cut a long text evenly, with each cut at the strongest break nearby. A short one has clauses."""
     word_offsets = np.searchsorted(words.starts, words.text_offsets)
     counts = np.diff(word_offsets)
     passages = np.ones(len(counts), dtype=np.int64)
     if passage_words:
         passages = np.maximum(1, (counts + passage_words // 2) // passage_words)
+    is_long, first_bytes = passages > 1, words.text_offsets[:-1].copy()
     text = np.arange(len(counts)).repeat(passages)
     place = ranges(np.ones_like(passages), passages)
     last_word = word_offsets[text] + counts[text] * place // passages[text]
@@ -80,11 +103,28 @@ def cut(words: Words, passage_words: int | None) -> Tokenised:
     inner = place < passages[text]
     if passage_words and inner.any():
         last_word[inner], last_byte[inner] = _best_breaks(words, last_word[inner], passage_words)
+    next_byte = last_byte.copy()
+    if passage_words and len(short := np.flatnonzero(~is_long & (counts > 0))):
+        breaks = find_breaks(words, short, languages)
+        opens, closes = (breaks.word == word_offsets[breaks.text + n] for n in (0, 1))
+        own = offsets(passages)[breaks.text]
+        first_bytes[breaks.text[opens]] = breaks.start[opens]
+        last_byte[own[closes]] = breaks.end[closes]
+        between = ~opens & ~closes
+        text, last_word, last_byte, next_byte = (
+            np.insert(values, own[between], added[between])
+            for values, added in zip((text, last_word, last_byte, next_byte), breaks, strict=True)
+        )
+        passages = np.bincount(text, minlength=len(counts))
+    first_byte = np.roll(next_byte, 1)
+    first_byte[offsets(passages)[:-1]] = first_bytes
     lengths = np.diff(last_word, prepend=0)
     joined = adjacent(words)
     joined[(last_word - lengths)[lengths > 0]] = False
-    ends = words.characters(last_byte) - words.characters(words.text_offsets)[text]
-    return Tokenised(words.terms, words.ids, joined, lengths, ends, passages)
+    origins = words.characters(words.text_offsets)[text]
+    starts, ends = (words.characters(own) - origins for own in (first_byte, last_byte))
+    kinds = np.zeros(len(text), np.int8)
+    return Tokenised(words.terms, words.ids, joined, lengths, starts, ends, kinds, passages, is_long)
 
 
 def adjacent(words: Words) -> np.ndarray:

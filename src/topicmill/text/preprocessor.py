@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
@@ -17,13 +17,14 @@ from topicmill.errors import InputError
 from topicmill.text.boilerplate import Boilerplate, LeftOut
 from topicmill.text.passages import Tokenised, cut, offsets, positions
 from topicmill.text.phrases import join_phrases
+from topicmill.text.subjects import LONGEST, Kind, kinds_by_words, plain
 from topicmill.text.words import WordRules
 
 
 class Passages(NamedTuple):
     """`table` has each passage's `number`, `start`, `end`, `tokens`, and its text as `doc_row`.
 
-    A text with no known term has no row in it. `words` and `unknown_words` have one value per text.
+    `words` and `unknown_words` have one value per text.
     """
 
     table: pl.DataFrame
@@ -42,6 +43,10 @@ class Preprocessor:
     ordered: bool = True
     # None: nothing is left out.
     boilerplate: Boilerplate | None = None
+    # Whether the models take each clause of a short text as a passage, or the text as one.
+    by_clause: bool = False
+    # The `plain` texts that the user says are answers, or are not.
+    overruled: dict[str, bool] = field(default_factory=dict)
 
     def own_text(self, texts: Iterable[str | None]) -> list[str]:
         """Documents or passages without their boilerplate, for whatever reads sentences."""
@@ -50,8 +55,10 @@ class Preprocessor:
         return self.boilerplate.remove(_as_series(texts))
 
     def passages(self, texts: Iterable[str | None]) -> Passages:
-        """Exactly the passages that the pipeline makes of these texts."""
-        return self.encode(self.tokenise(texts))
+        """Those passages that the pipeline makes of these texts that have a known term."""
+        tokens = self.tokenise(texts)
+        found = self.encode(tokens if self.by_clause else tokens.joining_clauses())
+        return found._replace(table=found.table.filter(pl.col("tokens").list.len() > 0))
 
     def words(self, texts: Iterable[str | None]) -> list[list[str]]:
         """Each text's tokens after the filters, whether or not the vocabulary has them."""
@@ -87,15 +94,36 @@ class Preprocessor:
             }
         )
         return Passages(
-            table.filter(pl.col("tokens").list.len() > 0),
+            table,
             np.diff(texts.word_offsets),
             np.diff(np.searchsorted(unknown, texts.word_offsets)),
         )
 
     def tokenise(self, texts: Iterable[str | None]) -> Tokenised:
-        whole = _as_series(texts)
-        own = self.boilerplate.blank(whole) if self.boilerplate else whole
-        return cut(self.rules.find(own), self.passage_words)
+        whole = _as_series(texts).fill_null("")
+        words = self.rules.find(self.blanked(whole))
+        tokens = cut(words, self.passage_words, self.rules.languages)
+        if self.rules.given_terms:
+            return tokens
+        kinds, text = tokens.kinds.copy(), tokens.text_of_passage
+        rows = np.flatnonzero(tokens.ends - tokens.starts <= LONGEST)
+        starts, ends = (pl.Series(own[rows]) for own in (tokens.starts, tokens.ends))
+        kinds[rows] = kinds_by_words(whole.gather(text[rows]).str.slice(starts, ends - starts))
+        for is_answer, kind in ((True, Kind.ANSWER), (False, Kind.NO_ANSWER)):
+            kinds[self._are_overruled(whole, is_answer)[text]] = kind
+        return replace(tokens, kinds=kinds)
+
+    def blanked(self, texts: pl.Series) -> pl.Series:
+        """With a space for each character of boilerplate."""
+        if not self.boilerplate:
+            return texts
+        is_answer = pl.Series(self._are_overruled(texts, True))
+        return texts.zip_with(is_answer, self.boilerplate.blank(texts))
+
+    def _are_overruled(self, texts: pl.Series, is_answer: bool) -> np.ndarray:
+        if not (listed := [text for text, own in self.overruled.items() if own == is_answer]):
+            return np.zeros(len(texts), dtype=bool)
+        return plain(texts).is_in(listed).to_numpy()
 
     @cached_property
     def _terms(self) -> pl.Series:

@@ -1,0 +1,96 @@
+"""What has no subject: a non-answer, or bare praise or blame. By its words, and by its meaning."""
+
+import tomllib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from topicmill.text import stock
+
+# Anything longer says something.
+LONGEST = 70
+# Of the cosine with the nearest example, once the examples' mean is taken away.
+_LEAST_LIKENESS = 0.62
+_ONLY_SIGNS = r"^(?:[\p{P}\s]+|-\d{1,4}(?:\.0)?|9{1,3}[789](?:\.0)?|[xX]+|#?(?i:n/?a|nan|null))$"
+
+
+class Kind(IntEnum):
+    """Of a passage. One that has several clauses is of their lowest kind."""
+
+    # The user says that it is an answer, whatever it looks like.
+    ANSWER = -1
+    SUBJECT = 0
+    PRAISE = 1
+    BLAME = 2
+    NO_ANSWER = 3
+    # Nothing of the writer's own is left to read.
+    BLANK = 4
+
+
+GENERAL = {"praise": Kind.PRAISE, "blame": Kind.BLAME}
+
+
+def plain(texts: pl.Series) -> pl.Series:
+    """What two spellings of one answer share."""
+    words = texts.str.to_lowercase().str.replace_all(r"['’]", "")
+    words = words.str.replace_all(r"[^\p{L}\p{M}\p{N}]+", " ").str.strip_chars()
+    return words.zip_with(words != "", texts.str.strip_chars())
+
+
+def kinds_by_words(texts: pl.Series) -> np.ndarray:
+    lists = {name: plain(pl.Series(own.split())) for name, own in _data()["words"].items()}
+    word = pl.element()
+    frame = pl.DataFrame({"text": texts.str.strip_chars(), "words": plain(texts).str.split(" ")})
+
+    def has(*names: str, only: bool = False) -> pl.Expr:
+        listed = pl.concat(lists[name] for name in names).to_list()
+        found = pl.col("words").list.eval(word.is_in(listed))
+        return found.list.all() if only else found.list.any()
+
+    answers = pl.col("text").str.replace_all(r"\s*[/,;.!?\"…]+[\s/,;.!?\"…]*", "/")
+    is_none = answers.str.strip_chars("/").str.contains(rf"^{stock.NO_ANSWER}$")
+    is_none |= pl.col("text").str.contains(rf"^{stock.NO_ANSWER}$|{_ONLY_SIGNS}")
+    is_bare = has(*lists, only=True)
+    kinds = (
+        pl.when(is_none).then(Kind.NO_ANSWER.value)
+        .when(~is_bare | (has("praise") == has("blame"))).then(Kind.SUBJECT.value)
+        .when(has("praise") != has("negation")).then(Kind.PRAISE.value)
+        .otherwise(Kind.BLAME.value)
+    )  # fmt: skip
+    return frame.select(kinds.cast(pl.Int8)).to_series().to_numpy()
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Those of each kind, as one sentence model reads them."""
+
+    middle: np.ndarray
+    points: np.ndarray
+    kinds: np.ndarray
+
+    @classmethod
+    def of(cls, encode: Callable[[Sequence[str]], np.ndarray]) -> "Examples":
+        given = _data()["examples"]
+        vectors = encode([text for texts in given.values() for text in texts]).astype(np.float64)
+        kinds = np.repeat([Kind[name.upper()] for name in given], [*map(len, given.values())])
+        # Some models put all texts in a narrow cone, so only the offsets from its middle count.
+        return cls(middle := vectors.mean(axis=0), _unit(vectors - middle), kinds.astype(np.int8))
+
+    def kinds_of(self, vectors: np.ndarray) -> np.ndarray:
+        likeness = _unit(vectors - self.middle) @ self.points.T
+        return self.kinds[likeness.argmax(axis=1)] * (likeness.max(axis=1) >= _LEAST_LIKENESS)
+
+
+def _unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12)
+
+
+@cache
+def _data() -> dict[str, Any]:
+    return tomllib.loads((files("topicmill.text") / "data/no_subject.toml").read_text("utf-8"))
