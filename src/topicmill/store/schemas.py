@@ -10,6 +10,7 @@ _WITH_TERMS = Holds(ours=("model", "reader"), terms=("term", "terms", "negative_
 _PASSAGE = pa.struct(
     [(name, pa.int32()) for name in ("start", "end", "length", "topic_id", "found_id")]
     + [(name, pa.float32()) for name in ("weight", "confidence", "found_confidence")]
+    + [("key", pa.uint64()), ("is_clause", pa.bool_())]
 )
 _MENTION = pa.struct(
     [(name, pa.int32()) for name in ("start", "end", "topic_id")]
@@ -30,6 +31,7 @@ STORED = {
             problem=pa.string(),
             split=pa.string(),
             survey_weight=pa.float64(),
+            rating=pa.string(),
             text_hash=pa.uint64(),
             cells_hash=pa.uint64(),
             nullable=(
@@ -41,6 +43,7 @@ STORED = {
                 "problem",
                 "split",
                 "survey_weight",
+                "rating",
             ),
         ),
         declare(
@@ -58,10 +61,14 @@ STORED = {
             cells=pa.list_(pa.struct([("name", pa.string()), ("value", pa.string())])),
         ),
         # A word is twice its place in the part's `terms`, plus 1 if it is joined to the one before.
-        declare("tokens", words=_NUMBERS, lengths=_NUMBERS, ends=_NUMBERS),
+        declare(
+            "tokens",
+            **dict.fromkeys(("words", "lengths", "starts", "ends", "kinds"), _NUMBERS),
+            is_long=pa.bool_(),
+        ),
         declare("terms", term=pa.string()),
         # Those of all a text's passages, end to end, and a hash of what the sentence model read.
-        declare("vectors", wording=pa.uint64(), vectors=_FLOATS),
+        declare("vectors", wording=pa.uint64(), vectors=_FLOATS, kinds=pa.list_(pa.int8())),
         declare(
             "results",
             words=pa.int32(),
@@ -226,6 +233,20 @@ TOPICS = declare(
     general=pa.bool_(),
     holds=_WITH_TERMS,
     nullable=("sure_documents", "summary", "heading", "mentioned", "positive", "negative"),
+)
+
+# A null `topic_id` is Other.
+DRIVERS = declare(
+    "data/processed/drivers",
+    topic_id=pa.int64(),
+    sentiment=pa.string(),
+    rows=pa.int64(),
+    effect=pa.float64(),
+    low=pa.float64(),
+    high=pa.float64(),
+    total=pa.float64(),
+    holds=Holds(ours=("sentiment",)),
+    nullable=("topic_id", "sentiment"),
 )
 
 DOCUMENT_TOPICS = declare(
