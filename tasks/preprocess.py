@@ -12,12 +12,12 @@ from topicmill.store.paths import BASELINE, GUIDANCE, RECIPE, VECTORS_LISTING, W
 
 
 def run(workspace: Workspace, params: Params) -> None:
-    past, track = load_past(workspace), stored.load(GUIDANCE.path(workspace))["track"]
+    past, guidance = load_past(workspace), stored.load(GUIDANCE.path(workspace))
     vectors = (
         file_digest(VECTORS_LISTING.path(workspace)) if params.embed.source != "corpus" else ""
     )
     with open_corpus(workspace, params, TOKENS) as corpus:
-        prepared = prepare(corpus, params, track, past, vectors)
+        prepared = prepare(corpus, params, guidance, past, vectors)
     models.save_prepared(workspace, prepared)
     readers = [prepared.preprocessor, *([past.model.preprocessor] if past else [])]
     for folder in TOKENS:

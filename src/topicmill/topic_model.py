@@ -186,9 +186,8 @@ class TopicModel:
     def explain(self, text: str) -> Explanation:
         """One text's topics and ICA profile, each with the words behind it."""
         model, batch = self._model, next(mark_repeats(as_batches([text], None)))
-        texts, passages = read_batch(model, batch)
-        sample = model.sample(passages)
-        results = weigh(model, texts, passages)
+        read = read_batch(model, batch)
+        sample, results = model.sample(read.passages), weigh(model, *read)
         return explanation.explain(
             model, sample, results, with_verdicts(batch, results, model.registry)
         )

@@ -54,7 +54,7 @@ def make_edition(
     home: Path = Path(),
 ) -> Edition:
     """Every stage from `preprocess` to `evaluate`."""
-    prepared = prepare(corpus, params, curation.track, past)
+    prepared = prepare(corpus, params, curation.guidance, past)
     embedding = embed(corpus, prepared, params, past, home)
     topics = train_topics(corpus, prepared, embedding, params, past)
     components = train_components(corpus, prepared, params, past)

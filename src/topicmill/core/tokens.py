@@ -56,6 +56,6 @@ class TokenRuns:
     def roll_up(self, values: np.ndarray) -> np.ndarray:
         """Each document's mean of its runs' rows of `values`, weighted by the runs' lengths."""
         _, first_runs = np.unique(self.doc_rows, return_index=True)
-        lengths = self.lengths[:, None].astype(np.float64)
+        lengths = self.lengths[:, None].clip(1).astype(np.float64)
         sums = np.add.reduceat(values * lengths, first_runs)
         return (sums / np.add.reduceat(lengths, first_runs)).astype(values.dtype)

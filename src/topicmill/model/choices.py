@@ -14,6 +14,7 @@ from topicmill.embeddings.sentences import DEFAULT_MODEL, MULTILINGUAL_MODEL, op
 from topicmill.errors import InputError, PassingError
 from topicmill.model.first_look import Fitted, Sample
 from topicmill.model.sentiment import judged_languages
+from topicmill.model.terms import SHORT_WORDS
 from topicmill.sentiment.opinions import OPINIONATED, judging_share
 from topicmill.settings.languages import NO_LANGUAGE
 from topicmill.settings.params import Params
@@ -27,7 +28,6 @@ from topicmill.text.repeats import find_boilerplate
 
 _TOPICS_PER_ROOT = 0.4
 _MOST_TOPICS = 100
-_SHORT_WORDS = 50
 _SENTENCES = "embed.sentences"
 # What an error says if it is about one of the columns that we pick.
 _SIGNS = {"ingest.id_column": "ingest.id_column", "ingest.date_column": "ingest.date_"}
@@ -209,7 +209,7 @@ class Chooser:
             return None, "a sentence model needs a language that it knows"
         if len(self.mix) > 1:
             return MULTILINGUAL_MODEL, "it groups by subject across languages"
-        if words >= _SHORT_WORDS:
+        if words >= SHORT_WORDS:
             return None, f"counts are enough for texts of about {words:,} kept words"
         english = {*self.mix, *self.params.preprocess.languages} <= {"en", NO_LANGUAGE}
         model = DEFAULT_MODEL if english else MULTILINGUAL_MODEL

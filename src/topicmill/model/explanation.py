@@ -84,7 +84,7 @@ def _topic_support(
 ) -> np.ndarray:
     """Topics × terms: how far a topic's weight in the text falls when the term is taken out."""
     support = np.zeros(model.components_.shape)
-    counts, shares = passages.counts(), passages.lengths / passages.lengths.sum()
+    counts, shares = passages.counts(), passages.lengths / max(passages.lengths.sum(), 1)
     for number, share in enumerate(shares):
         row = counts[[number]]
         # Variant i lacks term i, and the last one is the passage as it stands.

@@ -62,16 +62,14 @@ class Sample:
         def count(piece: Piece) -> pl.DataFrame:
             texts, own = reading.passages(piece.part)
             passages.append(own.height)
-            return texts
+            return texts["words", "unknown_words", "no_answer"]
 
         none = pl.DataFrame(
-            schema={"text_hash": pl.UInt64, "words": pl.Int64, "unknown_words": pl.Int64}
+            schema={"words": pl.Int64, "unknown_words": pl.Int64, "no_answer": pl.Boolean}
         )
-        texts = corpus.texts.take(corpus.rows["text_hash"], count, none).drop("text_hash")
+        texts = corpus.texts.take(corpus.rows["text_hash"], count, none)
         rows = corpus.marked_rows.with_columns(*texts.fill_null(0))
-        rows = rows.with_columns(
-            no_answer=False, is_placed=pl.col("words") > pl.col("unknown_words")
-        )
+        rows = rows.with_columns(is_placed=pl.col("words") > pl.col("unknown_words"))
         return Fitted(preprocessor, vocabulary, rows.with_columns(status=STATUS), sum(passages))
 
 

@@ -10,11 +10,20 @@ import polars as pl
 
 from topicmill.core.confidence import SURE_CONFIDENCE
 from topicmill.model.corpus import Corpus
+from topicmill.model.mentions import flattened
 from topicmill.model.model import Model, Past
 from topicmill.model.parts import Piece
 from topicmill.model.sample import as_matrix
-from topicmill.model.verdicts import Verdicts, as_passages
-from topicmill.model.weighing import CLEAR_LEAD, Mixtures, columns_of, find_topics, text_keys, weigh
+from topicmill.model.verdicts import Verdicts
+from topicmill.model.weighing import (
+    CLEAR_LEAD,
+    Mixtures,
+    columns_of,
+    find_topics,
+    spans_of,
+    text_keys,
+    weigh,
+)
 
 # A passage moves if the new model gives another topic this many times the weight, with enough
 # confidence. A model of few texts for each topic needs more, since the next one undoes its moves.
@@ -38,20 +47,20 @@ def hold(model: Model, corpus: Corpus, past: Past | None) -> pl.DataFrame:
     needed = np.where(is_old, usual, min(usual, SURE_CONFIDENCE))
 
     def of_piece(piece: Piece) -> pl.DataFrame:
-        texts, passages = reading.passages(piece.part, piece.rows)
+        texts, passages, clauses = read = reading.read(piece.part, piece.rows)
         old = before.read(piece, ["topic_id", "confidence", "passages"]).with_columns(
             texts["text_hash"]
         )
-        found = find_topics(model, model.sample(passages))
-        was = as_passages(old.select("text_hash", "passages")).select(
+        found = find_topics(model, model.sample(spans := spans_of(passages, clauses)))
+        was = flattened(old.select("passages"), "passages").select(
             "key", topic_id="found_id", confidence="found_confidence"
         )
-        was = passages.select("key").join(was, "key", "left", maintain_order="left")
+        was = spans.select("key").join(was, "key", "left", maintain_order="left")
         is_unsure = found.confidence < needed[found.weights.argmax(axis=1)]
         held = _staying(was, found, own_ids, _CLEARLY_BETTER, is_unsure)
         if not (is_long := old["passages"].list.len() > 1).any():
             return held
-        now = weigh(replace(model, held=held), texts, passages, False, found).filter(is_long)
+        now = weigh(replace(model, held=held), *read, False, found).filter(is_long)
         was = old.select(text_keys(old["text_hash"]), "topic_id", "confidence").filter(is_long)
         whole = Mixtures(as_matrix(now["ecrtm"]), now["confidence"].fill_null(0).to_numpy())
         return pl.concat([held, _staying(was, whole, ids, CLEAR_LEAD, False)])

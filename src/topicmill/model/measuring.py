@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -50,7 +51,9 @@ def measure(
     )
     texts = texts.filter(pl.col("text_hash").is_in(verdicts.passages["text_hash"].implode()))
     judged, home = texts.head(_MOST_JUDGED), model.embedding.sentences.home
-    counted = _count(Reading(corpus, model.preprocessor), judged["text_hash"], remembered, tops)
+    # A short text is one context, also where its clauses are the passages.
+    whole = Reading(corpus, replace(model.preprocessor, by_clause=False))
+    counted = _count(whole, judged["text_hash"], remembered, tops)
     reference = count_reference(home, params, model.preprocessor, tops)
     labels = corpus.label_numbers(judged["doc_row"])
     coherences, metrics = {}, {}

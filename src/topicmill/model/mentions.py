@@ -6,6 +6,7 @@ import polars as pl
 from topicmill.core.confidence import SURE_CONFIDENCE
 from topicmill.model.registry import Registry
 from topicmill.model.sample import as_lists, schema
+from topicmill.text.subjects import Kind
 
 IS_SURE = pl.col("confidence") >= SURE_CONFIDENCE
 MENTION = schema(
@@ -15,7 +16,32 @@ MENTION = schema(
         "sentiment": pl.String,
     }
 )
+# From this confidence, a clause speaks for itself against its whole text.
+_CLEAR_CONFIDENCE = 0.45
 _ROW, _SENTIMENT = pl.col("doc_row"), pl.col("sentiment")
+
+
+def choose_spans(spans: pl.DataFrame, general: list[int]) -> pl.DataFrame:
+    """The passages, or in place of one its clauses, if they clearly tell another story.
+
+    They do if they add a subject to the passage's own, or find one where it is unsure.
+    """
+    passages, clauses = (spans.filter(is_clause=own) for own in (False, True))
+    if clauses.is_empty():
+        return passages
+    wholes = passages.select(_ROW, main="topic_id", was_sure=IS_SURE)
+    topic_id, confidence = pl.col("topic_id"), pl.col("confidence")
+    is_main = topic_id == pl.col("main")
+    is_clear = confidence >= pl.when(is_main).then(SURE_CONFIDENCE).otherwise(_CLEAR_CONFIDENCE)
+    is_clear &= ~topic_id.is_in(general) & (pl.col("kind") == Kind.SUBJECT)
+    has_main, has_other = ((is_clear & own).any().over(_ROW) for own in (is_main, ~is_main))
+    clauses = clauses.join(wholes, "doc_row", maintain_order="left")
+    clauses = clauses.filter(has_other & (has_main | ~pl.col("was_sure"))).with_columns(
+        pl.when(is_clear).then(own).forward_fill().backward_fill().over(_ROW)
+        for own in (topic_id, confidence)
+    )
+    left = passages.filter(~_ROW.is_in(clauses["doc_row"].implode()))
+    return pl.concat([left, clauses.select(left.columns)]).sort(_ROW, maintain_order=True)
 
 
 def join_neighbours(spans: pl.DataFrame) -> pl.DataFrame:

@@ -124,7 +124,8 @@ class Model:
         ]
         for array in arrays:
             digest.update(np.ascontiguousarray(array).data)
-        terms = self.preprocessor.vocabulary, self.preprocessor.phrases
+        own = self.preprocessor
+        terms = own.vocabulary, own.phrases, own.by_clause, self.topics.lineage.general
         return value_digest([digest.hexdigest(), terms])[:12]
 
 

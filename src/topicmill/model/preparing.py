@@ -1,7 +1,9 @@
 """The first step of a refresh: the plan, the vocabulary, and the passages to learn from."""
 
 import logging
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -15,12 +17,13 @@ from topicmill.model.plan import MOST_PASSAGES, Plan, plan
 from topicmill.model.reading import Reading
 from topicmill.model.sample import COPY, Sample, as_runs, schema
 from topicmill.model.sentence_pin import SentencePin
-from topicmill.model.terms import fit_preprocessor
+from topicmill.model.terms import fit_preprocessor, has_several_subjects
 from topicmill.settings.params import Params
 from topicmill.text.checks import language_warning
 from topicmill.text.mix import describe_mix, language_mix
 from topicmill.text.preprocessor import Preprocessor
 from topicmill.text.quotes import unquoted
+from topicmill.text.subjects import plain
 from topicmill.text.vocabulary import Earlier
 
 WITNESSES = schema(
@@ -54,7 +57,7 @@ class Prepared:
     def sample(self, corpus: Corpus, sentences: SentencePin | None = None) -> Sample:
         """The chosen passages, and then the remembered ones."""
         reading = Reading(corpus, self.preprocessor, sentences or SentencePin())
-        own = reading.sample(self.chosen)
+        own = reading.sample(self.chosen).filter(pl.col("tokens").list.len() > 0)
         table = own.table.join(self.chosen.drop("text_hash"), "key", maintain_order="left")
         copies = Sample.of_copies(self.remembered.select(COPY.names()), own.terms, own.reader)
         return replace(own, table=table) + copies.with_columns(learns=True, batch=pl.lit(-1))
@@ -63,15 +66,15 @@ class Prepared:
 def prepare(
     corpus: Corpus,
     params: Params,
-    track: dict[str, list[str]],
+    guidance: Mapping[str, Any],
     past: Past | None,
     vectors: str = "",
 ) -> Prepared:
-    """`vectors` is a digest of any file of word vectors."""
+    """`guidance` has the user's edits. `vectors` is a digest of any file of word vectors."""
     if corpus.distinct.is_empty():
         raise _empty()
     decided, remembered, earlier = (
-        plan(corpus, params, track, past, vectors),
+        plan(corpus, params, guidance.get("track", {}), past, vectors),
         WITNESSES.to_frame(),
         None,
     )
@@ -79,13 +82,23 @@ def prepare(
         witnesses, before = past.model.topics.witnesses, past.texts["text_hash"]
         remembered = still_remembered(witnesses, before, corpus.hashes, params.refresh.remember)
         earlier = Earlier(pl.Series(past.model.preprocessor.vocabulary), remembered["terms"])
+    overruled = {
+        text: is_answer
+        for key, is_answer in (("no_answers", False), ("answers", True))
+        for text in plain(pl.Series(guidance.get(key, []), dtype=pl.String))
+    }
     if past and not decided.new_terms:
-        preprocessor = past.model.preprocessor
+        preprocessor = replace(past.model.preprocessor, overruled=overruled)
         Reading(corpus, preprocessor).tokenise()
     else:
-        preprocessor, terms = fit_preprocessor(corpus, params, earlier)
+        preprocessor, terms = fit_preprocessor(corpus, params, earlier, overruled)
         if terms.is_empty():
             raise _empty()
+        if past and not past.full:
+            by_clause = has_several_subjects(
+                Reading(corpus, preprocessor), params, past.model.preprocessor.by_clause
+            )
+            preprocessor = replace(preprocessor, by_clause=by_clause)
         _describe(corpus, preprocessor, params.preprocess.languages)
         if earlier and not past.full:  # type: ignore[union-attr]
             known = terms.filter(pl.col("term").is_in(earlier.terms.implode()))["count"].sum()
@@ -150,6 +163,8 @@ def _describe(corpus: Corpus, preprocessor: Preprocessor, languages: list[str]) 
     logger.info("The vocabulary has %s terms.", f"{len(preprocessor.vocabulary):,}")
     if corpus.given:
         return
+    if preprocessor.by_clause:
+        logger.info("Most texts have several subjects, so topics are found among their clauses.")
     mix = language_mix(
         corpus.text_of(corpus.hashes.head(_LANGUAGE_TEXTS)), preprocessor.boilerplate
     )

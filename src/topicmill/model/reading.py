@@ -17,8 +17,8 @@ from topicmill.core.workers import Workers
 from topicmill.model.corpus import Corpus
 from topicmill.model.parts import Piece
 from topicmill.model.sample import Sample, as_lists, flat
-from topicmill.model.spans import Read, keys_of, read_spans, sentence_vectors, worded
 from topicmill.model.sentence_pin import SentencePin
+from topicmill.model.spans import Read, keys_of, kinds_by_meaning, read_spans, worded
 from topicmill.text.identity import text_hashes
 from topicmill.text.passages import Tokenised, concatenate, offsets
 from topicmill.text.phrases import join_phrases
@@ -169,21 +169,23 @@ class Reading:
         wording = worded(self.preprocessor, tokens, texts)
         lines = as_lists(wording.to_arrow(), offsets(tokens.passages)).list.join("\0")
         table = text_hashes(lines).to_frame("wording")
-        table = table.with_columns(
-            vectors=pl.lit(None, pl.List(pl.Float32)), kinds=pl.lit(None, pl.List(pl.Int8))
-        )
+        table = table.with_columns(vectors=pl.lit(None, pl.List(pl.Float32)))
         for other in shelf.names("vectors"):
             if other.startswith(f"{part}-{self.sentences.recipe}"):
-                table = table.update(shelf.read("vectors", other).unique("wording"), on="wording")
+                known = shelf.read("vectors", other, table.columns)
+                table = table.update(known.unique("wording"), on="wording")
         rows = table["vectors"].is_null().arg_true().to_numpy()
         counts = tokens.passages[rows]
         if len(rows):
             missing = wording.gather(ranges(offsets(tokens.passages)[rows], counts))
-            vectors, kinds = sentence_vectors(self.sentences, missing, self.corpus.pool)
+            vectors = self.sentences.encode(missing.to_list(), self.corpus.pool)
             found = table[rows].with_columns(
                 vectors=as_lists(vectors.ravel(), offsets(counts) * vectors.shape[1]),
-                kinds=as_lists(kinds, offsets(counts)),
             )
             table = table.update(found.unique("wording"), on="wording")
-        shelf.write("vectors", name, table)
+        vectors = flat(table["vectors"])[0].reshape(len(wording), -1)
+        kinds = as_lists(
+            kinds_by_meaning(self.sentences, wording, vectors), offsets(tokens.passages)
+        )
+        shelf.write("vectors", name, table.with_columns(kinds=kinds))
         return int(counts.sum())

@@ -72,6 +72,12 @@ class Sample:
     def is_remembered(self) -> np.ndarray:
         return self.table["start"].is_null().to_numpy()
 
+    @property
+    def kinds(self) -> np.ndarray:
+        """Each passage's `Kind`. One that was made from a copy counts as a subject."""
+        kinds = self.table.get_column("kind", default=pl.zeros(len(self), pl.Int8, eager=True))
+        return kinds.fill_null(0).to_numpy()
+
     def lowest(self, most: int) -> np.ndarray:
         """The rows of the corpus's passages with the lowest keys, and of all remembered ones."""
         rows, is_remembered = np.argsort(self.table["key"].to_numpy()), self.is_remembered

@@ -14,9 +14,10 @@ from topicmill.core.fingerprint import value_digest
 from topicmill.embeddings.classifiers import open_classifier
 from topicmill.errors import InputError, PassingError
 from topicmill.model.parts import Piece
-from topicmill.model.reading import Reading, wording
+from topicmill.model.reading import Reading
 from topicmill.model.sample import as_matrix
 from topicmill.model.sentence_pin import SentencePin
+from topicmill.model.spans import wording
 from topicmill.sentiment.judge import SENTIMENTS, Judge
 from topicmill.settings.sections import SentimentSettings
 from topicmill.text.preprocessor import Preprocessor

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from topicmill.core.workers import Workers
 from topicmill.model.sample import matrix_lists
 from topicmill.model.sentence_pin import SentencePin
 from topicmill.text.boilerplate import closed_up
@@ -40,7 +39,9 @@ def read_texts(preprocessor: Preprocessor, pin: SentencePin, batch: pl.DataFrame
     """For a frame with `text` and `text_hash`. The `texts` keep their `text`."""
     tokens, vectors = preprocessor.tokenise(batch["text"]), None
     if pin.name and batch.height:
-        vectors = sentence_vectors(pin, worded(preprocessor, tokens, batch["text"]))
+        texts = worded(preprocessor, tokens, batch["text"])
+        matrix = pin.encode(texts.to_list())
+        vectors = matrix, kinds_by_meaning(pin, texts, matrix)
     found = read_spans(preprocessor, tokens, batch["text_hash"], vectors, with_clauses=True)
     return found._replace(texts=found.texts.with_columns(batch["text"]))
 
@@ -52,7 +53,7 @@ def read_spans(
     vectors: tuple[np.ndarray, np.ndarray] | None,
     with_clauses: bool,
 ) -> Read:
-    """`vectors` are what `sentence_vectors` gave for the tokens' passages."""
+    """`vectors` are those of the tokens' passages, with their `kinds_by_meaning`."""
     matrix = None
     if vectors:
         matrix, kinds = vectors
@@ -99,14 +100,6 @@ def worded(preprocessor: Preprocessor, tokens: Tokenised, texts: pl.Series) -> p
     """All the tokens' passages, as the sentence model reads them."""
     spans = {"doc_row": tokens.text_of_passage, "start": tokens.starts, "end": tokens.ends}
     return wording(preprocessor, texts.fill_null(""), pl.DataFrame(spans))
-
-
-def sentence_vectors(
-    pin: SentencePin, texts: pl.Series, pool: Workers | None = None
-) -> tuple[np.ndarray, np.ndarray]:
-    """And each text's `Kind`, going by its meaning."""
-    vectors = pin.encode(texts.to_list(), pool)
-    return vectors, kinds_by_meaning(pin, texts, vectors)
 
 
 def kinds_by_meaning(pin: SentencePin, texts: pl.Series, vectors: np.ndarray) -> np.ndarray:

@@ -5,12 +5,17 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 from scipy import sparse
+from sklearn.preprocessing import normalize
+from sklearn.utils.extmath import randomized_svd
 
+from topicmill.core.tokens import TokenRuns
+from topicmill.ecrtm.fitted import encoder_features, inverse_document_frequency
 from topicmill.model.corpus import Corpus
 from topicmill.model.parts import Piece
 from topicmill.model.reading import Reading
 from topicmill.settings.params import Params
 from topicmill.text.boilerplate import Boilerplate
+from topicmill.text.passages import Tokenised, concatenate, offsets
 from topicmill.text.phrases import choose_phrases, count_pairs, join_phrases
 from topicmill.text.preprocessor import Preprocessor
 from topicmill.text.repeats import find_boilerplate
@@ -19,10 +24,19 @@ from topicmill.text.words import WordRules
 
 # Boilerplate is sought in at most this much.
 _EXAMINED_TEXTS, _EXAMINED_BYTES = 20_000, 32_000_000
+# Texts with fewer kept words than these, as a rule, are short.
+SHORT_WORDS = 50
+# Reviews and comments have over 2 clauses and a likeness under 0.1. Queries and headlines have
+# about 1.5 clauses, and two queries on one subject a likeness of 0.35.
+_LEAST_CLAUSES, _MOST_LIKENESS, _LEEWAY = 1.85, 0.2, 1.15
+_JUDGED_TEXTS, _MOST_COUNTED, _AXES = 2000, 5, 30
 
 
 def fit_preprocessor(
-    corpus: Corpus, params: Params, earlier: Earlier | None = None
+    corpus: Corpus,
+    params: Params,
+    earlier: Earlier | None = None,
+    overruled: dict[str, bool] | None = None,
 ) -> tuple[Preprocessor, pl.DataFrame]:
     """Also gives each `term` of the vocabulary with its `count` and `documents`."""
     settings, given = params.preprocess, corpus.given
@@ -33,6 +47,7 @@ def fit_preprocessor(
     else:
         boilerplate = _examine(corpus) if settings.drop_boilerplate else None
         bare = Preprocessor(rules, [], settings.passage_words, boilerplate=boilerplate)
+    bare = replace(bare, overruled=overruled or {})
     reading = Reading(corpus, bare)
     reading.tokenise()
     training = corpus.hashes.filter(~corpus.held_out(settings.held_out, params.seed))
@@ -67,7 +82,39 @@ def fit_preprocessor(
             known, joined = set(chosen["term"]), phrases
             if (phrases := [phrase for phrase in phrases if phrase in known]) == joined:
                 break
-    return replace(bare, vocabulary=chosen["term"].to_list(), phrases=phrases), chosen
+    fitted = replace(bare, vocabulary=chosen["term"].to_list(), phrases=phrases)
+    return replace(fitted, by_clause=has_several_subjects(Reading(corpus, fitted), params)), chosen
+
+
+def has_several_subjects(reading: Reading, params: Params, before: bool | None = None) -> bool:
+    """Whether the texts are short, in several clauses, and those have little to do with each other.
+
+    What was decided `before` stands unless it is clearly wrong, since a change moves every topic.
+    """
+    if (given := params.preprocess.by_clause) is not None:
+        return given
+    hashes = reading.corpus.hashes.head(_JUDGED_TEXTS)
+    parts = reading.each(lambda piece: reading.tokens(*piece[:2]).trimmed(), "Clauses", hashes)
+    tokens = concatenate(list(parts))
+    leeway = 1 if before is None else 1 / _LEEWAY if before else _LEEWAY
+    words = np.diff(tokens.word_offsets)
+    if not words.any() or np.median(words[words > 0]) * leeway >= SHORT_WORDS:
+        return False
+    clauses = np.where(tokens.is_long, 1, tokens.passages)[words > 0]
+    if clauses.clip(max=_MOST_COUNTED).mean() < _LEAST_CLAUSES * leeway:
+        return False
+    return _likeness_of_clauses(tokens) * leeway < _MOST_LIKENESS
+
+
+def _likeness_of_clauses(tokens: Tokenised) -> float:
+    """The mean cosine of neighbours in a text, on the leading axes of the clauses' words."""
+    runs = TokenRuns(tokens.text_of_passage, offsets(tokens.lengths), tokens.ids, len(tokens.terms))
+    counts = runs.counts()
+    features = encoder_features(counts, inverse_document_frequency(counts))
+    left, sizes, _ = randomized_svd(features, min(_AXES, *features.shape), random_state=0)
+    points = normalize(left * sizes)
+    points = normalize(points - points.mean(axis=0))
+    return float((points[1:] * points[:-1]).sum(axis=1)[np.diff(runs.doc_rows) == 0].mean())
 
 
 def _examine(corpus: Corpus) -> Boilerplate:

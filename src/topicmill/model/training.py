@@ -18,6 +18,7 @@ from topicmill.ica import ICATopics
 from topicmill.model.component_ids import follow_components
 from topicmill.model.corpus import Corpus
 from topicmill.model.curation.tracking import Ground, set_aside
+from topicmill.model.general import as_one_point, general_topics, thinned
 from topicmill.model.model import Components, Embedding, Past, Topics
 from topicmill.model.plan import MOST_PASSAGES
 from topicmill.model.preparing import Prepared
@@ -67,7 +68,8 @@ def train_topics(
         prepared.sample(corpus, embedding.sentences),
         as_matrix(embedding.words["vector"]),
     )
-    training = known.filter(_LEARNS)
+    known = as_one_point(known, settings.topics)
+    training = thinned(known.filter(_LEARNS), settings.topics)
     is_aside = np.zeros(len(training), dtype=bool)
     if plan.track:
         ground = Ground.of(known, prepared.preprocessor, embedding)
@@ -92,9 +94,11 @@ def train_topics(
         model.fit(training.counts, None, words, training.vectors, is_new=is_new, hold=hold)
     except InputError as error:
         raise error.naming("n_components", "train_ecrtm.topics") from error
-    return Topics(
-        model, *follow_topics(model, known, prepared, past, params.embed.sentences), aside
-    )
+    lineage, witnesses = follow_topics(model, known, prepared, past, params.embed.sentences)
+    if training.kinds.any():
+        main = model.transform(training.counts, training.vectors).argmax(axis=1)
+        lineage = replace(lineage, general=general_topics(training, lineage.ids[main]))
+    return Topics(model, lineage, witnesses, aside)
 
 
 def train_components(

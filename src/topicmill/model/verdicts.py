@@ -16,7 +16,6 @@ from topicmill.model.parts import Piece
 from topicmill.model.reading import Reading
 from topicmill.model.registry import ModelName
 from topicmill.model.weighing import RESULTS, VERDICT, weigh, weights_in, with_status
-from topicmill.text.identity import keys_of_passages
 from topicmill.text.passages import offsets
 from topicmill.text.words import ranges
 
@@ -75,7 +74,7 @@ class Verdicts:
     @cached_property
     def passages(self) -> pl.DataFrame:
         """Of each text once, in the order of their first rows, and with unmerged topics."""
-        return self._listed("passages", as_passages)
+        return self._listed("passages", _as_passages)
 
     @cached_property
     def mentions(self) -> pl.DataFrame:
@@ -117,14 +116,12 @@ class Verdicts:
         shelf, name = self.corpus.shelf, f"{part}-{self.recipe}"
         if shelf.has("results", name):
             return 0
-        texts, passages = self.reading.passages(part)
+        texts, *spans = self.reading.read(part)
         if self.model.embedding.sentiment.judge:
             texts = texts.hstack(shelf.read("texts", part, ["text"]))
-        shelf.write("results", name, results := self._lent(texts, passages))
+        shelf.write("results", name, results := self._lent(texts, *spans))
         return results.height
 
 
-def as_passages(texts: pl.DataFrame) -> pl.DataFrame:
-    """From a frame with `text_hash` and `passages` to a row for each, with its `key`."""
-    rows = flattened(texts, "passages")
-    return rows.with_columns(key=keys_of_passages(rows["text_hash"], rows["start"]))
+def _as_passages(texts: pl.DataFrame) -> pl.DataFrame:
+    return flattened(texts, "passages").filter(~pl.col("is_clause")).drop("is_clause")

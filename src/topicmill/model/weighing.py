@@ -5,14 +5,23 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from topicmill.core.tokens import TokenRuns
 from topicmill.guidance.guides import give_wholly
 from topicmill.model.corpus import STATUS
-from topicmill.model.mentions import IS_SURE, MENTION, join_neighbours, nested, summarise
+from topicmill.model.mentions import (
+    IS_SURE,
+    MENTION,
+    choose_spans,
+    join_neighbours,
+    nested,
+    summarise,
+)
 from topicmill.model.model import Model
-from topicmill.model.reading import passages_of, wording
 from topicmill.model.registry import MODELS, ModelName, Registry
 from topicmill.model.sample import Sample, as_matrix, as_runs, matrix_lists, schema
+from topicmill.model.spans import Read, read_texts
 from topicmill.text.identity import keys_of_passages
+from topicmill.text.subjects import GENERAL
 
 # A text of several passages keeps its main topic until another has this many times the weight.
 CLEAR_LEAD = 1.5
@@ -21,9 +30,12 @@ _PASSAGE = pl.Schema(
     {
         **dict.fromkeys(("start", "end", "length", "topic_id", "found_id"), pl.Int32),
         **dict.fromkeys(("weight", "confidence", "found_confidence"), pl.Float32),
+        "key": pl.UInt64,
+        "is_clause": pl.Boolean,
     }
 )
 # A row for each text. Topics are unmerged. What was `found` is before tracking and the like.
+# Among its `passages` are any clauses of one that were judged too.
 RESULTS = schema(
     {
         **dict.fromkeys(("words", "unknown_words", "topic_id"), pl.Int32),
@@ -45,26 +57,27 @@ class Mixtures(NamedTuple):
     confidence: np.ndarray
 
 
-def read_batch(model: Model, batch: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+def read_batch(model: Model, batch: pl.DataFrame) -> Read:
     """What `weigh` takes, for a frame with `text` and `text_hash`."""
-    preprocessor, pin = model.preprocessor, model.embedding.sentences
-    texts, passages = passages_of(
-        preprocessor, preprocessor.tokenise(batch["text"]), batch["text_hash"]
-    )
-    if pin.name and passages.height:
-        vectors = pin.encode(wording(preprocessor, batch["text"], passages).to_list())
-        passages = passages.with_columns(vector=matrix_lists(vectors))
-    return texts.with_columns(batch["text"]), passages
+    return read_texts(model.preprocessor, model.embedding.sentences, batch)
+
+
+def spans_of(passages: pl.DataFrame, clauses: pl.DataFrame) -> pl.DataFrame:
+    """All that is judged: the passages, and then the clauses."""
+    return pl.concat([passages.with_columns(is_clause=False), clauses.with_columns(is_clause=True)])
 
 
 def find_topics(model: Model, passages: Sample) -> Mixtures:
-    """By ECRTM alone."""
-    estimator = model.topics.estimator
+    """By ECRTM alone. What has no subject goes to a general topic, if there is one."""
+    estimator, lineage = model.topics.estimator, model.topics.lineage
     if not len(passages):
-        return Mixtures(
-            np.zeros((0, len(estimator.components_)), np.float32), np.zeros(0, np.float32)
-        )
-    return Mixtures(*estimator.transform_with_confidence(passages.counts, passages.vectors))
+        return Mixtures(np.zeros((0, len(lineage.ids)), np.float32), np.zeros(0, np.float32))
+    found = Mixtures(*estimator.transform_with_confidence(passages.counts, passages.vectors))
+    for name, topic_id in lineage.general.items():
+        rows = np.flatnonzero(passages.kinds == GENERAL[name])
+        give_wholly(found.weights, rows, np.flatnonzero(lineage.ids == topic_id))
+        found.confidence[rows] = 1
+    return found
 
 
 def judge(
@@ -83,65 +96,98 @@ def weigh(
     model: Model,
     texts: pl.DataFrame,
     passages: pl.DataFrame,
+    clauses: pl.DataFrame,
     profiles: bool = True,
     found: Mixtures | None = None,
 ) -> pl.DataFrame:
-    """`RESULTS` for what `passages_of` gave. Without `profiles`, ICA's weights are zeros."""
-    sample = model.sample(passages)
-    runs, ids = as_runs(passages, len(sample.terms)), model.registry.unmerged_ids["ecrtm"]
-    found, steered = judge(model, sample, found)
-    rows, owners = np.unique(runs.doc_rows, return_inverse=True)
-    whole = Mixtures(
-        np.zeros((texts.height, len(ids)), np.float32), np.zeros(texts.height, np.float32)
-    )
-    leanings = np.zeros((texts.height, len(model.ica.lineage.ids)), np.float32)
-    main = steered.weights.argmax(axis=1)
-    if len(rows):
-        whole.weights[rows] = rolled = runs.roll_up(steered.weights)
-        # A text is as sure as its passages on its main topic, whatever else it is about.
-        lengths = runs.lengths * (main == rolled.argmax(axis=1)[owners])
-        whole.confidence[rows] = np.bincount(owners, lengths * steered.confidence) / np.bincount(
-            owners, lengths
-        ).clip(1)
-    if len(rows) and profiles:
-        counts = runs.whole_documents().counts() if len(rows) < len(runs) else sample.counts
-        leanings[rows] = model.ica.estimator.transform(counts)
-    whole = _held(model, text_keys(texts["text_hash"]), whole, CLEAR_LEAD)
+    """`RESULTS` for a `Read`. Without `profiles`, ICA's weights are zeros."""
+    spans, ids = spans_of(passages, clauses), model.registry.unmerged_ids["ecrtm"]
+    found, steered = judge(model, sample := model.sample(spans), found)
     corrected = model.guidance.corrected.select("text_hash", "topic_id").unique()
-    places, targets = texts.with_row_index().join(corrected, "text_hash")["index", "topic_id"]
-    give_wholly(whole.weights, places.to_numpy(), columns_of(targets, ids))
-    whole.confidence[places] = 1
-    own = passages.select(
-        *("doc_row", "start", "end"),
-        length=runs.lengths,
-        topic_id=ids[main],
+    places, targets = spans.with_row_index().join(corrected, "text_hash")["index", "topic_id"]
+    give_wholly(steered.weights, places.to_numpy(), columns_of(targets, ids))
+    steered.confidence[places] = 1
+    spans = spans.with_columns(
+        length=pl.col("tokens").list.len(),
+        topic_id=ids[steered.weights.argmax(axis=1)],
         found_id=ids[found.weights.argmax(axis=1)],
         weight=steered.weights.max(axis=1),
         confidence=steered.confidence,
         found_confidence=found.confidence,
     )
-    if len(places):
-        fixed = passages.select("text_hash").join(
-            corrected, "text_hash", "left", maintain_order="left"
-        )
-        own = own.update(
-            fixed.select(
-                "topic_id", **dict.fromkeys(("weight", "confidence"), pl.col("topic_id") * 0 + 1)
-            )
-        )
+    general = [*model.topics.lineage.general.values()]
+    chosen, runs = choose_spans(spans, general), as_runs(passages, len(sample.terms))
+    sentiment = model.embedding.sentiment.of(model.preprocessor, texts, chosen)
+    mentions = join_neighbours(chosen.with_columns(sentiment=sentiment))
+
+    whole = _rolled_up(runs, Mixtures(*(own[: len(runs)] for own in steered)), texts.height)
+    whole = _held(model, text_keys(texts["text_hash"]), whole, CLEAR_LEAD)
+    in_clauses = ~texts["is_long"].to_numpy() & (
+        np.bincount(spans["doc_row"], minlength=texts.height) > 1
+    )
+    _put_main_first(
+        whole, mentions.filter(in_clauses[mentions["doc_row"].to_numpy()]), ids, general
+    )
+    leanings = np.zeros((texts.height, len(model.ica.lineage.ids)), np.float32)
+    if profiles and len(worded := runs.select(runs.lengths > 0).whole_documents()):
+        is_same = len(worded) == len(sample)
+        counts = sample.counts if is_same else worded.counts()
+        leanings[worded.doc_rows] = model.ica.estimator.transform(counts)
     has_topic = pl.Series(whole.weights.max(axis=1) > 0)
-    sentiment = model.embedding.sentiment.of(model.preprocessor, texts, passages)
-    mentions = join_neighbours(own.with_columns(sentiment=sentiment))
     return texts.select(
         *("words", "unknown_words"),
         topic_id=pl.when(has_topic).then(pl.Series(ids[whole.weights.argmax(axis=1)])),
         confidence=pl.when(has_topic).then(pl.Series(whole.confidence)),
-        no_answer=False,
+        no_answer="no_answer",
         ecrtm=matrix_lists(whole.weights),
         ica=matrix_lists(leanings),
-        passages=nested(own, _PASSAGE, texts.height),
+        passages=nested(
+            spans.select("doc_row", *_PASSAGE).sort("doc_row", maintain_order=True),
+            _PASSAGE,
+            texts.height,
+        ),
         mentions=nested(mentions, MENTION, texts.height),
     ).cast(RESULTS)
+
+
+def _rolled_up(runs: TokenRuns, passages: Mixtures, n_texts: int) -> Mixtures:
+    """A text is as sure as its passages on its main topic, whatever else it is about."""
+    weights = np.zeros((n_texts, passages.weights.shape[1]), np.float32)
+    confidence = np.zeros(n_texts, np.float32)
+    if len(runs):
+        rows, owners = np.unique(runs.doc_rows, return_inverse=True)
+        weights[rows] = rolled = runs.roll_up(passages.weights)
+        is_main = passages.weights.argmax(axis=1) == rolled.argmax(axis=1)[owners]
+        lengths = runs.lengths.clip(1) * is_main
+        sums = np.bincount(owners, lengths * passages.confidence)
+        confidence[rows] = sums / np.bincount(owners, lengths).clip(1)
+    return Mixtures(weights, confidence)
+
+
+def _put_main_first(
+    whole: Mixtures, mentions: pl.DataFrame, ids: np.ndarray, general: list[int]
+) -> None:
+    """A short text's main topic is one that it mentions, and a subject if it has any."""
+    rows, columns = mentions["doc_row"].to_numpy(), columns_of(mentions["topic_id"], ids)
+    ranked = mentions.with_columns(column=columns, weight=whole.weights[rows, columns]).sort(
+        "doc_row",
+        ~IS_SURE,
+        pl.col("topic_id").is_in(general),
+        -pl.col("weight"),
+        -pl.col("confidence"),
+    )
+    main = ranked.filter(pl.col("doc_row").is_first_distinct())
+    rows = main["doc_row"].to_numpy()
+    _swap_with_first(whole.weights, rows, main["column"].to_numpy())
+    whole.confidence[rows] = main["confidence"]
+
+
+def _swap_with_first(weights: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> None:
+    firsts = weights[rows].argmax(axis=1)
+    own, most = weights[rows, columns], weights[rows, firsts]
+    # In a tie, the first column would stay first.
+    weights[rows, firsts] = np.where(own < most, own, np.nextafter(own, 0))
+    weights[rows, columns] = most
 
 
 def with_verdicts(rows: pl.DataFrame, results: pl.DataFrame, registry: Registry) -> pl.DataFrame:
@@ -197,7 +243,6 @@ def _held(model: Model, keys: pl.Series, mixtures: Mixtures, clear_lead: float) 
     own, first = weights[rows, columns], weights[rows].max(axis=1)
     stays = (columns >= 0) & (first / clear_lead <= own)
     rows, columns = rows[stays], columns[stays]
-    weights[rows, weights[rows].argmax(axis=1)] = own[stays]
-    weights[rows, columns] = first[stays]
+    _swap_with_first(weights, rows, columns)
     confidence[rows] = held["confidence"].to_numpy()[stays]
     return Mixtures(weights, confidence)

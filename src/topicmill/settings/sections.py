@@ -242,6 +242,11 @@ class PreprocessSettings(Section):
     passage_words: int = Field(
         100, ge=10, description="Long documents are cut into passages of about this many words."
     )
+    by_clause: bool | None = Field(
+        None,
+        description="true: find topics among the clauses of short texts. false: among whole "
+        "texts. Empty: by clause if most texts have several subjects.",
+    )
     held_out: float = Field(
         0.1, ge=0, le=0.9, description="The share of documents kept from training, for evaluation."
     )

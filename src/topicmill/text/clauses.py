@@ -48,11 +48,13 @@ class Breaks(NamedTuple):
 
 
 def find_breaks(words: Words, rows: np.ndarray, languages: Sequence[str]) -> Breaks:
-    """In these texts. A sentence with no kept word is passed over, and such a clause joins the next."""
+    """A sentence with no kept word is passed over, and such a clause joins the next."""
     gaps = _gaps(words, rows, _separator(tuple(languages)))
     gaps = gaps.with_columns(word=np.searchsorted(words.starts, gaps["end"]))
     bounds, text = np.searchsorted(words.starts, words.text_offsets), gaps["text"].to_numpy()
-    is_inner = (bounds[text] < gaps["word"].to_numpy()) & (gaps["word"].to_numpy() < bounds[text + 1])
+    is_inner = (bounds[text] < gaps["word"].to_numpy()) & (
+        gaps["word"].to_numpy() < bounds[text + 1]
+    )
     ends_sentence, place = pl.col("ends_sentence"), ("text", "word")
     gaps = gaps.filter(is_inner | (gaps["ends_sentence"].to_numpy() & (np.diff(bounds)[text] > 0)))
     if gaps.select(pl.struct(place).is_duplicated().any()).item():

@@ -89,7 +89,7 @@ def positions(terms: pl.Series, among: pl.Series) -> np.ndarray:
 
 
 def cut(words: Words, passage_words: int | None, languages: Sequence[str] = ()) -> Tokenised:
-    """Cut a long text evenly, with each cut at the strongest break nearby. A short one has clauses."""
+    """Cut a short text into clauses, and a long one evenly, at the strongest breaks nearby."""
     word_offsets = np.searchsorted(words.starts, words.text_offsets)
     counts = np.diff(word_offsets)
     passages = np.ones(len(counts), dtype=np.int64)
@@ -124,7 +124,9 @@ def cut(words: Words, passage_words: int | None, languages: Sequence[str] = ()) 
     origins = words.characters(words.text_offsets)[text]
     starts, ends = (words.characters(own) - origins for own in (first_byte, last_byte))
     kinds = np.zeros(len(text), np.int8)
-    return Tokenised(words.terms, words.ids, joined, lengths, starts, ends, kinds, passages, is_long)
+    return Tokenised(
+        words.terms, words.ids, joined, lengths, starts, ends, kinds, passages, is_long
+    )
 
 
 def adjacent(words: Words) -> np.ndarray:

@@ -22,6 +22,8 @@ _FORMS = {
     "hide": "hide: [7, 11]",
     "headings": "Billing: [12, 0]",
     "corrections": '"250635": 12',
+    "answers": 'answers: ["Nothing", "No"]',
+    "no_answers": 'no_answers: ["See my email", "test"]',
 }
 _MOST_BYTES, _MOST_PARTS, _LONGEST_ID = 2_000_000, 20, 9
 _MOST_ENTRIES = {"track": 1000, "corrections": 10_000}
@@ -39,6 +41,8 @@ class Curation:
     hide: list[Topic] = field(default_factory=list)
     headings: dict[str, list[Topic]] = field(default_factory=dict)
     corrections: dict[str, Topic] = field(default_factory=dict)
+    answers: list[str] = field(default_factory=list)
+    no_answers: list[str] = field(default_factory=list)
     lines: dict[int, int] = field(default_factory=dict)
 
     @property
@@ -55,12 +59,12 @@ class Curation:
 
     @property
     def guidance(self) -> dict[str, Any]:
-        """The edits that the `assign` stage fits, and so all that it depends on."""
+        """The edits that the stages up to `assign` depend on."""
         return {
             "track": self.track,
             "split": [*self.split.items()],
             "corrections": self.corrections,
-        }
+        } | {key: own for key in ("answers", "no_answers") if (own := getattr(self, key))}
 
 
 def mistake(line: int, cause: str) -> InputError:
@@ -147,6 +151,12 @@ class _Reader:
     def corrections(self, node: Node | None, form: str) -> None:
         for key, topic in _pairs(node, form):
             self.found.corrections[key.value] = self._topic(topic, form)
+
+    def answers(self, node: Node | None, form: str) -> None:
+        self.found.answers = [_name(each, form) for each in _items(node)]
+
+    def no_answers(self, node: Node | None, form: str) -> None:
+        self.found.no_answers = [_name(each, form) for each in _items(node)]
 
     def _once(self, node: Node, seen: dict[Topic, int], place: str, form: str) -> list[Topic]:
         topics = []

@@ -59,6 +59,7 @@ def fit_guidance(
 
 
 def guidance_digest(wanted: dict[str, Any], corrected: dict[str, int]) -> str:
+    wanted = {key: own for key, own in wanted.items() if not key.endswith("answers")}
     return value_digest([wanted, [*wanted["track"]], corrected]) if any(wanted.values()) else ""
 
 

@@ -10,7 +10,7 @@ from dvc.config import Config
 
 from topicmill.errors import InputError
 from topicmill.model.corpus import Corpus, shelve
-from topicmill.model.reading import wording
+from topicmill.model.spans import wording
 from topicmill.store import models, stored
 from topicmill.store.migration.results import DOCUMENTS, upgraded
 from topicmill.store.parts import EVERYTHING, Store, find_corpus
@@ -83,5 +83,5 @@ def _store_vectors(workspace: Workspace, corpus: Corpus, store: Store) -> None:
         own = texts.select("doc_row").join(own, "doc_row", "left", maintain_order="left")
         # No text has the hash 0, so one without vectors is encoded.
         hashes = text_hashes(own["line"].fill_null("")) * own["line"].is_not_null()
-        table = own.select(wording=hashes, vectors=pl.col("vector").fill_null([]))
+        table = own.select(wording=hashes, vectors=pl.col("vector").fill_null([]), kinds=[])
         store.write("vectors", f"{piece.part}-{pin.recipe}-migrated", table)

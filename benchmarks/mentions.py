@@ -1,0 +1,79 @@
+"""Whether the counts are those that a person would make, through `topicmill.fit`.
+
+python -m benchmarks.mentions [CORPUS]... [--seeds 0 1] [--show N] [--against COMMIT]
+
+`--show` prints so many random sure mentions beside their topics' names.
+"""
+
+import argparse
+
+import numpy as np
+import polars as pl
+
+import topicmill
+from benchmarks.code_recovery import NO_SUBJECT, code_recovery, indicators
+from benchmarks.corpora import data_folder
+from benchmarks.short_corpora import TOPICS, short_corpus, short_purity
+
+CODED = ("restaurant_reviews", "mixed_sentences", "election_answers", "patient_comments")
+CODED_TOPICS = 30
+
+
+def corpus(name: str) -> pl.DataFrame:
+    if name in TOPICS:
+        return short_corpus(name)
+    return pl.read_parquet(data_folder() / "data" / "coded" / f"{name}.parquet")
+
+
+def figures(rows: pl.DataFrame, assigned: pl.DataFrame) -> dict[str, float]:
+    counts, is_none = assigned["topic_ids"].list.len(), assigned["status"] == "no_answer"
+    answered = ~is_none & (assigned["status"] != "empty")
+    found = {
+        "mention a topic": (counts.filter(answered) > 0).mean(),
+        "topics a row": counts.filter(counts > 0).mean(),
+    }
+    if "label" in rows:
+        topics = assigned["topic_id"].fill_null(-1).to_numpy()
+        return found | {
+            "purity": short_purity(rows["label"].filter(topics >= 0), topics[topics >= 0]),
+            "of all": short_purity(rows["label"], topics),
+        }
+    found["code recovery"] = code_recovery(rows["codes"], indicators(assigned["topic_ids"])[1])
+    has_subject = rows["codes"].list.set_difference(NO_SUBJECT).list.len() > 0
+    found["no_answer of those with a subject"] = is_none.filter(has_subject).mean()
+    if (is_void := rows["codes"].list.contains(NO_SUBJECT[0])).any():
+        found["no_answer of the unlabelled"] = is_none.filter(is_void).mean()
+    return found
+
+
+def show(model: topicmill.TopicModel, texts: pl.Series, number: int) -> None:
+    names = dict(model.topics["topic_id", "name"].rows())
+    some = texts.sample(min(len(texts), 20 * number), seed=1)
+    for row in model.mentions(some).filter("sure").sample(number, seed=1).to_dicts():
+        words = some[int(row["doc_id"])][row["start"] : row["end"]]
+        print(f"  {names[row['topic_id']]:45} {words[:120]!r}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpora", nargs="*", default=[*CODED, *TOPICS])
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1])
+    parser.add_argument("--show", type=int, default=0)
+    args = parser.parse_args()
+    for name in args.corpora:
+        rows, runs = corpus(name), []
+        for seed in args.seeds:
+            # Sentiment changes no topic, and takes time.
+            settings = {"seed": seed, "sentiment.enabled": False}
+            model = topicmill.fit(
+                rows["text"], topics=TOPICS.get(name, CODED_TOPICS), settings=settings
+            )
+            runs.append(figures(rows, model.assignments))
+        means = (f"{key} {np.mean([run[key] for run in runs]):.3f}" for key in runs[0])
+        print(name, *means, sep="  ", flush=True)
+        if args.show:
+            show(model, rows["text"], args.show)
+
+
+if __name__ == "__main__":
+    main()
