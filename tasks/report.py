@@ -20,7 +20,7 @@ from topicmill.store.paths import (
     SUGGESTIONS,
     Workspace,
 )
-from topicmill.store.schemas import DISTRIBUTIONS, DRIVERS, TOPIC_COUNTS, TOPICS
+from topicmill.store.schemas import DISTRIBUTIONS, DRIVERS, LESSONS, TOPIC_COUNTS, TOPICS
 
 
 def run(workspace: Workspace, params: Params) -> None:
@@ -50,6 +50,7 @@ STAGE = Stage(
         RESULTS,
         *models.MODEL,
         CURATED,
+        LESSONS,
         TOPICS,
         CHANGES,
         DISTRIBUTIONS,

@@ -10,9 +10,10 @@ import pytest
 from topicmill.embeddings.sentences import SentenceModel, open_model
 from topicmill.model import parts
 from topicmill.model.corpus import Corpus, compact
-from topicmill.model.reading import Reading, wording
+from topicmill.model.reading import Reading
 from topicmill.model.sentence_pin import SentencePin
 from topicmill.model.shelf import Shelf
+from topicmill.model.spans import wording
 from topicmill.model.terms import fit_preprocessor
 from topicmill.settings.params import Params, override
 from topicmill.sources import reader

@@ -11,19 +11,12 @@ import polars as pl
 from topicmill.core.confidence import SURE_CONFIDENCE
 from topicmill.model.corpus import Corpus
 from topicmill.model.mentions import flattened
+from topicmill.model.mixtures import Mixtures, columns_of
 from topicmill.model.model import Model, Past
 from topicmill.model.parts import Piece
 from topicmill.model.sample import as_matrix
 from topicmill.model.verdicts import Verdicts
-from topicmill.model.weighing import (
-    CLEAR_LEAD,
-    Mixtures,
-    columns_of,
-    find_topics,
-    spans_of,
-    text_keys,
-    weigh,
-)
+from topicmill.model.weighing import CLEAR_LEAD, find_topics, spans_of, text_keys, weigh
 
 # A passage moves if the new model gives another topic this many times the weight, with enough
 # confidence. A model of few texts for each topic needs more, since the next one undoes its moves.
@@ -39,7 +32,7 @@ def hold(model: Model, corpus: Corpus, past: Past | None) -> pl.DataFrame:
         return model.held
     if model.plan.ecrtm == "keep":
         return past.model.held
-    before, reading = Verdicts(past.model, corpus), model.reading(corpus)
+    before, reading = Verdicts(past.model, corpus).untaught, model.reading(corpus)
     ids, own_ids = model.registry.unmerged_ids["ecrtm"], model.topics.lineage.ids
     usual = np.interp(model.plan.trained_texts / len(own_ids), _TEXTS_PER_TOPIC, _CONFIDENCE_NEEDED)
     # A new topic takes at least the old passages that it is sure of, or they would miss it.

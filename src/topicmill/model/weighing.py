@@ -1,11 +1,9 @@
 """What a model makes of texts. The pipeline, `score` and the API all weigh them here."""
 
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from topicmill.core.tokens import TokenRuns
 from topicmill.guidance.guides import give_wholly
 from topicmill.model.corpus import STATUS
 from topicmill.model.mentions import (
@@ -16,8 +14,16 @@ from topicmill.model.mentions import (
     nested,
     summarise,
 )
+from topicmill.model.mixtures import (
+    Mixtures,
+    columns_of,
+    put_main_first,
+    rolled_up,
+    swap_with_first,
+)
 from topicmill.model.model import Model
 from topicmill.model.registry import MODELS, ModelName, Registry
+from topicmill.model.reviews.applying import taught
 from topicmill.model.sample import Sample, as_matrix, as_runs, matrix_lists, schema
 from topicmill.model.spans import Read, read_texts
 from topicmill.text.identity import keys_of_passages
@@ -48,13 +54,6 @@ RESULTS = schema(
 )
 # Those of them that a row's verdict is made from.
 VERDICT = ["words", "unknown_words", "topic_id", "confidence", "no_answer", "mentions"]
-
-
-class Mixtures(NamedTuple):
-    """Rows × topics, and how well each row's main topic fits it."""
-
-    weights: np.ndarray
-    confidence: np.ndarray
 
 
 def read_batch(model: Model, batch: pl.DataFrame) -> Read:
@@ -103,10 +102,6 @@ def weigh(
     """`RESULTS` for a `Read`. Without `profiles`, ICA's weights are zeros."""
     spans, ids = spans_of(passages, clauses), model.registry.unmerged_ids["ecrtm"]
     found, steered = judge(model, sample := model.sample(spans), found)
-    corrected = model.guidance.corrected.select("text_hash", "topic_id").unique()
-    places, targets = spans.with_row_index().join(corrected, "text_hash")["index", "topic_id"]
-    give_wholly(steered.weights, places.to_numpy(), columns_of(targets, ids))
-    steered.confidence[places] = 1
     spans = spans.with_columns(
         length=pl.col("tokens").list.len(),
         topic_id=ids[steered.weights.argmax(axis=1)],
@@ -120,14 +115,12 @@ def weigh(
     sentiment = model.embedding.sentiment.of(model.preprocessor, texts, chosen)
     mentions = join_neighbours(chosen.with_columns(sentiment=sentiment))
 
-    whole = _rolled_up(runs, Mixtures(*(own[: len(runs)] for own in steered)), texts.height)
+    whole = rolled_up(runs, Mixtures(*(own[: len(runs)] for own in steered)), texts.height)
     whole = _held(model, text_keys(texts["text_hash"]), whole, CLEAR_LEAD)
     in_clauses = ~texts["is_long"].to_numpy() & (
         np.bincount(spans["doc_row"], minlength=texts.height) > 1
     )
-    _put_main_first(
-        whole, mentions.filter(in_clauses[mentions["doc_row"].to_numpy()]), ids, general
-    )
+    put_main_first(whole, mentions.filter(in_clauses[mentions["doc_row"].to_numpy()]), ids, general)
     leanings = np.zeros((texts.height, len(model.ica.lineage.ids)), np.float32)
     if profiles and len(worded := runs.select(runs.lengths > 0).whole_documents()):
         is_same = len(worded) == len(sample)
@@ -150,44 +143,10 @@ def weigh(
     ).cast(RESULTS)
 
 
-def _rolled_up(runs: TokenRuns, passages: Mixtures, n_texts: int) -> Mixtures:
-    """A text is as sure as its passages on its main topic, whatever else it is about."""
-    weights = np.zeros((n_texts, passages.weights.shape[1]), np.float32)
-    confidence = np.zeros(n_texts, np.float32)
-    if len(runs):
-        rows, owners = np.unique(runs.doc_rows, return_inverse=True)
-        weights[rows] = rolled = runs.roll_up(passages.weights)
-        is_main = passages.weights.argmax(axis=1) == rolled.argmax(axis=1)[owners]
-        lengths = runs.lengths.clip(1) * is_main
-        sums = np.bincount(owners, lengths * passages.confidence)
-        confidence[rows] = sums / np.bincount(owners, lengths).clip(1)
-    return Mixtures(weights, confidence)
-
-
-def _put_main_first(
-    whole: Mixtures, mentions: pl.DataFrame, ids: np.ndarray, general: list[int]
-) -> None:
-    """A short text's main topic is one that it mentions, and a subject if it has any."""
-    rows, columns = mentions["doc_row"].to_numpy(), columns_of(mentions["topic_id"], ids)
-    ranked = mentions.with_columns(column=columns, weight=whole.weights[rows, columns]).sort(
-        "doc_row",
-        ~IS_SURE,
-        pl.col("topic_id").is_in(general),
-        -pl.col("weight"),
-        -pl.col("confidence"),
-    )
-    main = ranked.filter(pl.col("doc_row").is_first_distinct())
-    rows = main["doc_row"].to_numpy()
-    _swap_with_first(whole.weights, rows, main["column"].to_numpy())
-    whole.confidence[rows] = main["confidence"]
-
-
-def _swap_with_first(weights: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> None:
-    firsts = weights[rows].argmax(axis=1)
-    own, most = weights[rows, columns], weights[rows, firsts]
-    # In a tie, the first column would stay first.
-    weights[rows, firsts] = np.where(own < most, own, np.nextafter(own, 0))
-    weights[rows, columns] = most
+def weigh_batch(model: Model, batch: pl.DataFrame, profiles: bool = True) -> pl.DataFrame:
+    """`RESULTS` for a frame with `text` and `text_hash`, as the user's reviews have taught them."""
+    read = read_batch(model, batch)
+    return taught(model, batch, read.passages, weigh(model, *read, profiles))
 
 
 def with_verdicts(rows: pl.DataFrame, results: pl.DataFrame, registry: Registry) -> pl.DataFrame:
@@ -223,15 +182,6 @@ def text_keys(hashes: pl.Series) -> pl.Series:
     return pl.Series("key", keys_of_passages(hashes, -1))
 
 
-def columns_of(topic_ids: pl.Series, ids: np.ndarray) -> np.ndarray:
-    """Where each id stands, or -1."""
-    return (
-        topic_ids.cast(pl.Int64)
-        .replace_strict(ids, range(len(ids)), default=-1, return_dtype=pl.Int64)
-        .to_numpy()
-    )
-
-
 def _held(model: Model, keys: pl.Series, mixtures: Mixtures, clear_lead: float) -> Mixtures:
     """A held topic changes places with the first, unless that leads clearly."""
     held = keys.to_frame("key").with_row_index().join(model.held, "key")
@@ -243,6 +193,6 @@ def _held(model: Model, keys: pl.Series, mixtures: Mixtures, clear_lead: float) 
     own, first = weights[rows, columns], weights[rows].max(axis=1)
     stays = (columns >= 0) & (first / clear_lead <= own)
     rows, columns = rows[stays], columns[stays]
-    _swap_with_first(weights, rows, columns)
+    swap_with_first(weights, rows, columns)
     confidence[rows] = held["confidence"].to_numpy()[stays]
     return Mixtures(weights, confidence)
