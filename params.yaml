@@ -79,6 +79,9 @@ preprocess:
   max_document_share: 1.0
   # Long documents are cut into passages of about this many words.
   passage_words: 100
+  # true: find topics among the clauses of short texts. false: among whole texts. Empty: by clause
+  # if most texts have several subjects.
+  by_clause:
   # The share of documents kept from training, for evaluation.
   held_out: 0.1
 

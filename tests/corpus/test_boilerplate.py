@@ -135,7 +135,7 @@ def test_the_stage_leaves_it_out_says_so_and_stores_it(tmp_path, preprocess, cap
     assert found.rows["text"].to_list() == texts
     assert found.rows["status"][-1] == "no_known_terms"
     assert stored.passages(texts).table.drop("number").rows() == found.passages.rows()
-    assert found.passages["end"].to_list() == list(map(len, texts[:-1]))
+    assert found.passages["end"].to_list() == [text.index("\n") for text in texts[:-1]]
 
     # The shelf must not serve tokens that were made under other findings.
     assert "confidential" in preprocess(source).terms
@@ -171,5 +171,5 @@ def test_the_sentence_model_reads_own_text_in_training_and_scoring(tmp_path, mon
     model = fit_rows(mails, ON, f"embed.sentences={tmp_path / 'model'}", "train_ecrtm.epochs=2")
     assert {row["text"] for row in rows} <= set(seen)
     model.score([f"bankba bankbe\n{FOOTER}"])
-    assert seen[-1] == "bankba bankbe"
+    assert "bankba bankbe" in seen
     assert not any("confidential" in text or "quoted" in text for text in seen)

@@ -140,7 +140,10 @@ def test_passages_cover_the_text_and_hold_the_words_in_their_span(pieces):
         assert [preprocessor.vocabulary[token] for token in tokens] == spanned
     for row, text in enumerate(texts):
         spans = table.filter(doc_row=row).select("start", "end").rows()
-        assert "".join(text[start:end] for start, end in spans) == (text if words[row] else "")
+        covered = "".join(text[start:end] for start, end in spans)
+        # A short text loses the sentences at its ends that have no kept word.
+        assert covered == text if len(spans) > 1 else covered in text
+        assert len(re.findall("two|één", covered)) == words[row]
 
 
 def with_phrases(count):

@@ -13,7 +13,7 @@ from topicmill.model.corpus import Corpus, compact
 from topicmill.model.reading import Reading
 from topicmill.model.sentence_pin import SentencePin
 from topicmill.model.shelf import Shelf
-from topicmill.model.spans import wording
+from topicmill.model.spans import kinds_by_meaning, wording
 from topicmill.model.terms import fit_preprocessor
 from topicmill.settings.params import Params, override
 from topicmill.sources import reader
@@ -21,7 +21,7 @@ from topicmill.sources.frames import as_source
 from topicmill.sources.reader import SourceReader
 
 TEXTS = [" ".join(words) for words in product(["card", "lost", "fee", "query"], repeat=4)]
-MAILS = [f"{text}\n> quoted words" for text in TEXTS[200:210]]
+MAILS = [f"{text} (Translated by Google)" for text in TEXTS[200:210]]
 
 
 @pytest.fixture
@@ -47,6 +47,7 @@ def embed(shelf, tiny_model, encoded):
         compact(shelf, [corpus.rows])
         model, preprocessor = open_model(str(tiny_model)), fit_preprocessor(corpus, params)[0]
         pin = SentencePin(str(tiny_model), revision=model.revision, prefix=prefix)
+        kinds_by_meaning(pin, pl.Series(["a"]), pin.encode(["a"]))  # It encodes its examples once.
         encoded.clear()
         (reading := Reading(corpus, preprocessor, pin)).encode()
         new, sample = sorted(encoded), reading.sample(reading.places())
