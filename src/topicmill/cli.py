@@ -77,6 +77,18 @@ def _export(args: argparse.Namespace) -> None:
     print(export(Workspace.open(args.dir), Path(args.output).expanduser(), args.ids))
 
 
+def _review(args: argparse.Namespace) -> None:
+    from topicmill.reviewing.command import read_sheet, write_sheet
+
+    workspace = Workspace.open(args.dir)
+    if args.sheet and (args.codes or args.new):
+        raise InputError("--codes and --new go with --read.")
+    if args.sheet:
+        print(write_sheet(workspace, Path(args.sheet).expanduser(), args.rows, args.check))
+    else:
+        print(read_sheet(workspace, Path(args.read).expanduser(), args.codes, args.new))
+
+
 def _api(args: argparse.Namespace) -> None:
     from topicmill.api.server import serve_api
 
@@ -200,6 +212,18 @@ def _parser() -> argparse.ArgumentParser:
     export = command(_export, "write your own rows with their topics", in_workspace=True)
     export.add_argument("--output", metavar="FILE", required=True, help=".xlsx, .csv or .parquet")
     export.add_argument("--ids", action="store_true", help="add each row's doc_id")
+
+    review = command(_review, "teach and check the topics with a spreadsheet", in_workspace=True)
+    way = review.add_mutually_exclusive_group(required=True)
+    way.add_argument("--sheet", metavar="FILE", help="write rows to review, as .xlsx or .csv")
+    way.add_argument("--read", metavar="FILE", help="take a sheet back, or a file that is coded")
+    review.add_argument("--rows", type=int, default=100, metavar="N", help="(default: 100)")
+    review.add_argument("--check", action="store_true", help="draw the rows at random, to measure")
+    for option, value, purpose in (
+        ("--codes", "COLUMN", "a column of codes, if it is not found; may be repeated"),
+        ("--new", "NAME", "a new topic, though it looks like a slip; may be repeated"),
+    ):
+        review.add_argument(option, action="append", default=[], metavar=value, help=purpose)
 
     api = command(_api, "score texts over HTTP, with the current release", in_workspace=True)
     api.add_argument("--port", type=int, default=8000, help="(default: 8000)")

@@ -64,7 +64,7 @@ class _Column:
 def export(workspace: Workspace, output: Path, with_ids: bool = False) -> str:
     """Write the current release's rows, or else the last run's, and say what was done."""
     write = exports.exporter(output)
-    _require_harmless(workspace, output)
+    require_harmless(workspace, output)
     migrate(workspace)
     release = current_release(workspace)
     folder = _released(release) if release else _last_run(workspace)
@@ -87,7 +87,7 @@ def export(workspace: Workspace, output: Path, with_ids: bool = False) -> str:
     return "\n".join(lines)
 
 
-def _require_harmless(workspace: Workspace, output: Path) -> None:
+def require_harmless(workspace: Workspace, output: Path) -> None:
     source, path = load_params(workspace.params).ingest.source, output.resolve()
     if source and not is_remote(source) and takes_in(source, workspace.root, path):
         raise InputError(f"The output {output} would be part of the source. Write it elsewhere.")
