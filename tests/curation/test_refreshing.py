@@ -1,12 +1,14 @@
 """Every kind of edit, through refreshes in memory. tests/tracking has curation.yaml itself."""
 
+import re
+
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
 import topicmill
 from tests.support import THEMES
-from tests.tracking.memory import fit, homes, placed, rows, steps
+from tests.tracking.memory import FIRST, first_model, fit, homes, placed, rows, steps
 from topicmill.errors import InputError
 
 pytestmark = pytest.mark.integration
@@ -75,6 +77,8 @@ def test_guidance_trains_nothing_and_lasts_through_new_rows_and_a_training(first
     assert {homes(model, ROWS)[theme] for theme in themes} == {broad, highest + 2}
     assert found(model).filter(name="404")["topic_id", "documents"].row(0) == (highest + 1, 0)
     assert "No row fits the tracked topic “404”" in str(model.changes["notices"])
+    told = rf"Topic {broad} is split .* 79 in {broad} .* and 80 in {highest + 2} "
+    assert re.search(told, str(model.changes["notices"]))
     assert "or corrections do nothing: never" in str(model.changes["notices"])
     assert_whole(model, ROWS)
 
@@ -95,3 +99,12 @@ def test_rows_that_training_left_to_a_tracked_topic_get_a_found_one_when_it_goes
     assert found(model).filter(name="Banks")["topic_id"][0] > found(first)["topic_id"].max()
     assert placed(model, ROWS).filter(theme="ward")["sure"].mean() > 0.9
     assert f"Topic {wards} is no longer there" in str(model.changes["notices"])
+
+
+def test_two_spellings_are_one_tracked_topic_and_one_that_takes_a_found_topic_says_so():
+    examples, before = FIRST.filter(theme=THEMES[0])["text"], first_model()
+    model = before.curate({"track": {"Banks": examples[:1], "banks ": examples[1:3]}})
+    assert found(model).filter("tracked")["name"].to_list() == ["Banks"]
+    notices = str(model.changes["notices"])
+    assert "“banks” and “Banks” are tracked as one" in notices
+    assert f"“Banks” has taken most of {homes(before, FIRST)[THEMES[0]]} (" in notices

@@ -94,6 +94,7 @@ def original(tmp_path_factory):
     inline.refresh(workspace, dvc=True)
     write_csv(folder / "inbox" / "2.csv", with_towns(planted_rows(40, seed=2)))
     (workspace.root / "curation.yaml").write_text(EDITS)
+    (workspace.root / "reviews.csv").write_text(f"doc_id,topics\n{ID},1\n0-8,none\n")
     inline.refresh(workspace, dvc=True)
     return workspace
 

@@ -16,9 +16,9 @@ from topicmill.model.assigning import assign
 from topicmill.model.corpus import Corpus
 from topicmill.model.curation.arrangement import arrange
 from topicmill.model.curation.file import Curation
+from topicmill.model.curation.outcomes import outcomes
 from topicmill.model.model import Model, Past
 from topicmill.model.preparing import prepare
-from topicmill.model.registry import Notice
 from topicmill.model.reviews.records import of_corrections
 from topicmill.model.reviews.teaching import learn
 from topicmill.model.training import embed, train_components, train_topics
@@ -84,9 +84,7 @@ def evaluate(
     verdicts, notices = learn(verdicts, reviews, earlier, params.ingest.id_column is not None)
     arranged.notices += notices
     assignments, topics = tabulate(verdicts, write_weights)
-    for topic_id, name in topics.filter("tracked", documents=0)["topic_id", "name"].rows():
-        message = f"No row fits the tracked topic “{name}”. Examples may help it."
-        arranged.notices.append(Notice(topic_id=topic_id, message=message))
+    arranged.notices += outcomes(verdicts, topics, past)
     for notice in arranged.notices:
         logger.warning("%s", notice["message"])
     if unused := sorted(names.keys() - {*registry.descriptions.topics["topic_id"]}):

@@ -10,6 +10,7 @@ from topicmill.model.model import Past
 from topicmill.model.tails import distribution_table
 from topicmill.model.verdicts import Verdicts
 from topicmill.report import counts, figures, overview, quality
+from topicmill.report.accuracy import describe_accuracy
 from topicmill.report.atlas import embedding_map
 from topicmill.report.changes import describe_changes
 from topicmill.report.components import correlate, describe_components
@@ -45,6 +46,7 @@ def build_report(results: Results, tallies: Tallies) -> str:
         data=[pack("tallies", counts.page_counts(results, tallies)), pack("library", library)],
         title=results.mask(overview.title(results)),
         params=params,
+        accuracy=describe_accuracy(results),
         corpus=overview.describe_input(results),
         outline=overview.outline(results),
         headings=results.headings,

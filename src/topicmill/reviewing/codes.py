@@ -19,7 +19,9 @@ _COMMONER = 3
 class Codes:
     """`known` has topics by any name that they go by. `asked` are new however near they are."""
 
-    def __init__(self, known: Mapping[str, Topic], ids: Iterable[int], asked: Iterable[str]) -> None:
+    def __init__(
+        self, known: Mapping[str, Topic], ids: Iterable[int], asked: Iterable[str]
+    ) -> None:
         self._known, self._ids = {folded(name): own for name, own in known.items()}, {*ids}
         self._asked = {folded(name): name.strip() for name in asked}
         self._spellings = {folded(name): name for name in known} | self._asked
@@ -45,10 +47,14 @@ class Codes:
     def topic(self, name: str, numbers_are_ids: bool) -> Topic | None:
         """None for `none`. A slip is a ValueError."""
         key = folded(name)
-        if key in self._known and not (key.isdecimal() and isinstance(self._known[key], int)):
-            return self._known[key]
         if key in self._asked:
             return self._asked[key]
+        if isinstance(known := self._known.get(key), str):
+            return known
+        if known is not None and not key.isdecimal():
+            if known not in self._ids:
+                raise ValueError(f"the topic “{name}” is no longer there")
+            return known
         if key == NONE:
             return None
         if (number := re.fullmatch(r"(#?)([0-9]{1,9})(?:\.0)?", key)) and (
@@ -84,5 +90,7 @@ class Codes:
             return spellings[key]
         digits = re.findall(r"\d+", key)
         alike = [other for other in spellings if re.findall(r"\d+", other) == digits]
-        near = get_close_matches(key, [*alike, NONE], 1, _NEAR if len(key) > _SHORT else _NEAR_IF_SHORT)
+        near = get_close_matches(
+            key, [*alike, NONE], 1, _NEAR if len(key) > _SHORT else _NEAR_IF_SHORT
+        )
         return spellings.get(near[0], NONE) if near else None

@@ -12,6 +12,7 @@ from topicmill.editor.revising import revised
 from topicmill.errors import InputError
 from topicmill.model.curation.file import Curation, Topic, as_curation, folded, read_curation
 from topicmill.model.names import read_names
+from topicmill.model.registry import model_of
 from topicmill.model.reviews.choosing import rows_to_check, rows_to_teach
 from topicmill.model.reviews.records import IS_ANSWERED, IS_CHECK, add_reviews, is_codebook
 from topicmill.model.reviews.teaching import teach
@@ -102,8 +103,10 @@ def read_sheet(
             cause = "none of its rows is in this workspace" if strangers else "no row has topics"
             raise InputError(f"Nothing was read from {sheet.name}: {cause}.")
         given = {topic for own in answers.values() for topic in own if isinstance(topic, str)}
-        added = sorted(given - {*curation.track}, key=folded)
-        reviews = add_reviews(reviews, verdicts, answers, codebook=is_codebook(answers, verdicts))
+        tracked = {*map(folded, curation.track)}
+        added = sorted((name for name in given if folded(name) not in tracked), key=folded)
+        codebook = bool(columns or not sheet.find("topics")) or is_codebook(answers, verdicts)
+        reviews = add_reviews(reviews, verdicts, answers, codebook=codebook)
         # First, since a tracked topic without its reviews does no harm.
         _track(CURATION.path(workspace).resolve(), curation, added)
         write_reviews(REVIEWS.path(workspace), reviews)
@@ -112,7 +115,7 @@ def read_sheet(
     if checks:
         lines.append(f"Drawn at random, and so a check of the counts: {checks:,}.")
         if waiting := reviews.filter(IS_CHECK, ~IS_ANSWERED).height:
-            lines.append(f"Drawn and still blank: {waiting:,}. Leaving out hard rows skews a check.")
+            lines.append(f"Drawn and still blank: {waiting:,}. To skip hard rows skews it.")
     if added:
         lines.append(f"Now tracked in {CURATION.name}: {'; '.join(added)}.")
     if strangers:
@@ -126,7 +129,7 @@ def _open(workspace: Workspace) -> tuple[Verdicts, Params]:
     migrate(workspace)
     past, params, find_corpus, *_ = open_model(workspace.root)
     if (corpus := find_corpus()) is None:
-        raise InputError("The rows of these results are not in data/store. Run `topicmill refresh`.")
+        raise InputError("The results' rows are not in data/store. Run `topicmill refresh`.")
     return Verdicts(past.model, corpus), params
 
 
@@ -154,13 +157,14 @@ def _known(workspace: Workspace, verdicts: Verdicts, curation: Curation) -> dict
         with suppress(InputError):
             named += TOPICS.read(release, ["topic_id", "name"]).rows()
     named += [*registry.names.items(), *read_names(TOPIC_NAMES.path(workspace)).items()]
-    tracked = {topic_id: name for name, topic_id in registry.guided.tracked.items()}
-    living = {*registry.unmerged_ids["ecrtm"].tolist()}
-    living -= {topic_id for topic_id, name in tracked.items() if name not in curation.track}
-    topics: list[tuple[Topic, str]] = [(i, name) for i, name in named if i in living]
-    topics += [(registry.guided.tracked.get(name, name), name) for name in curation.track]
-    latest = {folded(name): (name, topic) for topic, name in topics}
-    return {name: tracked.get(t, t) if name.isdecimal() else t for name, t in latest.values()}
+    dropped = {*registry.guided.known.values()} - {*map(registry.guided.known.get, curation.track)}
+    # Where two have had one name, a living topic's latest counts, and a tracked one's above all.
+    named.sort(key=lambda topic: topic[0] in registry.unmerged_ids["ecrtm"])
+    topics: list[tuple[Topic, str]] = [
+        (i, name) for i, name in named if model_of(i) == "ecrtm" and i not in dropped
+    ]
+    topics += [(name, name) for name in curation.track]
+    return dict({folded(name): (name, topic) for topic, name in topics}.values())
 
 
 def _track(path: Path, curation: Curation, names: list[str]) -> None:

@@ -36,6 +36,8 @@ class Arranger:
     def arrange(self, curation: Curation, named: Mapping[int, str]) -> Arrangement:
         self._result.edits, self._result.names = curation.edits, dict(named)
         self._check_ids(curation)
+        for name, first in curation.respelt.items():
+            self._tell(self._id(first), f"“{name}” and “{first}” are tracked as one topic.")
         self._merge(curation.merge)
         self._hide(curation.hide)
         self._head(curation.headings)

@@ -34,7 +34,10 @@ _NOWHERE = StreamMark("edits", 0, -1, 0)
 
 @dataclass
 class Curation:
-    """The file's keys, and the `reviews` beside it. `lines` has where each id is first used."""
+    """The file's keys, and the `reviews` beside it. `lines` has where each id is first used.
+
+    `respelt` maps a name under `track` to an earlier one that it only spells otherwise.
+    """
 
     track: dict[str, list[str]] = field(default_factory=dict)
     merge: list[list[Topic]] = field(default_factory=list)
@@ -43,6 +46,7 @@ class Curation:
     headings: dict[str, list[Topic]] = field(default_factory=dict)
     corrections: dict[str, Topic] = field(default_factory=dict)
     lines: dict[int, int] = field(default_factory=dict)
+    respelt: dict[str, str] = field(default_factory=dict)
     reviews: pl.DataFrame = field(default_factory=NO_REVIEWS.clone, compare=False)
 
     @property
@@ -114,7 +118,7 @@ class _Reader:
     """One method for each key. `form` says how that key is written."""
 
     def __init__(self) -> None:
-        self.found = Curation()
+        self.found, self._names = Curation(), dict[str, str]()
 
     def track(self, node: Node | None, form: str) -> None:
         total = 0
@@ -123,7 +127,10 @@ class _Reader:
             for key, examples in bare or _pairs(entry, form):
                 if (name := _name(key, form)) in self.found.track:
                     raise _at(key, f"`{name}` is tracked twice.")
-                texts = self.found.track[name] = [_text(e, form) for e in _items(examples)]
+                if (first := self._names.setdefault(folded(name), name)) != name:
+                    self.found.respelt[name] = first
+                texts = [_text(example, form) for example in _items(examples)]
+                self.found.track.setdefault(first, []).extend(texts)
                 if (total := total + len(texts)) > _MOST_EXAMPLES:
                     raise _at(key, f"There are more than the limit of {_MOST_EXAMPLES:,} examples.")
 
@@ -167,8 +174,8 @@ class _Reader:
         return topics
 
     def _topic(self, node: Node, form: str) -> Topic:
-        if (text := _text(node, form).strip()) in self.found.track:
-            return text
+        if name := self._names.get(folded(text := _text(node, form).strip())):
+            return name
         if text.isdecimal() and len(text) <= _LONGEST_ID:
             self.found.lines.setdefault(int(text), _line(node))
             return int(text)

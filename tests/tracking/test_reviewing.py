@@ -1,0 +1,115 @@
+"""`topicmill review`: sheets out, and sheets and coded files back."""
+
+import polars as pl
+import pytest
+from python_calamine import load_workbook
+
+import topicmill
+from tests.support import THEMES, planted_rows
+from tests.tracking.inline import refresh
+from tests.tracking.support import ids_by_theme
+from topicmill.cli import main
+from topicmill.errors import InputError
+from topicmill.model.corpus import Corpus
+from topicmill.model.shelf import Shelf
+from topicmill.reviewing.codes import Codes
+from topicmill.reviewing.command import read_sheet, write_sheet
+from topicmill.reviewing.sheet import Sheet
+from topicmill.settings.sections import IngestSettings
+from topicmill.sources.reader import SourceReader
+from topicmill.store.paths import CURATION, REPORT, REVIEWS
+from topicmill.store.release import current_release
+from topicmill.store.reviews import read_reviews
+from topicmill.store.schemas import ACCURACY, ASSIGNMENTS
+
+ROWS = pl.DataFrame(planted_rows(400))
+KNOWN = {"Parking": "Parking", "card, lost": 3, "Q1": "Q1"}
+
+
+def topics_in(tmp_path, text, new=(), columns=()):
+    (path := tmp_path / "coded.csv").write_text(text, encoding="utf-8")
+    return Sheet.read(path).topics(Codes(KNOWN, [3, 4], new), columns, ["Recommends"])
+
+
+@pytest.mark.parametrize(
+    ("text", "wanted"),
+    [
+        (
+            'doc_id,topics\na," PARKING ;4"\nb,\nc,None\nd,"Card, Lost"\ne,"parking, Q2"\nf,#3\n',
+            [["Parking", 4], None, [], [3], ["Parking", "Q2"], [3]],
+        ),
+        ("id;Code 1;Code 2\na;4;Price\nb;price;\nc;Price;\n", [["4", "Price"], *[["Price"]] * 2]),
+        (
+            "id,Recommends,Parking,Food and drink\na,yes,1,0\nb,no,0,0\nc,no,,\nd,yes,x,TRUE\n",
+            [["Parking"], [], None, ["Parking", "Food and drink"]],
+        ),
+        ('id,codes\na,\'=Sum\nb,"Clean, tidy rooms"\n', [["=Sum"], ["Clean, tidy rooms"]]),
+    ],
+)
+def test_codes_are_read_in_one_column_or_in_a_column_each(tmp_path, text, wanted):
+    assert topics_in(tmp_path, text) == wanted
+
+
+def test_a_slip_gets_its_row_and_the_nearest_name(tmp_path):
+    text = "doc_id,topics\na,Parkign\nb,77\nc,Prices\n" + "d,Price\n" * 3
+    with pytest.raises(InputError) as caught:
+        topics_in(tmp_path, text)
+    assert str(caught.value).splitlines()[:3] == [
+        "coded.csv, row 2: no topic is called “Parkign”. Did you mean “Parking”?",
+        "coded.csv, row 3: no topic has the id 77",
+        "coded.csv, row 4: no topic is called “Prices”. Did you mean “Price”?",
+    ]
+    assert topics_in(tmp_path, "doc_id,topics\na,parkign\n", ["Parkign"]) == [["Parkign"]]
+
+
+def test_rows_are_found_though_a_spreadsheet_has_spoilt_their_ids(tmp_path):
+    texts = ["=first one", "the second", "the third one", "and a fourth"]
+    ids = ["123456789012345678", "007", "1-2", "7a"]
+    pl.DataFrame({"id": ids, "text": texts}).write_csv(source := tmp_path / "source.csv")
+    settings = IngestSettings(source=str(source), id_column="id", text_column="text")
+    corpus = Corpus.read(SourceReader(settings, tmp_path), Shelf())
+    lines = ["doc_id,text", "1.23E+17,'=first one", "7,mended", "2 Jan,THE  THIRD ONE", "9,other"]
+    (path := tmp_path / "sheet.csv").write_text("\n".join(lines), encoding="utf-16")
+    assert Sheet.read(path).doc_ids(corpus, settings) == [*ids[:3], None]
+
+
+def test_sheets_teach_and_check_and_the_release_says_how_far_off_it_is(released, tmp_path):
+    home, theme_of = ids_by_theme(current_release(released)), dict(ROWS["text", "theme"].rows())
+    sheet, reviews = tmp_path / "teach.xlsx", REVIEWS.path(released)
+    assert main(["review", str(released.root), "--sheet", str(sheet), "--rows", "20"]) == 0
+    with pytest.raises(InputError, match="may hold your reviews"):
+        write_sheet(released, sheet, 5, False)
+    titles, *offered = load_workbook(sheet).get_sheet_by_index(0).to_python()
+    assert titles == ["doc_id", "text", "topics"]
+    assert len(offered) == 20
+
+    def filled(rows):
+        more = dict.fromkeys(ROWS.filter(theme=THEMES[0])["text"], "; Money")
+        return [(i, t, f"{own or home[theme_of[t]]}{more.get(t, '')}") for i, t, own in rows]
+
+    def give_back(rows):
+        pl.DataFrame(rows, titles, orient="row").write_csv(path := tmp_path / "back.csv")
+        return read_sheet(released, path)
+
+    assert "Now tracked in curation.yaml: Money." in give_back(filled(offered))
+    saved, edits = reviews.read_bytes(), CURATION.path(released).read_text()
+    assert "# merge:" in edits
+    give_back([(doc_id, text, own.upper()) for doc_id, text, own in filled(offered)[::-1]])
+    assert (reviews.read_bytes(), CURATION.path(released).read_text()) == (saved, edits)
+
+    write_sheet(released, drawn := tmp_path / "check.csv", 60, True)
+    assert pl.read_csv(drawn)["topics"].count() == 0
+    assert "still blank: 5." in give_back(filled(pl.read_csv(drawn).rows())[5:])
+
+    refresh(released)
+    release = current_release(released)
+    assert read_reviews(REVIEWS.path(release)).equals(read_reviews(reviews))
+    model = topicmill.load(released.root)
+    money = model.topics.filter(name="Money")["topic_id"][0]
+    found = ASSIGNMENTS.read(release)["topic_ids"]
+    assert (found.list.contains(money) == (ROWS["theme"] == THEMES[0])).mean() > 0.98
+    assert model.score(ROWS["text"])["topic_ids"].equals(found)
+    row = ACCURACY.read(release).filter(topic_id=money).row(0, named=True)
+    assert row["checked"] == 55
+    assert row["low"] < 0.25 < row["high"] < 0.35
+    assert "55 rows were drawn at random" in REPORT.path(release).read_text()
