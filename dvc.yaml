@@ -205,6 +205,7 @@ stages:
   evaluate:
     cmd: topicmill stage evaluate
     params:
+      - ingest.id_column
       - drift
       - report.include_text
       - report.mask_personal_data

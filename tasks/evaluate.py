@@ -71,7 +71,7 @@ def run(workspace: Workspace, params: Params) -> None:
 
 STAGE = Stage(
     run,
-    settings=("drift", "report.include_text", "report.mask_personal_data"),
+    settings=("ingest.id_column", "drift", "report.include_text", "report.mask_personal_data"),
     reads=(
         *CORPUS,
         *TOKENS,
