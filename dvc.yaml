@@ -205,7 +205,7 @@ stages:
   evaluate:
     cmd: topicmill stage evaluate
     params:
-      - ingest.id_column
+      - ingest
       - drift
       - report.include_text
       - report.mask_personal_data
