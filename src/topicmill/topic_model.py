@@ -199,9 +199,9 @@ class TopicModel:
     def explain(self, text: str) -> Explanation:
         """One text's topics and ICA profile, each with the words behind it."""
         model, batch = self._model, next(mark_repeats(as_batches([text], None)))
-        texts, passages = read_batch(model, batch)
-        sample = model.sample(passages)
-        results = taught(model, batch, passages, weigh(model, texts, passages))
+        read = read_batch(model, batch)
+        sample = model.sample(read.passages)
+        results = taught(model, batch, read.passages, weigh(model, *read))
         return explanation.explain(
             model, sample, results, with_verdicts(batch, results, model.registry)
         )

@@ -25,7 +25,7 @@ class Preprocessed:
         self.rows = rows.with_columns(
             pl.col("words", "unknown_words", "held_out").fill_null(strategy="zero"),
             corpus.text_of(rows["text_hash"]),
-            status=STATUS,
-        )
+            is_placed=pl.col("words") > pl.col("unknown_words"),
+        ).with_columns(status=STATUS)
         placed = passages.join(distinct, "text_hash").sort("text_row", "start")
         self.passages = placed.select(pl.col("text_row").alias("doc_row"), "start", "end", "tokens")

@@ -9,15 +9,11 @@ import pyarrow as pa
 from topicmill.evaluation.clustering import strongest
 from topicmill.model.corpus import survey_weights
 from topicmill.model.mentions import mentions_of
+from topicmill.model.mixtures import columns_of
 from topicmill.model.model import Model
 from topicmill.model.registry import MODELS, ModelName, Registry
 from topicmill.model.verdicts import Verdicts
-from topicmill.model.weighing import (
-    columns_of,
-    weigh_batch,
-    weights_in,
-    with_verdicts,
-)
+from topicmill.model.weighing import weigh_batch, weights_in, with_verdicts
 
 ASSIGNED = (
     "doc_id",

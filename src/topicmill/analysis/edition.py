@@ -16,9 +16,9 @@ from topicmill.model.assigning import assign
 from topicmill.model.corpus import Corpus
 from topicmill.model.curation.arrangement import arrange
 from topicmill.model.curation.file import Curation
+from topicmill.model.curation.outcomes import outcomes
 from topicmill.model.model import Model, Past
 from topicmill.model.preparing import prepare
-from topicmill.model.registry import Notice
 from topicmill.model.reviews.records import of_corrections
 from topicmill.model.reviews.teaching import learn
 from topicmill.model.training import embed, train_components, train_topics
@@ -58,7 +58,7 @@ def make_edition(
     home: Path = Path(),
 ) -> Edition:
     """Every stage from `preprocess` to `evaluate`."""
-    prepared = prepare(corpus, params, curation.track, past)
+    prepared = prepare(corpus, params, curation.guidance, past)
     embedding = embed(corpus, prepared, params, past, home)
     topics = train_topics(corpus, prepared, embedding, params, past)
     components = train_components(corpus, prepared, params, past)
@@ -104,9 +104,7 @@ def conclude(
 ) -> Edition:
     arranged, described = verdicts.model.arrangement, verdicts.model.descriptions.topics
     assignments, topics = tabulate(verdicts, write_weights)
-    for topic_id, name in topics.filter("tracked", documents=0)["topic_id", "name"].rows():
-        message = f"No row fits the tracked topic “{name}”. Examples may help it."
-        arranged.notices.append(Notice(topic_id=topic_id, message=message))
+    arranged.notices += outcomes(verdicts, topics, past)
     for notice in arranged.notices:
         logger.warning("%s", notice["message"])
     if unused := sorted(arranged.names.keys() - {*described["topic_id"]}):

@@ -10,6 +10,7 @@ _WITH_TERMS = Holds(ours=("model", "reader"), terms=("term", "terms", "negative_
 _PASSAGE = pa.struct(
     [(name, pa.int32()) for name in ("start", "end", "length", "topic_id", "found_id")]
     + [(name, pa.float32()) for name in ("weight", "confidence", "found_confidence")]
+    + [("key", pa.uint64()), ("is_clause", pa.bool_())]
 )
 _MENTION = pa.struct(
     [(name, pa.int32()) for name in ("start", "end", "topic_id")]
@@ -60,10 +61,14 @@ STORED = {
             cells=pa.list_(pa.struct([("name", pa.string()), ("value", pa.string())])),
         ),
         # A word is twice its place in the part's `terms`, plus 1 if it is joined to the one before.
-        declare("tokens", words=_NUMBERS, lengths=_NUMBERS, ends=_NUMBERS),
+        declare(
+            "tokens",
+            **dict.fromkeys(("words", "lengths", "starts", "ends", "kinds"), _NUMBERS),
+            is_long=pa.bool_(),
+        ),
         declare("terms", term=pa.string()),
         # Those of all a text's passages, end to end, and a hash of what the sentence model read.
-        declare("vectors", wording=pa.uint64(), vectors=_FLOATS),
+        declare("vectors", wording=pa.uint64(), vectors=_FLOATS, kinds=pa.list_(pa.int8())),
         declare(
             "results",
             words=pa.int32(),
