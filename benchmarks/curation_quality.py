@@ -1,19 +1,56 @@
-"""Tracked topics and corrections against known intents.
+"""Tracked topics and corrections against people's codes and known intents.
 
-python -m benchmarks.curation_quality [codebook] [single] [corrections] [--counts-alone] [--rows N]
+python -m benchmarks.curation_quality [names] [codebook] [single] [corrections] [--counts-alone]
+    [--rows N]
 """
 
 import argparse
+from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
 
 import topicmill
 from benchmarks.refresh_support import QUICK_ICA
+from benchmarks.review import coded, micro_f1
 from benchmarks.short_corpora import OUT_OF_SCOPE, short_corpus
 from topicmill import TopicModel
 
 FOUND, EXAMPLES, SINGLES, CORRECTIONS, SEED = 20, 3, 20, 100, 7
+RESTAURANT = {code: [code] for code in ("service", "price", "ambience", "drinks", "location")}
+MIXED = {
+    code: [code] for code in ("food", "staff", "place", "service", "menu", "ambience", "price")
+}
+# What is tracked together, each name with the codes that it stands for. Some stand for none.
+NAMED: dict[str, list[dict[str, list[str]]]] = {
+    "restaurant_reviews": [
+        RESTAURANT,
+        {code.title(): [code] for code in ("service", "price", "food", "ambience")},
+        {"Football": [], "Weather": [], "Software bugs": []},
+    ],
+    "mixed_sentences": [MIXED],
+    "patient_comments": [{"Timeliness of care": ["Timeliness of care"]}],
+    "election_answers": [{"Abortion": ["61"]}, {"Gardening": [], "Pets": []}],
+}
+
+
+def by_name(corpus: str) -> Iterator[str]:
+    rows = coded(corpus)
+    model = topicmill.fit(rows["text"], topics=30, settings=QUICK_ICA)
+    for names in NAMED[corpus]:
+        tracked = model.curate({"track": dict.fromkeys(names)})
+        lists = tracked.assignments["topic_ids"]
+        ids = dict(tracked.topics.filter("tracked")["name", "topic_id"].rows())
+        found = np.array([lists.list.contains(ids[name]) for name in names])
+        truth = np.array(
+            [
+                [bool({*own} & {*codes}) for own in rows["codes"].to_list()]
+                for codes in names.values()
+            ]
+        )
+        sizes = zip(names, found.sum(1), (found & truth).sum(1), truth.sum(1), strict=True)
+        told = "; ".join("{} takes {}, {} rightly, of {}".format(*each) for each in sizes)
+        yield f"{corpus}: micro F1 {micro_f1(found, truth):.3f}. {told}"
 
 
 class Trial:
@@ -86,10 +123,14 @@ def corrections(trial: Trial, track: dict[str, list[str]], topics: int = FOUND) 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["codebook", "single", "corrections"])
+    parser.add_argument("parts", nargs="*", default=["names", "codebook", "single", "corrections"])
     parser.add_argument("--counts-alone", action="store_true")
     parser.add_argument("--rows", type=int, default=10**9, help="at most")
     args = parser.parse_args()
+    for corpus in NAMED if "names" in args.parts else ():
+        print(*by_name(corpus), sep="\n", flush=True)
+    if args.parts == ["names"]:
+        return
     banking = Trial("banking77", args.counts_alone, args.rows)
     if "codebook" in args.parts:
         print("banking77, names:", codebook(banking, 0), flush=True)

@@ -25,7 +25,7 @@ def planted():
 
 def track(planted, *examples):
     guides = [planted[3].select(np.array(rows)) for rows in examples]
-    return Tracker.fit(planted[3], guides, np.random.default_rng(0))
+    return Tracker.fit(planted[3], guides, np.full(len(guides), 3), False, np.random.default_rng(0))
 
 
 def test_smoothing_is_a_mean_over_neighbours_of_neighbours(planted):
@@ -51,7 +51,7 @@ def test_unlike_examples_make_a_broad_topic(planted):
 def test_a_name_of_unknown_words_takes_nothing(planted):
     _, counts, sample, placed = planted
     nowhere = sample.place(sparse.csr_array((1, counts.shape[1]), dtype=np.float32), None)
-    tracker = Tracker.fit(placed, [nowhere], np.random.default_rng(0))
+    tracker = Tracker.fit(placed, [nowhere], np.ones(1, int), True, np.random.default_rng(0))
     assert (tracker.claim(placed) == -1).all()
 
 

@@ -95,7 +95,10 @@ class Guides:
             # The very nearest may be the passage itself, which would vouch for its own topic.
             others = claimed.neighbours[:, claimed.neighbours.shape[1] > 1 :]
             agreeing = (self.claims[others] == topics[:, None]).mean(axis=1)
-            confidence[rows] = self.tracker.fit_of(claimed, topics) * agreeing
+            confidence[rows] = np.maximum(
+                self.tracker.fit_of(claimed, topics) * agreeing,
+                self.tracker.sureness(claimed, topics),
+            )
         if self.parts:
             self.parts.divide(mixtures, passages)
         return mixtures, confidence

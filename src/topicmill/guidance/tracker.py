@@ -6,12 +6,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 from sklearn.preprocessing import normalize
 
+from topicmill.core.confidence import SURE_CONFIDENCE
 from topicmill.ecrtm.clusters import kmeans, membership
 from topicmill.guidance.neighbourhood import Placed
 
 # All are cosines, apart from the counts.
 _CLUSTERS_PER_ROOT = 1.6
-_BEST_PASSAGES, _LEAST_PEAK = 10, 0.5
+_BEST_PASSAGES, _VERY_BEST, _SAID_OUTRIGHT = 10, 3, 0.7
+# These go by the words in a name: one, two, or more. A topic's peak is the mean cosine of its best
+# passages. Below the first it is absent, and below the second it is too faint to reach far.
+_LEAST_PEAK, _CLEAR_PEAK = (0.65, 0.55, 0.55), (0.7, 0.6, 0.6)
+# Its reach, as a share of its peak. A short name is a broad one, and a clause says so little that
+# it lies farther from any name than a whole text does.
+_REACH_IN_CLAUSES, _REACH_IN_WHOLES, _REACH_OF_SPREAD = (0.33, 0.4, 0.45), (0.5, 0.8, 0.85), 1.2
 _BELOW_PEAK, _OF_SPREAD, _LEAST_BAR = 0.18, 1.1, 0.25
 _OF_BAR = 0.6
 _DISCOUNT = 2.0
@@ -26,6 +33,9 @@ class Tracker:
     A passage is tracked if an ally or a tracked centre is nearer than every rival. The more of the
     corpus the allies cover, the likelier it is that the list is complete, so rivals then lose a
     `handicap`. A topic's `bar` is the cosine that makes a cluster its ally.
+
+    A broad subject has no cluster of its own. So a passage is also tracked, whatever its rivals, if
+    it is within a topic's `reach` of its centre or of its `anchor`: the name and examples.
     """
 
     centres: np.ndarray
@@ -33,15 +43,34 @@ class Tracker:
     allies: np.ndarray
     rivals: np.ndarray
     handicap: np.ndarray
+    # A model of format 2 has neither.
+    anchors: np.ndarray | None = None
+    reach: np.ndarray | None = None
 
     @classmethod
-    def fit(cls, sample: Placed, guides: Sequence[Placed], rng: np.random.Generator) -> "Tracker":
-        """Each of the `guides` is one topic's name, and then its examples."""
-        points = sample.smooth
+    def fit(
+        cls,
+        sample: Placed,
+        guides: Sequence[Placed],
+        words: np.ndarray,
+        in_clauses: bool,
+        rng: np.random.Generator,
+    ) -> "Tracker":
+        """Each of the `guides` is one topic's name, of so many `words`, and then its examples."""
+        points, kinds = sample.smooth, words.clip(1, len(_LEAST_PEAK)) - 1
         anchors = normalize(np.array([guide.own.sum(axis=0) for guide in guides]))
-        peaks = np.sort(points @ anchors.T, axis=0)[-_BEST_PASSAGES:].mean(axis=0)
-        bars = np.minimum(peaks - _BELOW_PEAK, [_OF_SPREAD * _spread(guide) for guide in guides])
-        bars = np.where(peaks >= _LEAST_PEAK, bars.clip(_LEAST_BAR), _NEVER)
+        names = np.array([guide.own[0] for guide in guides])
+        peaks, spreads = _peaks(points, anchors), np.array([*map(_spread, guides)])
+        highest = np.maximum(peaks, _peaks(points, names))
+        # Examples say what is meant, however the topic is called.
+        has_examples = np.array([len(guide.own) > 1 for guide in guides])
+        is_there = highest >= np.take(_LEAST_PEAK, np.where(has_examples, -1, kinds))
+        is_there |= _peaks(sample.own, anchors, _VERY_BEST) >= _SAID_OUTRIGHT
+        bars = np.minimum(peaks - _BELOW_PEAK, _OF_SPREAD * spreads).clip(_LEAST_BAR)
+        bars = np.where(is_there, bars, _NEVER)
+        reach = peaks * np.take(_REACH_IN_CLAUSES if in_clauses else _REACH_IN_WHOLES, kinds)
+        reach = np.maximum(reach, np.where(spreads < 1, _REACH_OF_SPREAD * spreads, 0))
+        reach = np.where(highest >= np.take(_CLEAR_PEAK, kinds), reach.clip(_LEAST_BAR), _NEVER)
 
         n_clusters = min(round(_CLUSTERS_PER_ROOT * len(points) ** 0.5), len(points))
         labels = kmeans(points.astype(np.float32), n_clusters, rng)[1]
@@ -49,7 +78,7 @@ class Tracker:
         allied = (clusters @ anchors.T >= bars).any(axis=1)
         handicap = np.array(_DISCOUNT * allied[labels].mean() ** 2)
         anchors *= (bars < _NEVER)[:, None]
-        tracker = cls(anchors, bars, clusters[allied], clusters[~allied], handicap)
+        tracker = cls(anchors, bars, clusters[allied], clusters[~allied], handicap, anchors, reach)
         for _ in range(_ROUNDS):
             topics = tracker.claim(sample)
             members = membership(topics[topics >= 0], len(anchors)) @ points[topics >= 0]
@@ -63,7 +92,20 @@ class Tracker:
         topics, best = cosines.argmax(axis=1), cosines.max(axis=1)
         ally, rival = (_best(passages.smooth, each) for each in (self.allies, self.rivals))
         wins = np.maximum(best, ally) > rival - self.handicap
-        return np.where(wins & (best >= _OF_BAR * self.bars[topics]), topics, -1)
+        wins &= best >= _OF_BAR * self.bars[topics]
+        return np.where(wins | (self.sureness(passages, topics) > 0), topics, -1)
+
+    def sureness(self, passages: Placed, topics: np.ndarray) -> np.ndarray:
+        """A confidence that is sure at the edge of a topic's reach, and 0 beyond it."""
+        if self.anchors is None or self.reach is None:
+            return np.zeros(len(topics))
+        cosines = [
+            (passages.smooth * own[topics]).sum(axis=1) for own in (self.centres, self.anchors)
+        ]
+        depth = (np.maximum(*cosines) - self.reach[topics]) / np.abs(1 - self.reach[topics]).clip(
+            1e-6
+        )
+        return np.where(depth > 0, SURE_CONFIDENCE + (1 - SURE_CONFIDENCE) * depth.clip(max=1), 0)
 
     def fit_of(self, passages: Placed, topics: np.ndarray) -> np.ndarray:
         """How near claimed passages are to their topic's centre, or to one of its allies."""
@@ -71,6 +113,10 @@ class Tracker:
         owners = (self.allies @ self.centres.T).argmax(axis=1)
         to_allies = np.where(owners == topics[:, None], passages.own @ self.allies.T, 0)
         return np.maximum(cosines, to_allies.max(axis=1, initial=0)).clip(0, 1)
+
+
+def _peaks(points: np.ndarray, anchors: np.ndarray, best: int = _BEST_PASSAGES) -> np.ndarray:
+    return np.asarray(np.sort(points @ anchors.T, axis=0)[-best:].mean(axis=0))
 
 
 def _spread(guide: Placed) -> float:

@@ -55,7 +55,12 @@ class Ground:
         )
         ends = np.cumsum([1 + len(examples) for examples in entries.values()])
         guides = [placed.select(rows) for rows in np.split(np.arange(len(texts)), ends[:-1])]
-        return Tracker.fit(self.placed, guides, np.random.default_rng(seed))
+        names = self.preprocessor.words(name.replace("_", " ") for name in entries)
+        words, rng = (
+            np.array([len(" ".join(own).split()) for own in names]),
+            np.random.default_rng(seed),
+        )
+        return Tracker.fit(self.placed, guides, words, self.preprocessor.by_clause, rng)
 
 
 def set_aside(
