@@ -145,6 +145,9 @@ report:
   mask_personal_data: true
   # How many passages to show for each topic.
   examples: 5
+  # Of trends and topic_counts.parquet: day, week, month, quarter or year. Empty: by the span of the
+  # dates.
+  period:
 
 compare:
   # Any of ecrtm, ica, lda, nmf, km, etm, nstm, wete, wlda, and ECRTM's ablations dkm, dkm_entropy

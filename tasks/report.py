@@ -4,7 +4,7 @@ from topicmill.core.atomic import write_text
 from topicmill.model.verdicts import Verdicts
 from topicmill.pipeline.stage import Stage
 from topicmill.report.build import build_report
-from topicmill.report.counts import count_table
+from topicmill.report.dashboard import count_table
 from topicmill.report.quality import SECTIONS
 from topicmill.report.results import Results
 from topicmill.report.tallies import tally_weights
@@ -33,9 +33,8 @@ def run(workspace: Workspace, params: Params) -> None:
             params,
             read_stability(workspace),
         )
-        tallies = tally_weights(results)
-        TOPIC_COUNTS.write(workspace, count_table(results, tallies.periods))
-        write_text(REPORT.path(workspace), build_report(results, tallies))
+        TOPIC_COUNTS.write(workspace, count_table(results))
+        write_text(REPORT.path(workspace), build_report(results, tally_weights(results)))
     stored.store(SUGGESTIONS.path(workspace), results.suggestions)
 
 

@@ -40,12 +40,17 @@ def like_for_like(
     if not shared.any():
         return None
     hits, sizes, units = hits[:, shared], sizes[:, shared], units[:, shared]
-    weights = 1 / (1 / units).sum(axis=0)
-    weights /= weights.sum()
+    weights = group_weights(units)
     shares = np.einsum("g,sgf->sf", weights, hits / sizes[:, :, None])
     rows = np.rint(1 / (weights**2 / units).sum(axis=1)).astype(int)
     before, now = np.rint(shares * rows[:, None]).astype(int)
     return Shift(before, now, *rows.tolist())
+
+
+def group_weights(units: np.ndarray) -> np.ndarray:
+    """The mix that both sides are given, from (before, now) × groups. Zeros if there is none."""
+    weights = units.prod(axis=0, dtype=float) / units.sum(axis=0).clip(1e-9)
+    return weights / (weights.sum() or 1)
 
 
 def turns(sizes: np.ndarray) -> list[Turn]:

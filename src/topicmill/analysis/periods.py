@@ -1,5 +1,6 @@
 """Which periods suit a corpus's dates."""
 
+from datetime import date
 from typing import NamedTuple
 
 import polars as pl
@@ -27,10 +28,12 @@ _PERIODS = (
 )
 
 
-def choose_period(rows: pl.DataFrame) -> Period | None:
-    """The finest that are few enough to draw and full enough to mean something."""
+def choose_period(rows: pl.DataFrame, unit: str | None = None) -> Period | None:
+    """The `unit`, or else the finest that are few enough to draw and full enough to mean much."""
     dates = rows["date"].filter(rows["topic_id"].is_not_null())
     days = dates.drop_nulls().unique()
+    if unit and len(days):
+        return next(period for period in _PERIODS if period.unit == unit)
     most = min(_MOST_PERIODS, max(dates.count() // _LEAST_PER_PERIOD, 3))
     counts = {period: days.dt.truncate(period.every).n_unique() for period in _PERIODS}
     counts = {period: count for period, count in counts.items() if count > 1}
@@ -41,3 +44,15 @@ def choose_period(rows: pl.DataFrame) -> Period | None:
     equal = [period for period, count in counts.items() if count == wanted]
     exact = [period for period in equal if days.dt.truncate(period.every).equals(days)]
     return exact[-1] if exact else equal[0]
+
+
+def partial_periods(days: pl.Series, period: Period) -> list[date]:
+    """The first and the last, if the distinct `days` cover only a part of them.
+
+    A gap that is usual between the days, such as a weekend, leaves nothing uncovered.
+    """
+    days = days.sort()
+    usual = days.diff().dt.total_days().quantile(0.9, "higher") or 1
+    starts = days[[0, -1]].dt.truncate(period.every)
+    gaps = (days[0] - starts[0]).days, (starts.dt.offset_by(period.every)[1] - days[-1]).days - 1
+    return [start for start, gap in zip(starts, gaps, strict=True) if gap >= usual]

@@ -23,13 +23,12 @@ def summarise(workspace: Workspace) -> str:
         TOPICS.read(workspace), verdicts.rows, verdicts.passages.with_columns(merged)
     )
     topics = shares.topics.filter(~pl.col("hidden"))
-    hidden = shares.topics.filter("hidden")["sure_documents"].sum()
-    largest = topics.sort("share", descending=True, maintain_order=True).head(_TOPICS_SHOWN)
+    largest = topics.sort("general", -pl.col("share"), maintain_order=True).head(_TOPICS_SHOWN)
     by = ", by weighted share" * shares.weighted
     lines = [
         f"{len(statuses):,} documents: {counted}.",
         f"{shares.unsure:,} fit no topic well, and count as Other."
-        + (f" {hidden:,} are in hidden topics." if hidden else ""),
+        + (f" {shares.hidden:,} are in hidden topics." if shares.hidden else ""),
         f"The largest {largest.height} of {topics.height} topics{by}:",
         f"{'id':>5}  share",
     ]

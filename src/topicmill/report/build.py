@@ -1,7 +1,5 @@
 """Putting the report together."""
 
-import numpy as np
-
 from topicmill.analysis.counts import tabulate
 from topicmill.analysis.edition import Edition
 from topicmill.errors import InputError
@@ -15,26 +13,27 @@ from topicmill.report.changes import describe_changes
 from topicmill.report.components import correlate, describe_components
 from topicmill.report.documents import describe_profiles
 from topicmill.report.library import build_library
-from topicmill.report.other import describe_other
+from topicmill.report.movers import Eras, describe_movers
+from topicmill.report.other import describe_non_answers, describe_other
 from topicmill.report.packing import pack
 from topicmill.report.page import render_page
-from topicmill.report.results import Record, Results
+from topicmill.report.results import Results
 from topicmill.report.tallies import Tallies, tally_weights
 from topicmill.report.terms import keyness
 from topicmill.report.topics import describe_topics
-from topicmill.report.words import count_words
+from topicmill.report.words import count_words, moved_words
 from topicmill.settings.params import Params
 
 _SCRIPTS = (
-    *("report.js", "library.js", "trends.js", "search.js", "breakdown.js", "significance.js"),
-    *("compare.js", "poles.js", "map.js"),
+    *("counts.js", "report.js", "significance.js", "library.js", "filter.js", "trends.js"),
+    *("search.js", "breakdown.js", "compare.js", "poles.js", "map.js"),
 )
 
 
 def build_report(results: Results, tallies: Tallies) -> str:
     """The same inputs give the same bytes."""
     params, arranged = results.params, results.model.arrangement
-    words = count_words(results, tallies.eras)
+    words = count_words(results, eras := Eras.of(results, tallies))
     scored = (results.documents["status"] == "scored").arg_true().to_numpy()
     correlation = correlate(tallies.profiles, scored)
     library = build_library(results, tallies) if params.report.include_text else None
@@ -46,20 +45,22 @@ def build_report(results: Results, tallies: Tallies) -> str:
         title=results.mask(overview.title(results)),
         params=params,
         corpus=overview.describe_input(results),
-        outline=overview.outline(results),
+        outline=overview.outline(results, tallies),
         headings=results.headings,
-        sizes=counts.sizes(results),
-        sparks=overview.sparks(tallies),
-        means=_means(tallies),
+        families=overview.families(results),
+        whole=tallies.whole,
+        sizes={key: own["count"] for key, own in tallies.whole.items()},
+        means=[values.name for values in tallies.numbers],
         changes=describe_changes(results),
         notices=[n | {"message": results.mask_name(n["message"])} for n in arranged.notices],
-        merged={str(part): whole for part, whole in arranged.merged.items()},
-        movers=overview.movers(results, tallies, words),
+        movers=eras and describe_movers(results, tallies, eras, moved_words(results, words, eras)),
         periods=tallies.periods,
         groupings=tallies.groupings,
         topics=describe_topics(results, keyness(words.by_topic)),
         hidden=[topic["topic_id"] for topic in results.topics if topic["hidden"]],
         other=describe_other(results),
+        non_answers=describe_non_answers(results),
+        merged={str(part): whole for part, whole in arranged.merged.items()},
         by_id={topic["topic_id"]: topic for topic in results.ranked + results.components},
         stability=results.stability or {},
         was_compared=results.stability is not None,
@@ -71,18 +72,6 @@ def build_report(results: Results, tallies: Tallies) -> str:
         curves=quality.training_curves(results),
         settings=quality.describe_settings(results),
     )
-
-
-def _means(tallies: Tallies) -> dict[str, Record]:
-    """By column, and then by key."""
-    return {
-        column.name: {
-            key: mean
-            for key, mean in zip(tallies.keys, column.estimate().mean, strict=True)
-            if np.isfinite(mean)
-        }
-        for column in tallies.means
-    }
 
 
 def report_in_memory(corpus: Corpus, past: Past, params: Params, made: Edition | None) -> str:

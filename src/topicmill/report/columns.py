@@ -37,6 +37,9 @@ class Columns:
 
     groupings: list[pl.Series]
     numbers: list[pl.Series]
+    # The names of the groupings that are the rows' group and label.
+    group: str
+    label: str
 
 
 def read_columns(results: Results) -> Columns:
@@ -84,9 +87,8 @@ def read_columns(results: Results) -> Columns:
         others.insert(len(crossed) - 1, together.to_series().alias(_joined(crossed)))
     if of_roles.get("label", "") != of_roles.get("group"):
         others.insert(len(crossed) * (len(crossed) > 1), label)
-    return Columns(
-        [*questions, group, *others], [values.alias(names[key]) for key, values in numbers.items()]
-    )
+    named = [values.alias(names[key]) for key, values in numbers.items()]
+    return Columns([*questions, group, *others], named, group.name, label.name)
 
 
 def as_numbers(values: pl.Series, decimal_sign: str) -> pl.Series:

@@ -9,6 +9,7 @@ import polars as pl
 from topicmill.model.mentions import IS_SURE
 from topicmill.report.results import Record, Results
 from topicmill.report.texts import read_slices, read_sources
+from topicmill.text.markup import hide_markup
 
 EXCERPT_CHARACTERS = 360
 # Over all topics. With a thousand topics, this is what keeps the file small.
@@ -16,6 +17,8 @@ _MOST_EXAMPLES = 1000
 _CANDIDATES_PER_EXAMPLE = 6
 _MOST_OVERLAP = 0.5
 _LONGEST_WORD = 25
+# Of the row, on each side of a mention.
+_CONTEXT = 160
 _BETWEEN = "\n\n.\n\n"
 
 # A term's start, end and id.
@@ -29,15 +32,20 @@ class Passage:
     doc_row: int
     text: str
     terms: set[int]
+    start: int = 0
+    end: int = 0
 
 
 def topic_examples(results: Results, marked: list[set[int]]) -> list[list[Record]]:
-    """For each topic, its surest passages that also show its terms."""
+    """For each topic, its surest mentions that also show its terms. Of long documents, passages."""
     wanted = min(results.params.report.examples, max(_MOST_EXAMPLES // len(marked), 1))
     # A passage of three words can be sure and still show nothing.
     fullness = (pl.col("length") / pl.col("length").median()).clip(upper_bound=1)
+    is_long = results.shares.long_documents
+    shown = results.passages if is_long else results.verdicts.mentions
+    shown = shown.filter(results.is_shown) if results.hidden_ids else shown
     rows = (
-        results.shown_passages.select("topic_id", "confidence", "length")
+        shown.select("topic_id", "confidence", length=pl.col("end") - pl.col("start"))
         .with_row_index()
         .filter(IS_SURE)
         .select("index", "topic_id", strength=pl.col("confidence") * fullness)
@@ -47,7 +55,7 @@ def topic_examples(results: Results, marked: list[set[int]]) -> list[list[Record
         )
         .sort("strength", descending=True, maintain_order=True)
     )
-    strongest = results.shown_passages[rows["index"]]
+    strongest = shown[rows["index"]]
     candidates: list[list[Passage]] = [[] for _ in marked]
     places = results.places(strongest["topic_id"].to_numpy())
     for place, passage in zip(places, read_passages(results, strongest), strict=True):
@@ -62,7 +70,7 @@ def read_passages(results: Results, places: pl.DataFrame) -> list[Passage]:
     passages = results.model.preprocessor.passages(texts).table
     for number, tokens in passages["doc_row", "tokens"].iter_rows():
         terms[number].update(tokens)
-    return list(map(Passage, places["doc_row"], texts, terms))
+    return list(map(Passage, places["doc_row"], texts, terms, places["start"], places["end"]))
 
 
 def choose(candidates: list[Passage], marked: set[int], wanted: int) -> list[Passage]:
@@ -80,12 +88,34 @@ def choose(candidates: list[Passage], marked: set[int], wanted: int) -> list[Pas
 def quote(
     results: Results, passages: list[list[Passage]], marked: list[set[int]]
 ) -> list[list[Record]]:
-    """Each passage's excerpt, with where it comes from."""
-    origins = describe_documents(results, [p.doc_row for several in passages for p in several])
-    spans = term_spans(results, [p.text for several in passages for p in several])
+    """Each passage's excerpt, with where it comes from, and what stands `around` it."""
+    flat = [passage for several in passages for passage in several]
+    origins = describe_documents(results, [p.doc_row for p in flat])
+    spans, around = term_spans(results, [p.text for p in flat]), iter(_around(results, flat))
     return [
-        [origins[p.doc_row] | {"pieces": excerpt(p.text, spans[p.text], terms)} for p in several]
+        [
+            origins[p.doc_row]
+            | {"pieces": excerpt(p.text, spans[p.text], terms), "around": next(around)}
+            for p in several
+        ]
         for several, terms in zip(passages, marked, strict=True)
+    ]
+
+
+def _around(results: Results, passages: list[Passage]) -> list[tuple[str, str]]:
+    """In a long document, the next passage may be a hidden topic's."""
+    if results.shares.long_documents or not passages:
+        return [("", "")] * len(passages)
+    spans = [(p.doc_row, max(p.start - _CONTEXT, 0), p.start) for p in passages]
+    spans += [(p.doc_row, p.end, p.end + _CONTEXT) for p in passages]
+    places = pl.DataFrame(spans, ["doc_row", "start", "end"], orient="row")
+    texts = hide_markup(pl.Series(read_slices(results, places))).to_list()
+    return [
+        (
+            "… " + before.split(" ", 1)[-1] if len(before) >= _CONTEXT else before,
+            after.rsplit(" ", 1)[0] + " …" if len(after) >= _CONTEXT else after,
+        )
+        for before, after in zip(texts, texts[len(passages) :], strict=False)
     ]
 
 

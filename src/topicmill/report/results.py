@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from topicmill.analysis.periods import Period, choose_period
 from topicmill.analysis.suggestions import suggest
 from topicmill.ecrtm import ECRTM
 from topicmill.ica import ICATopics
@@ -85,8 +86,9 @@ class Results:
 
     @cached_property
     def ranked(self) -> list[Record]:
-        """The topics that are not hidden, the largest first."""
-        return sorted((t for t in self.topics if not t["hidden"]), key=lambda t: -t["share"])
+        """The topics that are not hidden: the largest first, but the general ones last."""
+        shown = (topic for topic in self.topics if not topic["hidden"])
+        return sorted(shown, key=lambda topic: (topic["general"], -topic["share"]))
 
     @cached_property
     def components(self) -> list[Record]:
@@ -95,23 +97,23 @@ class Results:
 
     @cached_property
     def headings(self) -> list[Record]:
-        """The user's, or else the suggested ones. The largest first, and so are their `topics`."""
-        named = {t["topic_id"]: t["heading"] for t in self.topics if t["heading"]}
-        if suggested := not named:
-            offers = self.suggestions["headings"]
-            named = {i: self.mask_name(offer["name"]) for offer in offers for i in offer["topics"]}
+        """The user's, each with its `topics` in their ranks' order."""
         members: dict[str, list[Record]] = {}
         for topic in self.ranked:
-            if name := named.get(topic["topic_id"]):
-                members.setdefault(name, []).append(topic)
-        headings: list[Record] = [
-            {"name": name, "topics": topics, "share": sum(topic["share"] for topic in topics)}
-            for name, topics in members.items()
-        ]
+            if topic["heading"]:
+                members.setdefault(topic["heading"], []).append(topic)
         return [
-            heading | {"key": f"h{number}", "suggested": suggested}
-            for number, heading in enumerate(sorted(headings, key=lambda h: -h["share"]))
+            {"key": f"h{number}", "name": name, "topics": topics}
+            for number, (name, topics) in enumerate(members.items())
         ]
+
+    @cached_property
+    def period(self) -> Period | None:
+        return choose_period(self.verdicts.rows, self.params.report.period)
+
+    @cached_property
+    def is_judged(self) -> bool:
+        return self.verdicts.rows["sentiment"].count() > 0
 
     @cached_property
     def documents(self) -> pl.DataFrame:
@@ -137,12 +139,15 @@ class Results:
 
     @cached_property
     def is_shown(self) -> pl.Expr:
-        """For documents or passages: neither its own best guess nor its document's is hidden."""
-        if not (hidden := [topic["topic_id"] for topic in self.topics if topic["hidden"]]):
+        """For documents, passages or mentions: none of it has a hidden topic as its best guess.
+
+        Nor has the rest of a short document, or a long one as a whole.
+        """
+        if not (hidden := self.model.arrangement.hidden):
             return pl.col("doc_row").is_not_null()
-        is_hidden = pl.col("topic_id").is_in(hidden).fill_null(False)
-        rows = self.documents.filter(is_hidden)["doc_row"]
-        return ~is_hidden & ~pl.col("doc_row").is_in(rows.implode())
+        is_hidden = pl.col("topic_id").is_in([*hidden]).fill_null(False)
+        rows = self.documents.filter(is_hidden) if self.shares.long_documents else self._hidden_rows
+        return ~is_hidden & ~pl.col("doc_row").is_in(rows["doc_row"].implode())
 
     @cached_property
     def shown_passages(self) -> pl.DataFrame:
@@ -151,11 +156,15 @@ class Results:
 
     @cached_property
     def hidden_ids(self) -> set[str]:
-        """Of the rows that are in a hidden topic, or have a passage that is."""
-        if not self.model.arrangement.hidden:
-            return set()
-        texts = self.passages.filter(~self.is_shown)["text_hash"].implode()
-        return set(self.documents.filter(pl.col("text_hash").is_in(texts))["doc_id"])
+        """Of the rows that are in a hidden topic, or have a passage or a mention that is."""
+        return set(self._hidden_rows["doc_id"]) if self.model.arrangement.hidden else set()
+
+    @cached_property
+    def _hidden_rows(self) -> pl.DataFrame:
+        is_hidden = pl.col("topic_id").is_in([*self.model.arrangement.hidden])
+        parts = (self.documents, self.passages, self.verdicts.mentions)
+        texts = pl.concat(part.filter(is_hidden)["text_hash"] for part in parts).implode()
+        return self.documents.filter(pl.col("text_hash").is_in(texts))
 
     def places(self, topic_ids: np.ndarray) -> np.ndarray:
         """Where these ids stand among the topics followed by the components."""

@@ -1,98 +1,211 @@
-"""One pass over the documents' weights, for all counts and means."""
+"""One pass over the rows, for all counts, shares and means under any filter."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
-from scipy import sparse
+import polars as pl
 
-from topicmill.report.columns import read_columns
-from topicmill.report.facets import Facet, by_column, by_period, by_recency
-from topicmill.report.means import Means
-from topicmill.report.results import Results
+from topicmill.analysis.mix import turns
+from topicmill.report.columns import Columns, read_columns
+from topicmill.report.cubes import Cube
+from topicmill.report.facets import Facet, by_column, by_period
+from topicmill.report.results import Record, Results
 
-_WEIGHTS_AT_ONCE = 3_000_000
+# The bits of a tone. Mixed has the first two, and what was not judged has none.
+TONES = {"positive": 1, "negative": 2, "mixed": 3, "neutral": 4}
+TONE = pl.col("sentiment").replace_strict(TONES, default=0, return_dtype=pl.UInt8)
+# Of the cubes that a page holds. Past it, only the simpler filters are exact.
+MOST_CELLS = 250_000
+_ROWS_SAMPLED, _ENTRIES_AT_ONCE = 40_000, 1_500_000
 
 
 @dataclass(frozen=True)
 class Tallies:
-    """Sums have a column for each key: topics, components, Other, hidden, all, and headings."""
+    """A cube's column `f2` is the third of the `facets`, and `v0` the first of the `numbers`.
+
+    Its `key` is a place in `keys`. Its values are less their column's `centre`.
+    """
 
     keys: list[str]
     periods: Facet | None
-    eras: Facet | None
     groupings: list[Facet]
-    means: list[Means]
+    # The grouping whose mix trends allow for.
+    mix: Facet | None
+    numbers: list[pl.Series]
+    # Of the topics and totals, and of the components.
+    cubes: list[tuple[Cube, Cube]]
     # Input rows × components.
     profiles: np.ndarray
 
     @property
     def facets(self) -> list[Facet]:
-        """Those that a reader can choose."""
         return [facet for facet in (self.periods, *self.groupings) if facet]
+
+    def by(self, *facets: Facet | None) -> pl.DataFrame:
+        """The topics' and totals' exact sums, with the buckets in columns named "0" and "1"."""
+        names = [_column(self.facets, facet) for facet in facets if facet]
+        cube = next(cube for cube, _ in self.cubes if {*names} <= {*cube.facets})
+        return cube.over(names).table.rename({name: str(i) for i, name in enumerate(names)})
+
+    @cached_property
+    def whole(self) -> dict[str, Record]:
+        """Each key's `count`, `share`, `positive` and `negative`, among all rows."""
+        count, tone = pl.col("count"), pl.col("tone")
+        sides = {s: count.filter(tone & TONES[s] > 0).sum() for s in ("positive", "negative")}
+        sums = self.by().group_by("key").agg(count.sum(), share=pl.col("sum").sum(), **sides)
+        found = {key: dict.fromkeys(sums.columns, 0) for key in self.keys}
+        found |= {self.keys[row["key"]]: row for row in sums.to_dicts()}
+        base = found["all"]["share"] or 1
+        return {key: own | {"share": round(own["share"] / base, 9)} for key, own in found.items()}
 
 
 def tally_weights(results: Results) -> Tallies:
     documents, columns = results.documents, read_columns(results)
-    if (survey := results.survey) is not None:
-        documents = documents.with_columns(survey_weight=survey)
-    own = [topic["key"] for topic in results.topics + results.components]
-    totals = _totals(results)
-    keys = [*own, "other", *totals]
-    width, n_topics = len(keys), len(results.topics)
-    members = sparse.csr_array(np.array([*totals.values()], dtype=float))
-
-    periods = by_period(documents, width)
-    eras = by_recency(documents, periods, width) if periods else None
-    groupings = [f for values in columns.groupings if (f := by_column(documents, values, width))]
-    means = [Means(results.mask(v.name), v.to_numpy(), width, survey) for v in columns.numbers]
-    profiles = np.zeros((documents.height, len(results.components)), dtype=np.float32)
-    for doc_rows, weights in document_weights(results):
-        profiles[doc_rows] = weights[:, n_topics:-1].toarray()
-        weights = sparse.hstack([weights, (weights @ members.T).tocsr()], format="csr")
-        for facet in filter(None, (periods, eras, *groupings)):
-            facet.sums.add(doc_rows, weights)
-        for mean in means:
-            mean.add(doc_rows, weights)
-    return Tallies(keys, periods, eras, _masked(results, groupings), means, profiles)
-
-
-def document_weights(results: Results) -> Iterator[tuple[np.ndarray, sparse.csr_array]]:
-    """Rows that have a topic, and their weights for each topic, each component and Other.
-
-    A short document counts once, for its topic or for Other. A long one is shared out.
-    """
-    placed = results.documents.select("doc_row", "text_hash", "topic_id", "sure").drop_nulls(
-        "topic_id"
+    keys = [each["key"] for each in results.ranked + results.components + results.headings]
+    keys += ["other", "hidden", "all", "no_answer"]
+    periods = results.period and by_period(documents, results.period)
+    groupings = [f for own in columns.groupings if (f := by_column(documents, own, len(keys)))]
+    place = periods and _mix(results, periods, groupings, columns)
+    groupings = _masked(results, groupings)
+    facets = [facet for facet in (periods, *groupings) if facet]
+    mix = groupings[place] if isinstance(place, int) else None
+    numbers = [own.alias(results.mask(own.name)) for own in columns.numbers]
+    rows = pl.DataFrame(
+        {"w": np.ones(documents.height) if results.survey is None else results.survey}
+        | {_column(facets, facet): facet.buckets for facet in facets}
+        | {f"v{i}": own - centre(own) for i, own in enumerate(numbers)}
     )
-    n_topics = len(results.topics)
-    for rows in placed.iter_slices(
-        _WEIGHTS_AT_ONCE // (n_topics if results.shares.long_documents else 12)
-    ):
-        other = np.zeros((rows.height, 1))
-        if results.shares.long_documents:
-            topics = sparse.csr_array(results.verdicts.weights(rows["text_hash"], "ecrtm"))
-        else:
-            sure, places = rows["sure"].to_numpy(), results.places(rows["topic_id"].to_numpy())
-            entries = np.ones(sure.sum()), places[sure], np.append(0, np.cumsum(sure))
-            topics, other[:, 0] = sparse.csr_array(entries, (rows.height, n_topics)), ~sure
-        others = sparse.csr_array(
-            np.hstack([results.verdicts.weights(rows["text_hash"], "ica"), other])
+    profiles = np.zeros((documents.height, len(results.components)), dtype=np.float32)
+    names, values = [_column(facets, f) for f in facets], [f"v{i}" for i in range(len(numbers))]
+
+    def filled(plan: list[tuple[list[str], float]], most: float) -> list[tuple[Cube, Cube]]:
+        """Empty if there are too many cells."""
+        cubes = [(Cube(own, values, scale), Cube(own, [], scale)) for own, scale in plan]
+        lots = np.random.default_rng(results.params.seed).random(rows.height)
+        for entries in _entries(results, keys, profiles):
+            for pair in cubes:
+                for cube, own in zip(pair, entries, strict=True):
+                    drawn = cube.scale == 1 or lots[own["row"]] * cube.scale < 1
+                    cube.add(rows, own.filter(drawn))
+            if cells(cubes[0]) > most:
+                return []
+        return cubes
+
+    if not (cubes := filled([(names, 1)], MOST_CELLS if len(names) > 2 else np.inf)):
+        # Each grouping with the periods, and a sample for the other filters.
+        time = names[: bool(periods)]
+        plan: list[tuple[list[str], float]] = [([*time, name], 1) for name in names[len(time) :]]
+        cubes = filled([*plan, (names, max(rows.height / _ROWS_SAMPLED, 2))], np.inf)
+    return Tallies(keys, periods, groupings, mix, numbers, cubes, profiles)
+
+
+def cells(pair: tuple[Cube, Cube]) -> int:
+    return sum(cube.table.height for cube in pair)
+
+
+def centre(values: pl.Series) -> float:
+    """Sums of squares around a typical value keep their precision."""
+    return float(values.quantile(0.5, "lower") or 0)
+
+
+def sizes_by(results: Results, periods: Facet, groups: Facet | None) -> np.ndarray:
+    """Periods × groups: the rows with a topic. The last column is of those in no group."""
+    sizes = np.zeros((len(periods.names), len(groups.names) + 1 if groups else 1))
+    counted = results.documents["topic_id"].is_not_null().to_numpy() & (periods.buckets >= 0)
+    np.add.at(sizes, (periods.buckets[counted], groups.buckets[counted] if groups else 0), 1)
+    return sizes
+
+
+def _mix(results: Results, periods: Facet, groupings: list[Facet], columns: Columns) -> int | None:
+    """The place of the rows' group, unless it is in another column that a group starts or stops.
+
+    A label or a score says what a row is like, and not who sent it.
+    """
+    ranks = {}
+    for place, facet in enumerate(groupings):
+        is_group = facet.unit == columns.group
+        is_scale = all(name.isdecimal() and len(name) < 3 for name in facet.names)
+        if is_group or not (is_scale or facet.unit == columns.label):
+            has_turn = bool(turns(sizes_by(results, periods, facet)[:, :-1]))
+            if has_turn or is_group:
+                ranks[place] = (not has_turn, not is_group, len(facet.names))
+    return min(ranks, key=ranks.__getitem__, default=None)
+
+
+def _entries(
+    results: Results, keys: list[str], profiles: np.ndarray
+) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
+    """Those of the topics and totals, and those of the components. It fills in `profiles` too.
+
+    A short document counts wholly for each topic that it mentions, and a long one by its weight.
+    """
+    place, is_long = {key: i for i, key in enumerate(keys)}, results.shares.long_documents
+    own = {topic["topic_id"]: place[topic["key"]] for topic in results.ranked}
+    totals = {topic["topic_id"]: place["hidden"] for topic in results.topics if topic["hidden"]}
+    totals |= {t["topic_id"]: place[h["key"]] for h in results.headings for t in h["topics"]}
+    documents, tones = results.documents, results.documents.select(TONE).to_series()
+    row, x, has_topic = pl.col("row"), pl.col("x"), pl.col("topic_id").is_not_null()
+    leaning = pl.col("positive").cast(pl.UInt8) + 2 * pl.col("negative").cast(pl.UInt8)
+
+    def keyed(found: pl.DataFrame, places: dict[int, int]) -> pl.DataFrame:
+        key = pl.col("topic_id").replace_strict(places, default=None, return_dtype=pl.Int16)
+        return found.with_columns(key=key).drop("topic_id").drop_nulls("key")
+
+    for rows in documents.iter_slices(_ENTRIES_AT_ONCE // (len(keys) if is_long else 6)):
+        found = mentioned_in(results, rows).rename({"doc_row": "row"})
+        summed = keyed(found, totals).group_by("row", "key")
+        summed = summed.agg(pl.col("positive", "negative", "count").max(), x.sum().clip(0, 1))
+        found = pl.concat([keyed(found, own), summed], how="diagonal")
+        is_neutral = (leaning == 0) & (pl.col("count") > 0) & (tones.gather(found["row"]) > 0)
+        parts = [found.with_columns(tone=pl.when(is_neutral).then(4).otherwise(leaning))]
+        for key, wanted in {
+            "all": has_topic,
+            "other": has_topic & (pl.col("topic_ids").list.len() == 0),
+            "no_answer": pl.col("status") == "no_answer",
+        }.items():
+            whole = rows.select(wanted.alias("wanted"), row="doc_row", tone=TONE).filter("wanted")
+            parts.append(whole.with_columns(key=place[key], count=1, x=1))
+        placed = rows.select("doc_row", "text_hash", "topic_id").filter(has_topic)
+        weights = results.verdicts.weights(placed["text_hash"], "ica")
+        profiles[placed["doc_row"].to_numpy()] = weights
+        leanings = _nonzero(placed["doc_row"], weights).with_columns(
+            key=pl.col("column") + len(results.ranked), tone=0, count=1
         )
-        yield rows["doc_row"].to_numpy(), sparse.hstack([topics, others], format="csr", dtype=float)
+        shape = (
+            *(row.cast(pl.UInt32), pl.col("key").cast(pl.Int16), pl.col("tone").cast(pl.UInt8)),
+            *(pl.col("count").cast(pl.UInt32), x.cast(pl.Float64)),
+        )
+        yield pl.concat(part.select(shape) for part in parts), leanings.select(shape)
 
 
-def _totals(results: Results) -> dict[str, list[bool]]:
-    """For each total, which of the topics, the components and Other it adds up."""
-    topics, components = results.topics, [False] * len(results.components)
-    totals = {
-        "hidden": [*(bool(topic["hidden"]) for topic in topics), *components, False],
-        "all": [*(True for _ in topics), *components, True],
-    }
-    for heading in results.headings:
-        under = {topic["key"] for topic in heading["topics"]}
-        totals[heading["key"]] = [*(topic["key"] in under for topic in topics), *components, False]
-    return totals
+def mentioned_in(results: Results, rows: pl.DataFrame) -> pl.DataFrame:
+    """`Verdicts.mentioned` for a run of rows, with a `count` of 1 and the topic's part `x`.
+
+    A long document also has a part, but no count, for topics that no passage of it is sure of.
+    """
+    found = results.verdicts.mentioned
+    first, last = found["doc_row"].search_sorted([rows["doc_row"][0], rows["doc_row"][-1] + 1])
+    found = found[first:last].with_columns(count=1)
+    if not results.shares.long_documents:
+        return found.with_columns(x=1.0)
+    placed = rows.select("doc_row", "text_hash", "topic_id").drop_nulls()
+    parts = _nonzero(placed["doc_row"], results.verdicts.weights(placed["text_hash"], "ecrtm"))
+    ids = pl.Series(results.model.registry.topic_ids["ecrtm"])
+    parts = parts.select("x", doc_row="row", topic_id=ids.gather(parts["column"]))
+    found = parts.join(found, ["doc_row", "topic_id"], "full", coalesce=True)
+    return found.fill_null(0).with_columns(pl.col("positive", "negative").fill_null(False))
+
+
+def _nonzero(doc_rows: pl.Series, weights: np.ndarray) -> pl.DataFrame:
+    rows, columns = np.nonzero(weights)
+    values = weights[rows, columns].astype(float)
+    return pl.DataFrame({"row": doc_rows.gather(rows), "column": columns, "x": values})
+
+
+def _column(facets: list[Facet], facet: Facet) -> str:
+    return f"f{[each is facet for each in facets].index(True)}"
 
 
 def _masked(results: Results, groupings: list[Facet]) -> list[Facet]:

@@ -2,12 +2,13 @@
 
 import numpy as np
 import polars as pl
+from scipy import sparse
 
 from topicmill.report.passages import topic_examples
 from topicmill.report.results import Record, Results
 from topicmill.report.terms import distinctive_terms, kinship
 
-_LINKS = 4
+_LINKS = 5
 # In standard deviations of a component.
 _LEAST_AGREEMENT = 1.0
 _LEAST_SIMILARITY = 0.05
@@ -24,18 +25,29 @@ def describe_topics(results: Results, keyness: pl.DataFrame) -> list[Record]:
         else [[]] * len(topics)
     )
     similarity = kinship(keyness, (len(topics), len(results.vocabulary)))
-    agreements = agreement(results)
+    agreements, together = agreement(results), _together(results)
     views = {
         topic["key"]: topic
         | {
             "distinctive": [(results.vocabulary[t], lift) for t, lift in distinctive[k].items()],
             "examples": examples[k],
             "related": links(topics, similarity[k], similarity[k] >= _LEAST_SIMILARITY),
+            "together": links(topics, together[k], together[k] > 0),
             "agreeing": agreeing(results.components, agreements[k]),
         }
         for k, topic in enumerate(topics)
     }
     return [views[topic["key"]] for topic in results.ranked]
+
+
+def _together(results: Results) -> np.ndarray:
+    """Topics × topics: how many rows mention both, with zeros on the diagonal."""
+    rows, ids = results.verdicts.mentioned["doc_row", "topic_id"]
+    entries = np.ones(len(rows), np.int32), (rows.to_numpy(), results.places(ids.to_numpy()))
+    has = sparse.csr_array(entries, (results.documents.height, len(results.topics)))
+    together = (has.T @ has).toarray()
+    np.fill_diagonal(together, 0)
+    return together
 
 
 def agreement(results: Results) -> np.ndarray:

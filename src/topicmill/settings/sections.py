@@ -365,6 +365,11 @@ class ReportSettings(Section):
         "pages, names and messages.",
     )
     examples: int = Field(5, ge=1, le=20, description="How many passages to show for each topic.")
+    period: Literal["day", "week", "month", "quarter", "year"] | None = Field(
+        None,
+        description="Of trends and topic_counts.parquet: day, week, month, quarter or year. "
+        "Empty: by the span of the dates.",
+    )
 
 
 class CompareSettings(Section):

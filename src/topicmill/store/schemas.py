@@ -239,8 +239,19 @@ TOPIC_COUNTS = declare(
     group=pa.string(),
     documents=pa.int64(),
     weight=pa.float64(),
+    mentioned=pa.int64(),
+    mentioned_weight=pa.float64(),
+    positive=pa.int64(),
+    negative=pa.int64(),
+    neutral=pa.int64(),
+    total=pa.int64(),
+    total_weight=pa.float64(),
+    partial=pa.bool_(),
     holds=Holds(ours=("period_unit",)),
-    nullable=("topic_id", "heading", "period", "period_unit", "group"),
+    nullable=(
+        *("topic_id", "heading", "period", "period_unit", "group"),
+        *("positive", "negative", "neutral"),
+    ),
 )
 
 # In changes.json.

@@ -1,11 +1,13 @@
 // Every topic by period or group, or with the mean of a numeric column.
 (() => {
-  const { el, fill, count, percent, quantity, sum, within, browse, link, gauge } = Report;
+  const { el, fill, count, percent, quantity, within, browse, link, gauge } = Report;
   const view = Report.byId("breakdown");
   if (!view) return;
-  const [form, note, place] = ["form", "[role=status]", ".scroll"].map((selector) => view.querySelector(selector));
+  const [form, note, place, sheets] = ["form", "[role=status]", ".scroll", ".printed"].map((selector) => view.querySelector(selector));
+  const COLUMNS_PRINTED = 6;
+  let forPrint = () => [];
 
-  // Each heading with its topics, then the other topics, then what makes the total.
+  // Each heading with its topics, then the other topics, then the totals.
   function rows(tallies, cells) {
     const under = new Set(tallies.headings.flatMap((heading) => heading.topics));
     const row = (key, isTotal) =>
@@ -20,53 +22,60 @@
   }
 
   function countTable(facet, tallies) {
-    const cells = (key) => {
-      const [sums, counts, lows] = ["sum", "count", "low"].map((table) => facet[table][tallies.column.get(key)]);
-      const usual = sum(sums) / sum(facet.sizes);
-      return counts.map((part, i) => {
-        const [share, low] = [sums[i] / facet.sizes[i], lows[i]];
+    const get = tallies.by([facet]);
+    const buckets = tallies.buckets(facet).filter((i) => get("all", i).documents);
+    const cells = (key, first, last) => {
+      const sides = buckets.map((i) => get(key, i));
+      const [usual, bounds] = [get(key, buckets).share, Significance.intervals(sides)];
+      return buckets.slice(first, last).map((bucket, i) => {
+        const [{ count: part, sum, share }, { low }] = [sides[first + i], bounds[first + i]];
         // Only what is surely above the topic's usual share is shaded, so small groups stay pale.
-        const depth = key !== "all" && low > usual ? Math.min(0.12 + 0.14 * Math.log2(low / usual), 0.45) : 0;
-        const isCount = !tallies.long || key === "all";
-        const words = isCount ? [count(part), key !== "all" && el("small", {}, percent(share))] : percent(share);
+        const isWhole = key === "all" && !tallies.filter.tone;
+        const depth = !isWhole && low > usual ? Math.min(0.12 + 0.14 * Math.log2(low / usual), 0.45) : 0;
+        const words = tallies.long && key !== "all" ? percent(share) : [count(part), !isWhole && el("small", {}, percent(share))];
         const style = depth ? `background:rgba(0,114,178,${depth})` : null;
-        return el("td.number", { style }, part ? browse({ topic: key, ...within(facet, i) }, words) : "–");
+        return el("td.number", { style }, part || sum ? browse({ topic: key, ...within(facet, bucket) }, words) : "–");
       });
     };
-    const outside = tallies.documents - sum(facet.documents);
+    const outside = Math.round(get("all", -1).documents);
     fill(
       note,
-      tallies.long ? "Each topic's share of the text in a column. " : "Documents, and their share of the column. ",
+      tallies.long ? "Each topic's share of the text in a column. " : "Documents that mention a topic, and their share of the column. Shares can add to over 100%. ",
       "A cell is shaded where the topic is surely more common than it usually is.",
       outside > 0 &&
         ` Not in the table: ${Report.counted(outside, "document")} with no ${facet.key === "period" ? "date" : "value, or a rarer one"}.`,
     );
-    const head = facet.names.map((name) => el("th.number", { scope: "col" }, el("bdi", {}, name)));
-    return el("table.grid", {}, el("thead", {}, el("tr", {}, el("th", {}, "Topic"), head)), el("tbody", {}, rows(tallies, cells)));
+    const table = (first, last) => {
+      const head = buckets.slice(first, last).map((i) => el("th.number", { scope: "col" }, el("bdi", {}, facet.names[i])));
+      const body = rows(tallies, (key) => cells(key, first, last));
+      return el("table.grid", {}, el("thead", {}, el("tr", {}, el("th", {}, "Topic"), head)), el("tbody", {}, body));
+    };
+    // Paper does not scroll.
+    forPrint = () => buckets.map((_, i) => i % COLUMNS_PRINTED === 0 && table(i, i + COLUMNS_PRINTED));
+    return table(0);
   }
 
-  function meanTable(means, tallies) {
-    const of = (key) => {
-      const [value, low, high, size] = ["mean", "low", "high", "sizes"].map((table) => means[table][tallies.column.get(key)]);
-      return { key, value, low, high, size };
-    };
-    const known = (items) => items.map(({ key }) => of(key)).filter(({ value }) => value !== null).sort((a, b) => a.value - b.value);
-    const [origin, topics] = [of("all").value, known(tallies.topics)];
+  function meanTable(m, tallies) {
+    const { name, centre } = tallies.means[m];
+    const of = (key, tone) => ({ key, ...Significance.mean(tallies.whole(key, tone).means[m], centre) });
+    const known = (items) => items.map(({ key }) => of(key)).filter(({ value }) => !Number.isNaN(value)).sort((a, b) => a.value - b.value);
+    const [origin, topics] = [of("all", null).value, known(tallies.topics)];
     const reach = 1.2 * Math.max(...topics.map(({ value }) => Math.abs(value - origin)));
     const row = (kind) => (mean) =>
       el(
         kind,
         { "data-key": mean.key },
         el("th", { scope: "row" }, link(tallies.named.get(mean.key))),
-        el("td.number", {}, browse({ topic: mean.key }, count(mean.size))),
+        el("td.number", {}, browse({ topic: mean.key }, count(mean.count))),
         el("td.number", {}, quantity(mean.value)),
-        el("td.number", {}, mean.low !== null && el("small", {}, `${quantity(mean.low)} to ${quantity(mean.high)}`)),
+        el("td.number", {}, mean.low !== undefined && el("small", {}, `${quantity(mean.low)} to ${quantity(mean.high)}`)),
         el("td.picture", {}, gauge({ ...mean, origin }, [origin - reach, origin + reach])),
       );
     const weighted = tallies.long && " A long document counts by the topic's weight in it.";
-    fill(note, "The lowest first, of the documents that have a value. Bars start from the mean of all.", weighted);
-    const head = ["Documents", `Mean ${means.name}`, "95% interval"].map((words) => el("th.number", {}, words));
+    fill(note, "The lowest first, of the documents that mention a topic and have a value. Bars start from the mean of all.", weighted);
+    const head = ["Documents", `Mean ${name}`, "95% interval"].map((words) => el("th.number", {}, words));
     const totals = [tallies.headings, tallies.rest.map((key) => ({ key })), [{ key: "all" }]].flatMap(known);
+    forPrint = () => meanTable(m, tallies);
     return el(
       "table.figures",
       {},
@@ -83,7 +92,9 @@
     if (!form.show) fill(form.firstElementChild, Report.field("Show", "show", options));
     const { show } = Report.setControls(form, { show: query.mean ? `mean ${query.mean}` : `by ${query.by}` });
     const facet = tallies.facets.find(({ key }) => show === `by ${key}`);
-    fill(place, facet ? countTable(facet, tallies) : meanTable(tallies.means.find(({ name }) => show === `mean ${name}`), tallies));
+    fill(place, facet ? countTable(facet, tallies) : meanTable(tallies.means.findIndex(({ name }) => show === `mean ${name}`), tallies));
   });
   form.addEventListener("input", () => Report.change(Object.fromEntries([form.show.value.match(/(\w+) (.*)/s).slice(1)])));
+  addEventListener("beforeprint", () => view.matches(".shown") && fill(sheets, forPrint()));
+  addEventListener("afterprint", () => fill(sheets));
 })();

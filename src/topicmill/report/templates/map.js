@@ -42,7 +42,7 @@
     }
 
     map.on("plotly_relayout", placeLabels);
-    map.on("plotly_click", ({ points }) => (location.hash = `topic-${points[0].customdata}`));
+    map.on("plotly_click", ({ points }) => (location.hash = Report.address(`topic-${points[0].customdata}`)));
     for (const button of Report.all("[data-zoom]")) {
       button.addEventListener("click", () => zoom(Number(button.dataset.zoom)));
     }

@@ -19,7 +19,7 @@ Report.onView("[id^=component-]", async (view, query, tallies) => {
     const chosen = [];
     const isLike = (i) => (j) => entries.text[i] === entries.text[j] || entries.document[i] === entries.document[j];
     for (const i of best) if (chosen.length < SHOWN && !chosen.some(isLike(i))) chosen.push(i);
-    const show = (i) => Library.show(library, i, words, { remark: !leaning(i) && "uses its words, but does not lean" });
+    const show = (i) => Library.show(library, [i], words, { remark: !leaning(i) && "uses its words, but does not lean" });
     Report.fill(card.querySelector(".documents"), chosen.map(show));
   }
 });

@@ -31,21 +31,20 @@ const Report = (() => {
     return (unpacked[name] ??= inflate());
   }
 
-  // The counts of all documents. `named` has each topic, component and total by its key.
+  // The sums over all documents. `named` has each topic, component and total by its key.
   const tallies = unpack("tallies").then((counts) => {
-    const totals = { other: "Other", hidden: "Hidden", all: "All", none: "No topic" };
+    const totals = { other: "Other", hidden: "Hidden", all: "All", none: "No topic", no_answer: "No answer" };
     const named = new Map(Object.entries(totals).map(([key, name]) => [key, { key, name }]));
     for (const heading of counts.headings) named.set(heading.key, heading);
     for (const item of counts.topics) named.set(item.key, { ...item, page: "topic" });
     for (const item of counts.components) named.set(item.key, { ...item, page: "component" });
-    // Without a survey's weights, the sums are the counts.
-    for (const facet of counts.facets) facet.count ??= facet.sum;
+    counts.facets.forEach((facet, place) => (facet.place = place));
     const rest = [!counts.long && "other", counts.hidden.length && "hidden"].filter(Boolean);
     return {
       ...counts,
       named,
       rest,
-      column: new Map(counts.keys.map((key, place) => [key, place])),
+      mix: counts.facets.find((facet) => facet.key === counts.mix),
       periods: counts.facets.find((facet) => facet.key === "period"),
       groupings: counts.facets.filter((facet) => facet.key !== "period"),
     };
@@ -64,8 +63,13 @@ const Report = (() => {
   const signed = (value, digits) => (value > 0 ? "+" : "") + decimal(value, digits);
   const sum = (values) => values.reduce((total, value) => total + value, 0);
 
-  function address(view, query = {}) {
-    const given = Object.entries(query).filter(([, value]) => value);
+  const query = (hash = location.hash) => Object.fromEntries(new URLSearchParams(hash.replace(/^[^?]*/, "")));
+  const isFilter = (key) => /^(from$|to$|sentiment$|by\.)/.test(key);
+  const filter = () => Object.fromEntries(Object.entries(query()).filter(([key]) => isFilter(key)));
+
+  // The filter goes with the reader from view to view.
+  function address(view, own = {}, kept = filter()) {
+    const given = Object.entries({ ...kept, ...own }).filter(([, value]) => value);
     return `#${view}${given.length ? "?" : ""}${new URLSearchParams(given)}`;
   }
 
@@ -82,10 +86,10 @@ const Report = (() => {
       : el("span", {}, ...children);
 
   const name = (item) => el("bdi.name", { "data-topic-name": item.page && item.key }, item.name);
-  const link = (item) =>
-    item.page
-      ? el("a.topic", { href: `#${item.page}-${item.key}` }, el("span.id", {}, item.key), " ", name(item))
-      : el(item.key === "other" ? "a" : "span", { href: item.key === "other" ? "#other" : null }, name(item));
+  const PAGES = { other: "other", no_answer: "no-answer" };
+  const href = (item) => address(item.page ? `${item.page}-${item.key}` : PAGES[item.key]);
+  const named = (item) => (item.page || item.key in PAGES ? el("a", { href: href(item) }, name(item)) : el("span", {}, name(item)));
+  const link = (item) => (item.page ? el("a.topic", { href: href(item) }, el("span.id", {}, item.key), " ", name(item)) : named(item));
 
   // A bar from `origin` to `value` with its interval, on a scale from `least` to `most`.
   function gauge({ value, low, high, origin = 0 }, [least, most]) {
@@ -118,28 +122,42 @@ const Report = (() => {
 
   const painters = [];
   let current;
-  const query = () => Object.fromEntries(new URLSearchParams(location.hash.replace(/^[^?]*/, "")));
+  let figures = {};
+
+  function tellScale(tallies) {
+    const scale = (current.scale = Math.max(tallies.scale(), current.scale));
+    const words = `These figures are estimates, from a random ${percent(1 / scale)} of the documents. With fewer columns in the filter they are exact.`;
+    fill(byId("estimated"), words).hidden = scale === 1;
+  }
 
   async function paint(painter) {
     const [view, hash] = [current, location.hash];
-    if (!view.matches(painter.selector) || painter.last.get(view) === hash) return;
-    painter.last.set(view, hash);
+    if (!view.matches(painter.selector)) return;
     const busy = (step) => (view.ariaBusy = (view.jobs = (view.jobs ?? 0) + step) > 0);
     busy(1);
-    await painter.draw(view, query(), await tallies);
+    const counts = await tallies;
+    if (figures.hash !== hash) figures = { hash, tallies: Counts.under(counts, query(hash)) };
+    if (view.hash !== hash) Object.assign(view, { hash, scale: 1 });
+    const own = figures.tallies;
+    if (painter.last.get(view) !== hash || painter.selector === ".view") {
+      painter.last.set(view, hash);
+      await painter.draw(view, query(hash), own);
+    }
+    if (own === figures.tallies) tellScale(own);
     busy(-1);
     document.dispatchEvent(new Event("rendered"));
   }
 
   // `draw(view, query, tallies)` runs whenever such a view is shown with another address.
+  // The tallies' figures are those under the address's filter: see counts.js.
   function onView(selector, draw) {
     painters.push({ selector, draw, last: new WeakMap() });
-    paint(painters.at(-1));
+    if (document.readyState !== "loading") paint(painters.at(-1));
   }
 
   // A control changes the address in place, so that Back leaves the view.
-  function change(wanted) {
-    history.replaceState(null, "", address(current.id, wanted));
+  function change(wanted, kept) {
+    history.replaceState(null, "", address(current.id, wanted, kept));
     painters.forEach(paint);
   }
 
@@ -168,6 +186,16 @@ const Report = (() => {
       scrollTo(0, place?.top ?? 0);
       painters.forEach(paint);
     }
+    // The page's own links get the filter just before they are followed or copied.
+    for (const kind of ["pointerdown", "click"]) {
+      document.addEventListener(kind, ({ target }) => {
+        const link = target.closest("a[href^='#']");
+        if (!link) return;
+        link.plain ??= link.hash;
+        link.href = address(link.plain.slice(1).split("?")[0], query(link.plain));
+      });
+    }
+    document.addEventListener("DOMContentLoaded", () => painters.forEach(paint));
     document.addEventListener("click", ({ target }) => {
       const link = target.closest("a");
       const place = link?.closest(".view") ? { link, top: scrollY } : undefined;
@@ -201,7 +229,7 @@ const Report = (() => {
   linkComparison();
 
   return {
-    ...{ all, byId, el, fill, unpack, tallies, onView, query, change, address, within, browse },
-    ...{ count, counted, percent, quantity, signed, sum, name, link, gauge, field, setControls },
+    ...{ all, byId, el, fill, unpack, tallies, onView, query, change, address, within, browse, isFilter, tellScale },
+    ...{ count, counted, percent, quantity, signed, sum, name, named, link, gauge, field, setControls },
   };
 })();
