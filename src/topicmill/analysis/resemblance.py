@@ -11,8 +11,8 @@ from scipy import sparse
 from scipy.cluster.hierarchy import fcluster, linkage
 
 _FEWEST_FOR_HEADINGS = 12
-# Eight headings for 50 topics.
-_HEADINGS_PER_ROOT = 1.13
+# The least mean cosine across two sets of topics that share a heading. Unrelated ones have about 0.
+_RELATED = 0.3
 # Alike topics' centres have this cosine, and one higher by this much than neighbours usually have.
 _ALIKE, _ABOVE_USUAL = 0.5, 0.1
 _SMALLEST_PART, _FEWEST_IN_A_PART, _MOST_HALVED = 0.25, 12, 300
@@ -32,12 +32,12 @@ def cohesion(points: np.ndarray) -> float:
 
 
 def families(centres: np.ndarray) -> list[np.ndarray]:
-    """Rows of `centres` for each heading, by Ward's method. None if a list is short as it is."""
+    """Rows of `centres` for each heading. A topic that is like no other is under none."""
     if len(centres) < _FEWEST_FOR_HEADINGS:
         return []
-    number = round(_HEADINGS_PER_ROOT * len(centres) ** 0.5)
-    labels = fcluster(linkage(centres, "ward"), number, "maxclust")
-    return [np.flatnonzero(labels == label) for label in np.unique(labels)]
+    distances = (1 - centres @ centres.T)[np.triu_indices(len(centres), 1)].clip(0)
+    labels = fcluster(linkage(distances, "average"), 1 - _RELATED, "distance")
+    return [np.flatnonzero(labels == label) for label in np.flatnonzero(np.bincount(labels) > 1)]
 
 
 def alike_pairs(centres: np.ndarray) -> list[tuple[int, int]]:

@@ -107,9 +107,10 @@ class Subject:
     terms: list[int]
 
 
-def find_headings(sample: Sample) -> list[tuple[list[int], Subject]]:
-    ids, found = np.array(list(sample.topics)), []
-    for places in resemblance.families(sample.centres):
+def find_headings(sample: Sample, general: Sequence[int] = ()) -> list[tuple[list[int], Subject]]:
+    has_subject = ~np.isin(list(sample.topics), general)
+    ids, found = np.array(list(sample.topics))[has_subject], []
+    for places in resemblance.families(sample.centres[has_subject]):
         parts = [sample.topics[each] for each in ids[places]]
         members = np.sort(np.concatenate(parts))
         terms = telling_terms(sample.has, parts, np.flatnonzero(sample.sure), 3)
@@ -159,7 +160,8 @@ def find_groups(sample: Sample) -> list[Subject]:
 def suggest(verdicts: Verdicts, settings: ReportSettings) -> dict[str, Any]:
     """The content of suggestions.json. Examples are passages' places, so it holds no text."""
     sample = Sample.read(verdicts)
-    headings, splits, groups = find_headings(sample), find_splits(sample), find_groups(sample)
+    headings = find_headings(sample, [*verdicts.model.registry.lineages["ecrtm"].general.values()])
+    splits, groups = find_splits(sample), find_groups(sample)
     subjects = [each for _, each in headings] + [each for _, parts in splits for each in parts]
     names = iter(_names(verdicts, sample, subjects + groups, settings))
 

@@ -1,16 +1,16 @@
-"""What differs between the latest documents and the earlier ones, allowing for the mix of groups."""
+"""How the latest documents differ from the earlier ones, allowing for the mix of groups."""
 
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
-from topicmill.analysis.mix import group_weights, like_for_like, turns
+from topicmill.analysis.mix import group_weights, like_for_like
 from topicmill.report.results import Record, Results
 from topicmill.report.tallies import Tallies, sizes_by
 
 _RECENT = 0.25
-_MOVERS, _TURNS = 3, 3
+_MOVERS, _TURNS = 3, 2
 _FALSE_DISCOVERIES = 0.01
 # A change is also given like for like if that differs from the plain one by this part of it.
 _DIFFERENT = 0.25
@@ -52,9 +52,8 @@ def describe_movers(
         return None
     mix, moved = tallies.mix, _moved_topics(results, tallies, eras)
     came_or_went = [
-        turn._asdict() | {"name": mix.names[turn.group], "since": periods.starts[turn.period]}
-        for turn in (turns(sizes_by(results, periods, mix)) if mix else [])
-        if mix and turn.group < len(mix.names)
+        turn._asdict() | {"name": facet.names[turn.group], "column": facet.unit}
+        for facet, turn in tallies.turns
     ]
     found = {"cut": periods.starts[eras.cut], "sizes": eras.documents, "mix": mix and mix.unit}
     for kind, items, most in (("", moved, _MOVERS), ("_words", words, _MOVERS + 1)):

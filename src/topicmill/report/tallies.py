@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from topicmill.analysis.mix import turns
+from topicmill.analysis.mix import Turn, turns
 from topicmill.report.columns import Columns, read_columns
 from topicmill.report.cubes import Cube
 from topicmill.report.facets import Facet, by_column, by_period
@@ -33,6 +33,8 @@ class Tallies:
     groupings: list[Facet]
     # The grouping whose mix trends allow for.
     mix: Facet | None
+    # The groups that started or stopped reporting, the largest first.
+    turns: list[tuple[Facet, Turn]]
     numbers: list[pl.Series]
     # Of the topics and totals, and of the components.
     cubes: list[tuple[Cube, Cube]]
@@ -67,10 +69,9 @@ def tally_weights(results: Results) -> Tallies:
     keys += ["other", "hidden", "all", "no_answer"]
     periods = results.period and by_period(documents, results.period)
     groupings = [f for own in columns.groupings if (f := by_column(documents, own, len(keys)))]
-    place = periods and _mix(results, periods, groupings, columns)
-    groupings = _masked(results, groupings)
+    units, groupings = [facet.unit for facet in groupings], _masked(results, groupings)
     facets = [facet for facet in (periods, *groupings) if facet]
-    mix = groupings[place] if isinstance(place, int) else None
+    mix, turned = _mix(results, periods, dict(zip(units, groupings, strict=True)), columns)
     numbers = [own.alias(results.mask(own.name)) for own in columns.numbers]
     rows = pl.DataFrame(
         {"w": np.ones(documents.height) if results.survey is None else results.survey}
@@ -98,7 +99,7 @@ def tally_weights(results: Results) -> Tallies:
         time = names[: bool(periods)]
         plan: list[tuple[list[str], float]] = [([*time, name], 1) for name in names[len(time) :]]
         cubes = filled([*plan, (names, max(rows.height / _ROWS_SAMPLED, 2))], np.inf)
-    return Tallies(keys, periods, groupings, mix, numbers, cubes, profiles)
+    return Tallies(keys, periods, groupings, mix, turned, numbers, cubes, profiles)
 
 
 def cells(pair: tuple[Cube, Cube]) -> int:
@@ -118,20 +119,23 @@ def sizes_by(results: Results, periods: Facet, groups: Facet | None) -> np.ndarr
     return sizes
 
 
-def _mix(results: Results, periods: Facet, groupings: list[Facet], columns: Columns) -> int | None:
-    """The place of the rows' group, unless it is in another column that a group starts or stops.
+def _mix(
+    results: Results, periods: Facet | None, groupings: dict[str, Facet], columns: Columns
+) -> tuple[Facet | None, list[tuple[Facet, Turn]]]:
+    """The rows' group, unless only in another column does a group start or stop.
 
+    The turns are those of the column with the largest: a hospital's, and not each of its wards'.
     A label or a score says what a row is like, and not who sent it.
     """
-    ranks = {}
-    for place, facet in enumerate(groupings):
-        is_group = facet.unit == columns.group
-        is_scale = all(name.isdecimal() and len(name) < 3 for name in facet.names)
-        if is_group or not (is_scale or facet.unit == columns.label):
-            has_turn = bool(turns(sizes_by(results, periods, facet)[:, :-1]))
-            if has_turn or is_group:
-                ranks[place] = (not has_turn, not is_group, len(facet.names))
-    return min(ranks, key=ranks.__getitem__, default=None)
+    found = {
+        name: [(facet, turn) for turn in turns(sizes_by(results, periods, facet)[:, :-1])]
+        for name, facet in groupings.items()
+        for is_scale in [all(each.isdecimal() and len(each) < 3 for each in facet.names)]
+        if periods and (name == columns.group or not (is_scale or name == columns.label))
+    }
+    largest = max(filter(None, found.values()), key=lambda own: own[0][1].share, default=[])
+    is_other = largest and not found.get(columns.group)
+    return largest[0][0] if is_other else periods and groupings.get(columns.group), largest
 
 
 def _entries(
@@ -186,7 +190,7 @@ def mentioned_in(results: Results, rows: pl.DataFrame) -> pl.DataFrame:
     A long document also has a part, but no count, for topics that no passage of it is sure of.
     """
     found = results.verdicts.mentioned
-    first, last = found["doc_row"].search_sorted([rows["doc_row"][0], rows["doc_row"][-1] + 1])
+    first, last = found["doc_row"].search_sorted(rows["doc_row"][[0, -1]] + pl.Series([0, 1]))
     found = found[first:last].with_columns(count=1)
     if not results.shares.long_documents:
         return found.with_columns(x=1.0)

@@ -65,7 +65,7 @@ const Compare = (() => {
       .sort((x, y) => y.isReal - x.isReal || Math.abs(y.value) - Math.abs(x.value));
   }
 
-  function table(title, rows, sides, { long, mix }) {
+  function table(title, rows, sides, { long }) {
     const reach = 1.25 * Math.max(...rows.map(({ value }) => Math.abs(value)));
     const points = (value) => signed(100 * value, 1);
     const cell = ({ item, pair }, s) => {
@@ -83,7 +83,7 @@ const Compare = (() => {
         el(
           "td",
           { title: `Adjusted p: ${row.q.toPrecision(2)}` },
-          row.isReal ? el("span.badge.good", {}, "Real") : el("small", {}, row.isMix ? `The mix of ${mix.unit}` : "Could be chance"),
+          row.isReal ? el("span.badge.good", {}, "Real") : el("small", {}, row.isMix ? "Mix of groups" : "Could be chance"),
         ),
       );
     const head = sides.map(({ name }, s) =>
@@ -97,9 +97,9 @@ const Compare = (() => {
   function inWords(rows, sides, { mix }) {
     const topics = rows.filter((row) => row.item.page);
     const [real, mixed] = ["isReal", "isMix"].map((kind) => topics.filter((row) => row[kind]));
-    const ofMix = mixed.length > 0 && ` For ${counted(mixed.length, "topic")} the gap comes of another mix of ${mix.unit}.`;
+    const ofMix = mixed.length > 0 && ` For ${counted(mixed.length, "topic")} the gap is due to a different mix of “${mix.unit}”.`;
     if (rows[0].low === undefined) return "One side has only one document, so chance cannot be ruled out for any topic.";
-    if (!real.length) return ["No topic differs by more than chance would. Small sides can hide real differences.", ofMix];
+    if (!real.length) return [`No topic differs${ofMix ? ", like for like," : ""} by more than chance would.`, ofMix, " Small sides can hide real differences."];
     const most = (row, s) => {
       const [own, other] = [s, 1 - s].map((i) => percent(row.pair[i].share));
       return [" More common in ", el("bdi", {}, sides[s].name), ": above all ", Report.named(row.item), ` (${own} against ${other}).`];

@@ -99,6 +99,12 @@ const Counts = (() => {
         const [first, last] = filter.spans.get(facet.place) ?? [0, Infinity];
         return [...facet.names.keys()].filter((bucket) => first <= bucket && bucket <= last);
       },
+      // The periods that are full enough to set a chart's scale: a few stray dates must not.
+      filled() {
+        const sizes = this.buckets(tallies.periods).map((p) => [p, by([tallies.periods])("all", p).documents]);
+        const usual = sizes.reduce((total, [, size]) => total + size, 0) / sizes.length;
+        return sizes.filter(([, size]) => size >= Math.min(usual / 5, 30) && size > 0).map(([p]) => p);
+      },
       // How many rows each one stands for, if any figure came from a sample.
       scale: () => Math.max(1, ...[...made.values()].map(({ scale }) => scale)),
     };

@@ -46,11 +46,12 @@
       const tones = `--negative:${negative}%;--positive:${Math.max(positive, negative)}%`;
       fill(element, el(tallies.judged ? "i.toned" : "i", { style: `width:${(100 * (own.share || 0)) / largest}%;${tones}` }));
     }
+    const filled = periods && tallies.filled();
     for (const spark of all("[data-spark]", view)) {
-      const shares = tallies.buckets(periods).map((p) => tallies.by([periods])(spark.dataset.spark, p).share);
-      const most = Math.max(1e-9, ...shares.filter(Number.isFinite));
-      const points = shares.map((share, p) => `${(100 * p) / (shares.length - 1 || 1)},${19 - (18 * share) / most}`);
-      spark.firstElementChild.setAttribute("points", points.filter((_, p) => Number.isFinite(shares[p])).join(" "));
+      const shares = filled.map((p) => tallies.by([periods])(spark.dataset.spark, p).share || 0);
+      const [most, width] = [Math.max(1e-9, ...shares), filled.at(-1) - filled[0] || 1];
+      const points = shares.map((share, i) => `${(100 * (filled[i] - filled[0])) / width},${19 - (18 * share) / most}`);
+      spark.firstElementChild.setAttribute("points", points.join(" "));
     }
     for (const list of all("[data-ranked]", view)) {
       list.unfiltered ??= [...list.children];

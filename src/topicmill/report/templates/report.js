@@ -85,7 +85,7 @@ const Report = (() => {
       ? el("a", { href: address("search", query) }, ...children)
       : el("span", {}, ...children);
 
-  const name = (item) => el("bdi.name", { "data-topic-name": item.page && item.key }, item.name);
+  const name = (item) => el("bdi.name", {}, item.name);
   const PAGES = { other: "other", no_answer: "no-answer" };
   const href = (item) => address(item.page ? `${item.page}-${item.key}` : PAGES[item.key]);
   const named = (item) => (item.page || item.key in PAGES ? el("a", { href: href(item) }, name(item)) : el("span", {}, name(item)));

@@ -43,8 +43,11 @@ const Trends = (() => {
     });
     const line = (name, y, look) => ({ name, y, mode: "lines", hoverinfo: "skip", line: { width: 1.5, ...look } });
     const expected = mix ? ofTheMix(key, buckets, tallies) : [];
-    const [known, most] = [expected.filter(Number.isFinite), Math.max(...y.filter(Number.isFinite))];
-    const mixMatters = Math.max(...known) - Math.min(...known) > MIX_MATTERS * Math.min(most, Math.max(...known));
+    const filled = new Set(tallies.filled());
+    const ofFilled = (values) => values.filter((value, i) => filled.has(buckets[i]) && Number.isFinite(value));
+    const [known, most] = [ofFilled(expected), Math.max(0, ...ofFilled(y))];
+    const top = 1.05 * Math.max(most, ...ofFilled(bounds.map(({ high }) => high)));
+    const mixMatters = Math.max(...known) - Math.min(...known) > MIX_MATTERS * most && most > 0;
     const symbol = buckets.map((p) => (periods.names[p].endsWith("(part)") ? "circle-open" : "circle"));
     const traces = [
       { ...line("", bounds.map(({ low }) => low), { width: 0 }), connectgaps: true },
@@ -53,7 +56,7 @@ const Trends = (() => {
       ...(mixMatters ? [line("from the mix of groups alone", expected, { color: GREY, dash: "dash" })] : []),
       { name: tallies.filter.tone ?? "all", y, hovertext, mode: "lines+markers", line: { color: NAVY }, marker: { size: 6, symbol } },
     ];
-    draw(chart, periods, buckets, traces, { tickformat: ".1~%" }, { topic: key });
+    draw(chart, periods, buckets, traces, { tickformat: ".1~%", ...(top && { range: [-top / 40, top] }) }, { topic: key });
   }
 
   // Of many groups, those that lie most surely far from zero.
