@@ -20,7 +20,7 @@ from topicmill.store.paths import (
     SUGGESTIONS,
     Workspace,
 )
-from topicmill.store.schemas import DISTRIBUTIONS, TOPIC_COUNTS, TOPICS
+from topicmill.store.schemas import DISTRIBUTIONS, DRIVERS, TOPIC_COUNTS, TOPICS
 
 
 def run(workspace: Workspace, params: Params) -> None:
@@ -34,6 +34,7 @@ def run(workspace: Workspace, params: Params) -> None:
             read_stability(workspace),
         )
         TOPIC_COUNTS.write(workspace, count_table(results))
+        DRIVERS.write(workspace, results.drivers)
         write_text(REPORT.path(workspace), build_report(results, tally_weights(results)))
     stored.store(SUGGESTIONS.path(workspace), results.suggestions)
 
@@ -53,5 +54,5 @@ STAGE = Stage(
         DISTRIBUTIONS,
         STABILITY_LISTING,
     ),
-    writes=(REPORT, TOPIC_COUNTS, SUGGESTIONS, MAPS),
+    writes=(REPORT, TOPIC_COUNTS, DRIVERS, SUGGESTIONS, MAPS),
 )

@@ -56,12 +56,18 @@ def copied(finished, tmp_path):
 
 # Playwright keeps an event loop running, which must be gone before other packages' tests.
 @pytest.fixture(scope="module")
-def browser():
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not program:
-        pytest.skip("chromium is not on PATH")
+def browser(request):
+    """Chromium, unless the test is marked with `reader.in_both_browsers`."""
+    is_firefox = getattr(request, "param", None) == "firefox"
+    names = ("firefox-esr", "firefox") if is_firefox else ("chromium", "chromium-browser")
+    if not (program := next(filter(None, map(shutil.which, names)), None)):
+        pytest.skip(f"{names[0]} is not on PATH")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu"])
+        if is_firefox:
+            # This channel drives a stock Firefox, through WebDriver BiDi.
+            yield playwright.firefox.launch(executable_path=program, channel="moz-firefox")
+        else:
+            yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu"])
 
 
 @pytest.fixture

@@ -1,8 +1,13 @@
 """Using a report in the browser, with the mouse or with the keyboard alone."""
 
+import pytest
 from playwright.sync_api import expect
 
 _PRECEDING = 2
+
+in_both_browsers = pytest.mark.parametrize(
+    "browser", ["chromium", "firefox"], indirect=True, scope="module"
+)
 
 
 def shown(page, view):
@@ -14,6 +19,13 @@ def shown(page, view):
     expect(page.locator(".view:visible")).to_have_count(1)
     assert page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"]
     return section
+
+
+def visit(page, address):
+    page.evaluate("address => { location.hash = address }", address)
+    # The address changes at once, and the view a moment later.
+    page.evaluate("() => new Promise(done => setTimeout(done, 20))")
+    return shown(page, address.partition("?")[0])
 
 
 def number(text):

@@ -14,7 +14,7 @@ from tests.report.support import fitted, results_of
 from topicmill.analysis.counts import tabulate
 from topicmill.model.mentions import IS_SURE
 from topicmill.report.build import build_report
-from topicmill.report.counts import count_table
+from topicmill.report.dashboard import count_table
 from topicmill.report.tallies import tally_weights
 from topicmill.settings.sections import IngestSettings
 from topicmill.sources.reader import SourceReader
@@ -62,23 +62,25 @@ def corpus(request, tmp_path):
     (page := tmp_path / "index.html").write_text(build_report(results, tallies), encoding="utf-8")
     tabulate(results.verdicts, weights.append)
     rows = pl.concat(results.corpus.documents()).select("text", "date", "group")
+    ids = pl.col("topic_ids").cast(pl.List(pl.String))
     rows = rows.hstack(model.assignments).with_columns(
-        key=pl.when("sure").then(pl.col("topic_id").cast(pl.String)).otherwise(pl.lit("other"))
+        key=pl.when(ids.list.len() > 0).then(ids).otherwise(pl.lit(["other"]))
     )
     return SimpleNamespace(
         **{"name": name, "is_long": name == "sample", "page": page, "passages": results.passages},
         **{"word": word, "column": column, "rows": rows, "placed": rows.drop_nulls("topic_id")},
-        counts=count_table(results, tallies.periods),
+        counts=count_table(results),
+        mentioned=rows.drop_nulls("topic_id").explode("key"),
         weights=pl.concat(pl.DataFrame(DOCUMENT_TOPICS.conform(part)) for part in weights),
     )
 
 
 def shares(corpus, wanted):
     """Each topic's percentage of the documents that the table of counts has there."""
-    # A long document that is unsure counts for Other, but leaves all its weight with the topics.
-    counts = corpus.counts.filter(wanted, pl.col("weight") > 0).select("topic_id", "weight")
-    weights = counts.group_by(pl.col("topic_id").cast(pl.String).fill_null("other")).sum()
-    return dict(weights.select("topic_id", 100 * pl.col("weight") / counts["weight"].sum()).rows())
+    counts = corpus.counts.filter(wanted)
+    key = pl.col("topic_id").cast(pl.String).fill_null("other")
+    parts = counts.group_by(key).agg(pl.sum("weight" if corpus.is_long else "mentioned"))
+    return {key: 100 * part / counts["documents"].sum() for key, part in parts.rows()}
 
 
 def found_count(page):
@@ -92,7 +94,6 @@ def see_what_is_there(corpus, page, hand):
     if corpus.name == "headlines":
         pandemic = re.compile("“(coronavirus|pandemic|covid)”")
         expect(view.locator(".lede").get_by_role("link", name=pandemic).first).to_be_in_viewport()
-    hand.press(view.get_by_role("button", name="Open all headings"))
     rows = view.locator("[data-id]").evaluate_all(
         "all => all.map(e => [e.dataset.id, ...[...e.querySelectorAll('.number')].map(n => n.innerText)])"  # noqa: E501
     )
@@ -100,11 +101,7 @@ def see_what_is_there(corpus, page, hand):
     assert len(rows) == 14
     for key, count, share in rows:
         assert number(share) == pytest.approx(expected.get(key, 0), abs=0.051)
-        assert corpus.is_long or number(count) == corpus.placed.filter(key=key).height
-    tops = view.locator(
-        "#ranking > li > :is(a, details) > .share, summary .share, .totals a .share"
-    )
-    assert sum(map(number, tops.all_inner_texts())) == pytest.approx(100, abs=0.5)
+        assert number(count) == corpus.mentioned.filter(key=key).height
 
 
 def go_from_a_word_to_its_documents(corpus, page, hand):
@@ -118,7 +115,10 @@ def go_from_a_word_to_its_documents(corpus, page, hand):
     assert view.locator(".chart .point").count() or corpus.name == "queries"
     first = view.locator("#found-topics li").first
     count = number(first.locator(".number").first.inner_text())
-    assert corpus.is_long or count == having.drop_nulls("topic_id")["key"].unique_counts().max()
+    assert (
+        corpus.is_long
+        or count == having.drop_nulls("topic_id")["key"].explode().unique_counts().max()
+    )
     hand.press(first.get_by_role("link"))
     expect(view.locator("select[name=topic]")).not_to_have_value("")
     assert found_count(page) == count
@@ -129,7 +129,9 @@ def browse_a_topic(corpus, page, hand):
     key = page.url.rpartition("-")[2]
     hand.press(shown(page, f"topic-{key}").get_by_role("link", name="Browse its"))
     passages = corpus.passages.filter(IS_SURE, topic_id=int(key))
-    assert found_count(page) == len(passages if corpus.is_long else corpus.rows.filter(key=key))
+    assert found_count(page) == len(
+        passages if corpus.is_long else corpus.mentioned.filter(key=key)
+    )
     expect(page.locator("#found-documents > li")).to_have_count(20)
     hand.press(page.get_by_role("button", name="Show more"))
     assert page.locator("#found-documents > li").count() > 20
@@ -145,14 +147,15 @@ def break_the_topics_down(corpus, page, hand):
         for key, share in shares(corpus, pl.col("group") == group).items():
             assert number(rows[key][place].split()[-1].lstrip("<")) == pytest.approx(share, abs=0.1)
     hand.press(view.locator("tbody td a").first)
-    expect(shown(page, "search").locator("select.set")).to_have_count(2)
+    shown(page, "search")
+    expect(page.locator("select.set")).to_have_count(2)
     page.go_back()
     if corpus.is_long:
         return
     hand.choose(shown(page, "breakdown").get_by_role("combobox"), "Mean length by topic")
     rows = table_rows(shown(page, "breakdown"))
     length = pl.col("text").str.len_chars()
-    for key, count, mean in corpus.placed.group_by("key").agg(pl.len(), length.mean()).rows():
+    for key, count, mean in corpus.mentioned.group_by("key").agg(pl.len(), length.mean()).rows():
         assert [*map(number, rows[key][:2])] == pytest.approx([count, mean], abs=0.06)
 
 
@@ -160,7 +163,7 @@ def compare_two_sides(corpus, page, hand):
     view = hand.open("Compare", "compare")
 
     def check(one, other):
-        rows = table_rows(shown(page, "compare").locator("table").last)
+        rows = table_rows(shown(page, "compare").locator("table").first)
         for side, expected in enumerate((shares(corpus, one), shares(corpus, other))):
             for key, cells in rows.items():
                 found = number(cells[side].lstrip("<"))

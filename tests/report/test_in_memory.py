@@ -11,6 +11,7 @@ from tests.report.awkward import MARKUP
 from tests.report.reader import number, shown
 from tests.report.support import QUICK_RUN, as_mapping, fitted
 from tests.support import THEMES, planted_rows, write_csv
+from topicmill.store.paths import REPORT
 
 pytestmark = pytest.mark.integration
 
@@ -31,6 +32,12 @@ def test_a_notebook_shows_a_table_with_bars_and_users_text_as_text(open_page, tm
     for topic_id, _, _, share, *_, width in rows:
         assert number(share) == pytest.approx(100 * sizes[int(topic_id)] / 460, abs=0.051)
         assert width == pytest.approx(160 * sizes[int(topic_id)] / max(sizes.values()), abs=1)
+
+
+def test_without_scripts_all_the_text_is_there(finished, open_page):
+    page = open_page(REPORT.path(finished), java_script_enabled=False)
+    views = page.locator(".view:visible").evaluate_all("views => views.map(view => view.id)")
+    assert {"overview", "other", "topic-3", "component-1002", "quality"} <= set(views)
 
 
 def test_progress_shows_in_a_real_kernel_and_is_then_cleared(tmp_path):

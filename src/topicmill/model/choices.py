@@ -8,14 +8,18 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 
 from topicmill.embeddings.sentences import DEFAULT_MODEL, MULTILINGUAL_MODEL, open_model
 from topicmill.errors import InputError, PassingError
 from topicmill.model.first_look import Fitted, Sample
+from topicmill.model.sentiment import judged_languages
+from topicmill.sentiment.opinions import OPINIONATED, judging_share
 from topicmill.settings.languages import NO_LANGUAGE
 from topicmill.settings.params import Params
 from topicmill.sources.candidates import WhichText
 from topicmill.sources.obvious import conversation_hint, pick_roles, pick_text
+from topicmill.sources.ratings import WhichScale, find_scale
 from topicmill.sources.reader import SourceReader
 from topicmill.text import languages
 from topicmill.text.mix import describe_mix, language_mix
@@ -73,7 +77,7 @@ class Chooser:
         """A source that cannot be read yet is the first run's to refuse."""
         try:
             self.fit(self.read(base_folder)[1])
-        except WhichText:
+        except (WhichText, WhichScale):
             raise
         except (InputError, PassingError, OSError) as error:
             self.warnings.append(f"The settings are not fitted to the data. {error}")
@@ -111,6 +115,7 @@ class Chooser:
 
     def fit(self, sample: Sample) -> Fitted:
         """Choose without downloading. Returns the sample's preprocessing under the choices."""
+        self._choose_scale(sample)
         if sample.vocabulary:
             self._choose("preprocess.drop_boilerplate", False, "the documents are counts")
         else:
@@ -122,6 +127,7 @@ class Chooser:
         self._choose_sizes(round(fitted.passages * sample.scale), fitted.vocabulary.height)
         words = fitted.rows["words"].to_numpy()
         self._choose(_SENTENCES, *self._sentence_model(sample, int(np.median(words[words > 0]))))
+        self._choose("sentiment.enabled", *self._sentiment(sample))
         return fitted
 
     def pin_sentence_model(self, base_folder: Path) -> None:
@@ -134,12 +140,37 @@ class Chooser:
         except (InputError, PassingError) as error:
             if chosen:
                 self._choose(_SENTENCES, None, "no model could be fetched, so counts are used")
+                if self.params.sentiment.enabled:
+                    self._choose("sentiment.enabled", False, "it needs a model too")
                 self.warnings.append(f"{error} To use it later, set {_SENTENCES} to {name}.")
             else:
                 self.warnings.append(f"{_SENTENCES} stays as given, and is not pinned. {error}")
             return
         if pinned != name:
             self._set(_SENTENCES, pinned, chosen.reason if chosen else "as given, and pinned")
+
+    def _choose_scale(self, sample: Sample) -> None:
+        """A column that we proposed gives way to the question. The user's own raises it."""
+        column, key = self.params.ingest.rating_column, "ingest.rating_column"
+        cells = pl.concat(shard["rating"] for shard in sample.shards)
+        if column is None or self.params.ingest.rating_scale or not cells.count():
+            return
+        try:
+            scale = find_scale(str(column), cells)
+        except WhichScale as question:
+            if key not in self.choices:
+                raise
+            self._set(key, None, "")
+            del self.choices[key]
+            self.warnings.append(f"{key} is not set to {column!r}. {question}")
+            return
+        if scale.words is None:
+            apart = cells.count() - scale.read(cells).count()
+            ends = [int(end) if end % 1 == 0 else end for end in (scale.worst, scale.best)]
+            reason = f"{ends[1]} is best" + f", and {apart:,} other values are no ratings" * (
+                apart > 0
+            )
+            self._set("ingest.rating_scale", ends, reason)
 
     def _choose_language(self, sample: Sample) -> None:
         texts, drop = sample.spread, self.params.preprocess.drop_boilerplate
@@ -183,6 +214,20 @@ class Chooser:
         english = {*self.mix, *self.params.preprocess.languages} <= {"en", NO_LANGUAGE}
         model = DEFAULT_MODEL if english else MULTILINGUAL_MODEL
         return model, f"counts say little about texts of about {words} kept words"
+
+    def _sentiment(self, sample: Sample) -> tuple[bool, str]:
+        if sample.vocabulary:
+            return False, "the documents are counts"
+        known = judged_languages(self.params.preprocess.languages, self.params.embed.sentences)
+        if not known:
+            return False, "it is not known to work for texts like these in their language"
+        share = judging_share(sample.spread.unique(maintain_order=True), known)
+        found = f"{share:.1%} of their words are like “good” or “slow”"
+        if share >= OPINIONATED:
+            return True, f"the texts are opinions: {found}"
+        if self.params.ingest.rating_column is not None:
+            return True, "texts that come with ratings are opinions"
+        return False, f"the texts are not opinions: only {found}"
 
     def _choose(self, key: str, value: Any, reason: str) -> None:
         if key not in self._given:

@@ -131,7 +131,7 @@ def _mix(
         name: [(facet, turn) for turn in turns(sizes_by(results, periods, facet)[:, :-1])]
         for name, facet in groupings.items()
         for is_scale in [all(each.isdecimal() and len(each) < 3 for each in facet.names)]
-        if periods and (name == columns.group or not (is_scale or name == columns.label))
+        if periods and (name == columns.group or not (is_scale or name in columns.verdicts))
     }
     largest = max(filter(None, found.values()), key=lambda own: own[0][1].share, default=[])
     is_other = largest and not found.get(columns.group)

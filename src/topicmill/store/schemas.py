@@ -30,6 +30,7 @@ STORED = {
             problem=pa.string(),
             split=pa.string(),
             survey_weight=pa.float64(),
+            rating=pa.string(),
             text_hash=pa.uint64(),
             cells_hash=pa.uint64(),
             nullable=(
@@ -41,6 +42,7 @@ STORED = {
                 "problem",
                 "split",
                 "survey_weight",
+                "rating",
             ),
         ),
         declare(
@@ -226,6 +228,20 @@ TOPICS = declare(
     general=pa.bool_(),
     holds=_WITH_TERMS,
     nullable=("sure_documents", "summary", "heading", "mentioned", "positive", "negative"),
+)
+
+# A null `topic_id` is Other.
+DRIVERS = declare(
+    "data/processed/drivers",
+    topic_id=pa.int64(),
+    sentiment=pa.string(),
+    rows=pa.int64(),
+    effect=pa.float64(),
+    low=pa.float64(),
+    high=pa.float64(),
+    total=pa.float64(),
+    holds=Holds(ours=("sentiment",)),
+    nullable=("topic_id", "sentiment"),
 )
 
 DOCUMENT_TOPICS = declare(
