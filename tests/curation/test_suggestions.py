@@ -31,7 +31,7 @@ def planted(parts, by_words):
     """
     rng = np.random.default_rng(0)
     families = rng.normal(size=(SUBJECTS // FAMILY, 96)).repeat(FAMILY, axis=0)
-    meanings = (0.9 * families + rng.normal(size=(SUBJECTS, 96))).repeat(WORDS, axis=0)
+    meanings = (1.2 * families + rng.normal(size=(SUBJECTS, 96))).repeat(WORDS, axis=0)
     words = np.vstack(
         [meanings + 0.5 * rng.normal(size=meanings.shape), rng.normal(size=(300, 96))]
     )

@@ -44,6 +44,8 @@ def are_people(cells: Iterable[str]) -> bool:
     """Whether most of the distinct values are people's names or contact details."""
     values = {cell.strip() for cell in cells} - {""}
     sure = {value for value in values if mask(value) != value or _TITLED.fullmatch(value)}
+    if not sure and len({re.sub(r"\d", "", value) for value in values}) == 1:
+        return False  # Ward 1, Ward 2 and so on.
     likely = set()
     for value in values - sure:
         words = re.findall(r"[^\W\d_]+", plain_name(value))
