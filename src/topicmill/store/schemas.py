@@ -132,14 +132,26 @@ FOUNDERS = {
 # The training passages that ECRTM left to the tracked topics.
 SET_ASIDE = declare("models/set_aside", key=pa.uint64())
 
-# A row for each passage of a corrected document, or one without a `key` if it has none.
-CORRECTED = declare(
-    "models/corrected",
+# Each review, on today's topics, with what is kept of its text: a vector and hashed `runs`.
+_IDS = pa.list_(pa.int64())
+_LESSON = {
+    "topics": pa.list_(pa.string()),
+    "last_topic": pa.int64(),
+    "batch": pa.int64(),
+    "text_hash": pa.uint64(),
+    **dict.fromkeys(("topic_ids", "asked", "later", "guessed"), _IDS),
+    "vector": _FLOATS,
+    "reader": pa.string(),
+    "runs": _NUMBERS,
+}
+LESSONS = declare(
+    "models/lessons",
     doc_id=pa.string(),
-    topic_id=pa.int64(),
-    **{name: kind for name, kind in _PASSAGE_COPY.items() if name != "age"},
-    holds=_WITH_TERMS,
-    nullable=("key", "terms", "vector", "reader"),
+    purpose=pa.string(),
+    codebook=pa.bool_(),
+    **_LESSON,
+    holds=Holds(ours=("purpose", "reader", "topics")),
+    nullable=(*_LESSON,),
 )
 
 # A sample of the passages in each part of the topics that the user split.
@@ -230,6 +242,15 @@ TOPICS = declare(
     nullable=("sure_documents", "summary", "heading", "mentioned", "positive", "negative"),
 )
 
+_CHECKED = dict.fromkeys(("precision", "recall", "share", "low", "high"), pa.float64())
+ACCURACY = declare(
+    "data/processed/accuracy",
+    topic_id=pa.int64(),
+    checked=pa.int64(),
+    **_CHECKED,
+    nullable=(*_CHECKED,),
+)
+
 # A null `topic_id` is Other.
 DRIVERS = declare(
     "data/processed/drivers",
@@ -282,9 +303,13 @@ TOPIC_COUNTS = declare(
 )
 
 # In changes.json.
-ALERT_KINDS = ("new", "rising", "falling", "split", "merged", "retired", "burst", "volume")
+ALERT_KINDS = (
+    *("new", "rising", "falling", "split", "merged", "retired"),
+    *("burst", "volume", "started", "stopped"),
+)
 
-# `batch` counts the refreshes that added documents. Only the latest documents have `terms`.
+# `batch` counts the refreshes that added texts, and `row_batch` those that added rows. Only the
+# latest documents have `terms`.
 ARRIVALS = declare(
     "data/processed/arrivals",
     doc_id=pa.string(),
@@ -294,8 +319,12 @@ ARRIVALS = declare(
     terms=pa.list_(pa.string()),
     sure=pa.bool_(),
     topic_ids=pa.list_(pa.int64()),
+    negative_ids=pa.list_(pa.int64()),
+    positive_ids=pa.list_(pa.int64()),
+    group=pa.string(),
+    row_batch=pa.int64(),
     holds=_WITH_TERMS,
-    nullable=("topic_id", "terms"),
+    nullable=("topic_id", "terms", "negative_ids", "positive_ids", "group"),
 )
 
 DISTRIBUTIONS = declare(
