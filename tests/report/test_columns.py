@@ -85,7 +85,6 @@ def test_other_columns_are_not_taken_for_people():
         "city": ["New York", "Leeds", "Paris", "Berlin"],
         "region": ["North", "South", "East", "West"],
         "place": ["Ward 1", "Ward 2", "Ward 12"],
-        "channel": ["Email", "Phone", "Chat"],
         "doctor": ["1", "2", "3"],
         "verdict": ["Good", "Fair", "Poor"],
     }

@@ -225,7 +225,8 @@ def test_a_large_corpus_is_exact_under_one_column_and_says_when_it_is_not(
     ):
         count = number(figures(visit(page, f"overview?{query}"), "count")["all"])
         assert count == pytest.approx(len(having(made, "all", *wanted)), rel=0.2 * (not is_exact))
-        assert page.locator("#estimated").is_visible() != is_exact
+        expect(page.locator("#total-row .count .about")).to_have_count(int(not is_exact))
+    expect(page.locator("#estimated")).to_contain_text("from a random 50.0% of the documents")
 
 
 @in_both_browsers
@@ -236,7 +237,8 @@ def test_a_group_that_stops_is_the_news_and_moves_no_topic(made, page):
     )
     moved = view.locator("#movers .id:visible").all_inner_texts()
     assert moved[0] == "1" and "2" not in moved
-    assert WORDS[2][0] not in view.locator("#movers").inner_text()
+    words = view.locator("#movers a[href*='q=']").all_inner_texts()
+    assert {word.strip("“”") for word in words} & {*WORDS[1], *WORDS[2]} <= {*WORDS[1]} and words
     assert (
         visit(page, "overview?by.trust=Western").locator("#movers .id:visible").first.inner_text()
         == "1"

@@ -55,7 +55,7 @@ const Counts = (() => {
     function get(key, buckets = every(0), bucket) {
       const [own, whole] = [tallies.keys.indexOf(key), base].map((place) => total(place, [buckets].flat(), bucket));
       const sizes = { documents: whole.count, units: Math.round(whole.count / scale), size: whole.sum, squares: whole.first };
-      return { ...own, ...sizes, share: own.sum / whole.sum };
+      return { ...own, ...sizes, share: own.sum / whole.sum, isEstimate: scale > 1 };
     }
     return { get, scale };
   }

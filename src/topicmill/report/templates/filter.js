@@ -32,7 +32,13 @@
 
   function showFigures(view, tallies) {
     const { periods, filter } = tallies;
-    const each = (name, show) => all(`[data-${name}]`, view).forEach((e) => show(e, tallies.whole(e.dataset[name], e.dataset.tone)));
+    function each(name, show) {
+      for (const element of all(`[data-${name}]`, view)) {
+        const own = tallies.whole(element.dataset[name], element.dataset.tone);
+        element.classList.toggle("about", own.isEstimate);
+        show(element, own);
+      }
+    }
     each("count", (element, own) => fill(element, element.dataset.noun ? counted(Math.round(own.count), element.dataset.noun) : count(own.count)));
     each("share", (element, own) => fill(element, percent(own.share)));
     each("mean", (element, own) => {
@@ -79,7 +85,7 @@
       .map(({ key }, i) => [i > 0 && ", ", Report.named(tallies.named.get(key)), ` (${count(tallies.whole(key).count)}, ${percent(tallies.whole(key).share)})`]);
     fill(
       byId("filtered-lede"),
-      whole.documents ? [el("b", {}, counted(Math.round(whole.documents), "document")), " under this filter"] : "No document is left under this filter",
+      whole.documents ? [el(whole.isEstimate ? "b.about" : "b", {}, counted(Math.round(whole.documents), "document")), " under this filter"] : "No document is left under this filter",
       filter.tone && whole.documents > 0 && `, of which ${count(whole.count)} (${percent(whole.share)}) ${filter.tone === "neutral" ? "are" : "say something"} ${filter.tone}`,
       ". ",
       largest.length > 0 && [`The most ${filter.tone ? `${filter.tone} mentions` : "mentioned"}: `, largest, "."],

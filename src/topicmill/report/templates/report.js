@@ -126,7 +126,7 @@ const Report = (() => {
 
   function tellScale(tallies) {
     const scale = (current.scale = Math.max(tallies.scale(), current.scale));
-    const words = `These figures are estimates, from a random ${percent(1 / scale)} of the documents. With fewer columns in the filter they are exact.`;
+    const words = `Under this filter, figures here are estimated in part, from a random ${percent(1 / scale)} of the documents. With fewer columns in the filter they are exact.`;
     fill(byId("estimated"), words).hidden = scale === 1;
   }
 
