@@ -12,7 +12,6 @@ from pypdf import PdfReader
 from tests.report.reader import Mouse, QuickKeyboard, number, shown, table_rows
 from tests.report.support import fitted, results_of
 from topicmill.analysis.counts import tabulate
-from topicmill.model.mentions import IS_SURE
 from topicmill.report.build import build_report
 from topicmill.report.dashboard import count_table
 from topicmill.report.tallies import tally_weights
@@ -67,7 +66,7 @@ def corpus(request, tmp_path):
         key=pl.when(ids.list.len() > 0).then(ids).otherwise(pl.lit(["other"]))
     )
     return SimpleNamespace(
-        **{"name": name, "is_long": name == "sample", "page": page, "passages": results.passages},
+        **{"name": name, "is_long": name == "sample", "page": page},
         **{"word": word, "column": column, "rows": rows, "placed": rows.drop_nulls("topic_id")},
         counts=count_table(results),
         mentioned=rows.drop_nulls("topic_id").explode("key"),
@@ -128,10 +127,8 @@ def browse_a_topic(corpus, page, hand):
     hand.press(hand.open("Overview", "overview").locator(".lede a").first)
     key = page.url.rpartition("-")[2]
     hand.press(shown(page, f"topic-{key}").get_by_role("link", name="Browse its"))
-    passages = corpus.passages.filter(IS_SURE, topic_id=int(key))
-    assert found_count(page) == len(
-        passages if corpus.is_long else corpus.mentioned.filter(key=key)
-    )
+    documents = corpus.mentioned.filter(key=key).height
+    expect(shown(page, "search").locator("#found")).to_contain_text(f"{documents} documents")
     expect(page.locator("#found-documents > li")).to_have_count(20)
     hand.press(page.get_by_role("button", name="Show more"))
     assert page.locator("#found-documents > li").count() > 20
@@ -145,7 +142,8 @@ def break_the_topics_down(corpus, page, hand):
     for place, group in enumerate(groups[:3]):
         assert number(rows["all"][place]) == corpus.placed.filter(group=group).height
         for key, share in shares(corpus, pl.col("group") == group).items():
-            assert number(rows[key][place].split()[-1].lstrip("<")) == pytest.approx(share, abs=0.1)
+            cell = rows[key][place].split()[-1].lstrip("<").replace("–", "0")
+            assert number(cell) == pytest.approx(share, abs=0.1)
     hand.press(view.locator("tbody td a").first)
     shown(page, "search")
     expect(page.locator("select.set")).to_have_count(2)

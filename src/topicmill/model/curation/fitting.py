@@ -52,7 +52,8 @@ def fit_guidance(
 
 
 def guidance_digest(wanted: dict[str, Any]) -> str:
-    return value_digest([wanted, [*wanted["track"]]]) if any(wanted.values()) else ""
+    fitted = [wanted["track"], [*wanted["track"]], wanted["split"]]
+    return value_digest(fitted) if any(fitted) else ""
 
 
 class Fitting:
