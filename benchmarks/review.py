@@ -71,9 +71,10 @@ class Trial:
         known, others = is_known.to_numpy(), ~is_known.to_numpy() & self.is_scored
         lists = verdicts.rows["topic_ids"]
         ours = np.array([lists.list.contains(i).to_numpy() for i in self.ids]).T
-        piece, plain = verdicts.corpus.pieces[0], np.zeros_like(self.truth)
-        places = np.searchsorted(piece.hashes, verdicts.rows["text_hash"].to_numpy())
-        vectors = verdicts.pupils(piece).meaning[places]
+        hashes = np.concatenate([piece.hashes for piece, _ in verdicts.study()])
+        places = verdicts.rows["text_hash"].replace_strict(hashes, range(len(hashes)), default=0)
+        vectors = np.vstack([own.meaning for _, own in verdicts.study()])[places]
+        plain = np.zeros_like(self.truth)
         for column in np.flatnonzero(self.truth[known].any(axis=0)):
             peer = LogisticRegression(C=10, class_weight="balanced")
             peer.fit(vectors[known], self.truth[known, column])
@@ -93,7 +94,7 @@ class Trial:
         rows = verdicts.rows.filter(HAS_ANSWERED)
         true = self.truth[rows["doc_row"]].mean(axis=0)
         is_common, rng = true > COMMON, np.random.default_rng(self.seed)
-        pool = rows.join(verdicts.model.lessons.table, "text_hash", "anti", maintain_order="left")
+        pool = rows.join(verdicts.model.lessons.table, "doc_id", "anti", maintain_order="left")
         figures = []
         for _ in range(draws):
             drawn = pool[rng.choice(pool.height, CHECKED, replace=False)]

@@ -73,13 +73,13 @@ def check(
         return table, facts | {"topics": []}
 
     # The rows that were taught are known, and were not drawn from.
-    taught = reviews.filter(~IS_CHECK).join(checks, "text_hash", "anti")["text_hash"].implode()
+    taught = reviews.filter(~IS_CHECK)
     total, variance, asked = np.zeros((3, len(ids)))
     hits, guesses, truths, counted = np.zeros((4, len(ids)))
     for stratum in strata.sort():
         own = covered.filter(stratum=stratum)
         sample = _judged(verdicts, checks.filter(stratum=stratum))
-        drawn_from = own.filter(~pl.col("text_hash").is_in(taught))
+        drawn_from = own.join(taught, ROW, "anti")
         predicted = _predicted(verdicts, own)
         # `predicted` has the checked rows with the topics that they were given.
         given = chances(verdicts.scores(checks.filter(stratum=stratum)["text_hash"]))

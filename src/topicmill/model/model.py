@@ -99,7 +99,7 @@ class Model:
     @cached_property
     def meaning(self) -> Meaning:
         own = self.embedding
-        return Meaning.about(self.topics.witnesses, own.words, own.sentences.reader)
+        return Meaning.about(self.topics.witnesses, own.words, own.sentences)
 
     def components(self, model: ModelName) -> np.ndarray:
         """Unmerged topics × terms."""

@@ -1,12 +1,14 @@
 """A model's verdicts on a corpus. They are kept by model and part, so no text is weighed twice."""
 
 import logging
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+from sklearn.utils import gen_batches
 
 from topicmill.core.workers import Workers
 from topicmill.model.corpus import HAS_TEXT, Corpus
@@ -15,19 +17,32 @@ from topicmill.model.model import Model
 from topicmill.model.parts import Piece
 from topicmill.model.reading import Reading
 from topicmill.model.registry import ModelName
-from topicmill.model.reviews.applying import Pupils, patched
+from topicmill.model.reviews.applying import Pupils, Studied, patched
 from topicmill.model.reviews.lessons import Lessons
 from topicmill.model.weighing import RESULTS, VERDICT, weigh, weights_in, with_status
 from topicmill.text.passages import offsets
 from topicmill.text.words import ranges
 
+_STUDIED_AT_ONCE, _MOST_KEPT = 6000, 20_000
+
 logger = logging.getLogger(__name__)
+
+
+class _Taught(NamedTuple):
+    """The texts that the reviews change, what they become, and the scores of all texts."""
+
+    hashes: np.ndarray
+    results: pl.DataFrame
+    scores: np.ndarray
 
 
 @dataclass(frozen=True)
 class Verdicts:
     model: Model
     corpus: Corpus
+    _studied: dict[tuple[str, bytes], Studied] = field(
+        default_factory=dict, compare=False, repr=False
+    )
 
     @cached_property
     def reading(self) -> Reading:
@@ -53,9 +68,9 @@ class Verdicts:
         stored = self._stored(piece, columns)
         if not self.model.lessons:
             return stored
-        rows, changed = self._taught[piece.part][:2]
-        _, own, places = np.intersect1d(piece.rows, rows, assume_unique=True, return_indices=True)
-        return patched(stored, own, changed.select(columns)[places])
+        hashes, changed, _ = self._taught
+        _, rows, places = np.intersect1d(piece.hashes, hashes, True, return_indices=True)
+        return patched(stored, rows, changed.select(columns)[places])
 
     @property
     def untaught(self) -> "Verdicts":
@@ -63,21 +78,20 @@ class Verdicts:
         blank = Lessons(ids=self.model.registry.topic_ids["ecrtm"])
         return replace(self, model=replace(self.model, lessons=blank))
 
-    def pupils(self, piece: Piece) -> Pupils:
-        texts = self.corpus.shelf.read("texts", piece.part, ["hash", "text"], piece.rows)
-        passages = self.reading.passages(piece.part, piece.rows)[1]
-        results = self._stored(piece, RESULTS.names())
-        return Pupils(self.model, texts.rename({"hash": "text_hash"}), passages, results)
+    def study(self, hashes: pl.Series | None = None) -> Iterator[tuple[Piece, Studied]]:
+        """These texts or all, a few at a time. A small corpus's are kept for the next reviews."""
+        is_kept = hashes is None and self.corpus.distinct.height <= _MOST_KEPT
+        for whole in self.corpus.pieces if hashes is None else self.corpus.texts.pieces(hashes):
+            for rows in gen_batches(len(whole.rows), _STUDIED_AT_ONCE):
+                piece = Piece(whole.part, whole.rows[rows], whole.hashes[rows])
+                key = self.recipe, piece.hashes.tobytes()
+                studied = self._studied.get(key) or self._study(piece)
+                self._studied.update({key: studied} if is_kept else {})
+                yield piece, studied
 
     def scores(self, hashes: pl.Series) -> np.ndarray:
         """Texts × topics: how likely the user is to give each, going by the reviews."""
-        found = np.zeros((len(hashes), len(self.model.lessons.ids)))
-        for piece in self.corpus.pieces:
-            is_here = np.isin(hashes, piece.hashes)
-            found[is_here] = self._taught[piece.part][2][
-                np.searchsorted(piece.hashes, hashes.to_numpy()[is_here])
-            ]
-        return found
+        return self._taught.scores[self.corpus.hashes.search_sorted(hashes)].astype(np.float64)
 
     def of(self, hashes: pl.Series, *columns: str) -> pl.DataFrame:
         """These columns of `RESULTS` for each text."""
@@ -140,14 +154,22 @@ class Verdicts:
         self._weigh(piece.part)
         return self.corpus.shelf.read("results", f"{piece.part}-{self.recipe}", columns, piece.rows)
 
+    def _study(self, piece: Piece) -> Studied:
+        texts = self.corpus.shelf.read("texts", piece.part, ["hash", "text"], piece.rows)
+        passages = self.reading.passages(piece.part, piece.rows)[1]
+        results = self._stored(piece, RESULTS.names())
+        return Studied.of(self.model, texts.rename({"hash": "text_hash"}), passages, results)
+
     @cached_property
-    def _taught(self) -> dict[str, tuple[np.ndarray, pl.DataFrame, np.ndarray]]:
-        """For each part: the rows that the reviews change, what they become, and all the scores."""
-        found = {}
-        for piece in self.corpus.pieces:
-            rows, changed = (pupils := self.pupils(piece)).changes()
-            found[piece.part] = piece.rows[rows], changed, pupils.judged[0].astype(np.float16)
-        return found
+    def _taught(self) -> "_Taught":
+        hashes, changed = [np.zeros(0, np.uint64)], [RESULTS.to_frame()]
+        scores = np.zeros((self.corpus.distinct.height, len(self.model.lessons.ids)), np.float16)
+        for piece, studied in self.study():
+            rows, own = (pupils := Pupils(self.model, studied)).changes()
+            hashes.append(piece.hashes[rows])
+            changed.append(own)
+            scores[self.corpus.hashes.search_sorted(studied.texts["text_hash"])] = pupils.judged[0]
+        return _Taught(np.concatenate(hashes), pl.concat(changed, rechunk=True), scores)
 
     @cached_property
     def _lent(self) -> Callable[..., pl.DataFrame]:

@@ -1,10 +1,11 @@
 """From what a model makes of texts by itself to what it makes of them once it has been taught."""
 
-from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+from scipy import sparse
 from sklearn.preprocessing import normalize
 
 from topicmill.core.confidence import SURE_CONFIDENCE
@@ -20,22 +21,37 @@ from topicmill.text.passages import offsets
 
 # Of a mention that teaching gives, and of one that it takes away.
 _LEAST_SURE, _MOST_UNSURE = SURE_CONFIDENCE + 0.01, SURE_CONFIDENCE - 0.01
-_PLACE = pl.int_range(pl.len())
+_PLACE, _SPAN = pl.int_range(pl.len()), ["doc_row", "start", "end"]
 
 
-@dataclass(frozen=True)
-class Pupils:
-    """`texts` has `text` and `text_hash`, with their `passages` and their untaught `results`."""
+class Studied(NamedTuple):
+    """All of some texts that no review changes.
 
-    model: Model
+    `texts` has `text` and `text_hash`, `passages` has where each lies, and `meanings` what each
+    means. `results` are the untaught ones.
+    """
+
     texts: pl.DataFrame
-    passages: pl.DataFrame
     results: pl.DataFrame
+    passages: pl.DataFrame
+    meanings: np.ndarray
+    meaning: np.ndarray
+    spelling: sparse.csr_array
 
-    @cached_property
-    def meaning(self) -> np.ndarray:
-        owners = membership(self.passages["doc_row"].to_numpy(), self.texts.height)
-        return unit(owners @ self._meanings)
+    @classmethod
+    def of(
+        cls, model: Model, texts: pl.DataFrame, passages: pl.DataFrame, results: pl.DataFrame
+    ) -> "Studied":
+        meanings = model.meaning.of(model.sample(passages))
+        meaning = unit(membership(passages["doc_row"].to_numpy(), texts.height) @ meanings)
+        spans = passages.select("start", "end", row="doc_row", passage=_PLACE)
+        return cls(texts, results, spans, meanings, meaning, spelling(texts["text"]))
+
+
+class Pupils:
+    def __init__(self, model: Model, studied: Studied) -> None:
+        self.model, self.studied = model, studied
+        self.texts, self.results = studied.texts, studied.results
 
     @cached_property
     def features(self) -> Features:
@@ -43,7 +59,7 @@ class Pupils:
         rows, topic_ids = (own.to_numpy() for own in mentions.filter("sure")["row", "topic_id"])
         guessed = np.zeros((self.texts.height, len(self.model.lessons.ids)), dtype=bool)
         guessed[rows, self.model.lessons.columns(topic_ids)] = True
-        return Features(self.meaning, spelling(self.texts["text"]), guessed)
+        return Features(self.studied.meaning, self.studied.spelling, guessed)
 
     def traits(self) -> pl.DataFrame:
         meaning, spelt, guessed = self.features
@@ -96,8 +112,8 @@ class Pupils:
             for column in ("mentions", "passages")
         )
         mentions = _with_mentions(mentions, added)
-        best = added.sort("confidence").unique(["doc_row", "start"], keep="last").drop("end")
-        passages = passages.update(best, on=["doc_row", "start"])
+        best = added.sort("confidence", "topic_id").unique(_SPAN, keep="last")
+        passages = passages.update(best, on=_SPAN)
 
         # The user's first topic is the main one.
         firsts = self._reviewed.select("row", pl.col("topic_ids").list.first()).drop_nulls()
@@ -131,7 +147,7 @@ class Pupils:
             confidence=confidence[added].astype(np.float32),
             length=self.texts["text"].gather(rows[places]).str.len_chars(),
         )
-        spans = self.passages.select("start", "end", row="doc_row", passage=_PLACE)
+        spans = self.studied.passages
         pairs, lessons = wanted.join(spans, "row", maintain_order="left_right"), self.model.lessons
         fits = np.zeros(pairs.height)
         if lessons.learned.height and pairs.height:
@@ -144,7 +160,7 @@ class Pupils:
             )
             unguessed = np.zeros((len(used), len(lessons.ids)))
             scores = lessons.learner.scores(
-                Features(self._meanings[used], spelling(said), unguessed)
+                Features(self.studied.meanings[used], spelling(said), unguessed)
             )
             fits = scores[place, pairs["column"].to_numpy()]
         pairs = pairs.with_columns(fit=fits.round(6)).sort(
@@ -164,18 +180,13 @@ class Pupils:
         verdicts = self.model.lessons.texts.select("text_hash", "topic_ids", "later")
         return self.texts.select("text_hash", row=_PLACE).join(verdicts, "text_hash")
 
-    @cached_property
-    def _meanings(self) -> np.ndarray:
-        """Each passage as a unit vector."""
-        return self.model.meaning.of(self.model.sample(self.passages))
-
 
 def taught(
     model: Model, texts: pl.DataFrame, passages: pl.DataFrame, results: pl.DataFrame
 ) -> pl.DataFrame:
     if not model.lessons:
         return results
-    return patched(results, *Pupils(model, texts, passages, results).changes())
+    return patched(results, *Pupils(model, Studied.of(model, texts, passages, results)).changes())
 
 
 def patched(results: pl.DataFrame, rows: np.ndarray, changed: pl.DataFrame) -> pl.DataFrame:
@@ -193,8 +204,8 @@ def _with_mentions(mentions: pl.DataFrame, added: pl.DataFrame) -> pl.DataFrame:
     there = there.filter(pl.col("since") < pl.col("end"), pl.col("until") > pl.col("start"))
     there = there.unique(["doc_row", "topic_id"], keep="first")["doc_row", "topic_id", "sentiment"]
     added = added.join(there, ["doc_row", "topic_id"], "left", maintain_order="left")
-    taken = added.select("doc_row", "start", "end", is_taken=True).unique()
-    mentions = mentions.join(taken, ["doc_row", "start", "end"], "left", maintain_order="left")
+    taken = added.select(*_SPAN, is_taken=True).unique()
+    mentions = mentions.join(taken, _SPAN, "left", maintain_order="left")
     mentions = mentions.filter(IS_SURE | pl.col("is_taken").is_null()).drop("is_taken")
     return pl.concat([mentions, added], how="diagonal").sort("doc_row", "start", "topic_id")
 

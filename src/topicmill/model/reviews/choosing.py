@@ -8,7 +8,7 @@ from sklearn.preprocessing import normalize
 
 from topicmill.ecrtm.clusters import kmeans, membership
 from topicmill.guidance.learner import BAR
-from topicmill.model.reviews.records import IS_ANSWERED, IS_CHECK, ROW
+from topicmill.model.reviews.records import IS_ANSWERED, ROW
 from topicmill.model.verdicts import Verdicts
 from topicmill.text.identity import text_hashes
 
@@ -59,8 +59,7 @@ def rows_to_check(verdicts: Verdicts, number: int, skip: Iterable[str] = ()) -> 
     reviews = verdicts.model.lessons.table
     rows = verdicts.rows.filter(HAS_ANSWERED, ~pl.col("doc_id").is_in([*skip]))
     rows = rows.join(reviews.filter(IS_ANSWERED), ROW, "anti")
-    taught = reviews.filter(IS_ANSWERED, ~IS_CHECK)
-    rows = rows.join(taught, "text_hash", "anti").unique("doc_id", keep="first")
+    rows = rows.unique("doc_id", keep="first")
     lots = text_hashes(rows.select(pl.format("{} {}", *ROW)).to_series())
     is_new = ~pl.col("doc_id").is_in(reviews["doc_id"].implode())
     rows = rows.with_columns(lot=lots).sort(is_new, "lot").head(number)
@@ -69,9 +68,12 @@ def rows_to_check(verdicts: Verdicts, number: int, skip: Iterable[str] = ()) -> 
 
 def _meanings(verdicts: Verdicts, hashes: pl.Series) -> np.ndarray:
     """Of these rising texts."""
-    pieces = verdicts.corpus.texts.pieces(hashes)
-    found = np.vstack([verdicts.pupils(piece).meaning for piece in pieces]).astype(np.float32)
-    return found[np.argsort(np.concatenate([piece.hashes for piece in pieces]))]
+    found = np.zeros((len(hashes), len(verdicts.model.meaning.centre)), np.float32)
+    is_most = 2 * len(hashes) > verdicts.corpus.distinct.height
+    for piece, studied in verdicts.study(None if is_most else hashes):
+        _, rows, own = np.intersect1d(hashes, piece.hashes, True, return_indices=True)
+        found[rows] = studied.meaning[own]
+    return found
 
 
 def _typical(meaning: np.ndarray, worth: np.ndarray, number: int, seed: int) -> list[int]:

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from topicmill.model.sample import Sample, as_matrix
+from topicmill.model.sentence_pin import SentencePin
 
 
 @dataclass(frozen=True)
@@ -16,12 +17,13 @@ class Meaning:
     words: np.ndarray | None
 
     @classmethod
-    def about(cls, copies: pl.DataFrame, words: pl.DataFrame, reader: str | None) -> "Meaning":
+    def about(cls, copies: pl.DataFrame, words: pl.DataFrame, sentences: SentencePin) -> "Meaning":
         """`copies` are a sample of the corpus's passages."""
-        if reader:
+        if reader := sentences.reader:
             vectors = copies.filter(reader=reader)["vector"]
-            centre = unit(as_matrix(vectors)).mean(axis=0) if len(vectors) else np.zeros(1)
-            return cls(centre, None)
+            if vectors.is_empty():  # Format 1 kept none.
+                return cls(np.zeros(sentences.encode(["any"]).shape[1]), None)
+            return cls(unit(as_matrix(vectors)).mean(axis=0), None)
         matrix = unit(as_matrix(words["vector"]))
         known = Sample.of_copies(copies, words["term"].to_list(), None)
         return cls(unit(known.counts @ matrix).sum(axis=0) / max(len(known), 1), matrix)

@@ -7,6 +7,7 @@ import polars as pl
 
 from topicmill.model.corpus import HAS_TEXT, Corpus
 from topicmill.model.registry import Notice
+from topicmill.model.reviews.applying import Pupils
 from topicmill.model.reviews.lessons import LESSONS, TRAITS
 from topicmill.model.reviews.records import CURATED, IS_ANSWERED, REVIEWS, ROW
 from topicmill.model.reviews.topics import Today
@@ -73,8 +74,8 @@ def _traits(
 ) -> tuple[pl.DataFrame, dict[int, np.ndarray]]:
     """Of the reviewed texts, and the unmerged weights of those that are at hand."""
     corpus, tables, weights = untaught.corpus, [TRAITS.to_frame()], dict[int, np.ndarray]()
-    for piece in corpus.texts.pieces(hashes.filter(hashes.is_in(corpus.hashes.implode()))):
-        pupils = untaught.pupils(piece)
+    for piece, studied in untaught.study(hashes.filter(hashes.is_in(corpus.hashes.implode()))):
+        pupils = Pupils(untaught.model, studied)
         tables.append(pupils.traits())
         weights.update(zip(piece.hashes.tolist(), as_matrix(pupils.results["ecrtm"]), strict=True))
     gone = earlier.drop_nulls("runs").filter(pl.col("text_hash").is_in(hashes.implode()))
