@@ -23,7 +23,7 @@ _LEAST_CHECKED = 10
 # Scores between these become chances from 0 to 1.
 _NEVER, _ALWAYS = 0.08, 0.75
 # A sample may happen to miss every error, so the variance counts this many more.
-_UNSEEN_ERRORS = 0.5
+_UNSEEN_ERRORS = 1
 _ROWS_AT_ONCE = 100_000
 
 

@@ -13,13 +13,13 @@ from scipy import linalg, sparse
 from topicmill.guidance.spelling import RUNS
 
 # The variances of what meaning explains, what spelling explains, and what nothing does.
-_MEANING, _SPELLING, _NOISE = 0.3, 0.4, 0.3
+_MEANING, _SPELLING, _NOISE = 0.4, 0.4, 0.27
 # That of the trust in a topic's guesses, which starts at 1.
-_DOUBT = 0.25
+_DOUBT = 0.5
 # The score from which a text has a topic. Ridge scores are shrunk, so it is under a half.
-BAR = 0.32
+BAR = 0.3
 # Until a topic has had about so many fair reviews, it takes more to give it to a text.
-_CAUTION, _CAUTIOUS_REVIEWS = 0.1, 50
+_CAUTION, _CAUTIOUS_REVIEWS = 0.17, 15
 
 
 class Features(NamedTuple):
