@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from typing import NamedTuple
 
 import polars as pl
@@ -34,14 +34,15 @@ class Step(NamedTuple):
 
 
 class Desk:
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, warms_up: bool = False) -> None:
         self.workspace, self.publisher = workspace, Publisher(workspace)
         self.steps: list[Step] = []
+        self._warms_up = warms_up
         # Reviews are saved while a draft is being made, so each has its own lock.
         self._saving, self._drafting = threading.Lock(), threading.RLock()
         self._origin = self._current_origin()
         published = Published.load(workspace)
-        self.last = Draft(published, OwnFiles.read(workspace), read_promised(workspace), None)
+        self.last = self._first_draft(published, OwnFiles.read(workspace))
 
     def draft(self) -> Draft:
         """For the release and the files as they are now. A mistake in those is an error."""
@@ -52,12 +53,6 @@ class Desk:
                 self.last = Draft(published, files, self._promised(), self.last)
             return self.last
 
-    def warm_up(self) -> None:
-        """Load what the first tracked topic would wait for."""
-        with suppress(TopicmillError, OSError):
-            if (pin := self.last.verdicts.model.embedding.sentences).name:
-                pin.encode(["topic"])
-
     def published(self) -> Published:
         """It is read again after a refresh, a rollback or an erasure."""
         with self._drafting:
@@ -66,7 +61,7 @@ class Desk:
                 published = Published.load(self.workspace)
                 files = published.files or OwnFiles.read(self.workspace)
                 # It stands in if the user's files have a mistake, and has no erased text.
-                self.last = Draft(published, files, read_promised(self.workspace), None)
+                self.last = self._first_draft(published, files)
                 self._origin = origin
             return self.last.published
 
@@ -115,6 +110,12 @@ class Desk:
         with self._alone():
             self._promise(self.draft())
             self.publisher.start()
+
+    def _first_draft(self, published: Published, files: OwnFiles) -> Draft:
+        draft = Draft(published, files, read_promised(self.workspace), None)
+        if self._warms_up and published.is_small:
+            threading.Thread(target=draft.warm_up, daemon=True).start()
+        return draft
 
     @contextmanager
     def _alone(self) -> Iterator[None]:

@@ -4,6 +4,7 @@ It makes the calls of a refresh that finds no new rows, and trains nothing.
 """
 
 import threading
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -13,8 +14,9 @@ import polars as pl
 
 from topicmill.analysis.counts import tabulate
 from topicmill.analysis.edition import apply_edits, conclude
+from topicmill.core.reuse import keep_results
 from topicmill.editor.files import OwnFiles
-from topicmill.errors import InputError
+from topicmill.errors import InputError, TopicmillError
 from topicmill.evaluation.diversity import top_terms
 from topicmill.model.assigning import guide
 from topicmill.model.corpus import Corpus
@@ -22,6 +24,7 @@ from topicmill.model.describing import describe
 from topicmill.model.memory import still_remembered
 from topicmill.model.model import Model, Past
 from topicmill.model.names import automatic_name
+from topicmill.model.preparing import overrulings
 from topicmill.model.registry import Arrangement, Registry
 from topicmill.model.reviews.lessons import Lessons
 from topicmill.model.tails import distribution_table
@@ -39,6 +42,8 @@ from topicmill.store.migration import upgraded
 from topicmill.store.opening import open_model
 from topicmill.store.paths import CHANGES, REPORT, Workspace
 from topicmill.store.release import Release, file_alerts
+
+_KEPT_RESULTS, _MOST_KEPT_ROWS = 6, 50_000
 
 
 @dataclass(frozen=True)
@@ -62,11 +67,20 @@ class Published:
                 "Run `topicmill refresh` first."
             )
         # Whatever the store lacks is then worked out once, for all drafts.
-        Verdicts(past.model, corpus).weigh()
+        (verdicts := Verdicts(past.model, corpus)).weigh()
         release = Release(workspace.releases / name) if name else None
         spent: dict[Any, int] = highest_ids(workspace)
         files = OwnFiles.read(release) if release else None
-        return cls(workspace, release, files, replace(past, spent=spent), params, corpus)
+        published = cls(workspace, release, files, replace(past, spent=spent), params, corpus)
+        keep_results(_KEPT_RESULTS * published.is_small)
+        if published.is_small:
+            _hold_in_memory(verdicts)
+        return published
+
+    @property
+    def is_small(self) -> bool:
+        """Past this size, the memory is worth more than the wait."""
+        return self.corpus.rows.height <= _MOST_KEPT_ROWS
 
     @cached_property
     def remembered(self) -> pl.DataFrame:
@@ -84,6 +98,15 @@ class Published:
         return distribution_table(self.past.model.ica, self.params.seed)
 
 
+def _hold_in_memory(verdicts: Verdicts) -> None:
+    shelf = verdicts.corpus.shelf
+    for part, *_ in verdicts.corpus.pieces:
+        names = {kind: f"{part}-{recipe}" for kind, recipe in verdicts.recipes.items()}
+        for kind, name in (names | {"texts": part}).items():
+            if shelf.has(kind, name):
+                shelf.write(kind, name, shelf.read(kind, name).rechunk())
+
+
 class Guided:
     """Every text's topics, after the edits that can move a row to another."""
 
@@ -92,8 +115,12 @@ class Guided:
         plan = replace(old.plan, ecrtm="keep", ica="keep", reason="Edits were applied.")
         corpus = replace(published.corpus, shelf=published.corpus.shelf.copy())
         model = replace(old, plan=plan, arrangement=Arrangement(), lessons=Lessons())
+        if (overruled := overrulings(wanted)) != old.preprocessor.overruled:
+            model = replace(model, preprocessor=replace(old.preprocessor, overruled=overruled))
         found = guide(model, corpus, published.remembered, published.params, wanted, past)
-        self.is_published = found.model.guidance is old.guidance
+        self.is_published = (
+            found.model.guidance is old.guidance and model.preprocessor is old.preprocessor
+        )
         self.verdicts = Verdicts(
             replace(model, plan=old.plan) if self.is_published else _roughly_described(found.model),
             corpus,
@@ -166,6 +193,12 @@ class Draft:
     def report(self) -> str:
         with self._slow:
             return self._report
+
+    def warm_up(self) -> None:
+        """Track a topic in vain, so that the first real one finds most of the work done."""
+        wanted = self._curation.guidance | {"track": {"topic": []}, "split": []}
+        with suppress(TopicmillError, OSError):
+            Guided(self.published, wanted, self._past)
 
     def _applied(self, verdicts: Verdicts) -> Verdicts:
         params, names = self.published.params, self.files.names

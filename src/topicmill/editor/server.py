@@ -22,12 +22,11 @@ def serve_editor(workspace: Workspace, port: int) -> None:
     # The page shows what becomes of each edit.
     logging.getLogger("topicmill").setLevel(logging.ERROR)
     with listen(_HOST, port) as listener:
-        desk = Desk(workspace)
+        desk = Desk(workspace, warms_up=True)
         token, ticket = (secrets.token_urlsafe(24) for _ in range(2))
         origin = f"http://{_HOST}:{listener.getsockname()[1]}"
         print(f"{workspace.root.name} is open at {origin}/{token}/")
         print("Whoever has that address can read and edit it. Stop with Ctrl-C.", flush=True)
-        threading.Thread(target=desk.warm_up, daemon=True).start()
         if opens_browser := sys.stdout.isatty() and _has_screen():
             threading.Thread(
                 target=webbrowser.open, args=[f"{origin}/{ticket}"], daemon=True

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
+from topicmill.core.reuse import reusable
 from topicmill.ecrtm.clusters import nearest
 from topicmill.ecrtm.confidence import POINT_LENGTH, rounded_points
 from topicmill.ecrtm.fitted import encoder_features, inverse_document_frequency
@@ -39,6 +40,7 @@ class Neighbourhood:
     sentence_axes: np.ndarray | None = None
 
     @classmethod
+    @reusable
     def of(
         cls, counts: sparse.csr_array, sentences: np.ndarray | None, words: np.ndarray
     ) -> tuple["Neighbourhood", Placed]:
@@ -53,6 +55,7 @@ class Neighbourhood:
         sample = replace(sample, blurred=blurred)
         return sample, sample._placed(points, neighbours)
 
+    @reusable
     def place(self, counts: sparse.csr_array, sentences: np.ndarray | None) -> Placed:
         space = Space(self.words, self.sentence_mean, self.sentence_axes)
         points = rounded_points(space, encoder_features(counts, self.idf), _unit(sentences))

@@ -4,11 +4,14 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
+from topicmill.core.reuse import reusable
+
 RUNS = 2**20
 _SHORTEST, _LONGEST, _MOST_CHARACTERS = 3, 5, 1000
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
+@reusable
 def spelling(texts: pl.Series) -> sparse.csr_array:
     """Texts × `RUNS`: which hashed runs of three to five characters each opens with."""
     plain = texts.str.head(_MOST_CHARACTERS).str.to_lowercase().str.replace_all(r"\W+", " ")

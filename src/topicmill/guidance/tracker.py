@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from sklearn.preprocessing import normalize
 
+from topicmill.core.reuse import reusable
 from topicmill.ecrtm.clusters import kmeans, membership
 from topicmill.guidance.neighbourhood import Placed
 
@@ -43,9 +44,7 @@ class Tracker:
         bars = np.minimum(peaks - _BELOW_PEAK, [_OF_SPREAD * _spread(guide) for guide in guides])
         bars = np.where(peaks >= _LEAST_PEAK, bars.clip(_LEAST_BAR), _NEVER)
 
-        n_clusters = min(round(_CLUSTERS_PER_ROOT * len(points) ** 0.5), len(points))
-        labels = kmeans(points.astype(np.float32), n_clusters, rng)[1]
-        clusters = normalize(membership(labels, n_clusters) @ points)
+        labels, clusters = _fine_clusters(points, rng)
         allied = (clusters @ anchors.T >= bars).any(axis=1)
         handicap = np.array(_DISCOUNT * allied[labels].mean() ** 2)
         anchors *= (bars < _NEVER)[:, None]
@@ -71,6 +70,13 @@ class Tracker:
         owners = (self.allies @ self.centres.T).argmax(axis=1)
         to_allies = np.where(owners == topics[:, None], passages.own @ self.allies.T, 0)
         return np.maximum(cosines, to_allies.max(axis=1, initial=0)).clip(0, 1)
+
+
+@reusable
+def _fine_clusters(points: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    n_clusters = min(round(_CLUSTERS_PER_ROOT * len(points) ** 0.5), len(points))
+    labels = kmeans(points.astype(np.float32), n_clusters, rng)[1]
+    return labels, normalize(membership(labels, n_clusters) @ points)
 
 
 def _spread(guide: Placed) -> float:

@@ -82,11 +82,7 @@ def prepare(
         witnesses, before = past.model.topics.witnesses, past.texts["text_hash"]
         remembered = still_remembered(witnesses, before, corpus.hashes, params.refresh.remember)
         earlier = Earlier(pl.Series(past.model.preprocessor.vocabulary), remembered["terms"])
-    overruled = {
-        text: is_answer
-        for key, is_answer in (("no_answers", False), ("answers", True))
-        for text in plain(pl.Series(guidance.get(key, []), dtype=pl.String))
-    }
+    overruled = overrulings(guidance)
     if past and not decided.new_terms:
         preprocessor = replace(past.model.preprocessor, overruled=overruled)
         Reading(corpus, preprocessor).tokenise()
@@ -111,6 +107,15 @@ def prepare(
         chosen = _choose(Reading(corpus, preprocessor), params, past)
     logger.info("%s %s", decided.reason, "Training." if chosen.height else "The models stay.")
     return Prepared(decided, preprocessor, chosen, remembered)
+
+
+def overrulings(guidance: Mapping[str, Any]) -> dict[str, bool]:
+    """Whether each text that the user has ruled on is an answer."""
+    return {
+        text: is_answer
+        for key, is_answer in (("no_answers", False), ("answers", True))
+        for text in plain(pl.Series(guidance.get(key, []), dtype=pl.String))
+    }
 
 
 def _choose(reading: Reading, params: Params, past: Past | None) -> pl.DataFrame:

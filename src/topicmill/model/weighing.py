@@ -1,9 +1,10 @@
 """What a model makes of texts. The pipeline, `score` and the API all weigh them here."""
 
-
 import numpy as np
 import polars as pl
 
+from topicmill.core.reuse import reusable
+from topicmill.ecrtm import ECRTM
 from topicmill.guidance.guides import give_wholly
 from topicmill.model.corpus import STATUS
 from topicmill.model.mentions import (
@@ -28,6 +29,8 @@ from topicmill.model.sample import Sample, as_matrix, as_runs, matrix_lists, sch
 from topicmill.model.spans import Read, read_texts
 from topicmill.text.identity import keys_of_passages
 from topicmill.text.subjects import GENERAL
+
+_transform = reusable(ECRTM.transform_with_confidence)
 
 # A text of several passages keeps its main topic until another has this many times the weight.
 CLEAR_LEAD = 1.5
@@ -71,7 +74,8 @@ def find_topics(model: Model, passages: Sample) -> Mixtures:
     estimator, lineage = model.topics.estimator, model.topics.lineage
     if not len(passages):
         return Mixtures(np.zeros((0, len(lineage.ids)), np.float32), np.zeros(0, np.float32))
-    found = Mixtures(*estimator.transform_with_confidence(passages.counts, passages.vectors))
+    transformed = _transform(estimator, passages.counts, passages.vectors)
+    found = Mixtures(*(own.copy() for own in transformed))
     for name, topic_id in lineage.general.items():
         rows = np.flatnonzero(passages.kinds == GENERAL[name])
         give_wholly(found.weights, rows, np.flatnonzero(lineage.ids == topic_id))

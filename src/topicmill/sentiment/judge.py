@@ -13,6 +13,8 @@ from importlib.resources import files
 import numpy as np
 from scipy import sparse
 
+from topicmill.core.reuse import reusable
+
 SENTIMENTS = ("negative", "neutral", "positive")
 _WORD_SLOTS = 2**16
 _EXAMPLES_FIT = 10.0
@@ -58,6 +60,7 @@ class Judge:
         negative, neutral, positive = (features @ self.weights).T
         return np.logaddexp(negative, positive) - neutral, features @ self.lean
 
+    @reusable
     def classes(self, texts: Sequence[str], vectors: np.ndarray | None) -> np.ndarray:
         """Places in `SENTIMENTS`. Each is the same whatever the other texts are."""
         opinion, lean = self.log_odds(texts, vectors)

@@ -9,6 +9,8 @@ import polars as pl
 from sklearn.preprocessing import normalize
 
 from topicmill.core.fingerprint import value_digest
+from topicmill.core.reuse import reusable
+from topicmill.ecrtm import ECRTM
 from topicmill.ecrtm.clusters import membership
 from topicmill.guidance.guides import Guides, Parts, divide, term_weights
 from topicmill.model.corpus import Corpus
@@ -22,6 +24,7 @@ from topicmill.model.sample import Sample
 from topicmill.settings.params import Params
 
 _LEAST_PER_PART = 2
+_transform = reusable(ECRTM.transform)
 
 
 def fit_guidance(
@@ -62,7 +65,7 @@ class Fitting:
     def __init__(self, ground: Ground, topics: Topics, before: GuidedIds, seed: int) -> None:
         self._ground, self._model, self._before, self._seed = ground, topics.estimator, before, seed
         self._fates, self._ids = Fates(topics.lineage.events), topics.lineage.ids.tolist()
-        self._mixtures = self._model.transform(ground.passages.counts, ground.passages.vectors)
+        self._mixtures = _transform(self._model, ground.passages.counts, ground.passages.vectors)
         self._guides = Guides(
             ground.sample, self._model.components_, np.full(len(ground.passages), -1)
         )

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from topicmill.core.reuse import reusable
 from topicmill.model.sample import Sample, as_matrix
 
 
@@ -30,7 +31,12 @@ class Meaning:
         if not len(passages):
             return np.zeros((0, len(self.centre)))
         vectors = passages.vectors if self.words is None else passages.counts @ self.words
-        return unit(unit(np.asarray(vectors)) - self.centre)
+        return _centred(np.asarray(vectors), self.centre)
+
+
+@reusable
+def _centred(vectors: np.ndarray, centre: np.ndarray) -> np.ndarray:
+    return unit(unit(vectors) - centre)
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
