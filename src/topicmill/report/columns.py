@@ -38,6 +38,9 @@ class Columns:
 
     groupings: list[pl.Series]
     numbers: list[pl.Series]
+    # The names of the rows' group, and of the groupings that say what a row is like.
+    group: str
+    verdicts: tuple[str, ...]
 
 
 def read_columns(results: Results) -> Columns:
@@ -86,11 +89,11 @@ def read_columns(results: Results) -> Columns:
     if of_roles.get("label", "") != of_roles.get("group"):
         others.insert(len(crossed) * (len(crossed) > 1), label)
     means = [without_codes(values).alias(names[key]) for key, values in numbers.items()]
+    name = names.get(of_roles.get("rating", ""), "rating")
     if ratings := results.ratings:
-        name = names.get(of_roles.get("rating", ""), "rating")
         means.insert(0, ratings.values.alias(name))
         others.append(results.documents["rating"].cast(pl.Categorical).alias(name))
-    return Columns([*questions, group, *others], means)
+    return Columns([*questions, group, *others], means, group.name, (label.name, name))
 
 
 def as_numbers(values: pl.Series, decimal_sign: str) -> pl.Series:
