@@ -103,4 +103,8 @@ def _gaps(words: Words, rows: np.ndarray, separator: str) -> pl.DataFrame:
         "start": after,
         "ends_sentence": gap.str.contains(_ENDS_SENTENCE),
     }
-    return pl.DataFrame(gaps).filter(~(is_wrapping | is_in_number | is_abbreviation))
+    # "Echo Plus " ends in a conjunction, which then joins nothing.
+    joins_nothing = (after >= offsets[text + 1] - 1) & gap.str.contains(r"\w").to_numpy()
+    return pl.DataFrame(gaps).filter(
+        ~(is_wrapping | is_in_number | is_abbreviation | joins_nothing)
+    )
