@@ -12,7 +12,7 @@ from topicmill.editor.changes import Change, changed
 from topicmill.editor.draft import Draft, Published
 from topicmill.editor.files import Conflict, Contents, OwnFiles, save
 from topicmill.editor.publisher import Publisher
-from topicmill.errors import TopicmillError
+from topicmill.errors import InputError, TopicmillError
 from topicmill.model.curation.promises import with_promises
 from topicmill.store.baseline import read_promised
 from topicmill.store.lock import locked
@@ -38,6 +38,7 @@ class Desk:
         self.workspace, self.publisher = workspace, Publisher(workspace)
         self.steps: list[Step] = []
         self._warms_up = warms_up
+        self._failed: tuple[object, str] | None = None
         # Reviews are saved while a draft is being made, so each has its own lock.
         self._saving, self._drafting = threading.Lock(), threading.RLock()
         self._origin = self._current_origin()
@@ -50,7 +51,7 @@ class Desk:
             published = self.published()
             files = OwnFiles.read(self.workspace, self.last.files)
             if published is not self.last.published or files.raw != self.last.files.raw:
-                self.last = Draft(published, files, self._promised(), self.last)
+                self.last = self._next_draft(published, files)
             return self.last
 
     def published(self) -> Published:
@@ -110,6 +111,16 @@ class Desk:
         with self._alone():
             self._promise(self.draft())
             self.publisher.start()
+
+    def _next_draft(self, published: Published, files: OwnFiles) -> Draft:
+        """The page asks every few seconds, so files that failed are not tried again."""
+        if self._failed and self._failed[0] == (published.loaded, files.raw):
+            raise InputError(self._failed[1])
+        try:
+            return Draft(published, files, self._promised(), self.last)
+        except InputError as error:
+            self._failed = (published.loaded, files.raw), str(error)
+            raise
 
     def _first_draft(self, published: Published, files: OwnFiles) -> Draft:
         draft = Draft(published, files, read_promised(self.workspace), None)

@@ -4,8 +4,9 @@ It makes the calls of a refresh that finds no new rows, and trains nothing.
 """
 
 import threading
+import time
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -20,6 +21,7 @@ from topicmill.errors import InputError, TopicmillError
 from topicmill.evaluation.diversity import top_terms
 from topicmill.model.assigning import guide
 from topicmill.model.corpus import Corpus
+from topicmill.model.curation.outcomes import outcomes
 from topicmill.model.describing import describe
 from topicmill.model.memory import still_remembered
 from topicmill.model.model import Model, Past
@@ -56,6 +58,7 @@ class Published:
     past: Past
     params: Params
     corpus: Corpus
+    loaded: float = field(default_factory=time.time)
 
     @classmethod
     def load(cls, workspace: Workspace) -> "Published":
@@ -173,6 +176,7 @@ class Draft:
         self._source = vars(self._guided).get("described", self._guided.verdicts)
         self.verdicts = self._applied(self._source)
         self.topics = tabulate(self.verdicts)[1]
+        self._own_notices = [*self.registry.arrangement.notices]
         self._slow = threading.Lock()
 
     @property
@@ -185,6 +189,10 @@ class Draft:
         return bool(
             theirs and self.files.has_edits_of(theirs) and self.files.reviews.equals(theirs.reviews)
         )
+
+    def notices(self) -> list[str]:
+        found = [*self._own_notices, *outcomes(self.verdicts, self.topics, self._past)]
+        return [notice["message"] for notice in found]
 
     def suggestions(self) -> dict[str, Any]:
         with self._slow:
@@ -212,7 +220,7 @@ class Draft:
         is_described = self._source is guided.described
         verdicts = self.verdicts if is_described else self._applied(guided.described)
         edition = conclude(verdicts, published.params, since)
-        self.verdicts, self.topics = edition.verdicts, edition.topics
+        self.topics, self.verdicts = edition.topics, edition.verdicts
         tails = published.distributions
         return Results(edition.verdicts, edition.topics, edition.changes, tails, published.params)
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from topicmill.analysis.accuracy import accuracy
+from topicmill.analysis.accuracy import check
 from topicmill.core.fingerprint import value_digest
 from topicmill.editor.changes import settings_of, unmerged_names
 from topicmill.editor.desk import Desk
@@ -41,7 +41,7 @@ def describe_desk(desk: Desk) -> Record:
 def version_of(draft: Draft) -> str:
     """It changes whenever the report does."""
     files = [raw.decode("latin-1") for raw in draft.files.raw.values()]
-    return value_digest([id(draft.published), files])[:16]
+    return value_digest([draft.published.loaded, files])[:16]
 
 
 # The page asks every few seconds. A draft gets another registry when its topics have been named.
@@ -54,7 +54,7 @@ def _describe(draft: Draft, _registry: int) -> Record:
     tracked = {topic_id: name for name, topic_id in registry.guided.tracked.items()}
     split_from = {part: parts[0] for parts in registry.guided.parts.values() for part in parts[1:]}
     batches = pl.Series(draft.published.past.batches(rows["text_hash"]))
-    checks = {row["topic_id"]: row for row in accuracy(verdicts, batches).to_dicts()}
+    checks = {own["topic_id"]: own for own in (check(verdicts, batches)[1] or {}).get("topics", [])}
     topics = [
         {
             "id": (topic_id := row["topic_id"]),
@@ -79,7 +79,7 @@ def _describe(draft: Draft, _registry: int) -> Record:
         "other": counted.filter(pl.col("topic_ids").list.len() == 0).height,
         "nonAnswers": _non_answers(draft),
         "overruled": {key: edits.get(key, []) for key in ("answers", "no_answers")},
-        "notices": [notice["message"] for notice in registry.arrangement.notices],
+        "notices": draft.notices(),
         "reviewed": reviews.height,
         "checked": reviews.filter(IS_CHECK).height,
     }

@@ -20,7 +20,9 @@ const Desk = (() => {
 
   class Refusal extends Error {}
   let state, shown, isGone = false, isWaiting = false, unsaved = 0, saves = 0, told = "", problem = "";
-  let queue = Promise.resolve(), dismissed = 0;
+  let queue = Promise.resolve();
+  // Which publication's outcome has been read. The token tells this server from an earlier one.
+  const readKey = `read ${location.pathname.split("/")[1]}`;
   const listeners = [];
 
   // Gives null when it is worth asking again.
@@ -62,7 +64,7 @@ const Desk = (() => {
       .filter(step)
       .sort((one, other) => step(other) - step(one))
       .slice(0, MOVES_TOLD)
-      .map(({ id, name, rows: now }) => `${name}: ${rows.has(id) ? `${count(rows.get(id))} → ` : ""}${counted(now, "row")}`)
+      .map(({ id, name, rows: now }) => `“${name}”: ${rows.has(id) ? `${count(rows.get(id))} → ` : ""}${counted(now, "row")}`)
       .join(" · ");
   }
 
@@ -116,7 +118,11 @@ const Desk = (() => {
     title: "Run a refresh: it takes in any new rows, and the gate judges the result",
   });
   const message = el("p", { id: "desk-message", role: "alert" });
-  const close = button("Close", () => ((problem = ""), (dismissed = state.publishing?.number), showBar()));
+  const close = button("Close", () => {
+    if (!problem) sessionStorage.setItem(readKey, state.publishing.number);
+    problem = "";
+    showBar();
+  });
   const panel = el("div.desk-panel", { hidden: true }, el("div.wrap", {}, message, close));
   const bar = el("div", { id: "desk" }, panel, el("div.wrap", {}, el("p", { role: "status" }, status, " ", news), undo, publish));
   const setText = (element, text) => element.textContent === text || (element.textContent = text);
@@ -134,7 +140,7 @@ const Desk = (() => {
       : "Saved, and not yet published.");
     setText(news, isGone ? "Start topicmill open again, and use the new address." : isPublishing ? run.text : unsaved ? "" : told);
     bar.classList.toggle("desk-bad", isGone);
-    const ended = run && !isPublishing && run.number !== dismissed ? run : null;
+    const ended = run && !isPublishing && String(run.number) !== sessionStorage.getItem(readKey) ? run : null;
     const trouble = problem || (state?.problem && `${state.problem}\nUntil that is mended, nothing can be saved, and the counts are old.`);
     setText(message, trouble || ended?.text || "");
     panel.hidden = !message.textContent;
@@ -164,9 +170,9 @@ const Desk = (() => {
     edit: (...changes) => save("edit", () => changes),
     onState: (listener) => (listeners.push(listener), state && listener(state)),
     // What the bar says outlasts the loading of the next page.
-    reload: () => (sessionStorage.setItem("told", JSON.stringify([told, dismissed])), location.reload()),
+    reload: () => (sessionStorage.setItem("told", told), location.reload()),
     recall() {
-      [told, dismissed] = JSON.parse(sessionStorage.getItem("told")) ?? ["", 0];
+      told = sessionStorage.getItem("told") ?? "";
       sessionStorage.removeItem("told");
     },
   };

@@ -87,9 +87,9 @@
       el("thead", {}, el("tr", {}, el("th", {}, "Topic"), (isCheck ? ["Counted", "Corrected"] : ["Rows", "Change"]).map((words) => el("th.number", {}, words)))),
       el("tbody", {}, Desk.topics().filter(({ set }) => !set.hide).sort((one, other) => other.rows - one.rows).map((topic) =>
         el("tr", {}, el("td", { dir: "auto" }, topic.name),
-          el("td.number", {}, isCheck ? percent(topic.rows / all) : count(topic.rows)),
+          el("td.number", {}, isCheck ? percent(topic.accuracy?.counted ?? topic.rows / all) : count(topic.rows)),
           el("td.number.change", {}, isCheck ? corrected(topic.accuracy) : Topics.change(topic))))));
-    byId("tally-note").textContent = isCheck ? "Shares of all rows. The corrected one has a 95% interval." : "The change is since the last release.";
+    byId("tally-note").textContent = isCheck ? "The corrected share has a 95% interval. It needs ten checked rows, and a few hundred to be narrow." : "The change is since the last release.";
     showProgress();
   }
 

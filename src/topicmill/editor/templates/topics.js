@@ -22,7 +22,7 @@ const Topics = (() => {
       topic.merged.map((part) =>
         el("div.note", {}, "Includes ", el("b", {}, named(part)), " ",
           button("Separate", () => edit({ kind: "separate", topic: part.id }), { className: "plain", ariaLabel: `Separate ${part.name}` }))),
-      parts.length > 0 && el("div.note", {}, "Split: ", parts.map((part) => `${counted(part.rows, "row")} went to “${part.name}”`).join("; "), "."),
+      parts.length > 0 && el("div.note", {}, "Split off: ", parts.map((part) => `“${part.name}”, with ${counted(part.rows, "row")}`).join("; "), "."),
       parent && el("div.note", {}, `Split from “${parent.name}”.`),
     ];
     const name = set.hide ? el("b", {}, named(topic)) : el("a", { href: `./#topic-${id}` }, named(topic));
@@ -78,7 +78,7 @@ const Topics = (() => {
     const under = (n) => headings[n].topics.filter(exists).map((topic) => ({ kind: "heading", topic, value: inputs[n].value }));
     fill(byId("suggestions"),
       card("Topics that look alike", alike.filter((pair) => pair.every(exists)).map(([first, second]) =>
-        item([first, second].map((id) => el("div", {}, named(Desk.topic(id)))), take("Merge", () => [{ kind: "merge", topic: second, value: first }])))),
+        item([first, second].map((id) => el("div", {}, el("span.note", {}, `${id} `), named(Desk.topic(id)))), take("Merge", () => [{ kind: "merge", topic: second, value: first }])))),
       card("Topics that look like two", splits.filter(({ topic_id }) => exists(topic_id)).map(({ topic_id: topic, parts }) =>
         item([named(Desk.topic(topic)), parts.map((part) => el("div.part", {}, el("b", {}, named(part)), examples(part.examples.slice(0, 1))))],
           take("Split", () => [{ kind: "split", topic, value: 2 }])))),
