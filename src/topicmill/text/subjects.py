@@ -16,7 +16,9 @@ from topicmill.text import stock
 # Anything longer says something.
 LONGEST = 70
 # Of the cosine with the nearest example, once the examples' mean is taken away.
-_LEAST_LIKENESS = 0.62
+_LEAST_LIKENESS = 0.56
+# Sentence models put opposites close together, so blame must be this much nearer than praise.
+_LEAD_OF_BLAME = 0.1
 _ONLY_SIGNS = r"^(?:[\p{P}\s]+|-\d{1,4}(?:\.0)?|9{1,3}[789](?:\.0)?|[xX]+|#?(?i:n/?a|nan|null))$"
 
 
@@ -56,7 +58,8 @@ def kinds_by_words(texts: pl.Series) -> np.ndarray:
     answers = pl.col("text").str.replace_all(r"\s*[/,;.!?\"…]+[\s/,;.!?\"…]*", "/")
     is_none = answers.str.strip_chars("/").str.contains(rf"^{stock.NO_ANSWER}$")
     is_none |= pl.col("text").str.contains(rf"^{stock.NO_ANSWER}$|{_ONLY_SIGNS}")
-    is_bare = has(*lists, only=True)
+    # In "Not really, all good", the negation belongs to something else.
+    is_bare = has(*lists, only=True) & ~(has("negation") & pl.col("text").str.contains(","))
     kinds = (
         pl.when(is_none).then(Kind.NO_ANSWER.value)
         .when(~is_bare | (has("praise") == has("blame"))).then(Kind.SUBJECT.value)
@@ -84,7 +87,9 @@ class Examples:
 
     def kinds_of(self, vectors: np.ndarray) -> np.ndarray:
         likeness = _unit(vectors - self.middle) @ self.points.T
-        return self.kinds[likeness.argmax(axis=1)] * (likeness.max(axis=1) >= _LEAST_LIKENESS)
+        kinds, best = self.kinds[likeness.argmax(axis=1)], likeness.max(axis=1)
+        lead = best - likeness[:, self.kinds == Kind.PRAISE].max(axis=1)
+        return kinds * ((best >= _LEAST_LIKENESS) & ((kinds != Kind.BLAME) | (lead >= _LEAD_OF_BLAME)))
 
 
 def _unit(vectors: np.ndarray) -> np.ndarray:
