@@ -197,6 +197,7 @@ stages:
       - models/guided_ids.json
       - models/part_members.parquet
       - models/held.parquet
+      - models/cues.parquet
       - models/descriptions.parquet
       - models/measures.json
       - baseline/answers.json:
@@ -239,6 +240,7 @@ stages:
       - models/guided_ids.json
       - models/part_members.parquet
       - models/held.parquet
+      - models/cues.parquet
       - models/descriptions.parquet
       - models/measures.json
       - baseline/release
@@ -310,6 +312,7 @@ stages:
       - models/guided_ids.json
       - models/part_members.parquet
       - models/held.parquet
+      - models/cues.parquet
       - models/descriptions.parquet
       - models/measures.json
       - data/processed/curation.json

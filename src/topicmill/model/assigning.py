@@ -7,12 +7,16 @@ from typing import Any
 import polars as pl
 
 from topicmill.model.corpus import Corpus
+from topicmill.model.cues import CUES, find_cues
 from topicmill.model.curation.fitting import fit_guidance
 from topicmill.model.describing import describe
 from topicmill.model.holding import hold
 from topicmill.model.model import Model, Past
 from topicmill.model.verdicts import Verdicts
+from topicmill.model.weighing import judge
 from topicmill.settings.params import Params
+
+_CUE_CLAUSES = 30_000
 
 
 def assign(
@@ -41,6 +45,22 @@ def guide(
 ) -> Verdicts:
     """Every text's topics, which are not yet described."""
     model = replace(model, guidance=fit_guidance(model, corpus, remembered, params, guidance, past))
+    model = replace(model, cues=_cues(model, corpus, past))
     verdicts = Verdicts(replace(model, held=hold(model, corpus, past)), corpus)
     verdicts.weigh()
     return verdicts
+
+
+def _cues(model: Model, corpus: Corpus, past: Past | None) -> pl.DataFrame:
+    """The past's, for as long as neither ECRTM nor the guidance changes."""
+    if not model.preprocessor.by_clause:
+        return CUES.to_frame()
+    if past and model.plan.ecrtm == "keep" and model.guidance is past.model.guidance:
+        return past.model.cues
+    reading, registry = model.reading(corpus), model.registry
+    clauses = reading.sample(reading.places().bottom_k(_CUE_CLAUSES, by="key"))
+    earlier = past.model.cues if past and model.plan.ecrtm != "start" else CUES.to_frame()
+    general = [*model.topics.lineage.general.values()]
+    return find_cues(
+        clauses, judge(model, clauses)[1], registry.unmerged_ids["ecrtm"], general, earlier
+    )

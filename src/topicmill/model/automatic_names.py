@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from topicmill.model.corpus import HAS_TEXT, Corpus
 from topicmill.model.mentions import IS_SURE
 from topicmill.model.names import automatic_name
 from topicmill.model.quoting import own_wording
@@ -16,6 +17,7 @@ from topicmill.naming.language_model import Description, describe_topics
 from topicmill.naming.phrases import SEPARATOR, TopicSample, name_topics
 from topicmill.naming.spaces import Encode
 from topicmill.settings.params import Params
+from topicmill.text.identity import keys_of_passages
 from topicmill.text.masking import masker, phrase_masker
 
 NAMES = schema(
@@ -115,7 +117,9 @@ def _sample(
 ) -> list[tuple[list[str], np.ndarray | None]]:
     """Of each topic: its sure texts, and the vectors of those and its unsure ones."""
     passages = verdicts.passages.sort("key")
-    if not params.report.include_text:
+    if params.report.include_text:
+        passages = _as_counted(passages, verdicts.corpus)
+    else:
         passages = passages.unique(["topic_id", "text_hash"], keep="first", maintain_order=True)
     passages = passages.filter(
         pl.int_range(pl.len()).over("topic_id") < min(_PER_TOPIC, _IN_ALL // len(ids))
@@ -134,6 +138,16 @@ def _sample(
         read = rows[: max(is_sure[rows].sum(), _LEAST_TEXTS)]
         found.append(([texts[row] for row in read], None if vectors is None else vectors[rows]))
     return found
+
+
+def _as_counted(passages: pl.DataFrame, corpus: Corpus) -> pl.DataFrame:
+    """With a passage again for each copy of its text, so that a name fits the rows counted."""
+    if corpus.rows.select(HAS_TEXT.sum()).item() == len(corpus.hashes):
+        return passages
+    rows = corpus.rows.select("text_hash", copy=pl.int_range(pl.len()).over("text_hash"))
+    copies = passages.join(rows, "text_hash")
+    lots = keys_of_passages(copies["key"], copies["copy"])
+    return copies[np.argsort(lots)].drop("copy")
 
 
 def _encoder(pin: SentencePin) -> Encode:

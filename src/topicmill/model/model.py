@@ -13,6 +13,7 @@ from topicmill.ecrtm import ECRTM
 from topicmill.guidance.guides import Guides
 from topicmill.ica import ICATopics
 from topicmill.model.corpus import Corpus
+from topicmill.model.cues import CUES
 from topicmill.model.plan import Plan
 from topicmill.model.reading import Reading
 from topicmill.model.registry import (
@@ -87,6 +88,7 @@ class Model:
     ica: Components
     guidance: Guidance = field(default_factory=Guidance)
     held: pl.DataFrame = field(default_factory=_HELD.to_frame)
+    cues: pl.DataFrame = field(default_factory=CUES.to_frame)
     descriptions: Descriptions = field(default_factory=Descriptions)
     arrangement: Arrangement = field(default_factory=Arrangement)
     lessons: Lessons = field(default_factory=Lessons)
@@ -128,7 +130,7 @@ class Model:
             digest.update(np.ascontiguousarray(array).data)
         own = self.preprocessor
         terms = own.vocabulary, own.phrases, own.by_clause, self.topics.lineage.general
-        return value_digest([digest.hexdigest(), terms])[:12]
+        return value_digest([digest.hexdigest(), terms, self.cues.rows()])[:12]
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,11 @@
 """What a model makes of texts. The pipeline, `score` and the API all weigh them here."""
 
-
 import numpy as np
 import polars as pl
 
 from topicmill.guidance.guides import give_wholly
 from topicmill.model.corpus import STATUS
+from topicmill.model.cues import with_cued
 from topicmill.model.mentions import (
     IS_SURE,
     MENTION,
@@ -112,15 +112,15 @@ def weigh(
     )
     general = [*model.topics.lineage.general.values()]
     chosen, runs = choose_spans(spans, general), as_runs(passages, len(sample.terms))
+    chosen = with_cued(chosen, model.cues, sample.terms)
     sentiment = model.embedding.sentiment.of(model.preprocessor, texts, chosen)
     mentions = join_neighbours(chosen.with_columns(sentiment=sentiment))
 
     whole = rolled_up(runs, Mixtures(*(own[: len(runs)] for own in steered)), texts.height)
     whole = _held(model, text_keys(texts["text_hash"]), whole, CLEAR_LEAD)
-    in_clauses = ~texts["is_long"].to_numpy() & (
-        np.bincount(spans["doc_row"], minlength=texts.height) > 1
-    )
-    put_main_first(whole, mentions.filter(in_clauses[mentions["doc_row"].to_numpy()]), ids, general)
+    if model.preprocessor.by_clause or clauses.height:
+        is_short = ~texts["is_long"].gather(mentions["doc_row"])
+        put_main_first(whole, mentions.filter(is_short), ids, general)
     leanings = np.zeros((texts.height, len(model.ica.lineage.ids)), np.float32)
     if profiles and len(worded := runs.select(runs.lengths > 0).whole_documents()):
         is_same = len(worded) == len(sample)

@@ -184,7 +184,7 @@ class Phrasebook:
 
     def _read(self, sample: Sequence[str], budget: int) -> list[list[Clause]]:
         texts = []
-        for text in dict.fromkeys(sample):
+        for text in sample:
             if budget > 0 and (clauses := self._split(text)):
                 texts.append(clauses)
                 budget -= sum(len(clause.words) for clause in clauses)

@@ -35,7 +35,7 @@ COMPONENTS = (paths.ICA_MODEL, IDS["ica"], LINEAGES["ica"], FOUNDERS["ica"])
 TRAINED = (paths.RECIPE, *EMBEDDING, *TOPICS, *COMPONENTS)
 ASSIGNED = (
     *(paths.GUIDES, paths.GUIDED_IDS, schemas.PART_MEMBERS),
-    *(schemas.HELD, schemas.DESCRIPTIONS, paths.MEASURES),
+    *(schemas.HELD, schemas.CUES, schemas.DESCRIPTIONS, paths.MEASURES),
 )
 # All but the arrangement and the lessons, which are in `CURATED` and `LESSONS`.
 MODEL = (paths.PLAN, paths.PREPROCESSOR, *TRAINED, *ASSIGNED)
@@ -118,6 +118,7 @@ def save_assigned(folder: Folder, model: Model) -> None:
     stored.store(paths.GUIDED_IDS.path(folder), vars(guidance.ids))
     schemas.PART_MEMBERS.write(folder, guidance.members)
     schemas.HELD.write(folder, model.held)
+    schemas.CUES.write(folder, model.cues)
     schemas.DESCRIPTIONS.write(folder, described.topics)
     stored.store(
         paths.MEASURES.path(folder), {"metrics": described.metrics, "settings": described.settings}
@@ -137,6 +138,7 @@ def load_assigned(folder: Folder, home: Path | None = None) -> Model:
         load_trained(folder, home),
         guidance=guidance,
         held=schemas.HELD.read(folder),
+        cues=schemas.CUES.read(folder),
         descriptions=described,
     )
 

@@ -175,6 +175,10 @@ PROMISED = declare(
 
 # Old passages and texts that keep a verdict which the last training barely changed.
 HELD = declare("models/held", key=pa.uint64(), topic_id=pa.int64(), confidence=pa.float32())
+# Words that tell of one topic wherever they stand.
+CUES = declare(
+    "models/cues", term=pa.string(), topic_id=pa.int64(), confidence=pa.float32(), holds=_WITH_TERMS
+)
 # Of unmerged topics. `name` is a language model's, or else the `phrases`. `support` is how well
 # the topic's texts bore out each phrase when it was chosen.
 DESCRIPTIONS = declare(

@@ -89,7 +89,9 @@ class Examples:
         likeness = _unit(vectors - self.middle) @ self.points.T
         kinds, best = self.kinds[likeness.argmax(axis=1)], likeness.max(axis=1)
         lead = best - likeness[:, self.kinds == Kind.PRAISE].max(axis=1)
-        return kinds * ((best >= _LEAST_LIKENESS) & ((kinds != Kind.BLAME) | (lead >= _LEAD_OF_BLAME)))
+        return kinds * (
+            (best >= _LEAST_LIKENESS) & ((kinds != Kind.BLAME) | (lead >= _LEAD_OF_BLAME))
+        )
 
 
 def _unit(vectors: np.ndarray) -> np.ndarray:
