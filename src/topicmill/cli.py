@@ -74,7 +74,7 @@ def _score(args: argparse.Namespace) -> None:
 def _export(args: argparse.Namespace) -> None:
     from topicmill.pipeline.export import export
 
-    print(export(Workspace.open(args.dir), Path(args.output).expanduser(), args.ids))
+    print(export(Workspace.open(args.dir), Path(args.output).expanduser(), args.ids, args.wide))
 
 
 def _review(args: argparse.Namespace) -> None:
@@ -212,6 +212,9 @@ def _parser() -> argparse.ArgumentParser:
     export = command(_export, "write your own rows with their topics", in_workspace=True)
     export.add_argument("--output", metavar="FILE", required=True, help=".xlsx, .csv or .parquet")
     export.add_argument("--ids", action="store_true", help="add each row's doc_id")
+    export.add_argument(
+        "--wide", action="store_true", help="add a column of 0 and 1 for each topic"
+    )
 
     review = command(_review, "teach and check the topics with a spreadsheet", in_workspace=True)
     way = review.add_mutually_exclusive_group(required=True)

@@ -38,7 +38,9 @@ def first_model():
 
 
 def placed(model, data):
-    return data.with_columns(*model.assignments.select("topic_id", "sure", "topic_name"))
+    return data.with_columns(
+        *model.assignments.select("topic_id", "sure", "topic_name", "topic_ids")
+    )
 
 
 def homes(model, data):
@@ -57,18 +59,20 @@ def steps(model):
 
 
 def assert_restated_is_a_recount(restated, before, now):
-    """The frames have `id`, `text`, `topic_id`, `sure` and any `day`, each the first of a month."""
+    """The frames have `id`, `text`, `topic_id`, `topic_ids` and any `day`, a month's first."""
     was = {(row["id"], row["text"]): row for row in before.to_dicts()}
     pairs = [(was[key], row) for row in now.to_dicts() if (key := (row["id"], row["text"])) in was]
 
-    def counts_in(row):
-        return row["topic_id"] if row["sure"] else None
-
     def count(topic_id, among):
-        old, new = ([counts_in(pair[side]) for pair in among].count(topic_id) for side in (0, 1))
+        old, new = (sum(topic_id in pair[side]["topic_ids"] for pair in among) for side in (0, 1))
         return {"before": old, "now": new}
 
-    changed = [(counts_in(a), counts_in(b)) for a, b in pairs if counts_in(a) != counts_in(b)]
+    changed = [
+        differing
+        for a, b in pairs
+        if (differing := {*a["topic_ids"]} ^ {*b["topic_ids"]})
+        or (a["topic_id"] is None) != (b["topic_id"] is None)
+    ]
     moved = [(a["topic_id"], b["topic_id"]) for a, b in pairs if a["topic_id"] != b["topic_id"]]
     assert changed, "nothing was restated, so this shows nothing"
     assert (restated["rows"], restated["recounted"]) == (len(pairs), len(changed))

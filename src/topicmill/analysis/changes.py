@@ -140,7 +140,7 @@ def _compare(
         "alerts": [asdict(alert) for alert in alerts],
         "shares": shares,
         "lineage": lineage,
-        "restated": restate(verdicts, earlier, shown, events),
+        "restated": restate(verdicts, earlier, shown, events, past.model.plan),
         "volumes": volumes,
     }
 

@@ -6,6 +6,7 @@ from typing import Any
 import polars as pl
 
 from topicmill.analysis.periods import choose_period
+from topicmill.model.plan import Plan
 from topicmill.model.verdicts import Verdicts
 
 _ROUTES_TOLD = 2
@@ -15,6 +16,9 @@ _EVENTS = {
     "merged": "It has ended in a merge.",
     "retired": "It has retired.",
 }
+# In place of a topic's id, where a row came from or went.
+_OTHER, _UNCOUNTED, _BESIDE = -1, -2, -3
+_SIDES = ("before", "now")
 
 
 def restate(
@@ -22,71 +26,92 @@ def restate(
     earlier: pl.DataFrame,
     names: Mapping[int, str],
     events: Sequence[dict[str, Any]],
+    last: Plan,
 ) -> dict[str, Any]:
-    """For changes.json. The figures are of the rows that both releases have, and that are sure.
+    """For changes.json. The figures are of rows that both releases have, by what they mention.
 
     `earlier` has the last release's rows, with today's merges made.
     """
-    identity, plan = pl.col("doc_id").hash() ^ pl.col("text_hash"), verdicts.model.plan
-    was = earlier.select(
-        identity.alias("identity"), old_id="topic_id", before=pl.when("sure").then("topic_id")
-    )
-    rows = verdicts.rows.select(
-        "topic_id", "date", identity=identity, now=pl.when("sure").then("topic_id")
-    )
+    identity = (pl.col("doc_id").hash() ^ pl.col("text_hash")).alias("identity")
+    was = earlier.select(identity, before="topic_ids", main_before="topic_id")
+    rows = verdicts.rows.select(identity, "date", now="topic_ids", main_now="topic_id")
     rows = rows.join(was.filter(pl.col("identity").is_first_distinct()), "identity")
-    changed = rows.filter(pl.col("before").ne_missing(pl.col("now")))
-    moved = int(rows.select(pl.col("topic_id").ne(pl.col("old_id")).sum()).item())
+    before, now = (pl.col(f"main_{side}") for side in _SIDES)
+    changed = rows.filter((pl.col("before") != pl.col("now")) | (before.is_null() != now.is_null()))
+    changed = changed.with_columns(
+        lost=pl.col("before").list.set_difference("now").list.sort(),
+        took=pl.col("now").list.set_difference("before").list.sort(),
+    )
+    differs = pl.col("lost").list.len() + pl.col("took").list.len() > 0
     found: dict[str, Any] = {
         "rows": rows.height,
-        "moved": moved,
-        "recounted": changed.height,
+        "moved": rows.select(now.ne(before).sum()).item(),
+        "recounted": changed.select((differs | (before.is_null() != now.is_null())).sum()).item(),
         "reason": None,
         "topics": [],
     }
-    if changed.is_empty():
+    if not found["recounted"]:
         return found
     period = choose_period(verdicts.rows)
     rows = rows.with_columns(
         period=pl.col("date").dt.truncate(period.every).cast(pl.String) if period else None
     )
-    before, now = (rows.group_by("period", topic_id=side).len(side) for side in ("before", "now"))
-    cells = before.join(now, ["period", "topic_id"], "full", coalesce=True, nulls_equal=True)
-    cells = cells.with_columns(pl.col("before", "now").fill_null(0)).sort("period")
-    routes = (
-        changed.group_by("before", "now")
-        .len()
-        .sort("len", "before", "now", descending=[True, False, False])
+    counts = [_tally(rows, side) for side in _SIDES]
+    cells = counts[0].join(
+        counts[1], ["period", "topic_id"], "full", coalesce=True, nulls_equal=True
     )
-
-    def label(topic_id: int | None) -> str:
-        return "Other" if topic_id is None else f"{topic_id} ({names.get(topic_id, 'ended')})"
-
-    def told(topic_id: int, side: str, other: str, verb: str, way: str) -> list[str]:
-        own = routes.filter(pl.col(side) == topic_id)
-        parts = [f"{n:,} {way} {label(i)}" for i, n in own[other, "len"].head(_ROUTES_TOLD).rows()]
-        total = f"{own['len'].sum():,}, with " * (own.height > _ROUTES_TOLD)
-        return [f"It {verb} {total}{' and '.join(parts)}."] if parts else []
+    cells = cells.with_columns(pl.col(_SIDES).fill_null(0)).sort("period")
+    routes = {
+        "took": _routes(changed, "took", "lost", "before"),
+        "lost": _routes(changed, "lost", "took", "now"),
+    }
 
     topics = []
-    for topic_id in pl.concat(changed["before", "now"].get_columns()).drop_nulls().unique().sort():
+    for topic_id in pl.concat(own["topic_id"] for own in routes.values()).unique().sort():
         own = cells.filter(topic_id=topic_id)
         periods = own.drop_nulls("period").filter(pl.col("before") != pl.col("now"))
         why = [_EVENTS[event["kind"]] for event in events if event["topic_id"] == topic_id]
-        why += told(topic_id, "now", "before", "took", "from") + told(
-            topic_id, "before", "now", "lost", "to"
+        why += [_told(verb, each.filter(topic_id=topic_id), names) for verb, each in routes.items()]
+        topics.append(
+            {"topic_id": topic_id, "name": names.get(topic_id, "")}
+            | {side: int(own[side].sum()) for side in _SIDES}
+            | {"why": " ".join(filter(None, why)), "periods": periods["period", *_SIDES].to_dicts()}
         )
-        counts = {side: int(own[side].sum()) for side in ("before", "now")}
-        facts = {
-            "why": " ".join(why),
-            "periods": periods.select("period", "before", "now").to_dicts(),
-        }
-        topics.append({"topic_id": topic_id, "name": names.get(topic_id, ""), **counts, **facts})
-    reason = f"The topics were trained again. {plan.reason}"
+    plan = verdicts.model.plan
+    trained = f"The topics were trained again. {plan.reason}" * (plan.ecrtm != "keep")
     return found | {
-        "reason": reason
-        if plan.ecrtm != "keep"
-        else "Your edits, or topicmill's version, changed.",
+        "reason": f"{last.outdated} {trained}".strip()
+        or "Your edits, or topicmill's version, changed.",
         "period_unit": period and period.unit,
         "topics": sorted(topics, key=lambda topic: -abs(topic["now"] - topic["before"])),
     }
+
+
+def _tally(rows: pl.DataFrame, side: str) -> pl.DataFrame:
+    own = rows.select("period", topic_id=pl.col(side).list.unique()).explode("topic_id")
+    return own.drop_nulls("topic_id").group_by("period", "topic_id").len(side)
+
+
+def _routes(changed: pl.DataFrame, own: str, other: str, side: str) -> pl.DataFrame:
+    """How many rows each topic has in the lists `own`, by what they are on the other `side`."""
+    elsewhere = (
+        pl.when(pl.col(f"main_{side}").is_null()).then(_UNCOUNTED)
+        .when(pl.col(side).list.len() == 0).then(_OTHER)
+        .otherwise(pl.col(other).list.first().fill_null(_BESIDE))
+    )  # fmt: skip
+    routes = changed.select(topic_id=own, other=elsewhere).explode("topic_id").drop_nulls()
+    routes = routes.group_by("topic_id", "other").len()
+    return routes.sort("len", "other", descending=[True, False])
+
+
+def _told(verb: str, routes: pl.DataFrame, names: Mapping[int, str]) -> str:
+    def place(other: int) -> str:
+        if other == _BESIDE:
+            return "as a further topic"
+        special = {_OTHER: "Other", _UNCOUNTED: "the rows with no answer or no topic"}
+        label = special.get(other, f"{other} ({names.get(other, 'ended')})")
+        return f"{'from' if verb == 'took' else 'to'} {label}"
+
+    parts = [f"{n:,} {place(other)}" for other, n in routes["other", "len"][:_ROUTES_TOLD].rows()]
+    total = f"{routes['len'].sum():,}, with " * (routes.height > _ROUTES_TOLD)
+    return f"It {verb} {total}{' and '.join(parts)}." if parts else ""

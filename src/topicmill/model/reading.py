@@ -18,7 +18,7 @@ from topicmill.model.corpus import Corpus
 from topicmill.model.parts import Piece
 from topicmill.model.sample import Sample, as_lists, flat
 from topicmill.model.sentence_pin import SentencePin
-from topicmill.model.spans import Read, keys_of, kinds_by_meaning, read_spans, worded
+from topicmill.model.spans import Read, keys_of, kinds_by_meaning, read_spans, with_texts, worded
 from topicmill.text.identity import text_hashes
 from topicmill.text.passages import Tokenised, concatenate, offsets
 from topicmill.text.phrases import join_phrases
@@ -85,10 +85,15 @@ class Reading:
     def passages(
         self, part: str, rows: np.ndarray | None = None
     ) -> tuple[pl.DataFrame, pl.DataFrame]:
-        """The texts and passages that `read` gives."""
-        return self.read(part, rows, with_clauses=False)[:2]
+        """The `texts` and `passages` of a `Read`, which need no text to be read."""
+        return self._spans(part, rows, with_clauses=False)[:2]
 
-    def read(self, part: str, rows: np.ndarray | None = None, with_clauses: bool = True) -> Read:
+    def read(self, part: str, rows: np.ndarray | None = None) -> Read:
+        """What `weigh` takes."""
+        texts = self.corpus.shelf.read("texts", part, ["text"], rows)["text"]
+        return with_texts(self._spans(part, rows, True), texts, self.preprocessor, self.sentences)
+
+    def _spans(self, part: str, rows: np.ndarray | None, with_clauses: bool) -> Read:
         shelf, tokens, vectors = self.corpus.shelf, self.tokens(part, rows), None
         hashes = shelf.read("texts", part, ["hash"], rows)["hash"]
         if self.sentences.name:

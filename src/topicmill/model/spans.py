@@ -9,6 +9,7 @@ import polars as pl
 
 from topicmill.model.sample import matrix_lists
 from topicmill.model.sentence_pin import SentencePin
+from topicmill.model.typos import respelt
 from topicmill.text.boilerplate import closed_up
 from topicmill.text.identity import keys_of_passages
 from topicmill.text.passages import Tokenised, offsets
@@ -36,14 +37,22 @@ class Read(NamedTuple):
 
 
 def read_texts(preprocessor: Preprocessor, pin: SentencePin, batch: pl.DataFrame) -> Read:
-    """For a frame with `text` and `text_hash`. The `texts` keep their `text`."""
+    """For a frame with `text` and `text_hash`."""
     tokens, vectors = preprocessor.tokenise(batch["text"]), None
     if pin.name and batch.height:
         texts = worded(preprocessor, tokens, batch["text"])
         matrix = pin.encode(texts.to_list())
         vectors = matrix, kinds_by_meaning(pin, texts, matrix)
     found = read_spans(preprocessor, tokens, batch["text_hash"], vectors, with_clauses=True)
-    return found._replace(texts=found.texts.with_columns(batch["text"]))
+    return with_texts(found, batch["text"], preprocessor, pin)
+
+
+def with_texts(read: Read, texts: pl.Series, preprocessor: Preprocessor, pin: SentencePin) -> Read:
+    """Ready to be weighed: with each `text`, and with misspelt passages mended."""
+    passages, unknown = read.passages, read.passages.filter(pl.col("tokens").list.len() == 0)
+    if unknown.height:
+        passages = respelt(passages, wording(preprocessor, texts, unknown), preprocessor, pin)
+    return Read(read.texts.with_columns(texts), passages, read.clauses)
 
 
 def read_spans(

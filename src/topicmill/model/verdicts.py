@@ -65,7 +65,7 @@ class Verdicts:
 
     def pupils(self, piece: Piece) -> Pupils:
         texts = self.corpus.shelf.read("texts", piece.part, ["hash", "text"], piece.rows)
-        passages = self.reading.passages(piece.part, piece.rows)[1]
+        passages = self.reading.read(piece.part, piece.rows).passages
         results = self._stored(piece, RESULTS.names())
         return Pupils(self.model, texts.rename({"hash": "text_hash"}), passages, results)
 
@@ -157,10 +157,7 @@ class Verdicts:
         shelf, name = self.corpus.shelf, f"{part}-{self.recipe}"
         if shelf.has("results", name):
             return 0
-        texts, *spans = self.reading.read(part)
-        if self.model.embedding.sentiment.judge:
-            texts = texts.hstack(shelf.read("texts", part, ["text"]))
-        shelf.write("results", name, results := self._lent(texts, *spans))
+        shelf.write("results", name, results := self._lent(*self.reading.read(part)))
         return results.height
 
 

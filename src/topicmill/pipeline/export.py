@@ -1,10 +1,9 @@
-"""`topicmill export`: the user's own rows and columns, each with its topic."""
+"""`topicmill export`: the user's own rows and columns, each with its topics."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain, count
 from pathlib import Path
 
 import polars as pl
@@ -12,6 +11,7 @@ import pyarrow as pa
 
 from topicmill.errors import InputError
 from topicmill.model.corpus import Corpus
+from topicmill.pipeline.exported_topics import MAIN, exported_topics, titles
 from topicmill.pipeline.respondents import as_asked, by_respondent
 from topicmill.settings.params import load_params
 from topicmill.settings.sections import IngestSettings
@@ -23,18 +23,11 @@ from topicmill.store.migration import migrate, upgraded
 from topicmill.store.parts import find_corpus
 from topicmill.store.paths import CORPUS_MANIFEST, PARAMS, Folder, Workspace
 from topicmill.store.release import Release, current_release
-from topicmill.store.schemas import ASSIGNMENTS, TOPICS
+from topicmill.store.schemas import ARRIVALS, ASSIGNMENTS, TOPICS
 from topicmill.store.sheet_values import MAY_BE_TYPED, sheet_value
 from topicmill.store.standing import results_are_whole
 from topicmill.store.tables import Table
 
-_ADDED = {
-    "topic_id": pa.int64(),
-    "topic_name": pa.string(),
-    "heading": pa.string(),
-    "confidence": pa.float32(),
-    "sure": pa.bool_(),
-}
 # What stands for the columns of a file that is one document.
 _OF_A_FILE = ("doc_id", "text", "label", "date", "group")
 _OUR_FOLDERS = (
@@ -61,26 +54,31 @@ class _Column:
     field: pa.Field
 
 
-def export(workspace: Workspace, output: Path, with_ids: bool = False) -> str:
+def export(workspace: Workspace, output: Path, with_ids: bool = False, wide: bool = False) -> str:
     """Write the current release's rows, or else the last run's, and say what was done."""
     write = exports.exporter(output)
     require_harmless(workspace, output)
     migrate(workspace)
     release = current_release(workspace)
     folder = _released(release) if release else _last_run(workspace)
-    corpus, assigned = _corpus(workspace, folder), _topics(folder)
-    settings = load_params(PARAMS.path(folder)).ingest
-    added = ({"doc_id": pa.string()} if with_ids else {}) | _ADDED
-    topics, fields, firsts = assigned.select(*added), [*map(pa.field, added, added.values())], None
+    corpus, topics = _corpus(workspace, folder), exported_topics(folder, with_ids, wide)
+    settings, firsts = load_params(PARAMS.path(folder)).ingest, None
+    first_named = [name for name in topics.columns if name in MAIN]
     if settings.questions:
-        topics, fields, firsts = by_respondent(corpus, topics, fields)
+        topics, firsts = by_respondent(corpus, topics)
+        first_named = [name for name in topics.columns if name.rpartition(" ")[2] in MAIN]
     cells = partial(_cells, corpus, firsts)
-    columns = _columns(cells(), topics.columns, settings, output.suffix == ".xlsx")
+    columns = _columns(cells(), first_named, settings, output.suffix == ".xlsx")
+    taken = [column.field.name for column in columns]
+    for name in topics.columns:
+        taken.append(next(title for title in titles(name) if title not in taken))
+    topics.columns = taken[len(columns) :]
+    fields = [_narrowed(field) for field in topics.clear().to_arrow().schema]
     table = Table("export", pa.schema([*(column.field for column in columns), *fields]))
     write(table, _rows(cells(), columns, topics), output)
     whose = f"release {release.name}" if release else "the last run"
     lines = [f"Wrote {topics.height:,} rows to {output}, with the topics of {whose}."]
-    if unreadable := assigned.filter(status="unreadable").height:
+    if unreadable := corpus.rows["problem"].count():
         lines.append(f"Rows that could not be read, and so lack their columns: {unreadable:,}.")
     if output.suffix == ".xlsx" and topics.height > exports.MOST_SHEET_ROWS:
         lines.append(f"A sheet holds {exports.MOST_SHEET_ROWS:,} rows. The rest are in the next.")
@@ -96,7 +94,9 @@ def require_harmless(workspace: Workspace, output: Path) -> None:
 
 
 def _released(release: Release) -> Folder:
-    if damage := release.damage((ASSIGNMENTS.name, TOPICS.name, CORPUS_MANIFEST.name)):
+    if damage := release.damage(
+        (ASSIGNMENTS.name, ARRIVALS.name, TOPICS.name, CORPUS_MANIFEST.name)
+    ):
         raise InputError(f"{release.describe(damage)} Run `topicmill refresh` to recover.")
     return upgraded(release, ASSIGNMENTS, TOPICS, CORPUS_MANIFEST)
 
@@ -118,9 +118,8 @@ def _corpus(workspace: Workspace, folder: Folder) -> Corpus:
     )
 
 
-def _topics(folder: Folder) -> pl.DataFrame:
-    headings = TOPICS.read(folder, ["topic_id", "heading"])
-    return ASSIGNMENTS.read(folder).join(headings, "topic_id", "left", maintain_order="left")
+def _narrowed(field: pa.Field) -> pa.Field:
+    return field.with_type(pa.string()) if pa.types.is_large_string(field.type) else field
 
 
 def _cells(corpus: Corpus, firsts: pl.Series | None) -> _Shards:
@@ -159,8 +158,7 @@ def _columns(
     are_text = {*(plain_name(str(column)) for column in texts if column is not None)}
     taken, columns = set(added), []
     for position, (key, name) in enumerate(names.items()):
-        titles = chain([name], (f"{name} ({n})" for n in count(2)))
-        taken.add(title := next(each for each in titles if each not in taken))
+        taken.add(title := next(each for each in titles(name) if each not in taken))
         is_text = not are_text.isdisjoint([written[position], str(position + 1)])
         is_typed = not (is_text or _CODES.intersection(name_words(name)[-1:])) and _is_typed(
             kinds[key]

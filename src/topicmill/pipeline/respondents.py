@@ -1,7 +1,6 @@
 """From a survey's answers, a document each, back to one row for each respondent."""
 
 import polars as pl
-import pyarrow as pa
 
 from topicmill.model.corpus import Corpus
 from topicmill.sources.surveys import QUESTION
@@ -11,10 +10,8 @@ _FIRST_CELL = _CELLS.list.first().struct
 _IS_ANSWER = (_FIRST_CELL.field("name") == QUESTION).fill_null(False)
 
 
-def by_respondent(
-    corpus: Corpus, topics: pl.DataFrame, fields: list[pa.Field]
-) -> tuple[pl.DataFrame, list[pa.Field], pl.Series]:
-    """`topics` with its columns once for each question, their fields, and which rows come first.
+def by_respondent(corpus: Corpus, topics: pl.DataFrame) -> tuple[pl.DataFrame, pl.Series]:
+    """`topics` with its columns once for each question, and which rows come first.
 
     A row that is no answer, such as an unreadable one, stays a row of its own.
     """
@@ -31,16 +28,12 @@ def by_respondent(
     rows = rows.with_columns(run=pl.struct("source_file", "source_row").rle_id())
     firsts = rows.select((question == question.first().over("run")).fill_null(True)).to_series()
     respondents = firsts.cum_sum() - 1
-    columns, wide = [], []
+    columns = []
     for name in rows[QUESTION].drop_nulls().unique(maintain_order=True):
         answers = (rows[QUESTION] == name).arg_true()
         places = answers.clear(int(firsts.sum())).scatter(respondents.gather(answers), answers)
-        for field, values in zip(fields, topics, strict=True):
-            wide.append(field.with_name(f"{name} {field.name}"))
-            columns.append(values.gather(places).alias(wide[-1].name))
-    if not columns:
-        return topics, fields, firsts
-    return pl.DataFrame(columns), wide, firsts
+        columns += [values.gather(places).alias(f"{name} {values.name}") for values in topics]
+    return pl.DataFrame(columns) if columns else topics, firsts
 
 
 def as_asked(answers: pl.DataFrame) -> pl.DataFrame:

@@ -28,9 +28,10 @@ _CONJUNCTIONS = {
     "tr": "ve ama fakat ancak",
     "uk": "і але проте однак",
 }
+_UNSPACED_CONJUNCTIONS = "但是|而且|不过|可是|しかし"
 _STOP = r"[.!?…。！？।؟]+[\"”’)]*"
 _ENDS_SENTENCE = r"[.!?…。！？।؟\n;；]|//"
-_MARK = r"\.[\"”’)]*\s|\.\.|[!?…。！？।؟\n;；,，、،/—]|--|\s[-–]\s|但是|而且|不过|可是"
+_MARK = r"\.[\"”’)]*\s|\.\.|[!?…。！？।؟\n;；,，、،/—]|--|\s[-–]\s"
 _ABBREVIATION = r"(?-u:\b)(?:[a-z]|dr|mrs?|ms|prof|st|vs|approx|appt|bzw|ca|sr|sra|mme)\.\s"
 _LEAST_WRAPPED = 50
 
@@ -69,9 +70,9 @@ def find_breaks(words: Words, rows: np.ndarray, languages: Sequence[str]) -> Bre
 @cache
 def _separator(languages: tuple[str, ...]) -> str:
     listed = (word for code in languages for word in _CONJUNCTIONS.get(code, "").split())
-    joining = "|".join(["&", *dict.fromkeys(listed)])
-    rest = rf"(?:[\s.!?,;/–—•*\"”’)-]|(?:{joining})[\s,])*"
-    return rf"(?i){_ABBREVIATION}|\s*(?:{_MARK}|\s(?:{joining})[\s,]){rest}"
+    joining = rf"(?:{'|'.join(['&', *dict.fromkeys(listed)])})[\s,]"
+    rest = rf"(?:[\s.!?,;/–—•*\"”’)-]|{joining}|{_UNSPACED_CONJUNCTIONS})*"
+    return rf"(?i){_ABBREVIATION}|\s*(?:{_MARK}|\s{joining}|{_UNSPACED_CONJUNCTIONS}){rest}"
 
 
 def _gaps(words: Words, rows: np.ndarray, separator: str) -> pl.DataFrame:
