@@ -4,7 +4,7 @@ from topicmill.core.atomic import write_text
 from topicmill.model.verdicts import Verdicts
 from topicmill.pipeline.stage import Stage
 from topicmill.report.build import build_report
-from topicmill.report.counts import count_table
+from topicmill.report.dashboard import count_table
 from topicmill.report.quality import SECTIONS
 from topicmill.report.results import Results
 from topicmill.report.tallies import tally_weights
@@ -33,10 +33,9 @@ def run(workspace: Workspace, params: Params) -> None:
             params,
             read_stability(workspace),
         )
-        tallies = tally_weights(results)
-        TOPIC_COUNTS.write(workspace, count_table(results, tallies.periods))
+        TOPIC_COUNTS.write(workspace, count_table(results))
         DRIVERS.write(workspace, results.drivers)
-        write_text(REPORT.path(workspace), build_report(results, tallies))
+        write_text(REPORT.path(workspace), build_report(results, tally_weights(results)))
     stored.store(SUGGESTIONS.path(workspace), results.suggestions)
 
 

@@ -84,7 +84,7 @@ def test_other_columns_are_not_taken_for_people():
         "product_name": ["Credit Card", "Home Loan", "Savings"],
         "city": ["New York", "Leeds", "Paris", "Berlin"],
         "region": ["North", "South", "East", "West"],
-        "channel": ["Email", "Phone", "Chat"],
+        "place": ["Ward 1", "Ward 2", "Ward 12"],
         "doctor": ["1", "2", "3"],
         "verdict": ["Good", "Fair", "Poor"],
     }

@@ -22,7 +22,7 @@ from tests.support import THEMES, bare_workspace, planted_rows, run_in_process, 
 from topicmill.cli import main
 from topicmill.pipeline.graph import STAGES
 from topicmill.pipeline.summary import summarise
-from topicmill.report.counts import count_table
+from topicmill.report.dashboard import count_table
 from topicmill.store.paths import REPORT
 from topicmill.store.schemas import DOCUMENT_TOPICS, TOPIC_COUNTS, TOPICS
 
@@ -156,7 +156,7 @@ def test_so_has_the_page_which_filters_and_compares_by_question(survey, open_pag
         check({key: own[side] for key, own in cells.items()}, placed(rows, [question]))
 
     page.evaluate("location.hash = '#search?by.question=Q1&topic=all'")
-    script = "all => all.map(e => [e.querySelector('a').hash.split('=').at(-1), [...e.querySelectorAll('.number')].map(n => n.innerText).join(' ')])"  # noqa: E501
+    script = "all => all.map(e => [new URLSearchParams(e.querySelector('a').hash).get('topic'), [...e.querySelectorAll('.number')].map(n => n.innerText).join(' ')])"  # noqa: E501
     found = shown(page, "search").locator("#found-topics li").evaluate_all(script)
     check(dict(found), placed(rows, ["Q1"]))
 
@@ -169,7 +169,7 @@ def test_so_has_the_page_which_filters_and_compares_by_question(survey, open_pag
 def test_long_documents_are_weighted_too():
     rows = [row | {"wt": 1 + 8 * (row["theme"] == "bank")} for row in planted_rows(40, length=400)]
     model = fitted(rows, "ingest.weight_column=wt")
-    sums = count_table(results_of(model), None).drop_nulls("topic_id").sort("topic_id")["weight"]
+    sums = count_table(results_of(model)).drop_nulls("topic_id").sort("topic_id")["weight"]
     shares = model.topics.filter(model="ecrtm")["share"]
     assert sums.sum() == pytest.approx(120) and shares.max() > 0.5
     assert shares.to_list() == pytest.approx((sums / 120).to_list(), abs=1e-5)
