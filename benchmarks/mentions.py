@@ -2,10 +2,14 @@
 
 python -m benchmarks.mentions [CORPUS]... [--seeds 0 1] [--show N] [--against COMMIT]
 
+The constants were chosen on the first halves, so code recovery is also given for the second.
 `--show` prints so many random sure mentions beside their topics' names.
 """
 
 import argparse
+import sys
+import tempfile
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -13,10 +17,22 @@ import polars as pl
 import topicmill
 from benchmarks.code_recovery import NO_SUBJECT, code_recovery, indicators
 from benchmarks.corpora import data_folder
+from benchmarks.ica_common import run_peer
+from benchmarks.refresh_speed import unpack
 from benchmarks.short_corpora import TOPICS, short_corpus, short_purity
+from topicmill.core.confidence import SURE_CONFIDENCE
 
 CODED = ("restaurant_reviews", "mixed_sentences", "election_answers", "patient_comments")
 CODED_TOPICS = 30
+# For a commit from before mentions, such as a190fba.
+EARLIER = """
+import sys, pathlib, polars
+sys.path[:0] = [str(data["checkout"]), str(data["checkout"]) + "/src"]
+from benchmarks.stages import MAIN_TOPICS, train
+rows = polars.read_parquet(str(data["rows"]))
+workspace = train(pathlib.Path.cwd(), rows, data["settings"].tolist())
+result = MAIN_TOPICS.read(workspace)["topic_id", "confidence"].to_dict(as_series=False)
+"""
 
 
 def corpus(name: str) -> pl.DataFrame:
@@ -39,11 +55,34 @@ def figures(rows: pl.DataFrame, assigned: pl.DataFrame) -> dict[str, float]:
             "of all": short_purity(rows["label"], topics),
         }
     found["code recovery"] = code_recovery(rows["codes"], indicators(assigned["topic_ids"])[1])
+    half = rows.height // 2
+    found["of the second half"] = code_recovery(
+        rows["codes"][half:], indicators(assigned["topic_ids"][half:])[1]
+    )
     has_subject = rows["codes"].list.set_difference(NO_SUBJECT).list.len() > 0
     found["no_answer of those with a subject"] = is_none.filter(has_subject).mean()
     if (is_void := rows["codes"].list.contains(NO_SUBJECT[0])).any():
         found["no_answer of the unlabelled"] = is_none.filter(is_void).mean()
     return found
+
+
+def earlier(commit: str, texts: pl.Series, topics: int, seed: int) -> pl.DataFrame:
+    with tempfile.TemporaryDirectory() as folder:
+        unpack(commit, Path(folder))
+        texts.to_frame("text").write_parquet(source := Path(folder) / "rows.parquet")
+        settings = [f"train_ecrtm.topics={topics}", f"seed={seed}"]
+        found = run_peer(
+            sys.executable, EARLIER, checkout=folder, rows=str(source), settings=settings
+        )
+    sure = pl.when(pl.col("confidence") >= SURE_CONFIDENCE).then("topic_id")
+    return pl.DataFrame(found).with_columns(
+        topic_ids=pl.concat_list(sure).list.drop_nulls(), status=pl.lit("scored")
+    )
+
+
+def tell(name: str, runs: list[dict[str, float]]) -> None:
+    means = (f"{key} {np.mean([run[key] for run in runs]):.3f}" for key in runs[0])
+    print(name, *means, sep="  ", flush=True)
 
 
 def show(model: topicmill.TopicModel, texts: pl.Series, number: int) -> None:
@@ -59,18 +98,19 @@ def main() -> None:
     parser.add_argument("corpora", nargs="*", default=[*CODED, *TOPICS])
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1])
     parser.add_argument("--show", type=int, default=0)
+    parser.add_argument("--against", metavar="COMMIT", help="measured with the first seed")
     args = parser.parse_args()
     for name in args.corpora:
-        rows, runs = corpus(name), []
+        rows, runs, topics = corpus(name), [], TOPICS.get(name, CODED_TOPICS)
         for seed in args.seeds:
             # Sentiment changes no topic, and takes time.
             settings = {"seed": seed, "sentiment.enabled": False}
-            model = topicmill.fit(
-                rows["text"], topics=TOPICS.get(name, CODED_TOPICS), settings=settings
-            )
+            model = topicmill.fit(rows["text"], topics=topics, settings=settings)
             runs.append(figures(rows, model.assignments))
-        means = (f"{key} {np.mean([run[key] for run in runs]):.3f}" for key in runs[0])
-        print(name, *means, sep="  ", flush=True)
+        tell(name, runs)
+        if args.against:
+            assigned = earlier(args.against, rows["text"], topics, args.seeds[0])
+            tell(f"  {args.against}", [figures(rows, assigned)])
         if args.show:
             show(model, rows["text"], args.show)
 

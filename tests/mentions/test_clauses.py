@@ -2,9 +2,10 @@
 
 import re
 
+import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from topicmill.settings.sections import PreprocessSettings
@@ -85,3 +86,29 @@ def test_kinds_by_words(kind):
     assert dict(zip(KINDS[kind], kinds_by_words(pl.Series(KINDS[kind])), strict=True)) == (
         dict.fromkeys(KINDS[kind], kind)
     )
+
+
+PIECES = [
+    *"., ;\n/!-—“”…。，é1a\0",
+    "plus",
+    " and ",
+    " plus ",
+    "Dr. ",
+    "soup",
+    "<b>",
+    "&amp;",
+    "好",
+]
+
+
+@given(st.lists(st.lists(st.sampled_from(PIECES), max_size=12).map("".join), max_size=4))
+@example(["Love my new Echo Plus "])
+def test_any_text_has_clauses_in_order_and_the_same_in_any_batch(texts):
+    preprocessor = Preprocessor(WordRules(), [])
+    tokens = preprocessor.tokenise(texts)
+    for row, text in enumerate(texts):
+        alone, own = preprocessor.tokenise([text]), tokens.text_of_passage == row
+        edges = [0, *np.c_[alone.starts, alone.ends].ravel(), len(text)]
+        assert edges == sorted(edges)
+        assert np.array_equal(alone.starts, tokens.starts[own])
+        assert np.array_equal(alone.ends, tokens.ends[own])

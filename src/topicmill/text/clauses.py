@@ -11,7 +11,7 @@ import pyarrow as pa
 from topicmill.text.words import Words
 
 _CONJUNCTIONS = {
-    "en": "and but however although though while whereas yet also plus",
+    "en": "and but however although though whereas",
     "da": "og men selvom",
     "de": "und aber jedoch allerdings obwohl sondern außerdem sowie",
     "es": "y pero aunque además",
@@ -51,7 +51,10 @@ class Breaks(NamedTuple):
 def find_breaks(words: Words, rows: np.ndarray, languages: Sequence[str]) -> Breaks:
     """A sentence with no kept word is passed over, and such a clause joins the next."""
     gaps = _gaps(words, rows, _separator(tuple(languages)))
-    gaps = gaps.with_columns(word=np.searchsorted(words.starts, gaps["end"]))
+    word = np.searchsorted(words.starts, gaps["end"])
+    # A conjunction that is no stop word opens the next clause.
+    start = np.minimum(gaps["start"].to_numpy(), np.append(words.starts, len(words.data))[word])
+    gaps = gaps.with_columns(word=word, start=start)
     bounds, text = np.searchsorted(words.starts, words.text_offsets), gaps["text"].to_numpy()
     is_inner = (bounds[text] < gaps["word"].to_numpy()) & (
         gaps["word"].to_numpy() < bounds[text + 1]
@@ -104,8 +107,4 @@ def _gaps(words: Words, rows: np.ndarray, separator: str) -> pl.DataFrame:
         "start": after,
         "ends_sentence": gap.str.contains(_ENDS_SENTENCE),
     }
-    # "Echo Plus " ends in a conjunction, which then joins nothing.
-    joins_nothing = (after >= offsets[text + 1] - 1) & gap.str.contains(r"\w").to_numpy()
-    return pl.DataFrame(gaps).filter(
-        ~(is_wrapping | is_in_number | is_abbreviation | joins_nothing)
-    )
+    return pl.DataFrame(gaps).filter(~(is_wrapping | is_in_number | is_abbreviation))
