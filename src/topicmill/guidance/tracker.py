@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.preprocessing import normalize
 
 from topicmill.core.confidence import SURE_CONFIDENCE
+from topicmill.core.reuse import reusable
 from topicmill.ecrtm.clusters import kmeans, membership
 from topicmill.guidance.neighbourhood import Placed
 
@@ -72,9 +73,7 @@ class Tracker:
         reach = np.maximum(reach, np.where(spreads < 1, _REACH_OF_SPREAD * spreads, 0))
         reach = np.where(highest >= np.take(_CLEAR_PEAK, kinds), reach.clip(_LEAST_BAR), _NEVER)
 
-        n_clusters = min(round(_CLUSTERS_PER_ROOT * len(points) ** 0.5), len(points))
-        labels = kmeans(points.astype(np.float32), n_clusters, rng)[1]
-        clusters = normalize(membership(labels, n_clusters) @ points)
+        labels, clusters = _fine_clusters(points, rng)
         allied = (clusters @ anchors.T >= bars).any(axis=1)
         handicap = np.array(_DISCOUNT * allied[labels].mean() ** 2)
         anchors *= (bars < _NEVER)[:, None]
@@ -117,6 +116,13 @@ class Tracker:
 
 def _peaks(points: np.ndarray, anchors: np.ndarray, best: int = _BEST_PASSAGES) -> np.ndarray:
     return np.asarray(np.sort(points @ anchors.T, axis=0)[-best:].mean(axis=0))
+
+
+@reusable
+def _fine_clusters(points: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    n_clusters = min(round(_CLUSTERS_PER_ROOT * len(points) ** 0.5), len(points))
+    labels = kmeans(points.astype(np.float32), n_clusters, rng)[1]
+    return labels, normalize(membership(labels, n_clusters) @ points)
 
 
 def _spread(guide: Placed) -> float:

@@ -156,7 +156,7 @@ class Verdicts:
 
     def _study(self, piece: Piece) -> Studied:
         texts = self.corpus.shelf.read("texts", piece.part, ["hash", "text"], piece.rows)
-        passages = self.reading.passages(piece.part, piece.rows)[1]
+        passages = self.reading.read(piece.part, piece.rows).passages
         results = self._stored(piece, RESULTS.names())
         return Studied.of(self.model, texts.rename({"hash": "text_hash"}), passages, results)
 
@@ -179,10 +179,7 @@ class Verdicts:
         shelf, name = self.corpus.shelf, f"{part}-{self.recipe}"
         if shelf.has("results", name):
             return 0
-        texts, *spans = self.reading.read(part)
-        if self.model.embedding.sentiment.judge:
-            texts = texts.hstack(shelf.read("texts", part, ["text"]))
-        shelf.write("results", name, results := self._lent(texts, *spans))
+        shelf.write("results", name, results := self._lent(*self.reading.read(part)))
         return results.height
 
 
