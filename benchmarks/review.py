@@ -10,7 +10,6 @@ other seeds.
 import argparse
 import os
 import time
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +20,7 @@ from statsmodels.stats.proportion import proportion_confint
 import topicmill
 from benchmarks.refresh_support import QUICK_ICA
 from topicmill.analysis.accuracy import accuracy
+from topicmill.core.reuse import keep_results
 from topicmill.model.reviews.choosing import HAS_ANSWERED, rows_to_teach
 from topicmill.model.reviews.records import NO_REVIEWS, add_reviews
 from topicmill.model.reviews.teaching import teach
@@ -126,7 +126,7 @@ def report(trial: Trial, parts: list[str], draws: int) -> None:
             ours, plain = trial.f1(taught[total])
             print(f"  {total:>5} taught: F1 {ours:.3f}, logistic {plain:.3f}", flush=True)
         offered, began = rows_to_teach(taught[300], 25)["doc_id"], time.process_time()
-        _ = trial.reviewed(replace(taught[300]), offered).mentioned
+        _ = trial.reviewed(taught[300], offered).mentioned
         print(f"  counts after 25 more than 300: {time.process_time() - began:.2f} CPU s")
     for total in (0, CHECKED) if "check" in parts else ():
         print(
@@ -141,6 +141,7 @@ def main() -> None:
     parser.add_argument("--draws", type=int, default=200)
     parser.add_argument("--seeds", type=int, default=1)
     args = parser.parse_args()
+    keep_results(4)  # As `topicmill open` does.
     for name in CORPORA:
         for seed in range(1, args.seeds + 1) if args.part == "reported" else [0]:
             print(f"{name}, seed {seed}", flush=True)

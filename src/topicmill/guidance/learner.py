@@ -14,6 +14,8 @@ from topicmill.guidance.spelling import RUNS
 
 # The variances of what meaning explains, what spelling explains, and what nothing does.
 _MEANING, _SPELLING, _NOISE = 0.4, 0.4, 0.27
+# A row that was picked for being wrong may be an oddity, and must not move a whole topic alone.
+_ODDITY = 0.3
 # That of the trust in a topic's guesses, which starts at 1.
 _DOUBT = 0.5
 # The score from which a text has a topic. Ridge scores are shrunk, so it is under a half.
@@ -60,7 +62,7 @@ class Learner:
         rarity = 1 + np.log((1 + len(given)) / (1 + np.append(counts, 0)))
         spelt = _weighted(texts.spelling, places, rarity)
         kernel = _MEANING * texts.meaning @ texts.meaning.T + _SPELLING * (spelt @ spelt.T)
-        kernel[np.diag_indices_from(kernel)] += _NOISE
+        kernel[np.diag_indices_from(kernel)] += _NOISE + _ODDITY * ~is_fair
 
         guessed = texts.guessed.astype(np.float64)
         pulls, trust, left_out = np.zeros(given.shape), np.ones(given.shape[1]), guessed.copy()

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import NamedTuple
 
@@ -23,7 +23,7 @@ from topicmill.model.weighing import RESULTS, VERDICT, weigh, weights_in, with_s
 from topicmill.text.passages import offsets
 from topicmill.text.words import ranges
 
-_STUDIED_AT_ONCE, _MOST_KEPT = 6000, 20_000
+_STUDIED_AT_ONCE = 6000
 
 logger = logging.getLogger(__name__)
 
@@ -40,9 +40,6 @@ class _Taught(NamedTuple):
 class Verdicts:
     model: Model
     corpus: Corpus
-    _studied: dict[tuple[str, bytes], Studied] = field(
-        default_factory=dict, compare=False, repr=False
-    )
 
     @cached_property
     def reading(self) -> Reading:
@@ -79,15 +76,15 @@ class Verdicts:
         return replace(self, model=replace(self.model, lessons=blank))
 
     def study(self, hashes: pl.Series | None = None) -> Iterator[tuple[Piece, Studied]]:
-        """These texts or all, a few at a time. A small corpus's are kept for the next reviews."""
-        is_kept = hashes is None and self.corpus.distinct.height <= _MOST_KEPT
+        """These texts or all, a few at a time."""
         for whole in self.corpus.pieces if hashes is None else self.corpus.texts.pieces(hashes):
             for rows in gen_batches(len(whole.rows), _STUDIED_AT_ONCE):
                 piece = Piece(whole.part, whole.rows[rows], whole.hashes[rows])
-                key = self.recipe, piece.hashes.tobytes()
-                studied = self._studied.get(key) or self._study(piece)
-                self._studied.update({key: studied} if is_kept else {})
-                yield piece, studied
+                texts = self.corpus.shelf.read("texts", piece.part, ["hash", "text"], piece.rows)
+                passages = self.reading.read(piece.part, piece.rows).passages
+                results = self._stored(piece, RESULTS.names())
+                texts = texts.rename({"hash": "text_hash"})
+                yield piece, Studied.of(self.model, texts, passages, results)
 
     def scores(self, hashes: pl.Series) -> np.ndarray:
         """Texts × topics: how likely the user is to give each, going by the reviews."""
@@ -153,12 +150,6 @@ class Verdicts:
     def _stored(self, piece: Piece, columns: list[str]) -> pl.DataFrame:
         self._weigh(piece.part)
         return self.corpus.shelf.read("results", f"{piece.part}-{self.recipe}", columns, piece.rows)
-
-    def _study(self, piece: Piece) -> Studied:
-        texts = self.corpus.shelf.read("texts", piece.part, ["hash", "text"], piece.rows)
-        passages = self.reading.read(piece.part, piece.rows).passages
-        results = self._stored(piece, RESULTS.names())
-        return Studied.of(self.model, texts.rename({"hash": "text_hash"}), passages, results)
 
     @cached_property
     def _taught(self) -> "_Taught":

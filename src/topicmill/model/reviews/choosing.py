@@ -69,10 +69,8 @@ def rows_to_check(verdicts: Verdicts, number: int, skip: Iterable[str] = ()) -> 
 def _meanings(verdicts: Verdicts, hashes: pl.Series) -> np.ndarray:
     """Of these rising texts."""
     found = np.zeros((len(hashes), len(verdicts.model.meaning.centre)), np.float32)
-    is_most = 2 * len(hashes) > verdicts.corpus.distinct.height
-    for piece, studied in verdicts.study(None if is_most else hashes):
-        _, rows, own = np.intersect1d(hashes, piece.hashes, True, return_indices=True)
-        found[rows] = studied.meaning[own]
+    for piece, studied in verdicts.study(hashes):
+        found[np.searchsorted(hashes, piece.hashes)] = studied.meaning
     return found
 
 
