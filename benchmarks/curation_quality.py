@@ -29,7 +29,10 @@ NAMED: dict[str, list[dict[str, list[str]]]] = {
         {"Football": [], "Weather": [], "Software bugs": []},
     ],
     "mixed_sentences": [MIXED],
-    "patient_comments": [{"Timeliness of care": ["Timeliness of care"]}],
+    "patient_comments": [
+        {"Timeliness of care": ["Timeliness of care"]},
+        {"Waiting": ["Timeliness of care"]},
+    ],
     "election_answers": [{"Abortion": ["61"]}, {"Gardening": [], "Pets": []}],
 }
 

@@ -19,7 +19,9 @@ _BEST_PASSAGES, _VERY_BEST, _SAID_OUTRIGHT = 10, 3, 0.7
 _LEAST_PEAK, _CLEAR_PEAK = (0.65, 0.55, 0.55), (0.7, 0.6, 0.6)
 # Its reach, as a share of its peak. A short name is a broad one, and a clause says so little that
 # it lies farther from any name than a whole text does.
-_REACH_IN_CLAUSES, _REACH_IN_WHOLES, _REACH_OF_SPREAD = (0.33, 0.4, 0.45), (0.5, 0.8, 0.85), 1.2
+_REACH_IN_CLAUSES, _REACH_IN_WHOLES, _REACH_OF_SPREAD = (0.37, 0.43, 0.48), (0.5, 0.8, 0.85), 1.2
+# A centre can wander to a larger subject, so the anchor must be within this share of the reach too.
+_TETHER = 0.6
 _BELOW_PEAK, _OF_SPREAD, _LEAST_BAR = 0.18, 1.1, 0.25
 _OF_BAR = 0.6
 _DISCOUNT = 2.0
@@ -98,13 +100,13 @@ class Tracker:
         """A confidence that is sure at the edge of a topic's reach, and 0 beyond it."""
         if self.anchors is None or self.reach is None:
             return np.zeros(len(topics))
-        cosines = [
+        reach = self.reach[topics]
+        to_centre, to_anchor = (
             (passages.smooth * own[topics]).sum(axis=1) for own in (self.centres, self.anchors)
-        ]
-        depth = (np.maximum(*cosines) - self.reach[topics]) / np.abs(1 - self.reach[topics]).clip(
-            1e-6
         )
-        return np.where(depth > 0, SURE_CONFIDENCE + (1 - SURE_CONFIDENCE) * depth.clip(max=1), 0)
+        depth = (np.maximum(to_centre, to_anchor) - reach) / (1 - reach).clip(1e-6)
+        is_within = (depth > 0) & (to_anchor >= _TETHER * reach)
+        return np.where(is_within, SURE_CONFIDENCE + (1 - SURE_CONFIDENCE) * depth.clip(max=1), 0)
 
     def fit_of(self, passages: Placed, topics: np.ndarray) -> np.ndarray:
         """How near claimed passages are to their topic's centre, or to one of its allies."""

@@ -116,6 +116,8 @@ def read_sheet(
         lines.append(f"Drawn at random, and so a check of the counts: {checks:,}.")
         if waiting := reviews.filter(IS_CHECK, ~IS_ANSWERED).height:
             lines.append(f"Drawn and still blank: {waiting:,}. To skip hard rows skews it.")
+    if codebook:
+        lines.append("As a codebook, it teaches only its own topics, and its rows lose others.")
     if added:
         lines.append(f"Now tracked in {CURATION.name}: {'; '.join(added)}.")
     if strangers:
