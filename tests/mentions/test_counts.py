@@ -136,7 +136,7 @@ def test_with_a_sentence_model_meaning_decides(shared):
     data = pl.read_parquet(shared / "data/coded/election_answers.parquet")["text"][:800]
     settings = {k: v for k, v in SETTINGS.items() if k != "embed.sentences"}
     found = topicmill.fit(data, topics=10, settings=settings | {"sentiment.enabled": False})
-    texts = ["th eeconomy", "economy", "cannot think of a thing", "no jobs", "No healthcare"]
+    texts = ["th economyy", "economy", "cannot think of a thing", "no jobs", "No healthcare"]
     rows = found.score(texts)
     assert rows["topic_id"][0] == rows["topic_id"][1] and rows["unknown_words"][0] == 1
     assert (rows["status"] == "no_answer").to_list() == [False, False, True, False, False]

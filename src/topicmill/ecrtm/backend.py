@@ -37,9 +37,15 @@ class Corpus(NamedTuple):
         counts = self.counts
         return float(counts.data.sum(dtype=float) / np.count_nonzero(np.diff(counts.indptr)))
 
+    @property
+    def readable(self) -> np.ndarray:
+        """The rows of the documents that have a term, or a sentence vector to go by."""
+        has_terms = np.diff(self.counts.indptr) > 0
+        return np.flatnonzero(has_terms | (self.sentences is not None and self.sentences.any(axis=1)))
+
     def sample(self, most: int, rng: np.random.Generator) -> np.ndarray:
-        """The rows of up to `most` non-empty documents, in order."""
-        return np.sort(rng.permutation(np.flatnonzero(np.diff(self.counts.indptr)))[:most])
+        """The rows of up to `most` readable documents, in order."""
+        return np.sort(rng.permutation(self.readable)[:most])
 
 
 class Draw(NamedTuple):

@@ -95,8 +95,9 @@ class ECRTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CountsEstimator):
         is_new: Any = None,
         hold: Any = None,
     ) -> Self:
-        """Learn topics from a documents × terms matrix of counts. Empty documents are ignored.
+        """Learn topics from a documents × terms matrix of counts. 
 
+        An empty document is ignored, unless it has a sentence vector.
         `word_embeddings` is terms × dimensions; None trains GloVe on X. A warm start keeps its
         own unless it relearns. `sentence_embeddings`, documents × dimensions, join the encoder's
         input, and `transform` then needs them too. `is_new` marks the rows that a warm-started
@@ -251,7 +252,7 @@ class ECRTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CountsEstimator):
         return tags
 
     def _recipe(self, corpus: Corpus, is_warm: bool) -> Recipe:
-        n_documents = int(np.count_nonzero(np.diff(corpus.counts.indptr)))
+        n_documents = len(corpus.readable)
         given = plain({name: getattr(self, name) for name in ("n_components", *checks.OVERRIDES)})
         n_topics, batch_size, epochs = map(given.pop, ("n_components", "batch_size", "epochs"))
         recipe = preset_recipe(self.preset, n_documents, corpus.mean_length(), n_topics, batch_size)

@@ -40,7 +40,7 @@ def train(
 
     run = backend.runner(step, corpus, [*weights.values(), *moments.values(), sinkhorn.potentials])
     history: list[dict[str, float]] = []
-    per_epoch = math.ceil(np.count_nonzero(np.diff(corpus.counts.indptr)) / recipe.batch_size)
+    per_epoch = math.ceil(len(corpus.readable) / recipe.batch_size)
     n_epochs = math.ceil(recipe.steps / per_epoch)
     for epoch in track(range(n_epochs), "ECRTM epochs", n_epochs):
         steps = range(epoch * per_epoch, min((epoch + 1) * per_epoch, recipe.steps))
@@ -69,7 +69,7 @@ def _draws(
 ) -> Iterator[Draw]:
     """One epoch. Its last batch is filled up from its first, so that all have one shape."""
     entries = np.diff(corpus.counts.indptr)
-    order = rng.permutation(np.flatnonzero(entries))
+    order = rng.permutation(corpus.readable)
     batches = np.resize(order, (len(steps), recipe.batch_size))
     for step, documents in zip(steps, batches, strict=True):
         mean_bias, square_bias = (1 - decay ** (step + 1) for decay in ADAM_DECAYS)

@@ -57,7 +57,7 @@ class Prepared:
     def sample(self, corpus: Corpus, sentences: SentencePin | None = None) -> Sample:
         """The chosen passages, and then the remembered ones."""
         reading = Reading(corpus, self.preprocessor, sentences or SentencePin())
-        own = reading.sample(self.chosen).filter(pl.col("tokens").list.len() > 0)
+        own = reading.sample(self.chosen)
         table = own.table.join(self.chosen.drop("text_hash"), "key", maintain_order="left")
         copies = Sample.of_copies(self.remembered.select(COPY.names()), own.terms, own.reader)
         return replace(own, table=table) + copies.with_columns(learns=True, batch=pl.lit(-1))
