@@ -41,7 +41,9 @@ class Corpus(NamedTuple):
     def readable(self) -> np.ndarray:
         """The rows of the documents that have a term, or a sentence vector to go by."""
         has_terms = np.diff(self.counts.indptr) > 0
-        return np.flatnonzero(has_terms | (self.sentences is not None and self.sentences.any(axis=1)))
+        return np.flatnonzero(
+            has_terms | (self.sentences is not None and self.sentences.any(axis=1))
+        )
 
     def sample(self, most: int, rng: np.random.Generator) -> np.ndarray:
         """The rows of up to `most` readable documents, in order."""

@@ -95,7 +95,7 @@ class ECRTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CountsEstimator):
         is_new: Any = None,
         hold: Any = None,
     ) -> Self:
-        """Learn topics from a documents × terms matrix of counts. 
+        """Learn topics from a documents × terms matrix of counts.
 
         An empty document is ignored, unless it has a sentence vector.
         `word_embeddings` is terms × dimensions; None trains GloVe on X. A warm start keeps its

@@ -15,8 +15,9 @@ from topicmill.model.mixtures import Mixtures, columns_of
 from topicmill.model.model import Model, Past
 from topicmill.model.parts import Piece
 from topicmill.model.sample import as_matrix
+from topicmill.model.spans import spans_of
 from topicmill.model.verdicts import Verdicts
-from topicmill.model.weighing import CLEAR_LEAD, find_topics, spans_of, text_keys, weigh
+from topicmill.model.weighing import CLEAR_LEAD, find_topics, text_keys, weigh
 
 # A passage moves if the new model gives another topic this many times the weight, with enough
 # confidence. A model of few texts for each topic needs more, since the next one undoes its moves.

@@ -51,7 +51,7 @@ class Reading:
 
     @property
     def vector_recipe(self) -> str:
-        return f"{self.sentences.recipe}-{self.token_recipe}"
+        return f"{self.sentences.recipe}-{self.token_recipe}{self.preprocessor.by_clause:d}"
 
     def each(
         self, work: Callable[[Piece], Result], label: str, hashes: pl.Series | None = None
@@ -99,8 +99,8 @@ class Reading:
         if self.sentences.name:
             self._encode(part)
             stored = shelf.read("vectors", f"{part}-{self.vector_recipe}", None, rows)
-            matrix = flat(stored["vectors"])[0].reshape(len(tokens.ends), -1)
-            vectors = matrix, flat(stored["kinds"])[0]
+            kinds = flat(stored["kinds"])[0]
+            vectors = flat(stored["vectors"])[0].reshape(len(kinds), -1), kinds
         return read_spans(self.preprocessor, tokens, hashes, vectors, with_clauses)
 
     def sample(self, places: pl.DataFrame) -> Sample:
@@ -171,8 +171,9 @@ class Reading:
         if shelf.has("vectors", name):
             return 0
         tokens, texts = self.tokens(part), shelf.read("texts", part, ["text"])["text"]
-        wording = worded(self.preprocessor, tokens, texts)
-        lines = as_lists(wording.to_arrow(), offsets(tokens.passages)).list.join("\0")
+        owners, wording = worded(self.preprocessor, tokens, texts)
+        sizes = np.bincount(owners)
+        lines = as_lists(wording.to_arrow(), offsets(sizes)).list.join("\0")
         table = text_hashes(lines).to_frame("wording")
         table = table.with_columns(vectors=pl.lit(None, pl.List(pl.Float32)))
         for other in shelf.names("vectors"):
@@ -180,17 +181,15 @@ class Reading:
                 known = shelf.read("vectors", other, table.columns)
                 table = table.update(known.unique("wording"), on="wording")
         rows = table["vectors"].is_null().arg_true().to_numpy()
-        counts = tokens.passages[rows]
+        counts = sizes[rows]
         if len(rows):
-            missing = wording.gather(ranges(offsets(tokens.passages)[rows], counts))
+            missing = wording.gather(ranges(offsets(sizes)[rows], counts))
             vectors = self.sentences.encode(missing.to_list(), self.corpus.pool)
             found = table[rows].with_columns(
                 vectors=as_lists(vectors.ravel(), offsets(counts) * vectors.shape[1]),
             )
             table = table.update(found.unique("wording"), on="wording")
         vectors = flat(table["vectors"])[0].reshape(len(wording), -1)
-        kinds = as_lists(
-            kinds_by_meaning(self.sentences, wording, vectors), offsets(tokens.passages)
-        )
+        kinds = as_lists(kinds_by_meaning(self.sentences, wording, vectors), offsets(sizes))
         shelf.write("vectors", name, table.with_columns(kinds=kinds))
         return int(counts.sum())

@@ -1,6 +1,5 @@
 """From tokens and sentence vectors to the passages that a model judges."""
 
-from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -20,8 +19,6 @@ from topicmill.text.subjects import LONGEST, Examples, Kind
 _CLAUSE_KEYS = 2**31
 # Among more clauses than these, one is bound to look like another topic.
 _MOST_CLAUSES = 6
-# Beside a clause with a subject, one without counts for this much of its text's vector.
-_ASIDE = 0.01
 
 
 class Read(NamedTuple):
@@ -40,7 +37,7 @@ def read_texts(preprocessor: Preprocessor, pin: SentencePin, batch: pl.DataFrame
     """For a frame with `text` and `text_hash`."""
     tokens, vectors = preprocessor.tokenise(batch["text"]), None
     if pin.name and batch.height:
-        texts = worded(preprocessor, tokens, batch["text"])
+        texts = worded(preprocessor, tokens, batch["text"])["text"]
         matrix = pin.encode(texts.to_list())
         vectors = matrix, kinds_by_meaning(pin, texts, matrix)
     found = read_spans(preprocessor, tokens, batch["text_hash"], vectors, with_clauses=True)
@@ -62,21 +59,20 @@ def read_spans(
     vectors: tuple[np.ndarray, np.ndarray] | None,
     with_clauses: bool,
 ) -> Read:
-    """`vectors` are those of the tokens' passages, with their `kinds_by_meaning`."""
-    matrix = None
+    """`vectors` are those of what `worded` gave, with their `kinds_by_meaning`."""
+    units, is_tried = _to_judge(preprocessor, tokens)
+    of_units = of_clauses = None
     if vectors:
-        matrix, kinds = vectors
-        tokens = replace(tokens, kinds=np.where(tokens.kinds == Kind.SUBJECT, kinds, tokens.kinds))
-    units, pooled = tokens, matrix
-    if not preprocessor.by_clause:
-        units = tokens.joining_clauses()
-        pooled = matrix if matrix is None or units is tokens else _pooled(tokens, matrix)
-    passages, words, unknown_words = _spans(preprocessor, units, hashes, pooled)
+        is_clause = _encoded_spans(units, tokens, is_tried)["is_clause"].to_numpy()
+        of_units, of_clauses = (
+            vectors if own.all() else (vectors[0][own], vectors[1][own])
+            for own in (~is_clause, is_clause)
+        )
+    passages, kinds, words, unknown_words = _spans(preprocessor, units, hashes, of_units)
     clauses = passages.clear()
-    if with_clauses and units is not tokens:
-        is_tried = tokens.is_clause & (tokens.passages <= _MOST_CLAUSES).repeat(tokens.passages)
-        clauses = _spans(preprocessor, tokens, hashes, matrix, is_tried)[0]
-    lowest = np.minimum.reduceat(tokens.kinds, offsets(tokens.passages)[:-1]) if len(words) else []
+    if with_clauses and is_tried.any():
+        clauses = _spans(preprocessor, tokens, hashes, of_clauses, np.flatnonzero(is_tried))[0]
+    lowest = np.minimum.reduceat(kinds, offsets(units.passages)[:-1]) if len(words) else []
     texts = {
         "text_hash": hashes,
         "words": words,
@@ -85,6 +81,11 @@ def read_spans(
         "no_answer": np.equal(lowest, Kind.NO_ANSWER),
     }
     return Read(pl.DataFrame(texts), passages, clauses)
+
+
+def spans_of(passages: pl.DataFrame, clauses: pl.DataFrame) -> pl.DataFrame:
+    """All that is judged: the passages, and then the clauses."""
+    return pl.concat([passages.with_columns(is_clause=False), clauses.with_columns(is_clause=True)])
 
 
 def keys_of(tokens: Tokenised, hashes: pl.Series) -> np.ndarray:
@@ -105,10 +106,11 @@ def wording(preprocessor: Preprocessor, texts: pl.Series, passages: pl.DataFrame
     return own.scatter(rows, [*map(closed_up, own.gather(rows))]) if len(rows) else own
 
 
-def worded(preprocessor: Preprocessor, tokens: Tokenised, texts: pl.Series) -> pl.Series:
-    """All the tokens' passages, as the sentence model reads them."""
-    spans = {"doc_row": tokens.text_of_passage, "start": tokens.starts, "end": tokens.ends}
-    return wording(preprocessor, texts.fill_null(""), pl.DataFrame(spans))
+def worded(preprocessor: Preprocessor, tokens: Tokenised, texts: pl.Series) -> pl.DataFrame:
+    """The `doc_row` and `text` of all that the sentence model reads of these texts."""
+    units, is_tried = _to_judge(preprocessor, tokens)
+    spans = _encoded_spans(units, tokens, is_tried)
+    return spans.select("doc_row", text=wording(preprocessor, texts.fill_null(""), spans))
 
 
 def kinds_by_meaning(pin: SentencePin, texts: pl.Series, vectors: np.ndarray) -> np.ndarray:
@@ -124,32 +126,38 @@ def _examples(pin: SentencePin) -> Examples:
     return Examples.of(pin.encode)
 
 
+def _to_judge(preprocessor: Preprocessor, tokens: Tokenised) -> tuple[Tokenised, np.ndarray]:
+    """The passages, and which of the tokens' clauses are judged beside them."""
+    if preprocessor.by_clause:
+        return tokens, np.zeros(len(tokens.ends), dtype=bool)
+    has_few = (tokens.passages <= _MOST_CLAUSES).repeat(tokens.passages)
+    return tokens.joining_clauses(), tokens.is_clause & has_few
+
+
+def _encoded_spans(units: Tokenised, tokens: Tokenised, is_tried: np.ndarray) -> pl.DataFrame:
+    passages, clauses = (
+        pl.DataFrame({"doc_row": own.text_of_passage, "start": own.starts, "end": own.ends})
+        for own in (units, tokens)
+    )
+    return spans_of(passages, clauses.filter(is_tried)).sort("doc_row", maintain_order=True)
+
+
 def _spans(
     preprocessor: Preprocessor,
     tokens: Tokenised,
     hashes: pl.Series,
-    vectors: np.ndarray | None,
-    is_wanted: np.ndarray | bool = True,
-) -> tuple[pl.DataFrame, np.ndarray, np.ndarray]:
-    """Those that are answers, and have a known term or else a vector to be judged by."""
+    vectors: tuple[np.ndarray, np.ndarray] | None,
+    rows: np.ndarray | None = None,
+) -> tuple[pl.DataFrame, np.ndarray, np.ndarray, np.ndarray]:
+    """Those of the `rows` that are answers and can be judged, and the kinds of them all."""
     table, words, unknown_words = preprocessor.encode(tokens)
     own = hashes.gather(table["doc_row"])
-    table = table.cast({"start": pl.Int64, "end": pl.Int64}).with_columns(
-        text_hash=own, key=keys_of(tokens, own), kind=tokens.kinds.clip(0).astype(np.int8)
-    )
-    is_known = (table["tokens"].list.len() > 0).to_numpy() | (vectors is not None)
-    table = table.filter(is_known & (tokens.kinds < Kind.NO_ANSWER) & is_wanted)
-    if vectors is not None:
-        table = table.with_columns(vector=matrix_lists(vectors[table["number"]]))
-    return table.drop("number"), words, unknown_words
-
-
-def _pooled(tokens: Tokenised, vectors: np.ndarray) -> np.ndarray:
-    """A text's vector from its clauses'. Topics are as good by it, and nothing is encoded twice."""
-    weights = np.sqrt(tokens.ends - tokens.starts) * np.where(tokens.kinds > 0, _ASIDE, 1)
-    firsts, is_clause = tokens.wholes, tokens.is_clause
-    own = np.searchsorted(np.flatnonzero(is_clause), firsts[is_clause[firsts]])
-    sums = np.add.reduceat(vectors[is_clause] * weights[is_clause, None], own)
-    pooled = vectors[firsts]
-    pooled[is_clause[firsts]] = sums / np.linalg.norm(sums, axis=1, keepdims=True).clip(1e-12)
-    return pooled
+    table = table.drop("number").cast({"start": pl.Int64, "end": pl.Int64})
+    table = table.with_columns(text_hash=own, key=keys_of(tokens, own), kind=tokens.kinds)
+    table = table if rows is None else table[rows]
+    kinds, is_known = table["kind"].to_numpy(), table["tokens"].list.len().to_numpy() > 0
+    if vectors:
+        kinds, is_known = np.where(kinds == Kind.SUBJECT, vectors[1], kinds), np.array(True)
+        table = table.with_columns(vector=matrix_lists(vectors[0]))
+    table = table.with_columns(kind=kinds.clip(0).astype(np.int8))
+    return table.filter(is_known & (kinds < Kind.NO_ANSWER)), kinds, words, unknown_words

@@ -27,7 +27,7 @@ from topicmill.model.model import Model
 from topicmill.model.registry import MODELS, ModelName, Registry
 from topicmill.model.reviews.applying import taught
 from topicmill.model.sample import Sample, as_matrix, as_runs, matrix_lists, schema
-from topicmill.model.spans import Read, read_texts
+from topicmill.model.spans import Read, read_texts, spans_of
 from topicmill.text.identity import keys_of_passages
 from topicmill.text.subjects import GENERAL
 
@@ -63,11 +63,6 @@ VERDICT = ["words", "unknown_words", "topic_id", "confidence", "no_answer", "men
 def read_batch(model: Model, batch: pl.DataFrame) -> Read:
     """What `weigh` takes, for a frame with `text` and `text_hash`."""
     return read_texts(model.preprocessor, model.embedding.sentences, batch)
-
-
-def spans_of(passages: pl.DataFrame, clauses: pl.DataFrame) -> pl.DataFrame:
-    """All that is judged: the passages, and then the clauses."""
-    return pl.concat([passages.with_columns(is_clause=False), clauses.with_columns(is_clause=True)])
 
 
 def find_topics(model: Model, passages: Sample) -> Mixtures:
