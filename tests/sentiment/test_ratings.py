@@ -1,6 +1,7 @@
 import numpy as np
 import polars as pl
 import pytest
+from scipy import sparse
 from statsmodels.formula.api import wls
 
 import topicmill
@@ -123,7 +124,8 @@ def test_a_move_is_put_down_to_the_complaint_that_grew_or_to_the_mix_of_groups()
     )
     drivers = said.drop("row").with_columns(effect=-2.0)
     evidence = Evidence(raters.with_columns(weight=1.0), said)
-    found = account(evidence, drivers, np.array([0] * 4 + [1] * 4 + [2] * 2))
+    found = account(evidence, drivers, sparse.csr_array(np.eye(3).repeat([4, 4, 2], axis=1)))
+    assert found.error[0] == pytest.approx(np.sqrt(4 * 0.5**2 + raters["rating"].var(0)) / 4)
     assert found.mean.tolist() == [4.5, 4, 4]
     assert found.terms[:, 0].tolist() == [0, -0.5, 0]
     assert found.groups == pytest.approx([4.5, 4.5, 4])

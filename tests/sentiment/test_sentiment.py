@@ -9,6 +9,7 @@ from tests.sentiment.opinions import ROWS, WORDS, model, opinions, teaching
 from topicmill.embeddings.sentences import DEFAULT_MODEL, MULTILINGUAL_MODEL, embed_sentences
 from topicmill.errors import PassingError
 from topicmill.model.choices import Chooser
+from topicmill.model.sentence_pin import SentencePin
 from topicmill.model.sentiment import Sentiment, judged_languages
 from topicmill.sentiment.judge import SENTIMENTS, Judge
 from topicmill.settings.params import Params, merged
@@ -73,8 +74,8 @@ def test_a_row_in_another_language_is_not_judged():
     spans = pl.DataFrame({"doc_row": [0, 1], "start": 0, "end": texts["text"].str.len_chars()})
     found = Sentiment(Judge.of_examples(["en"]), ["en"]).of(mixed, texts, spans)
     assert found.to_list() == [None, "negative"]
-    assert judged_languages(["de", "fr"], DEFAULT_MODEL) == []
-    assert judged_languages(["de", "fr"], MULTILINGUAL_MODEL) == ["de"]
+    assert judged_languages(["de", "fr"], SentencePin(DEFAULT_MODEL)) == []
+    assert judged_languages(["de", "fr"], SentencePin(MULTILINGUAL_MODEL)) == ["de"]
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,6 @@
 """What each topic's praise and complaints go with in the rating, allowing for all the others."""
 
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 import polars as pl
@@ -9,8 +8,6 @@ from scipy import sparse, special
 
 from topicmill.analysis.ratings import Ratings
 from topicmill.model.verdicts import Verdicts
-
-Values = TypeVar("Values", np.ndarray, sparse.csr_array)
 
 _TERM = ["topic_id", "sentiment"]
 DRIVERS = pl.Schema(
@@ -29,7 +26,7 @@ _WEIGHT = pl.col("weight")
 
 @dataclass(frozen=True)
 class Evidence:
-    """`raters` are those who answered: `rater`, `rating`, `weight`, `text_hash`, `date`, `group`.
+    """`raters` have a `rating`, a `weight`, a `group` and, if they answered, a `text_hash`.
 
     `said` has each one's place there as `row`, with a `topic_id` and a `sentiment`. A null
     topic is Other, and a null sentiment was not judged.
@@ -40,9 +37,10 @@ class Evidence:
 
     @classmethod
     def of(cls, verdicts: Verdicts, ratings: Ratings) -> "Evidence":
-        rows, sentiment = ratings.rows.drop_nulls("topic_id"), pl.col("sentiment")
+        rows, sentiment = ratings.rows, pl.col("sentiment")
+        answers = pl.col("text_hash").filter(pl.col("topic_id").is_not_null())
         raters = rows.group_by("rater", maintain_order=True).agg(
-            pl.col("rating", "weight", "date", "group").first(), pl.col("text_hash").bitwise_xor()
+            pl.col("rating", "weight", "group").first(), text_hash=answers.min()
         )
         mentions = verdicts.mentions.filter(sentiment.ne_missing("neutral"))
         mentions = mentions.select("doc_row", pl.when("sure").then("topic_id"), sentiment)
@@ -67,10 +65,14 @@ def fit_drivers(evidence: Evidence | None) -> pl.DataFrame:
     if not evidence:
         return DRIVERS.to_frame()
     raters = evidence.raters.with_row_index("row")
-    cells = raters.group_by("text_hash", "group").agg(
-        pl.col("row").min(),
-        _WEIGHT.sum(),
-        rating=(pl.col("rating") * _WEIGHT).sum() / _WEIGHT.sum(),
+    cells = (
+        raters.drop_nulls("text_hash")
+        .group_by("text_hash", "group")
+        .agg(
+            pl.col("row").min(),
+            _WEIGHT.sum(),
+            rating=(pl.col("rating") * _WEIGHT).sum() / _WEIGHT.sum(),
+        )
     )
     terms = evidence.said.group_by(_TERM).len("rows").sort(_TERM)
     cells = cells.sort("text_hash", "group").head(_MOST_ENTRIES // max(terms.height, 1))
@@ -107,31 +109,39 @@ def fit_drivers(evidence: Evidence | None) -> pl.DataFrame:
 
 @dataclass(frozen=True)
 class Accounts:
-    """For each period: the `mean` rating, and the part of it that each term and the groups have.
+    """For each period: the `mean` rating, its standard `error`, and the number of `raters`.
 
-    The difference between two periods' rows says what accounts for a move of the mean.
+    `terms` and `groups` are their parts in the mean, so that the differences between two periods
+    say what accounts for a move. A period with no rater has NaN for a mean.
     """
 
     mean: np.ndarray
+    error: np.ndarray
+    raters: np.ndarray
     terms: np.ndarray
     groups: np.ndarray
 
 
-def account(evidence: Evidence, drivers: pl.DataFrame, periods: np.ndarray) -> Accounts:
-    """`periods` has a number from 0 for each rater."""
+def account(evidence: Evidence, drivers: pl.DataFrame, periods: sparse.csr_array) -> Accounts:
+    """`periods` × raters has a 1 where a rater is in one. They may overlap."""
     ratings, weights = (evidence.raters[name].to_numpy() for name in ("rating", "weight"))
     parts = (evidence.design(drivers) * drivers["effect"].to_numpy()).tocsr()
     groups = _places(evidence.raters["group"])
-    levels = _means((ratings - parts.sum(axis=1))[:, None], groups, weights)[groups, 0]
-    mean, mix = _means(np.column_stack([ratings, levels]), periods, weights).T
-    return Accounts(mean, _means(parts, periods, weights).toarray(), mix)
+    levels = _means(ratings - parts.sum(axis=1), groups, weights)[groups]
+    raters = periods.sum(axis=1)
+    shares = (periods * weights / (periods @ weights).clip(1e-300)[:, None]).tocsr()
+    mean, squared = np.where(raters > 0, shares @ ratings, np.nan), shares * shares
+    spread = squared @ ratings**2 - 2 * mean * (squared @ ratings) + mean**2 * squared.sum(axis=1)
+    # A few raters can agree by chance, so each period has one more of the usual spread.
+    error = np.sqrt(spread.clip(0) + ratings.var() / raters.clip(1) ** 2)
+    return Accounts(mean, error, raters, (shares @ parts).toarray(), shares @ levels)
 
 
 def _places(groups: pl.Series) -> np.ndarray:
     return np.unique(groups.rank("dense").fill_null(0), return_inverse=True)[1]
 
 
-def _means(values: Values, places: np.ndarray, weights: np.ndarray) -> Values:
+def _means(values: np.ndarray, places: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """The weighted mean of the rows at each place."""
     shares = weights / np.bincount(places, weights)[places]
     return sparse.csr_array((shares, (places, np.arange(len(places))))) @ values

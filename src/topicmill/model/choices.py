@@ -13,6 +13,7 @@ import polars as pl
 from topicmill.embeddings.sentences import DEFAULT_MODEL, MULTILINGUAL_MODEL, open_model
 from topicmill.errors import InputError, PassingError
 from topicmill.model.first_look import Fitted, Sample
+from topicmill.model.sentence_pin import SentencePin
 from topicmill.model.sentiment import judged_languages
 from topicmill.sentiment.opinions import OPINIONATED, judging_share
 from topicmill.settings.languages import NO_LANGUAGE
@@ -218,7 +219,8 @@ class Chooser:
     def _sentiment(self, sample: Sample) -> tuple[bool, str]:
         if sample.vocabulary:
             return False, "the documents are counts"
-        known = judged_languages(self.params.preprocess.languages, self.params.embed.sentences)
+        pin = SentencePin(self.params.embed.sentences, static=self.params.embed.static)
+        known = judged_languages(self.params.preprocess.languages, pin)
         if not known:
             return False, "it is not known to work for texts like these in their language"
         share = judging_share(sample.spread.unique(maintain_order=True), known)

@@ -61,9 +61,10 @@ class Sentiment:
         return found.scatter(places, pl.Series(SENTIMENTS).gather(classes))
 
 
-def judged_languages(languages: Sequence[str], sentence_model: str | None) -> list[str]:
+def judged_languages(languages: Sequence[str], pin: SentencePin) -> list[str]:
     """Those in which it has been measured. German rests on the sentence vectors."""
-    shown = ("en", "de") if "multilingual" in (sentence_model or "").lower() else ("en",)
+    is_multilingual = "multilingual" in (pin.name or "").lower() and not pin.static
+    shown = ("en", "de") if is_multilingual else ("en",)
     return [language for language in shown if language in languages]
 
 
@@ -72,7 +73,7 @@ def learn_sentiment(
 ) -> Sentiment:
     """`earlier` stays if it was made under the same settings."""
     pin, rules = reading.sentences, reading.preprocessor.rules
-    languages = judged_languages(rules.languages, None if pin.static else pin.name)
+    languages = judged_languages(rules.languages, pin)
     if not settings.enabled or not languages or rules.given_terms:
         return Sentiment()
     recipe = value_digest([settings.teacher, pin.recipe, languages])
