@@ -16,9 +16,10 @@ from topicmill.core.tokens import TokenRuns
 from topicmill.core.workers import Workers
 from topicmill.model.corpus import Corpus
 from topicmill.model.parts import Piece
-from topicmill.model.sample import Sample, as_lists, flat, matrix_lists
+from topicmill.model.sample import Sample, as_lists, flat
 from topicmill.model.sentence_pin import SentencePin
-from topicmill.text.identity import keys_of_passages, text_hashes
+from topicmill.model.spans import Read, keys_of, kinds_by_meaning, read_spans, worded
+from topicmill.text.identity import text_hashes
 from topicmill.text.passages import Tokenised, concatenate, offsets
 from topicmill.text.phrases import join_phrases
 from topicmill.text.preprocessor import Preprocessor
@@ -27,6 +28,8 @@ from topicmill.text.words import ranges
 Result = TypeVar("Result")
 
 _PLACES = pl.Schema({"key": pl.UInt64, "text_hash": pl.UInt64, "start": pl.Int64, "end": pl.Int64})
+
+_OF_PASSAGES = ("lengths", "starts", "ends", "kinds")
 
 logger = logging.getLogger(__name__)
 
@@ -41,7 +44,7 @@ class Reading:
     def token_recipe(self) -> str:
         own, code = self.preprocessor, self.corpus.shelf.code
         # The languages' order breaks ties, and a digest sorts the keys of a mapping.
-        rules = [asdict(own.rules), list(own.rules.mixed)]
+        rules = [asdict(own.rules), list(own.rules.mixed), own.overruled]
         return value_digest(
             [rules, own.passage_words, own.boilerplate and own.boilerplate.keys, code]
         )[:12]
@@ -71,26 +74,32 @@ class Reading:
         self._tokenise(part)
         shelf, name = self.corpus.shelf, f"{part}-{self.token_recipe}"
         table = shelf.read("tokens", name, rows=rows)
-        (words, _), (lengths, bounds), (ends, _) = map(flat, table["words", "lengths", "ends"])
-        terms = shelf.read("terms", name)["term"]
-        return Tokenised(terms, words >> 1, (words & 1) > 0, lengths, ends, np.diff(bounds))
+        words, terms = flat(table["words"])[0], shelf.read("terms", name)["term"]
+        return Tokenised(
+            *(terms, words >> 1, (words & 1) > 0),
+            **{name: flat(table[name])[0] for name in _OF_PASSAGES},
+            passages=table["ends"].list.len().to_numpy().astype(np.int64),
+            is_long=table["is_long"].to_numpy(),
+        )
 
     def passages(
         self, part: str, rows: np.ndarray | None = None
     ) -> tuple[pl.DataFrame, pl.DataFrame]:
-        """What `passages_of` gives for these texts, with any vectors."""
-        tokens = self.tokens(part, rows)
-        hashes = self.corpus.shelf.read("texts", part, ["hash"], rows)["hash"]
-        texts, passages = passages_of(self.preprocessor, tokens, hashes)
+        """The texts and passages that `read` gives."""
+        return self.read(part, rows, with_clauses=False)[:2]
+
+    def read(self, part: str, rows: np.ndarray | None = None, with_clauses: bool = True) -> Read:
+        shelf, tokens, vectors = self.corpus.shelf, self.tokens(part, rows), None
+        hashes = shelf.read("texts", part, ["hash"], rows)["hash"]
         if self.sentences.name:
             self._encode(part)
-            stored = self.corpus.shelf.read("vectors", f"{part}-{self.vector_recipe}", None, rows)
-            vectors = flat(stored["vectors"])[0].reshape(len(tokens.ends), -1)
-            passages = passages.with_columns(vector=matrix_lists(vectors[passages["number"]]))
-        return texts, passages.drop("number")
+            stored = shelf.read("vectors", f"{part}-{self.vector_recipe}", None, rows)
+            matrix = flat(stored["vectors"])[0].reshape(len(tokens.ends), -1)
+            vectors = matrix, flat(stored["kinds"])[0]
+        return read_spans(self.preprocessor, tokens, hashes, vectors, with_clauses)
 
     def sample(self, places: pl.DataFrame) -> Sample:
-        """Those passages with these `key` and `text_hash` that have a known term."""
+        """Those passages with these `key` and `text_hash` that can be judged."""
         keys = pl.col("key").is_in(places["key"].implode())
 
         def read(piece: Piece) -> pl.DataFrame:
@@ -105,15 +114,10 @@ class Reading:
         """Every passage's `key` and `text_hash`."""
 
         def read(piece: Piece) -> pl.DataFrame:
-            self._tokenise(piece.part)
-            name = f"{piece.part}-{self.token_recipe}"
-            ends, bounds = flat(
-                self.corpus.shelf.read("tokens", name, ["ends"], piece.rows)["ends"]
-            )
-            starts = np.roll(ends, 1)
-            starts[bounds[:-1]] = 0
-            hashes = pl.Series("text_hash", piece.hashes.repeat(np.diff(bounds)))
-            return hashes.to_frame().with_columns(key=keys_of_passages(hashes, pl.Series(starts)))
+            tokens = self.tokens(piece.part, piece.rows)
+            tokens = tokens if self.preprocessor.by_clause else tokens.joining_clauses()
+            hashes = pl.Series("text_hash", piece.hashes.repeat(tokens.passages))
+            return hashes.to_frame().with_columns(key=keys_of(tokens, hashes))
 
         return pl.concat(self.each(read, "Reading passages"))
 
@@ -139,8 +143,11 @@ class Reading:
                 "words": as_lists(
                     2 * tokens.ids.astype(np.int32) + tokens.joined, tokens.word_offsets
                 ),
-                "lengths": as_lists(tokens.lengths.astype(np.int32), bounds),
-                "ends": as_lists(tokens.ends.astype(np.int32), bounds),
+                **{
+                    name: as_lists(getattr(tokens, name).astype(np.int32), bounds)
+                    for name in _OF_PASSAGES
+                },
+                "is_long": tokens.is_long,
             }
         )
         # A word's number follows from its place in `terms`, so neither may outlast the other.
@@ -159,49 +166,26 @@ class Reading:
         if shelf.has("vectors", name):
             return 0
         tokens, texts = self.tokens(part), shelf.read("texts", part, ["text"])["text"]
-        spans = pl.DataFrame(
-            {"doc_row": tokens.text_of_passage, "start": tokens.starts, "end": tokens.ends}
-        )
-        worded = wording(self.preprocessor, texts, spans)
-        lines = as_lists(worded.to_arrow(), offsets(tokens.passages)).list.join("\0")
-        table = (
-            text_hashes(lines)
-            .to_frame("wording")
-            .with_columns(vectors=pl.lit(None, pl.List(pl.Float32)))
-        )
+        wording = worded(self.preprocessor, tokens, texts)
+        lines = as_lists(wording.to_arrow(), offsets(tokens.passages)).list.join("\0")
+        table = text_hashes(lines).to_frame("wording")
+        table = table.with_columns(vectors=pl.lit(None, pl.List(pl.Float32)))
         for other in shelf.names("vectors"):
             if other.startswith(f"{part}-{self.sentences.recipe}"):
-                table = table.update(shelf.read("vectors", other).unique("wording"), on="wording")
+                known = shelf.read("vectors", other, table.columns)
+                table = table.update(known.unique("wording"), on="wording")
         rows = table["vectors"].is_null().arg_true().to_numpy()
         counts = tokens.passages[rows]
         if len(rows):
-            missing = worded.gather(ranges(offsets(tokens.passages)[rows], counts))
+            missing = wording.gather(ranges(offsets(tokens.passages)[rows], counts))
             vectors = self.sentences.encode(missing.to_list(), self.corpus.pool)
             found = table[rows].with_columns(
-                vectors=as_lists(vectors.ravel(), offsets(counts) * vectors.shape[1])
+                vectors=as_lists(vectors.ravel(), offsets(counts) * vectors.shape[1]),
             )
             table = table.update(found.unique("wording"), on="wording")
-        shelf.write("vectors", name, table)
+        vectors = flat(table["vectors"])[0].reshape(len(wording), -1)
+        kinds = as_lists(
+            kinds_by_meaning(self.sentences, wording, vectors), offsets(tokens.passages)
+        )
+        shelf.write("vectors", name, table.with_columns(kinds=kinds))
         return int(counts.sum())
-
-
-def passages_of(
-    preprocessor: Preprocessor, tokens: Tokenised, hashes: pl.Series
-) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """Each text's hash and counts of words, and the passages that have a known term.
-
-    A passage's `doc_row` is its text's place, and `number` its own among all, known terms or not.
-    """
-    table, words, unknown_words = preprocessor.encode(tokens)
-    texts = pl.DataFrame({"text_hash": hashes, "words": words, "unknown_words": unknown_words})
-    table = table.cast({"start": pl.Int64, "end": pl.Int64}).with_columns(
-        text_hash=hashes.gather(table["doc_row"])
-    )
-    return texts, table.with_columns(key=keys_of_passages(table["text_hash"], table["start"]))
-
-
-def wording(preprocessor: Preprocessor, texts: pl.Series, passages: pl.DataFrame) -> pl.Series:
-    """Passages as the sentence model reads them. Their `doc_row` is a place in `texts`."""
-    start, end = passages["start"], passages["end"]
-    slices = texts.gather(passages["doc_row"]).str.slice(start, end - start)
-    return pl.Series(preprocessor.own_text(slices), dtype=pl.String)
