@@ -1,6 +1,7 @@
 import logging
 from dataclasses import replace
 
+import numpy as np
 import polars as pl
 import pytest
 
@@ -65,6 +66,12 @@ def test_it_is_turned_off_without_training_and_is_null_with_nothing_to_learn_fro
     assert "No sentiment is judged" in caplog.text
 
 
+def test_a_row_that_praises_one_thing_and_blames_another_is_mixed():
+    text = "bankba bankbe bankbi was excellent. farmba farmbe farmbi was terrible."
+    assert model().score([text])["sentiment"].item() == "mixed"
+    assert model().mentions([text])["sentiment"].to_list() == ["positive", "negative"]
+
+
 def test_a_row_in_another_language_is_not_judged():
     settings = merged(Params(), {"preprocess.language": "en,fr"}).preprocess
     mixed = replace(model().preprocessor, rules=WordRules.from_settings(settings))
@@ -109,5 +116,6 @@ def test_requests_facts_and_non_answers_are_no_complaints():
         "Lovely staff": "positive",
     }
     texts = [*expected]
-    classes = Judge.of_examples(["en"], embed_sentences).classes(texts, embed_sentences(texts))
+    judge = Judge.of_examples(["en"], embed_sentences)
+    classes = judge.classes(texts, embed_sentences(texts), np.arange(len(texts)))
     assert dict(zip(texts, (SENTIMENTS[each] for each in classes), strict=True)) == expected

@@ -58,7 +58,9 @@ class Sentiment:
         if not len(places):
             return found
         spans = spans[places]
-        classes = self.judge.classes(wording(preprocessor, text, spans), _vectors(spans))
+        classes = self.judge.classes(
+            wording(preprocessor, text, spans), _vectors(spans), spans["doc_row"].to_numpy()
+        )
         return found.scatter(places, pl.Series(SENTIMENTS).gather(classes))
 
 

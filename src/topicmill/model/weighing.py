@@ -1,6 +1,5 @@
 """What a model makes of texts. The pipeline, `score` and the API all weigh them here."""
 
-
 import numpy as np
 import polars as pl
 

@@ -16,7 +16,7 @@ from scipy import sparse
 SENTIMENTS = ("negative", "neutral", "positive")
 _WORD_SLOTS = 2**16
 _EXAMPLES_FIT = 10.0
-_TEACHERS_SAY = 0.3
+_TEACHERS_SAY, _CONTEXT = 0.3, 0.35
 # In log odds: what opinions are given over facts, and the least lead of one side over the other.
 _OPINION_BIAS, _LEAST_LEAN = 0.4, 0.4
 
@@ -58,11 +58,15 @@ class Judge:
         negative, neutral, positive = (features @ self.weights).T
         return np.logaddexp(negative, positive) - neutral, features @ self.lean
 
-    def classes(self, texts: Sequence[str], vectors: np.ndarray | None) -> np.ndarray:
-        """Places in `SENTIMENTS`. Each is the same whatever the other texts are."""
-        opinion, lean = self.log_odds(texts, vectors)
-        takes_side = (opinion > -_OPINION_BIAS) & (np.abs(lean) >= _LEAST_LEAN)
-        return 1 + takes_side * np.sign(lean).astype(int)
+    def classes(
+        self, texts: Sequence[str], vectors: np.ndarray | None, owners: np.ndarray
+    ) -> np.ndarray:
+        """Places in `SENTIMENTS`. A clause leans a little as the others with its owner do."""
+        odds, lean = self.log_odds(texts, vectors)
+        is_opinion = odds > -_OPINION_BIAS
+        total, count = (np.bincount(owners, x)[owners] - x for x in (lean * is_opinion, is_opinion))
+        lean = lean + _CONTEXT * total / count.clip(1)
+        return 1 + (is_opinion & (np.abs(lean) >= _LEAST_LEAN)) * np.sign(lean).astype(int)
 
 
 def _examples(languages: Sequence[str]) -> tuple[list[str], np.ndarray]:
