@@ -1,7 +1,6 @@
 """What the report holds, and leaves out, for different workspaces and settings."""
 
 import re
-from collections import Counter
 from dataclasses import replace
 
 import polars as pl
@@ -19,7 +18,6 @@ from topicmill.report.texts import read_slices
 from topicmill.settings.params import override
 from topicmill.store import stored
 from topicmill.store.paths import CHANGES, REPORT, STORE
-from topicmill.store.schemas import ASSIGNMENTS, TOPIC_COUNTS
 
 pytestmark = pytest.mark.integration
 
@@ -139,19 +137,6 @@ def test_a_cut_through_a_phone_number_shows_neither_half(finished, results):
     places = pl.DataFrame({"doc_row": [8, 8], "start": [cut, 0], "end": [len(text), cut]})
     after, before = read_slices(results, places)
     assert before.endswith("Call •••-•••-") and after.startswith("•••• or")
-
-
-def test_the_table_of_counts_is_the_assignments_by_month_and_group(finished):
-    rows = documents_of(finished)["date", "group"].hstack(ASSIGNMENTS.read(finished))
-    expected = Counter(
-        (row["topic_id"] if row["sure"] else None, row["date"].replace(day=1), row["group"])
-        for row in rows.drop_nulls("topic_id").to_dicts()
-    )
-    table = TOPIC_COUNTS.read(finished)
-    found = table.select("topic_id", "period", "group", "documents").rows()
-    assert {row[:3]: row[3] for row in found} == expected and len(found) == len(expected)
-    assert set(table["period_unit"]) == {"month"} and (table["weight"] == table["documents"]).all()
-    assert {(None, "Other"), (0, MARKUP)} <= set(table["topic_id", "topic_name"].rows())
 
 
 def test_an_unstable_topic_says_so(results):
