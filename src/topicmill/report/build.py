@@ -18,6 +18,8 @@ from topicmill.report.movers import Eras, describe_movers
 from topicmill.report.other import describe_non_answers, describe_other
 from topicmill.report.packing import pack
 from topicmill.report.page import render_page
+from topicmill.report.priorities import describe_priorities, why_unjudged
+from topicmill.report.ratings import describe_rating
 from topicmill.report.results import Results
 from topicmill.report.tallies import Tallies, tally_weights
 from topicmill.report.terms import keyness
@@ -27,7 +29,7 @@ from topicmill.settings.params import Params
 
 _SCRIPTS = (
     *("counts.js", "report.js", "significance.js", "library.js", "filter.js", "trends.js"),
-    *("search.js", "breakdown.js", "compare.js", "poles.js", "map.js"),
+    *("search.js", "breakdown.js", "compare.js", "poles.js", "map.js", "moves.js", "summary.js"),
 )
 
 
@@ -40,13 +42,16 @@ def build_report(results: Results, tallies: Tallies) -> str:
     library = build_library(results, tallies) if params.report.include_text else None
     return render_page(
         "report.html",
-        styles=("report.css", "explore.css", "summary.css"),
+        styles=("report.css", "explore.css", "priorities.css", "summary.css"),
         scripts=_SCRIPTS,
         data=[pack("tallies", counts.page_counts(results, tallies)), pack("library", library)],
         title=results.mask(overview.title(results)),
         params=params,
         accuracy=describe_accuracy(results),
         corpus=overview.describe_input(results),
+        priorities=describe_priorities(results),
+        rating=describe_rating(results, tallies, eras and eras.cut),
+        why_unjudged=why_unjudged(results),
         outline=overview.outline(results, tallies),
         headings=results.headings,
         families=overview.families(results),
