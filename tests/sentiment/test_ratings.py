@@ -117,15 +117,13 @@ def test_the_fit_is_the_plain_regression_and_copies_add_no_certainty():
     assert found.join(terms, ["topic_id", "sentiment"]).height == found.height
 
 
-def test_a_move_is_put_down_to_the_complaint_that_grew_or_to_the_mix_of_groups():
-    raters = pl.DataFrame({"rating": [5.0, 5, 4, 4, 3, 5, 4, 4, 4, 4], "group": [*"aabbaabbbb"]})
-    said = pl.DataFrame(
-        {"row": pl.Series([4], dtype=pl.UInt32), "topic_id": 7, "sentiment": "negative"}
-    )
-    drivers = said.drop("row").with_columns(effect=-2.0)
-    evidence = Evidence(raters.with_columns(weight=1.0), said)
-    found = account(evidence, drivers, sparse.csr_array(np.eye(3).repeat([4, 4, 2], axis=1)))
-    assert found.error[0] == pytest.approx(np.sqrt(4 * 0.5**2 + raters["rating"].var(0)) / 4)
-    assert found.mean.tolist() == [4.5, 4, 4]
-    assert found.terms[:, 0].tolist() == [0, -0.5, 0]
-    assert found.groups == pytest.approx([4.5, 4.5, 4])
+def test_a_move_is_put_down_to_the_complaint_that_grew_or_to_the_group_that_left():
+    stars, groups = [5.0, 5, 2, 4, 3, 5, 2, 4, 3, 5], pl.Series([*"aabbaabbaa"])
+    said = pl.DataFrame({"row": [2, 4, 6, 8], "topic_id": 7, "sentiment": "negative"})
+    evidence = Evidence(pl.DataFrame({"rating": stars, "weight": 1.0}), said)
+    periods = sparse.csr_array(np.eye(3).repeat([4, 4, 2], axis=1))
+    found = account(evidence, said[:1].with_columns(effect=-2.0), periods, groups)
+    assert found.mean.tolist() == [4, 3.5, 4]
+    assert found.error[0] == pytest.approx(np.sqrt(6 + np.var(stars)) / 4)
+    assert (np.diff(found.terms[:, 0])[0], np.diff(found.groups)[0]) == pytest.approx((-0.5, 0))
+    assert np.diff(found.groups)[1] > 0.5 and np.diff(found.terms[:, 0])[1] < 0

@@ -89,7 +89,7 @@ def fit_drivers(evidence: Evidence | None) -> pl.DataFrame:
 
     values = np.column_stack([cells["rating"], design[cells["row"].to_numpy()].toarray()])
     weights, groups = cells["weight"].to_numpy(), _places(cells["group"])
-    values -= _means(values, groups, weights)[groups]
+    values -= (_members(groups, weights) @ values)[groups]
     values = np.vstack([values, np.eye(terms.height + 1)[1:]])
     weights = np.append(weights, np.full(terms.height, _ANCHOR * np.median(weights)))
     fit = WLS(values[:, 0], values[:, 1:], weights, hasconst=False).fit(cov_type="HC3")
@@ -122,26 +122,33 @@ class Accounts:
     groups: np.ndarray
 
 
-def account(evidence: Evidence, drivers: pl.DataFrame, periods: sparse.csr_array) -> Accounts:
-    """`periods` × raters has a 1 where a rater is in one. They may overlap."""
+def account(
+    evidence: Evidence, drivers: pl.DataFrame, periods: sparse.csr_array, groups: pl.Series
+) -> Accounts:
+    """`periods` × raters has a 1 where a rater is in one. They may overlap.
+
+    A term's part is measured from what is usual in each group. So when a group leaves, and its
+    complaints with it, that is put down to the groups.
+    """
     ratings, weights = (evidence.raters[name].to_numpy() for name in ("rating", "weight"))
     parts = (evidence.design(drivers) * drivers["effect"].to_numpy()).tocsr()
-    groups = _places(evidence.raters["group"])
-    levels = _means(ratings - parts.sum(axis=1), groups, weights)[groups]
+    members = _members(_places(groups), weights)
     raters = periods.sum(axis=1)
     shares = (periods * weights / (periods @ weights).clip(1e-300)[:, None]).tocsr()
     mean, squared = np.where(raters > 0, shares @ ratings, np.nan), shares * shares
     spread = squared @ ratings**2 - 2 * mean * (squared @ ratings) + mean**2 * squared.sum(axis=1)
     # A few raters can agree by chance, so each period has one more of the usual spread.
     error = np.sqrt(spread.clip(0) + ratings.var() / raters.clip(1) ** 2)
-    return Accounts(mean, error, raters, (shares @ parts).toarray(), shares @ levels)
+    mix = shares @ (members > 0).T
+    terms = (shares @ parts - mix @ (members @ parts)).toarray()
+    return Accounts(mean, error, raters, terms, mix @ (members @ ratings))
 
 
 def _places(groups: pl.Series) -> np.ndarray:
     return np.unique(groups.rank("dense").fill_null(0), return_inverse=True)[1]
 
 
-def _means(values: np.ndarray, places: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The weighted mean of the rows at each place."""
+def _members(places: np.ndarray, weights: np.ndarray) -> sparse.csr_array:
+    """Places × rows, which gives each place's weighted mean."""
     shares = weights / np.bincount(places, weights)[places]
-    return sparse.csr_array((shares, (places, np.arange(len(places))))) @ values
+    return sparse.csr_array((shares, (places, np.arange(len(places)))))

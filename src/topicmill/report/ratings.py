@@ -12,8 +12,8 @@ from topicmill.report.results import Record, Results
 from topicmill.report.tallies import Tallies
 
 _APART_SHOWN = 5
-# A period with fewer ratings, such as one of a few stray dates, is in no line.
-_LEAST_RATERS = 10
+# A period with fewer ratings, or so small a part of the usual number, is in no line.
+_LEAST_RATERS, _LEAST_PART = 10, 0.1
 _REACH = 1.96
 
 
@@ -32,6 +32,7 @@ def describe_rating(results: Results, tallies: Tallies, cut: int | None) -> Reco
         "raters": raters.height,
         "apart": sum(ratings.apart.values()),
         "apart_values": [(results.mask(value)[:30], count) for value, count in listed],
+        "has_groups": raters["group"].n_unique() > 1,
         "is_suspect": _is_suspect(ratings.rows),
         "drivers": [
             driver | {"topic": by_id.get(driver["topic_id"])}
@@ -46,8 +47,10 @@ def describe_rating(results: Results, tallies: Tallies, cut: int | None) -> Reco
     dated, size = np.flatnonzero(buckets >= 0), len(periods.names)
     places = np.r_[buckets[dated], size + (buckets[dated] >= cut)], np.r_[dated, dated]
     members = sparse.csr_array((np.ones(2 * len(dated)), places), (size + 2, raters.height))
-    accounts = account(evidence, results.drivers, members)
-    drawn = np.flatnonzero(accounts.raters[:size] >= _LEAST_RATERS)
+    groups = pl.Series(tallies.mix.buckets)[raters["rater"]] if tallies.mix else raters["group"]
+    accounts = account(evidence, results.drivers, members, groups)
+    least = max(_LEAST_RATERS, _LEAST_PART * accounts.raters[:size].mean())
+    drawn = np.flatnonzero(accounts.raters[:size] >= least)
     if len(drawn) > 1 and accounts.raters[size:].all():
         moves = _moves(results, periods, cut, accounts, [size, size + 1, *drawn])
         found["trend"] = {"moves": moves} | _trend(periods, accounts, drawn)
@@ -72,7 +75,7 @@ def _moves(
     shown = results.drivers["topic_id"].is_in([t["topic_id"] for t in results.ranked])
     shown = shown.fill_null(True)
     return {
-        "terms": results.drivers.filter(shown)["topic_id", "sentiment"].rows(),
+        "terms": results.drivers.filter(shown)["topic_id", "sentiment", "effect"].rows(),
         "periods": [
             {
                 "name": names[p],
@@ -103,6 +106,5 @@ def _trend(periods: Facet, accounts: Accounts, drawn: np.ndarray) -> Record:
     )
     return {
         "points": " ".join(f"{x:.1f},{y:.1f}" for x, y in zip(across, down, strict=True)),
-        "ends": [(periods.names[drawn[end]], means[end]) for end in (0, -1)],
         "figure": figure([line], height=250, yaxis=titled("mean rating")),
     }

@@ -41,8 +41,8 @@ _NAMES = {
     "group": (
         r"group|gruppe|groupe|grupo",
         r"(?:\w+ )?(?:region|site|branch|store|location|team|department|product|service|category"
-        r"|queue|channel|segment|country|party|platform|brand|kategorie|abteilung|produkt)"
-        r"(?: name)?",
+        r"|queue|channel|segment|country|party|platform|brand|kategorie|abteilung|produkt"
+        r"|trust|hospital|clinic|ward|school|hotel|restaurant|office)(?: name)?",
     ),
     "rating": (
         r"(?:(?:star|overall|review|customer|user|im|your) )?(?:stars?|rating|sterne|bewertung)",

@@ -10,12 +10,12 @@
   function show(view, tallies, [a, b]) {
     const box = view.querySelector("[data-move]");
     const change = b.mean - a.mean;
-    const parts = terms.map(([topic, sentiment], t) => {
-      const isMore = Math.abs(b.terms[t]) > Math.abs(a.terms[t]);
+    const parts = terms.map(([topic, sentiment, effect], t) => {
+      const isMore = (b.terms[t] - a.terms[t]) * effect > 0;
       const words = (WORDS[sentiment] ?? ["Less of", "More of"])[Number(isMore)];
-      return { value: b.terms[t] - a.terms[t], what: [words, " ", topic == null ? "other things" : Report.named(tallies.named.get(String(topic)))] };
+      return { value: b.terms[t] - a.terms[t], what: [words, " ", topic == null ? "what fits no topic" : Report.named(tallies.named.get(String(topic)))] };
     });
-    parts.push({ value: b.groups - a.groups, what: "A different mix of groups" });
+    parts.push({ value: b.groups - a.groups, what: `A different mix of ${tallies.mix ? `“${tallies.mix.unit}”` : "groups"}` });
     const largest = parts
       .filter(({ value }) => Math.abs(value) >= LEAST)
       .sort((x, y) => Math.abs(y.value) - Math.abs(x.value))

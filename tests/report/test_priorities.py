@@ -1,0 +1,91 @@
+"""What to fix first, in a browser, against drivers.parquet."""
+
+from io import BytesIO
+
+import polars as pl
+import pytest
+from playwright.sync_api import expect
+from pypdf import PdfReader
+
+from tests.report.awkward import MARKUP
+from tests.report.reader import number, shown, visit
+from tests.report.support import QUICK_RUN, content_of, results_of
+from tests.sentiment.opinions import ROWS, STOP_WORDS, WORDS, model, opinions, teaching
+from tests.support import bare_workspace
+from tests.tracking.inline import refresh
+from topicmill.report.build import build_report
+from topicmill.report.tallies import tally_weights
+from topicmill.store.paths import REPORT, Workspace
+from topicmill.store.release import current_release
+from topicmill.store.schemas import DRIVERS
+
+NAMES = [f"{MARKUP} {'a long name of many words, ' * 5}end{n}" for n in range(4)]
+
+
+@pytest.fixture(scope="module")
+def release(tmp_path_factory):
+    """In April nearly all who write of the bank complain."""
+    folder, april = tmp_path_factory.mktemp("priorities"), opinions(240, seed=1)
+    blamed = opinions(400, seed=2, blamed=0.9).filter(theme="bank")
+    april = pl.concat([april.filter(pl.col("theme") != "bank"), blamed])
+    rows = pl.concat([ROWS, april.with_columns(day=pl.date(2024, 4, 1))])
+    rows.write_csv(folder / "rows.csv")
+    settings = ("ingest.date_column=day", "ingest.rating_column=stars", "sentiment.enabled=true")
+    settings += tuple(f"{key}={value}" for key, value in STOP_WORDS.items())
+    root = bare_workspace(folder / "workspace", folder / "rows.csv", (*QUICK_RUN, *settings))
+    (root / "topic_names.yaml").write_text("".join(f"{n}: '{s}'\n" for n, s in enumerate(NAMES)))
+    with teaching():
+        refresh(workspace := Workspace(root))
+    return current_release(workspace), rows.filter(pl.col("stars") < 99)
+
+
+@pytest.mark.integration
+def test_the_first_screen_and_the_summary_have_the_drivers_figures(release, open_page):
+    folder, rated = release
+    page, drivers = open_page(REPORT.path(folder)), DRIVERS.read(folder).drop_nulls("topic_id")
+    card = shown(page, "overview").locator("#priorities")
+    assert number(card.locator(".score b").inner_text()) == round(rated["stars"].mean(), 2)
+    assert card.locator(".complaints li").first.bounding_box()["y"] < 600
+    assert card.inner_text().count("associations") == 1
+    for kind, side, sign in (("complaints", "negative", -1), ("strengths", "positive", 1)):
+        sure = drivers.filter(sign * pl.col("low") > 0, sign * pl.col("high") > 0, sentiment=side)
+        wanted = sure.sort(-sign * pl.col("total")).head(3).to_dicts()
+        assert wanted
+        for item, driver in zip(card.locator(f".{kind} li").all(), wanted, strict=True):
+            assert item.locator("bdi").inner_text() == NAMES[driver["topic_id"]]
+            for key in ("rows", "effect", "low", "high", "total"):
+                found = number(item.locator(f".{key}").inner_text())
+                assert found == round(driver[key], 3 if key == "total" else 2)
+            assert item.locator("blockquote").inner_text()[:-1].endswith(WORDS[side])
+
+    view, costliest = visit(page, "rating"), NAMES[drivers["topic_id"][0]]
+    expect(view.locator("#no-ratings")).to_contain_text("“99”")
+    expect(view.locator("[data-move] li").first).to_contain_text(f"More complaints of {costliest}")
+    view.get_by_label("Compare").select_option("Jan 2024")
+    view.get_by_label("With").select_option("Feb 2024")
+    means = rated.group_by("day").agg(pl.col("stars").mean()).sort("day")["stars"]
+    expect(view.locator("[data-move] b")).to_have_text([f"{mean:.2f}" for mean in means[:2]])
+    expect(view.locator("[data-move]")).to_contain_text("could be chance")
+
+    summary = visit(page, "summary")
+    is_cut = "all => all.some(e => e.scrollWidth > e.clientWidth + 1 && e.clientWidth)"
+    assert not summary.locator("*:has(> bdi), bdi").evaluate_all(is_cut)
+    (sheet,) = PdfReader(BytesIO(page.pdf(format="Letter"))).pages
+    printed = "".join(sheet.extract_text().split())
+    assert printed.count(f"end{drivers['topic_id'][0]}") == summary.inner_text().count(costliest)
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        ({"ingest.rating_column": None}, "The commonest complaints"),
+        ({"ingest.rating_scale": [5, 1]}, "Those who complain give the higher ratings"),
+        ({"sentiment.enabled": False}, "Sentiment was not judged. To judge it, set"),
+        ({"report.include_text": False}, "on the mean"),
+    ],
+)
+def test_the_page_makes_do_with_what_there_is(settings, words):
+    results = results_of(model().update(ROWS, settings=settings))
+    content = content_of(build_report(results, tally_weights(results)))
+    assert words in content
+    assert ("was terrible" in content) == results.params.report.include_text
