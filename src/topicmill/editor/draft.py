@@ -4,7 +4,9 @@ It makes the calls of a refresh that finds no new rows, and trains nothing.
 """
 
 import threading
-from dataclasses import dataclass, replace
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -13,15 +15,18 @@ import polars as pl
 
 from topicmill.analysis.counts import tabulate
 from topicmill.analysis.edition import apply_edits, conclude
+from topicmill.core.reuse import keep_results
 from topicmill.editor.files import OwnFiles
-from topicmill.errors import InputError
+from topicmill.errors import InputError, TopicmillError
 from topicmill.evaluation.diversity import top_terms
 from topicmill.model.assigning import guide
 from topicmill.model.corpus import Corpus
+from topicmill.model.curation.outcomes import outcomes
 from topicmill.model.describing import describe
 from topicmill.model.memory import still_remembered
 from topicmill.model.model import Model, Past
 from topicmill.model.names import automatic_name
+from topicmill.model.preparing import overrulings
 from topicmill.model.registry import Arrangement, Registry
 from topicmill.model.reviews.lessons import Lessons
 from topicmill.model.tails import distribution_table
@@ -40,6 +45,8 @@ from topicmill.store.opening import open_model
 from topicmill.store.paths import CHANGES, REPORT, Workspace
 from topicmill.store.release import Release, file_alerts
 
+_KEPT_RESULTS, _MOST_KEPT_ROWS = 6, 50_000
+
 
 @dataclass(frozen=True)
 class Published:
@@ -51,6 +58,7 @@ class Published:
     past: Past
     params: Params
     corpus: Corpus
+    loaded: float = field(default_factory=time.time)
 
     @classmethod
     def load(cls, workspace: Workspace) -> "Published":
@@ -62,11 +70,20 @@ class Published:
                 "Run `topicmill refresh` first."
             )
         # Whatever the store lacks is then worked out once, for all drafts.
-        Verdicts(past.model, corpus).weigh()
+        (verdicts := Verdicts(past.model, corpus)).weigh()
         release = Release(workspace.releases / name) if name else None
         spent: dict[Any, int] = highest_ids(workspace)
         files = OwnFiles.read(release) if release else None
-        return cls(workspace, release, files, replace(past, spent=spent), params, corpus)
+        published = cls(workspace, release, files, replace(past, spent=spent), params, corpus)
+        keep_results(_KEPT_RESULTS * published.is_small)
+        if published.is_small:
+            _hold_in_memory(verdicts)
+        return published
+
+    @property
+    def is_small(self) -> bool:
+        """Past this size, the memory is worth more than the wait."""
+        return self.corpus.rows.height <= _MOST_KEPT_ROWS
 
     @cached_property
     def remembered(self) -> pl.DataFrame:
@@ -84,6 +101,15 @@ class Published:
         return distribution_table(self.past.model.ica, self.params.seed)
 
 
+def _hold_in_memory(verdicts: Verdicts) -> None:
+    shelf = verdicts.corpus.shelf
+    for part, *_ in verdicts.corpus.pieces:
+        names = {kind: f"{part}-{recipe}" for kind, recipe in verdicts.recipes.items()}
+        for kind, name in (names | {"texts": part}).items():
+            if shelf.has(kind, name):
+                shelf.write(kind, name, shelf.read(kind, name).rechunk())
+
+
 class Guided:
     """Every text's topics, after the edits that can move a row to another."""
 
@@ -92,8 +118,12 @@ class Guided:
         plan = replace(old.plan, ecrtm="keep", ica="keep", reason="Edits were applied.")
         corpus = replace(published.corpus, shelf=published.corpus.shelf.copy())
         model = replace(old, plan=plan, arrangement=Arrangement(), lessons=Lessons())
+        if (overruled := overrulings(wanted)) != old.preprocessor.overruled:
+            model = replace(model, preprocessor=replace(old.preprocessor, overruled=overruled))
         found = guide(model, corpus, published.remembered, published.params, wanted, past)
-        self.is_published = found.model.guidance is old.guidance
+        self.is_published = (
+            found.model.guidance is old.guidance and model.preprocessor is old.preprocessor
+        )
         self.verdicts = Verdicts(
             replace(model, plan=old.plan) if self.is_published else _roughly_described(found.model),
             corpus,
@@ -146,6 +176,7 @@ class Draft:
         self._source = vars(self._guided).get("described", self._guided.verdicts)
         self.verdicts = self._applied(self._source)
         self.topics = tabulate(self.verdicts)[1]
+        self._own_notices = [*self.registry.arrangement.notices]
         self._slow = threading.Lock()
 
     @property
@@ -159,6 +190,10 @@ class Draft:
             theirs and self.files.has_edits_of(theirs) and self.files.reviews.equals(theirs.reviews)
         )
 
+    def notices(self) -> list[str]:
+        found = [*self._own_notices, *outcomes(self.verdicts, self.topics, self._past)]
+        return [notice["message"] for notice in found]
+
     def suggestions(self) -> dict[str, Any]:
         with self._slow:
             return open_suggestions(self._results)
@@ -166,6 +201,12 @@ class Draft:
     def report(self) -> str:
         with self._slow:
             return self._report
+
+    def warm_up(self) -> None:
+        """Track a topic in vain, so that the first real one finds most of the work done."""
+        wanted = self._curation.guidance | {"track": {"topic": []}, "split": []}
+        with suppress(TopicmillError, OSError):
+            Guided(self.published, wanted, self._past)
 
     def _applied(self, verdicts: Verdicts) -> Verdicts:
         params, names = self.published.params, self.files.names
@@ -179,7 +220,7 @@ class Draft:
         is_described = self._source is guided.described
         verdicts = self.verdicts if is_described else self._applied(guided.described)
         edition = conclude(verdicts, published.params, since)
-        self.verdicts, self.topics = edition.verdicts, edition.topics
+        self.topics, self.verdicts = edition.topics, edition.verdicts
         tails = published.distributions
         return Results(edition.verdicts, edition.topics, edition.changes, tails, published.params)
 

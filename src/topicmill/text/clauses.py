@@ -11,7 +11,7 @@ import pyarrow as pa
 from topicmill.text.words import Words
 
 _CONJUNCTIONS = {
-    "en": "and but however although though while whereas yet also plus",
+    "en": "and but however although though whereas",
     "da": "og men selvom",
     "de": "und aber jedoch allerdings obwohl sondern außerdem sowie",
     "es": "y pero aunque además",
@@ -28,9 +28,10 @@ _CONJUNCTIONS = {
     "tr": "ve ama fakat ancak",
     "uk": "і але проте однак",
 }
+_UNSPACED_CONJUNCTIONS = "但是|而且|不过|可是|しかし"
 _STOP = r"[.!?…。！？।؟]+[\"”’)]*"
 _ENDS_SENTENCE = r"[.!?…。！？।؟\n;；]|//"
-_MARK = r"\.[\"”’)]*\s|\.\.|[!?…。！？।؟\n;；,，、،/—]|--|\s[-–]\s|但是|而且|不过|可是"
+_MARK = r"\.[\"”’)]*\s|\.\.|[!?…。！？।؟\n;；,，、،/—]|--|\s[-–]\s"
 _ABBREVIATION = r"(?-u:\b)(?:[a-z]|dr|mrs?|ms|prof|st|vs|approx|appt|bzw|ca|sr|sra|mme)\.\s"
 _LEAST_WRAPPED = 50
 
@@ -50,7 +51,10 @@ class Breaks(NamedTuple):
 def find_breaks(words: Words, rows: np.ndarray, languages: Sequence[str]) -> Breaks:
     """A sentence with no kept word is passed over, and such a clause joins the next."""
     gaps = _gaps(words, rows, _separator(tuple(languages)))
-    gaps = gaps.with_columns(word=np.searchsorted(words.starts, gaps["end"]))
+    word = np.searchsorted(words.starts, gaps["end"])
+    # A conjunction that is no stop word opens the next clause.
+    start = np.minimum(gaps["start"].to_numpy(), np.append(words.starts, len(words.data))[word])
+    gaps = gaps.with_columns(word=word, start=start)
     bounds, text = np.searchsorted(words.starts, words.text_offsets), gaps["text"].to_numpy()
     is_inner = (bounds[text] < gaps["word"].to_numpy()) & (
         gaps["word"].to_numpy() < bounds[text + 1]
@@ -69,9 +73,9 @@ def find_breaks(words: Words, rows: np.ndarray, languages: Sequence[str]) -> Bre
 @cache
 def _separator(languages: tuple[str, ...]) -> str:
     listed = (word for code in languages for word in _CONJUNCTIONS.get(code, "").split())
-    joining = "|".join(["&", *dict.fromkeys(listed)])
-    rest = rf"(?:[\s.!?,;/–—•*\"”’)-]|(?:{joining})[\s,])*"
-    return rf"(?i){_ABBREVIATION}|\s*(?:{_MARK}|\s(?:{joining})[\s,]){rest}"
+    joining = rf"(?:{'|'.join(['&', *dict.fromkeys(listed)])})[\s,]"
+    rest = rf"(?:[\s.!?,;/–—•*\"”’)-]|{joining}|{_UNSPACED_CONJUNCTIONS})*"
+    return rf"(?i){_ABBREVIATION}|\s*(?:{_MARK}|\s{joining}|{_UNSPACED_CONJUNCTIONS}){rest}"
 
 
 def _gaps(words: Words, rows: np.ndarray, separator: str) -> pl.DataFrame:
@@ -103,8 +107,4 @@ def _gaps(words: Words, rows: np.ndarray, separator: str) -> pl.DataFrame:
         "start": after,
         "ends_sentence": gap.str.contains(_ENDS_SENTENCE),
     }
-    # "Echo Plus " ends in a conjunction, which then joins nothing.
-    joins_nothing = (after >= offsets[text + 1] - 1) & gap.str.contains(r"\w").to_numpy()
-    return pl.DataFrame(gaps).filter(
-        ~(is_wrapping | is_in_number | is_abbreviation | joins_nothing)
-    )
+    return pl.DataFrame(gaps).filter(~(is_wrapping | is_in_number | is_abbreviation))
