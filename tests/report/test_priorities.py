@@ -11,19 +11,17 @@ from tests.report.awkward import MARKUP
 from tests.report.reader import number, shown, visit
 from tests.report.support import QUICK_RUN, content_of, results_of
 from tests.sentiment.opinions import ROWS, STOP_WORDS, WORDS, model, opinions, teaching
-from tests.support import bare_workspace
-from tests.tracking.inline import refresh
+from tests.support import bare_workspace, run_in_process
 from topicmill.report.build import build_report
 from topicmill.report.tallies import tally_weights
-from topicmill.store.paths import REPORT, Workspace
-from topicmill.store.release import current_release
+from topicmill.store.paths import REPORT
 from topicmill.store.schemas import DRIVERS
 
 NAMES = [f"{MARKUP} {'a long name of many words, ' * 5}end{n}" for n in range(4)]
 
 
 @pytest.fixture(scope="module")
-def release(tmp_path_factory):
+def rated_run(tmp_path_factory):
     """In April nearly all who write of the bank complain."""
     folder, april = tmp_path_factory.mktemp("priorities"), opinions(240, seed=1)
     blamed = opinions(400, seed=2, blamed=0.9).filter(theme="bank")
@@ -35,13 +33,12 @@ def release(tmp_path_factory):
     root = bare_workspace(folder / "workspace", folder / "rows.csv", (*QUICK_RUN, *settings))
     (root / "topic_names.yaml").write_text("".join(f"{n}: '{s}'\n" for n, s in enumerate(NAMES)))
     with teaching():
-        refresh(workspace := Workspace(root))
-    return current_release(workspace), rows.filter(pl.col("stars") < 99)
+        return run_in_process(root), rows.filter(pl.col("stars") < 99)
 
 
 @pytest.mark.integration
-def test_the_first_screen_and_the_summary_have_the_drivers_figures(release, open_page):
-    folder, rated = release
+def test_the_first_screen_and_the_summary_have_the_drivers_figures(rated_run, open_page):
+    folder, rated = rated_run
     page, drivers = open_page(REPORT.path(folder)), DRIVERS.read(folder).drop_nulls("topic_id")
     card = shown(page, "overview").locator("#priorities")
     assert number(card.locator(".score b").inner_text()) == round(rated["stars"].mean(), 2)
@@ -61,8 +58,8 @@ def test_the_first_screen_and_the_summary_have_the_drivers_figures(release, open
     view, costliest = visit(page, "rating"), NAMES[drivers["topic_id"][0]]
     expect(view.locator("#no-ratings")).to_contain_text("“99”")
     expect(view.locator("[data-move] li").first).to_contain_text(f"More complaints of {costliest}")
-    view.get_by_label("Compare").select_option("Jan 2024")
-    view.get_by_label("With").select_option("Feb 2024")
+    view.locator("[name=a]").select_option("Jan 2024")
+    view.locator("[name=b]").select_option("Feb 2024")
     means = rated.group_by("day").agg(pl.col("stars").mean()).sort("day")["stars"]
     expect(view.locator("[data-move] b")).to_have_text([f"{mean:.2f}" for mean in means[:2]])
     expect(view.locator("[data-move]")).to_contain_text("could be chance")
