@@ -131,7 +131,7 @@ def test_init_writes_and_says_what_preview_foretold(tmp_path, table, fetched, ca
     assert not fetched
     assert main(["init", str(tmp_path / "w"), "--source", source]) == 0
     said = [line for line in capsys.readouterr().out.splitlines() if " = " in line]
-    assert len(said) == 5
+    assert len(said) == 6
     assert all(line.replace("@c0", "") in foretold for line in said)
     params = load_params(tmp_path / "w/params.yaml")
     assert params.preprocess.language == "de"
