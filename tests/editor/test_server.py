@@ -8,6 +8,7 @@ import topicmill
 from tests.support import theme_words, write_csv
 from tests.tracking.inline import refresh
 from tests.tracking.support import ids_by_theme
+from topicmill.core.reuse import keep_results
 from topicmill.editor import files
 from topicmill.editor.app import make_app
 from topicmill.editor.desk import Desk
@@ -174,6 +175,7 @@ def test_a_non_answer_can_be_overruled_either_way(tab, workspace):
     assert tab.state["nonAnswers"]["commonest"] == [{"rows": 3, "text": "n/a"}]
     tab.edit("answer", value=True, texts=["n/a"])
     tab.edit("answer", value=False, texts=[tab.row("0-9")["text"]])
+    tab.edit("split", 0, 2)
     assert [tab.row(doc_id)["no_answer"] for doc_id in ("blank-0", "0-9")] == [False, True]
 
 
@@ -201,6 +203,7 @@ def test_what_was_shown_is_published_and_outlasts_a_rollback(tab, workspace):
         row = tab.row("0-1")
         assert (row["topic_ids"], row["is_reviewed"]) == ([4, 5], True)
 
+    keep_results(0)
     refresh(workspace)
     assert_published("000002")
     roll_back(workspace, None)

@@ -45,7 +45,7 @@ from topicmill.store.opening import open_model
 from topicmill.store.paths import CHANGES, REPORT, Workspace
 from topicmill.store.release import Release, file_alerts
 
-_KEPT_RESULTS, _MOST_KEPT_ROWS = 6, 50_000
+_KEPT_BYTES, _MOST_KEPT_ROWS = 2_000_000_000, 30_000
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ class Published:
         spent: dict[Any, int] = highest_ids(workspace)
         files = OwnFiles.read(release) if release else None
         published = cls(workspace, release, files, replace(past, spent=spent), params, corpus)
-        keep_results(_KEPT_RESULTS * published.is_small)
+        keep_results(_KEPT_BYTES * published.is_small)
         if published.is_small:
             _hold_in_memory(verdicts)
         return published
@@ -113,13 +113,22 @@ def _hold_in_memory(verdicts: Verdicts) -> None:
 class Guided:
     """Every text's topics, after the edits that can move a row to another."""
 
-    def __init__(self, published: Published, wanted: dict[str, Any], past: Past) -> None:
+    def __init__(
+        self, published: Published, wanted: dict[str, Any], past: Past, last: "Guided | None"
+    ) -> None:
         self.published, self.wanted, self._past, old = published, wanted, past, past.model
+        # Overruling a non-answer has every text read anew, which the next edit is spared.
+        overruled, shelf = overrulings(wanted), published.corpus.shelf.copy()
+        if overruled != (preprocessor := old.preprocessor).overruled:
+            preprocessor = replace(preprocessor, overruled=overruled)
+            if last and overruled == (theirs := last.verdicts.model.preprocessor).overruled:
+                preprocessor, shelf = theirs, last.verdicts.corpus.shelf.copy()
+                shelf.keep_only("results", [])
+        corpus = replace(published.corpus, shelf=shelf)
         plan = replace(old.plan, ecrtm="keep", ica="keep", reason="Edits were applied.")
-        corpus = replace(published.corpus, shelf=published.corpus.shelf.copy())
-        model = replace(old, plan=plan, arrangement=Arrangement(), lessons=Lessons())
-        if (overruled := overrulings(wanted)) != old.preprocessor.overruled:
-            model = replace(model, preprocessor=replace(old.preprocessor, overruled=overruled))
+        model = replace(
+            old, plan=plan, preprocessor=preprocessor, arrangement=Arrangement(), lessons=Lessons()
+        )
         found = guide(model, corpus, published.remembered, published.params, wanted, past)
         self.is_published = (
             found.model.guidance is old.guidance and model.preprocessor is old.preprocessor
@@ -168,11 +177,11 @@ class Draft:
         self.published, self.files = published, files
         self._curation = curation = replace(files.curation, reviews=files.reviews)
         self._past = replace(published.past, edit_keys=curation.keys, promised=promised)
-        is_same = last and last.published is published
-        if last and is_same and repr(last._guided.wanted) == repr(curation.guidance):
-            self._guided: Guided = last._guided
-        else:
-            self._guided = Guided(published, curation.guidance, self._past)
+        guided = last._guided if last and last.published is published else None
+        # As text, since the order of the tracked topics counts.
+        if not guided or repr(guided.wanted) != repr(curation.guidance):
+            guided = Guided(published, curation.guidance, self._past, guided)
+        self._guided: Guided = guided
         self._source = vars(self._guided).get("described", self._guided.verdicts)
         self.verdicts = self._applied(self._source)
         self.topics = tabulate(self.verdicts)[1]
@@ -206,7 +215,7 @@ class Draft:
         """Track a topic in vain, so that the first real one finds most of the work done."""
         wanted = self._curation.guidance | {"track": {"topic": []}, "split": []}
         with suppress(TopicmillError, OSError):
-            Guided(self.published, wanted, self._past)
+            Guided(self.published, wanted, self._past, self._guided)
 
     def _applied(self, verdicts: Verdicts) -> Verdicts:
         params, names = self.published.params, self.files.names

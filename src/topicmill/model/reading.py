@@ -12,6 +12,7 @@ from scipy import sparse
 
 from topicmill.core.fingerprint import value_digest
 from topicmill.core.progress import track
+from topicmill.core.reuse import reusable
 from topicmill.core.tokens import TokenRuns
 from topicmill.core.workers import Workers
 from topicmill.model.corpus import Corpus
@@ -53,6 +54,11 @@ class Reading:
     def vector_recipe(self) -> str:
         return f"{self.sentences.recipe}-{self.token_recipe}"
 
+    @property
+    def reuse_key(self) -> tuple[object, ...]:
+        """A part's name stands for its content, whatever the corpus."""
+        return self.preprocessor, self.sentences
+
     def each(
         self, work: Callable[[Piece], Result], label: str, hashes: pl.Series | None = None
     ) -> Iterator[Result]:
@@ -88,11 +94,13 @@ class Reading:
         """The `texts` and `passages` of a `Read`, which need no text to be read."""
         return self._spans(part, rows, with_clauses=False)[:2]
 
+    @reusable
     def read(self, part: str, rows: np.ndarray | None = None) -> Read:
         """What `weigh` takes."""
         texts = self.corpus.shelf.read("texts", part, ["text"], rows)["text"]
         return with_texts(self._spans(part, rows, True), texts, self.preprocessor, self.sentences)
 
+    @reusable
     def _spans(self, part: str, rows: np.ndarray | None, with_clauses: bool) -> Read:
         shelf, tokens, vectors = self.corpus.shelf, self.tokens(part, rows), None
         hashes = shelf.read("texts", part, ["hash"], rows)["hash"]

@@ -117,9 +117,9 @@ def weigh(
     )
     general = [*model.topics.lineage.general.values()]
     chosen, runs = choose_spans(spans, general), as_runs(passages, len(sample.terms))
-    chosen = with_cued(chosen, model.cues, sample.terms)
     sentiment = model.embedding.sentiment.of(model.preprocessor, texts, chosen)
-    mentions = join_neighbours(chosen.with_columns(sentiment=sentiment))
+    chosen = with_cued(chosen.with_columns(sentiment=sentiment), model.cues, sample.terms)
+    mentions = join_neighbours(chosen)
 
     whole = rolled_up(runs, Mixtures(*(own[: len(runs)] for own in steered)), texts.height)
     whole = _held(model, text_keys(texts["text_hash"]), whole, CLEAR_LEAD)
