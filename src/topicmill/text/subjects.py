@@ -4,7 +4,7 @@ import tomllib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
-from functools import cache
+from functools import cache, cached_property
 from importlib.resources import files
 from typing import Any
 
@@ -15,10 +15,12 @@ from topicmill.text import stock
 
 # Anything longer says something.
 LONGEST = 70
-# Of the cosine with the nearest example, once the examples' mean is taken away.
-_LEAST_LIKENESS = 0.56
+# A text must be nearer to an example than examples usually are to each other, by this cosine.
+_NEARER = 0.03
 # Sentence models put opposites close together, so blame must be this much nearer than praise.
 _LEAD_OF_BLAME = 0.1
+# A model that cannot sort the examples themselves is not asked. By chance, under a third lie by their kind.
+_LEAST_AGREEMENT = 0.5
 _ONLY_SIGNS = r"^(?:[\p{P}\s]+|-\d{1,4}(?:\.0)?|9{1,3}[789](?:\.0)?|[xX]+|#?(?i:n/?a|nan|null))$"
 
 
@@ -85,12 +87,22 @@ class Examples:
         # Some models put all texts in a narrow cone, so only the offsets from its middle count.
         return cls(middle := vectors.mean(axis=0), _unit(vectors - middle), kinds.astype(np.int8))
 
+    @cached_property
+    def least_likeness(self) -> float:
+        """Each model has a scale of its own."""
+        likeness = self.points @ self.points.T
+        # Two that a model cannot tell apart at all do not vouch for each other.
+        likeness[likeness > 1 - 1e-6] = -1
+        if np.mean(self.kinds[likeness.argmax(axis=1)] == self.kinds) < _LEAST_AGREEMENT:
+            return np.inf
+        return float(np.median(likeness.max(axis=1))) + _NEARER
+
     def kinds_of(self, vectors: np.ndarray) -> np.ndarray:
         likeness = _unit(vectors - self.middle) @ self.points.T
         kinds, best = self.kinds[likeness.argmax(axis=1)], likeness.max(axis=1)
         lead = best - likeness[:, self.kinds == Kind.PRAISE].max(axis=1)
         return kinds * (
-            (best >= _LEAST_LIKENESS) & ((kinds != Kind.BLAME) | (lead >= _LEAD_OF_BLAME))
+            (best >= self.least_likeness) & ((kinds != Kind.BLAME) | (lead >= _LEAD_OF_BLAME))
         )
 
 
