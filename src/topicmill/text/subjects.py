@@ -19,7 +19,7 @@ LONGEST = 70
 _NEARER = 0.03
 # Sentence models put opposites close together, so blame must be this much nearer than praise.
 _LEAD_OF_BLAME = 0.1
-# A model that cannot sort the examples themselves is not asked. By chance, under a third lie by their kind.
+# A model is not asked unless so many examples are nearest to one of their own kind.
 _LEAST_AGREEMENT = 0.5
 _ONLY_SIGNS = r"^(?:[\p{P}\s]+|-\d{1,4}(?:\.0)?|9{1,3}[789](?:\.0)?|[xX]+|#?(?i:n/?a|nan|null))$"
 
