@@ -194,9 +194,7 @@ def test_the_filter_is_in_the_address_and_goes_from_view_to_view(made, page):
     view.locator("[data-id='1'] a").click()
     view = shown(page, "topic-1")
     assert page.evaluate("location.hash") == "#topic-1?by.trust=Eastern"
-    expect(view.locator(".tiles").first).to_contain_text(
-        f"{len(having(made, '1', EASTERN))} documents"
-    )
+    expect(view.locator(".tiles dd").first).to_have_text(str(len(having(made, "1", EASTERN))))
     assert all("Eastern" in text for text in view.locator("[data-examples] > li").all_inner_texts())
     trend = view.locator("[data-trend]").evaluate("chart => chart.data.at(-1).y[1]")
     february = [len(having(made, key, EASTERN, MONTH == 2)) for key in ("1", "all")]

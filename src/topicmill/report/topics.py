@@ -26,13 +26,14 @@ def describe_topics(results: Results, keyness: pl.DataFrame) -> list[Record]:
     )
     similarity = kinship(keyness, (len(topics), len(results.vocabulary)))
     agreements, together = agreement(results), _together(results)
+    has_subject = np.array([not topic["general"] for topic in topics])
     views = {
         topic["key"]: topic
         | {
             "distinctive": [(results.vocabulary[t], lift) for t, lift in distinctive[k].items()],
             "examples": examples[k],
             "related": links(topics, similarity[k], similarity[k] >= _LEAST_SIMILARITY),
-            "together": links(topics, together[k], together[k] > 0),
+            "together": links(topics, together[k], (together[k] > 0) & has_subject),
             "agreeing": agreeing(results.components, agreements[k]),
         }
         for k, topic in enumerate(topics)

@@ -46,11 +46,11 @@
       fill(element, quantity(Significance.mean(own.means[m], tallies.means[m].centre).value));
     });
     const bars = all("[data-bar]", view).map((element) => [element, tallies.whole(element.dataset.bar)]);
-    const largest = Math.max(1e-9, ...bars.map(([, own]) => own.share || 0));
+    const largest = Math.max(1e-9, ...bars.map(([{ dataset }, own]) => (!tallies.named.get(dataset.bar).general && own.share) || 0));
     for (const [element, own] of bars) {
       const [negative, positive] = [own.negative, own.count - own.positive].map((part) => (100 * part) / (own.count || 1));
       const tones = `--negative:${negative}%;--positive:${Math.max(positive, negative)}%`;
-      fill(element, el(tallies.judged ? "i.toned" : "i", { style: `width:${(100 * (own.share || 0)) / largest}%;${tones}` }));
+      fill(element, el(tallies.judged ? "i.toned" : "i", { style: `width:${100 * Math.min((own.share || 0) / largest, 1)}%;${tones}` }));
     }
     const filled = periods && tallies.filled();
     for (const spark of all("[data-spark]", view)) {

@@ -199,7 +199,7 @@ const Library = (() => {
     ];
     const toned = (key) => {
       const tones = Object.keys(Counts.TONES).slice(0, 2).filter((tone) => choice(library, tallies, key, tone).has(entry));
-      return el("span", {}, link(tallies.named.get(key)), guess && [", nearest to ", link(guess)], tones.map((tone) => [" ", el(`span.${tone}`, {}, tone)]));
+      return el("span", {}, link(tallies.named.get(key)), guess && [", nearest to ", link(guess)], tones.map((tone) => [" ", el(`span.badge.${tone === "positive" ? "good" : "bad"}`, {}, tone)]));
     };
     const isCut = text.length > EXCERPT;
     const summary = (isCut ? "More text, and profile" : "Profile") + (copies.length > 1 ? " of one copy" : "");
