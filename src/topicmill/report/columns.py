@@ -1,7 +1,7 @@
 """Which of the rows' own columns divide them into groups, and which are numbers to average."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -20,7 +20,7 @@ _MOST_GROUPINGS, _MOST_NUMBERS = 8, 6
 # A column that no setting names must look like a set of categories.
 _MOST_VALUES, _LEAST_ROWS_PER_VALUE, _LONGEST_VALUE = 100, 10, 40
 _MOST_STEPS_OF_A_SCALE = 12
-_ROWS_EXAMINED = 15_000
+_ROWS_EXAMINED, _ROWS_AT_ONCE = 15_000, 100_000
 _NEARLY_ALL = 0.95
 
 _NO_VALUE = r"(?i)^(?:n/?a|nan|null|none|-+|\?)$"
@@ -131,11 +131,15 @@ def _examine(results: Results) -> tuple[dict[str, pl.Series], dict[str, str], di
     return sample, names, of_roles
 
 
-def _filled(rows: pl.DataFrame) -> pl.DataFrame:
+def _filled(rows: pl.DataFrame, wanted: Container[str] | None = None) -> pl.DataFrame:
     """A row for each cell that has a value, with its `row`, and its plain name as `key`."""
     cells = rows.with_row_index("row").filter(pl.col("cells").list.len() > 0)
-    cells = cells.explode("cells").unnest("cells").with_columns(pl.col("value").str.strip_chars())
+    cells = cells.explode("cells").unnest("cells")
     keys = {name: plain_name(name) for name in cells["name"].unique()}
+    names = [name for name, key in keys.items() if wanted is None or key in wanted]
+    cells = cells.filter(pl.col("name").is_in(names)).with_columns(
+        pl.col("value").str.strip_chars()
+    )
     return cells.filter(pl.col("value") != "").with_columns(key=pl.col("name").replace(keys))
 
 
@@ -174,17 +178,23 @@ def _read(
     results: Results, groupings: list[str], decimal_signs: dict[str, str]
 ) -> tuple[dict[str, pl.Series], dict[str, pl.Series]]:
     found: dict[str, list[pl.Series]] = {key: [] for key in {*groupings, *decimal_signs}}
-    for rows in results.corpus.documents(with_text=False) if found else ():
-        cells = _filled(rows.select("cells"))
+    if not found:
+        return {}, {}
+    # Once each, and in the store's own order, so that no part is read twice.
+    hashes = results.documents["cells_hash"]
+    distinct = hashes.unique().sort()
+    for rows in distinct.to_frame().iter_slices(_ROWS_AT_ONCE):
+        cells = _filled(results.corpus.cells_of(rows).to_frame(), found)
         for key, parts in found.items():
             own = cells.filter(key=key).filter(pl.col("row").is_first_distinct())
             blank = pl.repeat(None, rows.height, dtype=pl.String, eager=True)
             parts.append(blank.scatter(own["row"], own["value"]))
-    values = {key: pl.concat(parts) for key, parts in found.items()}
+    values, places = (
+        {key: pl.concat(own) for key, own in found.items()},
+        distinct.search_sorted(hashes),
+    )
+    groups = {key: values[key].gather(places) for key in groupings}
     return (
-        {
-            key: values[key].replace(respellings(values[key])).cast(pl.Categorical)
-            for key in groupings
-        },
-        {key: as_numbers(values[key], sign) for key, sign in decimal_signs.items()},
+        {key: own.replace(respellings(own)).cast(pl.Categorical) for key, own in groups.items()},
+        {key: as_numbers(values[key], sign).gather(places) for key, sign in decimal_signs.items()},
     )

@@ -57,7 +57,7 @@ const Counts = (() => {
       const sizes = { documents: whole.count, units: Math.round(whole.count / scale), size: whole.sum, squares: whole.first };
       return { ...own, ...sizes, share: own.sum / whole.sum, isEstimate: scale > 1 };
     }
-    return { get, scale };
+    return { get, scale, depth: by.length };
   }
 
   // The filter that an address asks for. `lacking` has what this report does not know of it.
@@ -105,8 +105,9 @@ const Counts = (() => {
         const usual = sizes.reduce((total, [, size]) => total + size, 0) / sizes.length;
         return sizes.filter(([, size]) => size >= Math.min(usual / 5, 30) && size > 0).map(([p]) => p);
       },
-      // How many rows each one stands for, if any figure came from a sample.
-      scale: () => Math.max(1, ...[...made.values()].map(({ scale }) => scale)),
+      // How many rows each one stands for, if any figure came from a sample. Tables by two facets
+      // only serve to allow for the mix.
+      scale: () => Math.max(1, ...[...made.values()].map(({ scale, depth }) => (depth < 2 ? scale : 1))),
     };
   }
 
