@@ -1,12 +1,14 @@
 """A model's verdicts on a corpus. They are kept by model and part, so no text is weighed twice."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+from sklearn.utils import gen_batches
 
 from topicmill.core.workers import Workers
 from topicmill.model.corpus import HAS_TEXT, Corpus
@@ -15,13 +17,23 @@ from topicmill.model.model import Model
 from topicmill.model.parts import Piece
 from topicmill.model.reading import Reading
 from topicmill.model.registry import ModelName
-from topicmill.model.reviews.applying import Pupils, patched
+from topicmill.model.reviews.applying import Pupils, Studied, patched
 from topicmill.model.reviews.lessons import Lessons
 from topicmill.model.weighing import RESULTS, VERDICT, weigh, weights_in, with_status
 from topicmill.text.passages import offsets
 from topicmill.text.words import ranges
 
+_STUDIED_AT_ONCE = 6000
+
 logger = logging.getLogger(__name__)
+
+
+class _Taught(NamedTuple):
+    """The texts that the reviews change, what they become, and the scores of all texts."""
+
+    hashes: np.ndarray
+    results: pl.DataFrame
+    scores: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -53,9 +65,9 @@ class Verdicts:
         stored = self._stored(piece, columns)
         if not self.model.lessons:
             return stored
-        rows, changed = self._taught[piece.part][:2]
-        _, own, places = np.intersect1d(piece.rows, rows, assume_unique=True, return_indices=True)
-        return patched(stored, own, changed.select(columns)[places])
+        hashes, changed, _ = self._taught
+        _, rows, places = np.intersect1d(piece.hashes, hashes, True, return_indices=True)
+        return patched(stored, rows, changed.select(columns)[places])
 
     @property
     def untaught(self) -> "Verdicts":
@@ -63,21 +75,20 @@ class Verdicts:
         blank = Lessons(ids=self.model.registry.topic_ids["ecrtm"])
         return replace(self, model=replace(self.model, lessons=blank))
 
-    def pupils(self, piece: Piece) -> Pupils:
-        texts = self.corpus.shelf.read("texts", piece.part, ["hash", "text"], piece.rows)
-        passages = self.reading.read(piece.part, piece.rows).passages
-        results = self._stored(piece, RESULTS.names())
-        return Pupils(self.model, texts.rename({"hash": "text_hash"}), passages, results)
+    def study(self, hashes: pl.Series | None = None) -> Iterator[tuple[Piece, Studied]]:
+        """These texts or all, a few at a time."""
+        for whole in self.corpus.pieces if hashes is None else self.corpus.texts.pieces(hashes):
+            for rows in gen_batches(len(whole.rows), _STUDIED_AT_ONCE):
+                piece = Piece(whole.part, whole.rows[rows], whole.hashes[rows])
+                texts = self.corpus.shelf.read("texts", piece.part, ["hash", "text"], piece.rows)
+                passages = self.reading.read(piece.part, piece.rows).passages
+                results = self._stored(piece, RESULTS.names())
+                texts = texts.rename({"hash": "text_hash"})
+                yield piece, Studied.of(self.model, texts, passages, results)
 
     def scores(self, hashes: pl.Series) -> np.ndarray:
         """Texts × topics: how likely the user is to give each, going by the reviews."""
-        found = np.zeros((len(hashes), len(self.model.lessons.ids)))
-        for piece in self.corpus.pieces:
-            is_here = np.isin(hashes, piece.hashes)
-            found[is_here] = self._taught[piece.part][2][
-                np.searchsorted(piece.hashes, hashes.to_numpy()[is_here])
-            ]
-        return found
+        return self._taught.scores[self.corpus.hashes.search_sorted(hashes)].astype(np.float64)
 
     def of(self, hashes: pl.Series, *columns: str) -> pl.DataFrame:
         """These columns of `RESULTS` for each text."""
@@ -141,13 +152,15 @@ class Verdicts:
         return self.corpus.shelf.read("results", f"{piece.part}-{self.recipe}", columns, piece.rows)
 
     @cached_property
-    def _taught(self) -> dict[str, tuple[np.ndarray, pl.DataFrame, np.ndarray]]:
-        """For each part: the rows that the reviews change, what they become, and all the scores."""
-        found = {}
-        for piece in self.corpus.pieces:
-            rows, changed = (pupils := self.pupils(piece)).changes()
-            found[piece.part] = piece.rows[rows], changed, pupils.judged[0].astype(np.float16)
-        return found
+    def _taught(self) -> "_Taught":
+        hashes, changed = [np.zeros(0, np.uint64)], [RESULTS.to_frame()]
+        scores = np.zeros((self.corpus.distinct.height, len(self.model.lessons.ids)), np.float16)
+        for piece, studied in self.study():
+            rows, own = (pupils := Pupils(self.model, studied)).changes()
+            hashes.append(piece.hashes[rows])
+            changed.append(own)
+            scores[self.corpus.hashes.search_sorted(studied.texts["text_hash"])] = pupils.judged[0]
+        return _Taught(np.concatenate(hashes), pl.concat(changed, rechunk=True), scores)
 
     @cached_property
     def _lent(self) -> Callable[..., pl.DataFrame]:
