@@ -210,6 +210,7 @@ stages:
       - drift
       - report.include_text
       - report.mask_personal_data
+      - report.period
     deps:
       - data/processed/corpus.json
       - data/store/rows

@@ -71,7 +71,13 @@ def run(workspace: Workspace, params: Params) -> None:
 
 STAGE = Stage(
     run,
-    settings=("ingest", "drift", "report.include_text", "report.mask_personal_data"),
+    settings=(
+        "ingest",
+        "drift",
+        "report.include_text",
+        "report.mask_personal_data",
+        "report.period",
+    ),
     reads=(
         *CORPUS,
         *TOKENS,

@@ -296,6 +296,21 @@ def test_the_search_marks_mentions_and_leads_where_it_says(made, page):
     assert chart.evaluate("chart => chart.data[0].x") == ["2024-03-01", "2024-04-01"]
 
 
+@in_both_browsers
+def test_the_first_screen_and_the_summary_say_what_to_fix_under_the_filter(made, page):
+    counts = {key: len(having(made, key, EASTERN, tone="negative")) for key in "0123"}
+    worst = max(counts, key=counts.get)
+    for address in ("overview", "summary"):
+        view = visit(page, f"{address}?by.trust=Eastern")
+        first = view.locator(".complaints li:visible").first
+        expect(first).to_contain_text(
+            re.compile(rf"{counts[worst]} complaints“\[{worst}~\] [a-z ]+”")
+        )
+        assert f"{len(having(made, 'all')):,}" not in view.locator(".lede:visible").inner_text()
+    last = view.locator("table:visible tr").last
+    assert number(last.locator("td").nth(2).inner_text()) == len(having(made, "all", EASTERN))
+
+
 def test_a_printed_breakdown_has_every_column(made, open_page):
     page = open_page(made.path, "#breakdown?by=ward")
     shown(page, "breakdown")

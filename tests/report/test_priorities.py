@@ -55,6 +55,12 @@ def test_the_first_screen_and_the_summary_have_the_drivers_figures(rated_run, op
                 assert found == round(driver[key], 3 if key == "total" else 2)
             assert item.locator("blockquote").inner_text()[:-1].endswith(WORDS[side])
 
+    # A filter that leaves everything gives the same figures.
+    total = visit(page, "overview?from=2024-01-01").locator("#priorities b:visible")
+    wanted = rated["stars"].mean(), drivers["total"][0]
+    assert [*map(number, total.all_inner_texts()[:2])] == pytest.approx(wanted, abs=0.0051)
+    page.locator("#unfilter").click()
+
     view, costliest = visit(page, "rating"), NAMES[drivers["topic_id"][0]]
     expect(view.locator("#no-ratings")).to_contain_text("“99”")
     expect(view.locator("[data-move] li").first).to_contain_text(f"More complaints of {costliest}")

@@ -140,7 +140,9 @@ def _compare(
         "alerts": [asdict(alert) for alert in alerts],
         "shares": shares,
         "lineage": lineage,
-        "restated": restate(verdicts, earlier, shown, events, past.model.plan),
+        "restated": restate(
+            verdicts, earlier, shown, events, past.model.plan, params.report.period
+        ),
         "volumes": volumes,
     }
 

@@ -27,6 +27,7 @@ def restate(
     names: Mapping[int, str],
     events: Sequence[dict[str, Any]],
     last: Plan,
+    period_unit: str | None,
 ) -> dict[str, Any]:
     """For changes.json. The figures are of rows that both releases have, by what they mention.
 
@@ -52,7 +53,7 @@ def restate(
     }
     if not found["recounted"]:
         return found
-    period = choose_period(verdicts.rows)
+    period = choose_period(verdicts.rows, period_unit)
     rows = rows.with_columns(
         period=pl.col("date").dt.truncate(period.every).cast(pl.String) if period else None
     )

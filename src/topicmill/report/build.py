@@ -29,7 +29,8 @@ from topicmill.settings.params import Params
 
 _SCRIPTS = (
     *("counts.js", "report.js", "significance.js", "library.js", "filter.js", "trends.js"),
-    *("search.js", "breakdown.js", "compare.js", "poles.js", "map.js", "moves.js", "summary.js"),
+    *("search.js", "breakdown.js", "compare.js", "opening.js", "poles.js", "map.js", "moves.js"),
+    "summary.js",
 )
 
 

@@ -10,6 +10,7 @@ from topicmill.report.tallies import MOST_CELLS, Tallies, cells, centre
 
 # Threads add in any order, so the last digits are dropped for the same bytes in each run.
 _DIGITS, _DIGITS_OF_LEANINGS = 7, 4
+_EFFECT = ["topic_id", "sentiment", "effect", "low", "high"]
 
 
 def page_counts(results: Results, tallies: Tallies) -> Record:
@@ -37,6 +38,13 @@ def page_counts(results: Results, tallies: Tallies) -> Record:
         ],
         "mix": tallies.mix and tallies.mix.unit,
         "means": [{"name": own.name, "centre": centre(own)} for own in tallies.numbers],
+        # The sure effects on the rating, which is then the first of the means.
+        "effects": results.ratings
+        and [
+            (str(topic_id), sentiment, round(effect, 5))
+            for topic_id, sentiment, effect, low, high in results.drivers[_EFFECT].rows()
+            if low * high > 0 and str(topic_id) in tallies.keys
+        ],
         "cubes": [
             {"facets": topics.facets, "scale": topics.scale}
             | {"tables": [_listed(topics, _DIGITS), _listed(leanings, _DIGITS_OF_LEANINGS)]}

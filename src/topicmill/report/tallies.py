@@ -66,7 +66,7 @@ class Tallies:
 def tally_weights(results: Results) -> Tallies:
     documents, columns = results.documents, read_columns(results)
     keys = [each["key"] for each in results.ranked + results.components + results.headings]
-    keys += ["other", "hidden", "all", "no_answer"]
+    keys += ["other", "hidden", "all", "no_answer", "none"]
     periods = results.period and by_period(documents, results.period)
     groupings = [f for own in columns.groupings if (f := by_column(documents, own, len(keys)))]
     units, groupings = [facet.unit for facet in groupings], _masked(results, groupings)
@@ -168,6 +168,7 @@ def _entries(
             "all": has_topic,
             "other": has_topic & (pl.col("topic_ids").list.len() == 0),
             "no_answer": pl.col("status") == "no_answer",
+            "none": ~has_topic & (pl.col("status") != "no_answer"),
         }.items():
             whole = rows.select(wanted.alias("wanted"), row="doc_row", tone=TONE).filter("wanted")
             parts.append(whole.with_columns(key=place[key], count=1, x=1))

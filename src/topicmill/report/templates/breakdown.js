@@ -4,7 +4,7 @@
   const view = Report.byId("breakdown");
   if (!view) return;
   const [form, note, place, sheets] = ["form", "[role=status]", ".scroll", ".printed"].map((selector) => view.querySelector(selector));
-  const COLUMNS_PRINTED = 6;
+  const [COLUMNS_PRINTED, FEW] = [6, 10];
   let forPrint = () => [];
 
   // Each heading with its topics, then the other topics, then the totals.
@@ -58,12 +58,12 @@
   function meanTable(m, tallies) {
     const { name, centre } = tallies.means[m];
     const of = (key, tone) => ({ key, ...Significance.mean(tallies.whole(key, tone).means[m], centre) });
-    const known = (items) => items.map(({ key }) => of(key)).filter(({ value }) => !Number.isNaN(value)).sort((a, b) => a.value - b.value);
+    const known = (items) => items.map(({ key }) => of(key)).filter(({ value }) => !Number.isNaN(value)).sort((a, b) => (a.count < FEW) - (b.count < FEW) || a.value - b.value);
     const [origin, topics] = [of("all", null).value, known(tallies.topics)];
     const reach = 1.2 * Math.max(...topics.map(({ value }) => Math.abs(value - origin)));
     const row = (kind) => (mean) =>
       el(
-        kind,
+        mean.count < FEW ? `${kind}.chance` : kind,
         { "data-key": mean.key },
         el("th", { scope: "row" }, link(tallies.named.get(mean.key))),
         el("td.number", {}, browse({ topic: mean.key }, count(mean.count))),
@@ -72,7 +72,7 @@
         el("td.picture", {}, gauge({ ...mean, origin }, [origin - reach, origin + reach])),
       );
     const weighted = tallies.long && " A long document counts by the topic's weight in it.";
-    fill(note, "The lowest first, of the documents that mention a topic and have a value. Bars start from the mean of all.", weighted);
+    fill(note, `Of the documents that mention a topic and have a value. The lowest come first, but those of under ${FEW} last. Bars start from the mean of all.`, weighted);
     const head = ["Documents", `Mean ${name}`, "95% interval"].map((words) => el("th.number", {}, words));
     const totals = [tallies.headings, tallies.rest.map((key) => ({ key })), [{ key: "all" }]].flatMap(known);
     forPrint = () => meanTable(m, tallies);

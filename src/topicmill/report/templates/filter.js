@@ -73,26 +73,6 @@
     for (const each of view.id === "overview" ? [view, byId("summary")] : [view]) showFigures(each, tallies);
   });
 
-  // The first screen's sentences and movers, of the documents that the filter leaves.
-  Report.onView("#overview", (view, query, tallies) => {
-    const { filter } = tallies;
-    if (!filter.isSet) return;
-    const whole = tallies.whole("all");
-    const largest = tallies.topics
-      .filter(({ key, general }) => !general && tallies.whole(key).count)
-      .sort((a, b) => tallies.whole(b.key).share - tallies.whole(a.key).share)
-      .slice(0, 3)
-      .map(({ key }, i) => [i > 0 && ", ", Report.named(tallies.named.get(key)), ` (${count(tallies.whole(key).count)}, ${percent(tallies.whole(key).share)})`]);
-    fill(
-      byId("filtered-lede"),
-      whole.documents ? [el(whole.isEstimate ? "b.about" : "b", {}, counted(Math.round(whole.documents), "document")), " under this filter"] : "No document is left under this filter",
-      filter.tone && whole.documents > 0 && `, of which ${count(whole.count)} (${percent(whole.share)}) ${filter.tone === "neutral" ? "are" : "say something"} ${filter.tone}`,
-      ". ",
-      largest.length > 0 && [`The most ${filter.tone ? `${filter.tone} mentions` : "mentioned"}: `, largest, "."],
-    );
-    if (byId("filtered-movers")) fill(byId("filtered-movers"), Compare.movers(tallies));
-  });
-
   const without = (query) => Object.fromEntries(Object.entries(query).filter(([key]) => !Report.isFilter(key)));
   form.addEventListener("input", () => Report.change({ ...Report.query(), ...Object.fromEntries(new FormData(form)) }));
   byId("unfilter").addEventListener("click", () => {

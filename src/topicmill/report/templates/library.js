@@ -212,7 +212,7 @@ const Library = (() => {
       el("blockquote", { dir: "auto" }, marked(text, words, marks(entry), EXCERPT)),
       el("p.note", {}, joined([...keys.map(toned), ...facts.map((fact) => fact && el("bdi", {}, fact))])),
       details,
-      id !== null && topic !== null && el("span", { "data-edit-row": id, "data-edit-row-topic": topic }),
+      id !== null && keys[0] !== "none" && el("span", { "data-edit-row": id }),
     );
   }
 

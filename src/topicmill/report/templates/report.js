@@ -50,7 +50,7 @@ const Report = (() => {
     };
   });
 
-  const formats = [0, 1, 2].map((digits) => {
+  const formats = [0, 1, 2, 3].map((digits) => {
     const options = { minimumFractionDigits: digits, maximumFractionDigits: digits };
     return new Intl.NumberFormat("en-US", { ...options, roundingMode: "halfEven" });
   });
