@@ -79,7 +79,7 @@ def shares(corpus, wanted):
     counts = corpus.counts.filter(wanted)
     key = pl.col("topic_id").cast(pl.String).fill_null("other")
     parts = counts.group_by(key).agg(pl.sum("weight" if corpus.is_long else "mentioned"))
-    return {key: 100 * part / counts["documents"].sum() for key, part in parts.rows()}
+    return {key: 100 * part / counts["documents"].sum() for key, part in parts.rows() if part}
 
 
 def found_count(page):
@@ -142,7 +142,7 @@ def break_the_topics_down(corpus, page, hand):
     for place, group in enumerate(groups[:3]):
         assert number(rows["all"][place]) == corpus.placed.filter(group=group).height
         for key, share in shares(corpus, pl.col("group") == group).items():
-            cell = rows[key][place].split()[-1].lstrip("<").replace("–", "0")
+            cell = rows[key][place].split()[-1].lstrip("<")
             assert number(cell) == pytest.approx(share, abs=0.1)
     hand.press(view.locator("tbody td a").first)
     shown(page, "search")
