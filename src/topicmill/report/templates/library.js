@@ -199,7 +199,7 @@ const Library = (() => {
     ];
     const toned = (key) => {
       const tones = Object.keys(Counts.TONES).slice(0, 2).filter((tone) => choice(library, tallies, key, tone).has(entry));
-      return el("span", {}, link(tallies.named.get(key)), guess && [", nearest to ", link(guess)], tones.map((tone) => [" ", el(`span.${tone}`, {}, tone)]));
+      return el("span", {}, link(tallies.named.get(key)), guess && [", nearest to ", link(guess)], tones.map((tone) => [" ", el(`span.badge.${tone === "positive" ? "good" : "bad"}`, {}, tone)]));
     };
     const isCut = text.length > EXCERPT;
     const summary = (isCut ? "More text, and profile" : "Profile") + (copies.length > 1 ? " of one copy" : "");
@@ -212,7 +212,7 @@ const Library = (() => {
       el("blockquote", { dir: "auto" }, marked(text, words, marks(entry), EXCERPT)),
       el("p.note", {}, joined([...keys.map(toned), ...facts.map((fact) => fact && el("bdi", {}, fact))])),
       details,
-      id !== null && topic !== null && el("span", { "data-edit-row": id, "data-edit-row-topic": topic }),
+      id !== null && keys[0] !== "none" && el("span", { "data-edit-row": id }),
     );
   }
 
