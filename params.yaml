@@ -141,7 +141,8 @@ report:
   title:
   # false: leave out all passages, document ids and file names.
   include_text: true
-  # Mask mail addresses and phone, card and account numbers in pages, names and messages.
+  # Mask personal data, such as people's names, addresses and phones, in pages, names and messages.
+  # false: for public text, such as news.
   mask_personal_data: true
   # How many passages to show for each topic.
   examples: 5

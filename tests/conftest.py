@@ -10,6 +10,8 @@ from hypothesis import settings
 from tests.support import environment, free_port, python_module
 
 os.environ.update(DO_NOT_TRACK="1", DVC_NO_ANALYTICS="1", PREFECT_SERVER_ANALYTICS_ENABLED="false")
+# Only the tests of names wait for the model that finds them.
+os.environ["TOPICMILL_NAME_MODEL"] = "none"
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=30, database=None)

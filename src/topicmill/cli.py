@@ -21,9 +21,15 @@ _QUIET_TOOLS = ("DO_NOT_TRACK", "DVC_NO_ANALYTICS", "HF_HUB_DISABLE_TELEMETRY")
 
 def _init(args: argparse.Namespace) -> None:
     from topicmill.pipeline.create import create_workspace
+    from topicmill.settings.params import load_params
 
     workspace = create_workspace(Path(args.dir), args.source, args.set, print)
     print(f"Made a workspace in {workspace.root}. Its settings are in params.yaml.")
+    if load_params(workspace.params).report.mask_personal_data:
+        print(
+            "Pages and messages mask people's names and contact details. For public text, such as "
+            "news, set report.mask_personal_data to false."
+        )
     print(f"Next: topicmill refresh {shlex.quote(args.dir)}")
     print(f"That publishes the report as {Path(args.dir, 'releases/current/index.html')}.")
 

@@ -18,7 +18,6 @@ from topicmill.model.registry import MODELS
 from topicmill.model.verdicts import Verdicts
 from topicmill.settings.params import Params
 from topicmill.text.calendar import Calendar
-from topicmill.text.masking import masker, phrase_masker
 
 Topics = dict[int, dict[str, Any]]
 
@@ -75,7 +74,8 @@ def _compare(
     earlier: pl.DataFrame,
 ) -> dict[str, Any]:
     registry, include_text = verdicts.model.registry, params.report.include_text
-    names, mask = registry.own_names, phrase_masker(params.report.mask_personal_data)
+    masks = verdicts.masks(params.report.mask_personal_data)
+    names, mask = registry.own_names, masks.phrase
     were, living = _by_id(past.topics), _by_id(table)
     # An ended topic's name may be from a time when text could be shown.
     topics = {
@@ -98,7 +98,7 @@ def _compare(
             for each in (topics, were if include_text else {})
         )
         event["name"], event["earlier_name"] = name and mask(name), was and mask(was)
-    examples = Examples(verdicts, masker(params.report.mask_personal_data), include_text)
+    examples = Examples(verdicts, masks.text, include_text)
     examples.trace_moves(events, earlier, arrivals)
 
     calendar = Calendar.of(verdicts.model.preprocessor.rules.languages)

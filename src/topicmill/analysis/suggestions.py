@@ -20,7 +20,6 @@ from topicmill.model.sample import as_matrix
 from topicmill.model.verdicts import Verdicts
 from topicmill.naming.spelling import as_written, joined
 from topicmill.settings.sections import ReportSettings
-from topicmill.text.masking import masker
 
 _SAMPLE = 12_000
 # Of each kind. The page shows fewer, once it has dropped those that edits have overtaken.
@@ -184,7 +183,7 @@ def _names(
 ) -> list[str]:
     """Each subject's terms as its passages write them. A name is empty if none may be shown."""
     preprocessor = verdicts.model.preprocessor
-    hide = masker(settings.mask_personal_data)
+    masks = verdicts.masks(settings.mask_personal_data)
     least = 1 if settings.include_text else _LEAST_DOCUMENTS
     uses = [
         (place, preprocessor.vocabulary[term], passages.head(_TEXTS_PER_TERM))
@@ -196,12 +195,12 @@ def _names(
     phrases = [term for _, term, _ in uses]
     if uses and preprocessor.ordered and settings.include_text:
         places = pl.concat(rows for *_, rows in uses)
-        texts = iter(own_wording(verdicts.corpus, preprocessor, places, hide))
+        texts = iter(own_wording(verdicts.corpus, preprocessor, places, masks.label))
         samples = [[next(texts) for _ in range(len(rows))] for *_, rows in uses]
         phrases = as_written(phrases, samples, preprocessor.rules.stop_words)
     parts: list[list[str]] = [[] for _ in subjects]
     for (place, *_), phrase in zip(uses, phrases, strict=True):
-        parts[place].append(hide(phrase))
+        parts[place].append(masks.phrase(phrase))
     return [joined(each) for each in parts]
 
 

@@ -80,14 +80,18 @@ class Classifier:
         return np.asarray(states @ np.asarray(weight, np.float32).T + np.asarray(bias, np.float32))
 
 
+def find_classifier(model: str, kind: str = "model") -> Path:
+    """Find, and if need be download, `NAME`, `NAME@REVISION` or a folder. Errors call it `kind`."""
+    if (folder := Path(model).expanduser()).is_dir():
+        return folder
+    if model.startswith((".", "/", "~")):
+        raise InputError(f"The {kind}'s folder {folder} does not exist.")
+    return fetch(model, kind)[1]
+
+
 @lru_cache(maxsize=2)
 def open_classifier(model: str, kind: str = "model", int8: bool = True) -> Classifier:
-    """Load, and if need be download, `NAME`, `NAME@REVISION` or a folder. Errors call it `kind`."""
-    folder = Path(model).expanduser()
-    if not folder.is_dir():
-        if model.startswith((".", "/", "~")):
-            raise InputError(f"The {kind}'s folder {folder} does not exist.")
-        folder = fetch(model, kind)[1]
+    folder = find_classifier(model, kind)
     try:
         return Classifier(folder, int8)
     # For a damaged file, tokenizers and ONNX Runtime raise a bare Exception.

@@ -1,6 +1,7 @@
 """The names that topics have until a user gives them others. One changes when its topic does."""
 
 from collections.abc import Collection, MutableMapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,17 +13,19 @@ from topicmill.model.quoting import own_wording
 from topicmill.model.sample import schema
 from topicmill.model.sentence_pin import SentencePin
 from topicmill.model.verdicts import Verdicts
-from topicmill.naming.language_model import Description, describe_topics
+from topicmill.naming.language_model import EXAMPLES, Description, describe_topics
 from topicmill.naming.phrases import SEPARATOR, TopicSample, name_topics
 from topicmill.naming.spaces import Encode
 from topicmill.settings.params import Params
-from topicmill.text.masking import masker, phrase_masker
+from topicmill.text.masking import mask_all
+from topicmill.text.names import without_words
 
 NAMES = schema(
     {"phrases": pl.String, "support": pl.List(pl.Float32), "name": pl.String, "summary": pl.String}
 )
 
 _PER_TOPIC, _IN_ALL = 250, 50_000
+_RENAMINGS = 3
 # Where the report may show no text, this many of a topic's documents must have a phrase.
 _LEAST_DOCUMENTS = 10
 # Phrases come from sure passages, unless a topic has fewer than this.
@@ -41,7 +44,8 @@ def automatic_names(
 ) -> pl.DataFrame:
     """`NAMES` for each of the topics. `name` is a language model's, or else the `phrases`."""
     model, settings = verdicts.model, params.report
-    mask, mask_prose = (kind(settings.mask_personal_data) for kind in (phrase_masker, masker))
+    masks = verdicts.masks(settings.mask_personal_data)
+    mask = masks.phrase
     before = {
         row["topic_id"]: row
         for row in earlier.to_dicts()
@@ -59,7 +63,18 @@ def automatic_names(
             kept = _lasting(before.get(topic_id), texts, stop_words)
             samples.append(TopicSample(texts, terms[topic_id], vectors, kept))
         least = 0 if settings.include_text else _LEAST_DOCUMENTS
-        named = name_topics(samples, stop_words, _encoder(pin) if pin.name else None, least)
+        encode = _encoder(pin) if pin.name else None
+        named = name_topics(samples, stop_words, encode, least)
+        # Seeking people in the few names is far quicker than in all the texts.
+        for _ in range(_RENAMINGS):
+            if not (people := masks.private(named)):
+                break
+            samples = [
+                replace(each, texts=[without_words(text, people) for text in each.texts])
+                for each in samples
+            ]
+            named = name_topics(samples, stop_words, encode, least)
+        named = [*map(mask, named)]
         for topic_id, sample, name in zip(ids, samples, named, strict=True):
             first = name == sample.previous and before[topic_id]["support"]
             phrases[topic_id], support[topic_id] = (
@@ -70,12 +85,13 @@ def automatic_names(
     if url := params.language_model.url:
         server = params.language_model
         shown, names = samples if settings.include_text else bare, [phrases[i] for i in ids]
+        shown = [replace(each, texts=mask_all(each.texts[:EXAMPLES], masks.text)) for each in shown]
         said = describe_topics(
             shown, names, url=url, model=server.model or "", answers=answers, timeout=server.timeout
         )
         described |= dict(zip(ids, said, strict=True))
     rows = [
-        (phrases[i], support.get(i), mask(own.name), mask_prose(own.summary or "") or None)
+        (phrases[i], support.get(i), mask(own.name), masks.text(own.summary or "") or None)
         for i, own in described.items()
     ]
     return pl.DataFrame(rows, NAMES, orient="row")
@@ -122,7 +138,7 @@ def _sample(
     )
     passages, mask = (
         passages.sort(~IS_SURE, maintain_order=True),
-        masker(params.report.mask_personal_data),
+        verdicts.masks(params.report.mask_personal_data).label,
     )
     texts, vectors = own_wording(verdicts.corpus, verdicts.model.preprocessor, passages, mask), None
     if verdicts.model.embedding.sentences.name:

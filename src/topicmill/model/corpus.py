@@ -5,6 +5,7 @@ import logging
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -93,6 +94,11 @@ class Corpus:
     @cached_property
     def texts(self) -> Parts:
         return Parts(self.shelf, "texts")
+
+    @cached_property
+    def masks(self) -> dict[Any, Any]:
+        """What `privacy.masks_of` has worked out."""
+        return {}
 
     @cached_property
     def pieces(self) -> list[Piece]:

@@ -71,11 +71,13 @@ def describe(
         if name == "ecrtm" and lengths is not None:
             terms = [own[:length] for own, length in zip(terms, lengths, strict=True)]
         negative = vocabulary[top_terms(-model.components(name), top.shape[1] * (name == "ica"))]
+        # People's names go here, since terms and names travel far from their corpus.
+        shown = verdicts.masks(params.report.mask_personal_data).without_people
         columns = {
             "model": name,
             "topic_id": model.registry.unmerged_ids[name],
-            "terms": pl.Series(terms, dtype=_TERMS),
-            "negative_terms": pl.Series(negative.tolist(), dtype=_TERMS),
+            "terms": pl.Series(shown(terms), dtype=_TERMS),
+            "negative_terms": pl.Series(shown(negative.tolist()), dtype=_TERMS),
         }
         tables.append(pl.DataFrame(columns | coherences[name]))
     sizes = verdicts.passages.group_by(pl.col("topic_id").cast(pl.Int64)).len("passages")

@@ -8,10 +8,10 @@ import polars as pl
 
 from topicmill.ecrtm.subjects import rising_terms
 from topicmill.model.corpus import Corpus
+from topicmill.model.privacy import masks_of
 from topicmill.model.reading import Reading
 from topicmill.settings.params import Params
 from topicmill.text.calendar import Calendar
-from topicmill.text.masking import masker
 
 if TYPE_CHECKING:
     from topicmill.model.model import Past
@@ -183,9 +183,10 @@ def _new_subject(
     is_new = both.is_in(new.implode()).to_numpy()
     in_new = has[is_new].sum(axis=0)
     rose = rising_terms(has, is_new) & (in_new * is_waiting.sum() >= least * len(new))
-    calendar, mask = Calendar.of(model.preprocessor.rules.languages), masker(True)
+    calendar = Calendar.of(languages := model.preprocessor.rules.languages)
     ranked = sorted(zip(-in_new[rose], words.filter(rose), strict=True))
     if not (found := [word for _, word in ranked if word not in calendar]):
         return None
+    mask = masks_of(corpus, languages, enabled=True, with_model=False).phrase
     shown = ", ".join(f"“{mask(word)}”" for word in found[:_WORDS_TOLD])
     return f"The new texts have a new subject, with words such as {shown}."

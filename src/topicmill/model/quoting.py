@@ -6,7 +6,7 @@ from topicmill.core.workers import Workers
 from topicmill.model.corpus import Corpus
 from topicmill.model.parts import Piece
 from topicmill.text.markup import hide_markup
-from topicmill.text.masking import Masker, mask_span
+from topicmill.text.masking import Masker, mask_spans
 from topicmill.text.preprocessor import Preprocessor
 
 
@@ -21,8 +21,9 @@ def slices(corpus: Corpus, places: pl.DataFrame, mask: Masker = str) -> list[str
     for texts in Workers().map(read, corpus.texts.pieces(places["text_hash"])):
         by_hash = dict(texts.iter_rows())
         own = spans.filter(pl.col("text_hash").is_in(texts["hash"].implode()))
-        for place, text_hash, start, end in own.iter_rows():
-            found[place] = mask_span(by_hash[text_hash], start, end, mask)
+        cuts = [(by_hash[text_hash], start, end) for _, text_hash, start, end in own.iter_rows()]
+        for place, text in zip(own["index"], mask_spans(cuts, mask), strict=True):
+            found[place] = text
     return found
 
 

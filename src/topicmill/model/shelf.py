@@ -1,6 +1,7 @@
 """Where a corpus keeps its large tables, and all that is worked out from them."""
 
 from collections.abc import Collection
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -14,6 +15,8 @@ class Shelf:
 
     # Part of the names of tables that outlast the code which made them.
     code = ""
+    # A folder for files that only save time. `forget` empties it.
+    cache: Path | None = None
 
     def __init__(self) -> None:
         self._tables: dict[tuple[str, str], pl.DataFrame] = {}

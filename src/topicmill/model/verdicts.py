@@ -13,6 +13,7 @@ from topicmill.model.corpus import HAS_TEXT, Corpus
 from topicmill.model.mentions import by_topic, flattened, mentions_of, summarise
 from topicmill.model.model import Model
 from topicmill.model.parts import Piece
+from topicmill.model.privacy import Masks, masks_of
 from topicmill.model.reading import Reading
 from topicmill.model.registry import ModelName
 from topicmill.model.weighing import RESULTS, VERDICT, weigh, weights_in, with_status
@@ -70,6 +71,9 @@ class Verdicts:
 
         none = summarise(RESULTS.to_frame().select(VERDICT), registry)
         return with_status(rows, self.corpus.texts.take(rows["text_hash"], read, none))
+
+    def masks(self, enabled: bool) -> Masks:
+        return masks_of(self.corpus, self.model.preprocessor.rules.languages, enabled)
 
     @cached_property
     def passages(self) -> pl.DataFrame:

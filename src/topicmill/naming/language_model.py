@@ -27,7 +27,7 @@ logger = logging.getLogger(__name__)
 KEY_VARIABLE = "TOPICMILL_LLM_KEY"
 LONGEST_SUMMARY = 200
 
-_EXAMPLES, _EXAMPLE_LENGTH, _TERMS = 8, 300, 10
+EXAMPLES, _EXAMPLE_LENGTH, _TERMS = 8, 300, 10
 _LONGEST_REPLY = 1_000_000
 _BAD_ANSWERS_IN_A_ROW = 5
 _TOKENS, _TOKENS_TO_THINK = 300, 4000
@@ -138,7 +138,7 @@ def describe_topics(
 
 
 def _question(topic: TopicSample, name: str) -> str:
-    examples = [" ".join(text.split())[:_EXAMPLE_LENGTH] for text in topic.texts[:_EXAMPLES]]
+    examples = [" ".join(text.split())[:_EXAMPLE_LENGTH] for text in topic.texts[:EXAMPLES]]
     lines = [f"Phrases: {name}", f"Terms: {', '.join(topic.terms[:_TERMS])}", "Examples:"]
     return (
         "\n".join([*lines, *(f"- {text}" for text in examples)]).encode(errors="replace").decode()

@@ -26,7 +26,6 @@ from topicmill.store.parts import open_corpus
 from topicmill.store.paths import Workspace
 from topicmill.store.schemas import TOPICS
 from topicmill.store.tables import Table
-from topicmill.text.masking import masker
 
 Cell = tuple[str, int]
 Finished = list[tuple[Trial, Outcome]]
@@ -40,7 +39,8 @@ class Comparison:
         self.plan = make_plan(params)
         self.model = load_assigned(workspace)
         with open_corpus(workspace) as corpus:
-            self.dataset = read_dataset(Verdicts(self.model, corpus), params)
+            self.dataset = read_dataset(verdicts := Verdicts(self.model, corpus), params)
+        self._masks = verdicts.masks(params.report.mask_personal_data)
         self.terms = np.array(self.model.preprocessor.vocabulary, dtype=object)
         self.store = TrialStore(workspace.cache / "compare", self.dataset)
         self.pending = [(name, t) for name, t in self.plan.trials if not self.store.find(t)]
@@ -61,7 +61,7 @@ class Comparison:
         self._write_table(tables.SUMMARY, rows)
         self._write_table(tables.STABILITY, stable)
 
-        mask = masker(self.params.report.mask_personal_data)
+        mask = self._masks.terms
         sizes = {"ecrtm": self.params.train_ecrtm.topics, "ica": self.params.train_ica.components}
         findings = Findings(
             summaries=summaries,
@@ -71,8 +71,8 @@ class Comparison:
             first_runs={cell: runs[0][1] for cell, runs in grid.items()},
             seconds={cell: fmean(o.seconds for _, o in runs) for cell, runs in grid.items()},
             current_sizes=sizes,
-            terms=np.array([*map(mask, self.terms)], dtype=object),
-            stability=[row | {"terms": [*map(mask, row["terms"])]} for row in stable],
+            terms=np.array(mask(self.terms.tolist()), dtype=object),
+            stability=[row | {"terms": mask(row["terms"])} for row in stable],
             refusals=refusals,
             documents=len(self.dataset.labels),
         )

@@ -43,7 +43,7 @@ def build_report(results: Results, tallies: Tallies) -> str:
         styles=("report.css", "explore.css", "summary.css"),
         scripts=_SCRIPTS,
         data=[pack("tallies", counts.page_counts(results, tallies)), pack("library", library)],
-        title=results.mask(overview.title(results)),
+        title=results.masks.label(overview.title(results)),
         params=params,
         corpus=overview.describe_input(results),
         outline=overview.outline(results),

@@ -22,7 +22,7 @@ def describe_changes(results: Results) -> Record | None:
     for item in (*alerts, *events):
         for key in ("name", "earlier_name", "summary"):
             item[key] = item.get(key) and results.mask_name(item[key])
-        item["terms"] = [*map(results.mask, item.get("terms", []))]
+        item["terms"] = results.masks.terms(item.get("terms", []))
     # An old topic's event shows the births that come of it, and a split its own end.
     told = [event for event in events if event["kind"] != "new" and event["moves"]]
     shown = {i for event in told for i in (event["topic_id"], *event["related_ids"])}
@@ -43,7 +43,10 @@ def _quote(results: Results, items: list[Record]) -> None:
     spans = term_spans(results, [mask(e["text"]) for several in examples for e in several])
     for item, several in zip(items, examples, strict=True):
         marked = {results.term_ids[t] for t in item.get("terms", []) if t in results.term_ids}
-        texts = [(mask(example["doc_id"]), mask(example["text"])) for example in several]
+        texts = [
+            (results.masks.reference(example["doc_id"]), mask(example["text"]))
+            for example in several
+        ]
         item["examples"] = [
             {"source": source, "pieces": excerpt(text, spans[text], marked)}
             for source, text in texts

@@ -34,7 +34,7 @@ def describe_input(results: Results) -> Record:
         "weighted": results.shares.weighted,
         "unread": len(unread),
         "unread_parts": [
-            *map(results.mask, unread[: _UNREAD * results.params.report.include_text])
+            *map(results.masks.reference, unread[: _UNREAD * results.params.report.include_text])
         ],
         "hidden_share": sum(topic["share"] for topic in results.topics if topic["hidden"]),
         "held_out": documents.select(

@@ -109,7 +109,8 @@ def describe_documents(results: Results, doc_rows: list[int]) -> dict[int, Recor
     if results.params.report.include_text:
         rows = rows.with_columns(*read_sources(results, rows["doc_row"].to_numpy()))
     return {
-        row["doc_row"]: row | {k: row[k] and results.mask(row[k]) for k in ("label", "group")}
+        row["doc_row"]: row
+        | {k: row[k] and results.masks.label(row[k]) for k in ("label", "group")}
         for row in rows.iter_rows(named=True)
     }
 

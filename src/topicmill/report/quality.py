@@ -24,7 +24,7 @@ def describe_settings(results: Results) -> dict[str, list[tuple[str, str]]]:
     values, include_text = results.params.model_dump(), results.params.report.include_text
     return {
         section: [
-            (key, results.mask_name(_shown(f"{section}.{key}", value, include_text)))
+            (key, results.masks.reference(_shown(f"{section}.{key}", value, include_text)))
             for key, value in values[section].items()
             if value not in (None, [])
         ]

@@ -13,10 +13,10 @@ from topicmill.ecrtm import ECRTM
 from topicmill.ica import ICATopics
 from topicmill.model.corpus import Corpus, survey_weights
 from topicmill.model.model import Model
+from topicmill.model.privacy import Masks
 from topicmill.model.verdicts import Verdicts
 from topicmill.report.shares import Shares
 from topicmill.settings.params import Params
-from topicmill.text.masking import masker, phrase_masker
 
 # A row of topics.parquet, or what a template is given about one thing.
 Record = dict[str, Any]
@@ -57,18 +57,21 @@ class Results:
         return suggest(self.verdicts, self.params.report)
 
     @cached_property
+    def masks(self) -> Masks:
+        return self.verdicts.masks(self.params.report.mask_personal_data)
+
+    @cached_property
     def mask(self) -> Callable[[str], str]:
-        return masker(self.params.report.mask_personal_data)
+        return self.masks.text
 
     @cached_property
     def mask_name(self) -> Callable[[str], str]:
         """Also for a sentence of ours that quotes names or terms."""
-        return phrase_masker(self.params.report.mask_personal_data)
+        return self.masks.phrase
 
     @cached_property
     def vocabulary(self) -> np.ndarray:
-        terms = self.model.preprocessor.vocabulary
-        return np.array([t if t.isalpha() else self.mask(t) for t in terms], dtype=object)
+        return np.array(self.masks.terms(self.model.preprocessor.vocabulary), dtype=object)
 
     @cached_property
     def term_ids(self) -> dict[str, int]:

@@ -45,7 +45,9 @@ def tally_weights(results: Results) -> Tallies:
     periods = by_period(documents, width)
     eras = by_recency(documents, periods, width) if periods else None
     groupings = [f for values in columns.groupings if (f := by_column(documents, values, width))]
-    means = [Means(results.mask(v.name), v.to_numpy(), width, survey) for v in columns.numbers]
+    means = [
+        Means(results.masks.label(v.name), v.to_numpy(), width, survey) for v in columns.numbers
+    ]
     profiles = np.zeros((documents.height, len(results.components)), dtype=np.float32)
     for doc_rows, weights in document_weights(results):
         profiles[doc_rows] = weights[:, n_topics:-1].toarray()
@@ -96,9 +98,9 @@ def _totals(results: Results) -> dict[str, list[bool]]:
 
 
 def _masked(results: Results, groupings: list[Facet]) -> list[Facet]:
-    units = _distinct(["period", *(results.mask(facet.unit) for facet in groupings)])[1:]
+    units = _distinct(["period", *(results.masks.label(facet.unit) for facet in groupings)])[1:]
     return [
-        replace(facet, unit=unit, names=_distinct([*map(results.mask, facet.names)]))
+        replace(facet, unit=unit, names=_distinct([*map(results.masks.label, facet.names)]))
         for facet, unit in zip(groupings, units, strict=True)
     ]
 

@@ -21,8 +21,11 @@ def read_sources(results: Results, doc_rows: np.ndarray) -> pl.DataFrame:
     lacks_ids = settings.id_column is None and settings.conversation_column is None
     is_derived = doc_id.str.contains(DERIVED_ID) & lacks_ids
     own_ids = rows.filter(~is_derived)["doc_id"]
-    shown = doc_id.replace({old: new for old in own_ids if (new := results.mask(old)) != old})
-    files = {name: results.mask(name) for name in rows["source_file"].drop_nulls().unique()}
+    shown = doc_id.replace(
+        {old: new for old in own_ids if (new := results.masks.reference(old)) != old}
+    )
+    names = rows["source_file"].drop_nulls().unique()
+    files = {name: results.masks.reference(name) for name in names}
     source = shown
     # A derived id is a hash, by which no reader could find the row.
     if settings.source and lacks_ids:

@@ -361,8 +361,8 @@ class ReportSettings(Section):
     )
     mask_personal_data: bool = Field(
         True,
-        description="Mask personal data, such as addresses, phone numbers and signatures, in "
-        "pages, names and messages.",
+        description="Mask personal data, such as people's names, addresses and phones, in "
+        "pages, names and messages. false: for public text, such as news.",
     )
     examples: int = Field(5, ge=1, le=20, description="How many passages to show for each topic.")
 

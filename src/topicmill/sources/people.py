@@ -2,10 +2,9 @@
 
 import re
 from collections.abc import Iterable
-from functools import cache
-from importlib import import_module
 
 from topicmill.sources.columns import name_words, plain_name
+from topicmill.text.lexicon import people_names
 from topicmill.text.masking import mask
 
 _ROLES = (
@@ -26,10 +25,6 @@ _TITLED = re.compile(
     r"(?:Mrs?|Ms|Miss|Dr|Prof|Herr|Frau)\.? \w.*|(?:[A-Z]\. ?)+[^\W\d]{2}.*|[\w'’-]{2,},? [A-Z]\."
 )
 _UNSPACED = re.compile(r"[\u3400-\u9fff\uac00-\ud7af ]{2,5}")
-_LOCALES = (
-    "en_US en_GB en_IE en_IN en_PK en_NG de_DE fr_FR es_ES it_IT pt_BR nl_NL pl_PL sv_SE tr_TR "
-    "ru_RU ar_AA zh_CN ja_JP ko_KR"
-)
 _MOST_WORDS = 4
 # Many everyday words and places are also surnames, so those prove less.
 _BY_GIVEN_NAMES, _BY_ANY_NAMES, _FEWEST_SURNAMES = 0.5, 0.7, 3
@@ -52,18 +47,12 @@ def are_people(cells: Iterable[str]) -> bool:
         if _UNSPACED.fullmatch(value):
             words = [value[:1], value[:2]]
         # A given name leads, unless the form is "Lee, Ann".
-        elif words[-1 if "," in value else 0] in _names("first_names"):
+        elif words[-1 if "," in value else 0] in people_names("first_names"):
             sure.add(value)
-        if not _names("last_names").isdisjoint(words[-2:] if len(words[0]) == 1 else words[-1:]):
+        if not people_names("last_names").isdisjoint(
+            words[-2:] if len(words[0]) == 1 else words[-1:]
+        ):
             likely.add(value)
     return len(sure) > _BY_GIVEN_NAMES * len(values) or len(sure | likely) >= max(
         _BY_ANY_NAMES * len(values), _FEWEST_SURNAMES
     )
-
-
-@cache
-def _names(kind: str) -> frozenset[str]:
-    lists = (import_module(f"faker.providers.person.{code}").Provider for code in _LOCALES.split())
-    # Some countries have a list for each gender, under names of their own.
-    own = (getattr(each, key) for each in lists for key in dir(each) if kind in key)
-    return frozenset(name.casefold() for names in own for name in names)

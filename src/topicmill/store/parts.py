@@ -39,7 +39,7 @@ class Store(Shelf):
     def __init__(self, workspace: Workspace, writes: Iterable[File] = ()) -> None:
         super().__init__()
         self._root, self._writes = workspace.root / STORE, {file.name for file in writes}
-        self._workspace = workspace
+        self._workspace, self.cache = workspace, workspace.cache
         if (path := workspace.root / STORE_CODE.place).exists():
             self.code = path.read_text()
 

@@ -103,6 +103,10 @@ _STREET = "|".join(
         rf"(?:{_HOUSE}|{_CAPITAL})\.?{_BREAK}(?=[A-Z]|apt|suite){_UNIT}",
         rf"(?:{_PROPER} ){{1,4}}{_HOUSE}(?:, |\r?\n)\d{{4,5}}(?: ?[A-Z]{{2}})? {_CAPITAL}",
         rf"{_UNIT},? {_HOUSE_FIRST}{_WORD}",
+        rf"(?!(?:19|20)\d\d)\d{{3,5}} (?:{_PROPER} ){{1,4}}{_HOUSE}(?=, \p{{Lu}}|\r?\n)",
+        rf"(?:{_PROPER} ){{1,4}}{_HOUSE} {_any(_STREETS)}\b",
+        rf"(?:the )?corner of (?=[^\n]{{0,60}}\d)(?:(?:{_HOUSE}|{_PROPER}) ){{1,6}}and"
+        rf"(?: (?:{_HOUSE}|{_PROPER})){{1,6}}",
         rf"(?<={_any(_LEADS)}(?: \w+){{0,3}}(?::| is| at| on| to| with)\s{{1,3}})"
         # In a title every word has a capital, so there a capital tells nothing.
         rf"(?<=(?:[a-z] [a-z]+|(?i:ad+resse?)(?: \w+)?)\W+)"
@@ -120,7 +124,7 @@ _ADDRESS = (
 )
 _ADDRESS_CUES = _cues(
     f"{_STREETS} {_PLACES} {_BEFORE_NAME} {_AFTER_NAME} {_UNITS} {_LEADS} "
-    "via c box postfach apo fpo dpo zip postcode postal plz"
+    "corner via c box postfach apo fpo dpo zip postcode postal plz"
 )
 _MAY_BE_ADDRESS = (
     rf"(?<={_any(_ENDINGS)}\.? ?)|\d\d?[A-Z]? ?\d[A-Z]{{2}}\b|{_HOUSE}(?:, |\r?\n)\d{{4}}"

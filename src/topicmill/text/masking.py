@@ -5,7 +5,7 @@ an order's number. The word before a number decides, and else the way that it is
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from ipaddress import ip_address
 
 from topicmill.text.details import MAIL_PROVIDERS, Sketch
@@ -163,8 +163,18 @@ def phrase_masker(enabled: bool) -> Masker:
 
 def mask_span(text: str, start: int, end: int, mask: Masker = mask) -> str:
     """`text[start:end]`, masked also where a cut goes through a number or after its label."""
-    first = max(start - _CONTEXT, 0)
-    return mask(text[first : end + _CONTEXT])[start - first : end - first]
+    return mask_spans([(text, start, end)], mask)[0]
+
+
+def mask_spans(spans: Sequence[tuple[str, int, int]], mask: Masker = mask) -> list[str]:
+    """`mask_span` of each text, start and end."""
+    wide = mask_all([text[max(a - _CONTEXT, 0) : b + _CONTEXT] for text, a, b in spans], mask)
+    return [text[min(a, _CONTEXT) :][: b - a] for text, (_, a, b) in zip(wide, spans, strict=True)]
+
+
+def mask_all(texts: Sequence[str], mask: Masker) -> list[str]:
+    """A masker with a model is far quicker on many texts at once."""
+    return mask.all(texts) if hasattr(mask, "all") else [*map(mask, texts)]
 
 
 def _either_mask(one: str, other: str) -> str:

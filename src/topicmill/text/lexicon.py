@@ -1,0 +1,75 @@
+"""What lists say of a word: whether a language has it, and whether people are called by it."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from functools import cache, cached_property
+from importlib import import_module
+from string import ascii_lowercase
+
+_LOCALES = (
+    "en_US en_GB en_IE en_IN en_PK en_NG de_DE fr_FR es_ES it_IT pt_BR nl_NL pl_PL sv_SE tr_TR "
+    "ru_RU ar_AA zh_CN ja_JP ko_KR"
+)
+_SHORTEST_PART = 4
+
+
+@cache
+def people_names(kind: str) -> frozenset[str]:
+    """`first_names` or `last_names`, folded."""
+    lists = (import_module(f"faker.providers.person.{code}").Provider for code in _LOCALES.split())
+    # Some countries have a list for each gender, under names of their own.
+    own = (getattr(each, key) for each in lists for key in dir(each) if kind in key)
+    return frozenset(name.casefold() for names in own for name in names)
+
+
+def is_given_name(word: str) -> bool:
+    return word.casefold() in people_names("first_names")
+
+
+def is_listed_name(word: str) -> bool:
+    return is_given_name(word) or word.casefold() in people_names("last_names")
+
+
+class Dictionary:
+    """The words of some languages, without their proper names. Ask in lower case."""
+
+    def __init__(self, languages: Sequence[str]) -> None:
+        self._languages = dict.fromkeys([*languages, "en"])
+
+    def has(self, word: str, english: bool = True) -> bool:
+        if self._german and self._is_german_noun(word):
+            return True
+        own = (lemmas for code, lemmas in self._lemmas.items() if english or code != "en")
+        return any(lemmas.get(word, "").islower() for lemmas in own)
+
+    def has_one_like(self, word: str) -> bool:
+        """Whether one slip of the hand would explain it, a lost space too."""
+        for cut in range(len(word) + 1):
+            head, tail = word[:cut], word[cut:]
+            slips = [head + tail[1:], head + tail[1:2] + tail[:1] + tail[2:]]
+            slips += [head + sign + rest for sign in ascii_lowercase for rest in (tail, tail[1:])]
+            is_two = min(len(head), len(tail)) >= _SHORTEST_PART and self.has(head)
+            if (is_two and self.has(tail)) or any(map(self.has, slips)):
+                return True
+        return False
+
+    def _is_german_noun(self, word: str) -> bool:
+        """These have capitals as names do, and compounds are known only by their last part."""
+        cuts = (0, *range(_SHORTEST_PART, len(word) - _SHORTEST_PART))
+        parts = (word[cut:] for cut in cuts)
+        return any(p.capitalize() in self._german and not is_listed_name(p) for p in parts)
+
+    @cached_property
+    def _german(self) -> Mapping[str, str]:
+        return self._lemmas.get("de", {})
+
+    @cached_property
+    def _lemmas(self) -> dict[str, Mapping[str, str]]:
+        from simplemma.strategies.dictionaries import DEFAULT_DICTIONARY_FACTORY
+
+        found = {}
+        for language in self._languages:
+            with suppress(ValueError):
+                code = {"no": "nb", "hr": "hbs"}.get(language, language)
+                found[language] = DEFAULT_DICTIONARY_FACTORY.get_dictionary(code)
+        return found

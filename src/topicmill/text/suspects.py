@@ -1,0 +1,136 @@
+"""The words of a text that could be someone's name, which alone are worth the model's time.
+
+A suspect is no everyday word, or is one that people are called by. What many texts discuss is none.
+"""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import NamedTuple
+
+import polars as pl
+import regex
+
+from topicmill.text.calendar import Calendar
+from topicmill.text.lexicon import Dictionary, is_given_name, is_listed_name
+from topicmill.text.masking import MASK
+from topicmill.text.name_model import NameModel
+from topicmill.text.usage import Usage
+
+# Only scripts with capitals. "Mary-Jane" and "O'Neil" are two words each, and "don't" is none.
+WORD = regex.compile(
+    r"(?<![\p{LC}\p{M}\d&])(?!(?<=\p{L}['’])\p{Ll}{1,2}\b)\p{LC}[\p{LC}\p{M}]*+(?!\d|['’]t\b)"
+)
+TITLES = frozenset(["mr", "mrs", "ms", "miss", "mx", "dr", "prof", "herr", "frau", "mme", "sra"])
+
+_OPENS = regex.compile(r"[.!?:\n•\"“]")
+_SHORT, _LONGEST_NAME = 4, 30
+
+
+class Evidence(NamedTuple):
+    """A corpus's texts, the words of the names in its columns, and those in columns of people."""
+
+    texts: pl.Series
+    in_columns: Collection[str] = ()
+    people: Collection[str] = ()
+
+
+@dataclass(slots=True)
+class Word:
+    """`gap` is what stands before it. Its capital `tells` if it need not have had one."""
+
+    start: int
+    end: int
+    written: str
+    lower: str
+    gap: str
+    tells: bool = False
+    is_suspect: bool = False
+    is_name: bool = False
+
+
+class Suspects:
+    """Nothing is loaded or `read` until a word needs it. Single words are given in lower case."""
+
+    def __init__(
+        self, languages: Sequence[str], read: Callable[[], Evidence], model: NameModel
+    ) -> None:
+        self._dictionary, self._read, self._model = Dictionary(languages), cache(read), model
+        self._calendar = Calendar.of(languages)
+        self.is_common, self._is_suspect = cache(self._common), cache(self._suspect)
+
+    @cached_property
+    def usage(self) -> Usage:
+        return Usage(self._read().texts, self._read().in_columns, self._is_frequent)
+
+    def is_in_people_column(self, word: str) -> bool:
+        return word in self._read().people
+
+    def words(self, text: str, masked: str) -> list[Word]:
+        """`masked` is what the patterns made of the text. A title settles that a name follows."""
+        words, end = [], 0
+        for found in WORD.finditer(text):
+            start = found.start()
+            words.append(Word(start, found.end(), found[0], found[0].lower(), text[end:start]))
+            end = found.end()
+        # Headlines, and texts in capitals, have few longer words without one.
+        longer = [word.written.islower() for word in words if len(word.written) >= _SHORT]
+        shows_case, shouts = 4 * sum(longer) > len(longer), text.isupper()
+        for place, word in enumerate(words):
+            lower, is_capital = word.lower, word.written[0].isupper()
+            is_titled = place and words[place - 1].lower in TITLES and word.gap in (" ", ". ", ".")
+            opens = not place or (_OPENS.search(word.gap) and not is_titled)
+            word.tells = shows_case and not opens and is_capital and not word.written.isupper()
+            is_acronym = word.written.isupper() and len(lower) <= _SHORT and not shouts
+            if masked[word.start] == MASK or (is_acronym and not is_titled):
+                continue
+            word.is_suspect = self._is_suspect(lower, is_capital, word.tells)
+            if is_titled and len(lower) > 1 and lower not in TITLES:
+                is_like = word.tells or word.is_suspect or (is_capital and is_listed_name(lower))
+                word.is_name = is_like and not self.usage.is_discussed(lower)
+        return words
+
+    def is_usually_one(self, word: str) -> bool:
+        """As the corpus mostly writes it."""
+        spellings = self.usage.spellings(word)
+        is_capital = 2 * spellings[word] <= spellings.total() > 0
+        return self._is_suspect(word, is_capital, is_capital)
+
+    def _suspect(self, word: str, is_capital: bool, tells: bool) -> bool:
+        if word in TITLES or not 1 < len(word) <= _LONGEST_NAME:
+            return False
+        if not self.is_common(word):
+            is_like = is_capital or self._is_called_by(word) or self._is_strange(word)
+        elif tells:
+            is_like = (
+                self._is_called_by(word) or is_listed_name(word) or not self._is_frequent(word)
+            )
+        else:
+            # "Mark" may open a sentence as a name, unless "mark" is a word of this corpus.
+            is_like = is_capital and self._is_called_by(word)
+            is_like = is_like and self.usage.spellings(word)[word] < self.usage.many
+        return is_like and not self.usage.is_discussed(word)
+
+    def _is_called_by(self, word: str) -> bool:
+        return is_given_name(word) or self.is_in_people_column(word)
+
+    def _is_strange(self, word: str) -> bool:
+        """Most unknown words in lower case are slips."""
+        known = self._dictionary
+        if is_listed_name(word):
+            return len(word) > _SHORT or (len(word) == _SHORT and not known.has(word))
+        return len(word) > _SHORT and not (known.has(word) or known.has_one_like(word))
+
+    def _common(self, word: str) -> bool:
+        """English dictionaries have "martin" and "patricia" too."""
+        if word in self._calendar:
+            return True
+        return self._dictionary.has(word) and (not is_listed_name(word) or self._is_frequent(word))
+
+    def _is_frequent(self, word: str) -> bool:
+        if self._dictionary.has(word, english=False):
+            return True
+        if not self._dictionary.has(word):
+            return False
+        pieces = self._model.pieces
+        return word in pieces if pieces else not (len(word) > _SHORT and is_given_name(word))
