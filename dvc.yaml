@@ -60,6 +60,7 @@ stages:
     params:
       - seed
       - embed
+      - sentiment
     deps:
       - data/processed/corpus.json
       - data/store/rows
@@ -80,6 +81,7 @@ stages:
           persist: true
       - models/word_vectors.parquet
       - models/sentence_model.json
+      - models/sentiment.npz
   train_ecrtm:
     cmd: topicmill stage train_ecrtm
     params:
@@ -101,6 +103,7 @@ stages:
       - data/interim/remembered.parquet
       - models/word_vectors.parquet
       - models/sentence_model.json
+      - models/sentiment.npz
       - baseline/release
       - data/interim/survey/train_ecrtm.code
     outs:
@@ -172,6 +175,7 @@ stages:
       - models/recipe.json
       - models/word_vectors.parquet
       - models/sentence_model.json
+      - models/sentiment.npz
       - models/ecrtm.npz
       - models/ecrtm_ids.parquet
       - models/ecrtm_lineage.json
@@ -191,7 +195,6 @@ stages:
           persist: true
       - models/guides.npz
       - models/guided_ids.json
-      - models/corrected.parquet
       - models/part_members.parquet
       - models/held.parquet
       - models/descriptions.parquet
@@ -220,6 +223,7 @@ stages:
       - models/recipe.json
       - models/word_vectors.parquet
       - models/sentence_model.json
+      - models/sentiment.npz
       - models/ecrtm.npz
       - models/ecrtm_ids.parquet
       - models/ecrtm_lineage.json
@@ -232,7 +236,6 @@ stages:
       - models/ica_founders.parquet
       - models/guides.npz
       - models/guided_ids.json
-      - models/corrected.parquet
       - models/part_members.parquet
       - models/held.parquet
       - models/descriptions.parquet
@@ -240,6 +243,7 @@ stages:
       - baseline/release
       - topic_names.yaml
       - curation.yaml
+      - reviews.csv
       - data/interim/survey/evaluate.code
     outs:
       - data/processed/topics.parquet
@@ -247,6 +251,8 @@ stages:
       - data/processed/mentions.parquet
       - data/processed/document_topics.parquet
       - data/processed/arrivals.parquet
+      - data/processed/accuracy.parquet
+      - models/lessons.parquet
       - data/processed/curation.json
       - data/processed/changes.json
     metrics:
@@ -268,6 +274,7 @@ stages:
       - ingest
       - preprocess
       - embed
+      - sentiment
       - train_ecrtm
       - train_ica
       - evaluate
@@ -287,6 +294,7 @@ stages:
       - models/recipe.json
       - models/word_vectors.parquet
       - models/sentence_model.json
+      - models/sentiment.npz
       - models/ecrtm.npz
       - models/ecrtm_ids.parquet
       - models/ecrtm_lineage.json
@@ -299,12 +307,12 @@ stages:
       - models/ica_founders.parquet
       - models/guides.npz
       - models/guided_ids.json
-      - models/corrected.parquet
       - models/part_members.parquet
       - models/held.parquet
       - models/descriptions.parquet
       - models/measures.json
       - data/processed/curation.json
+      - models/lessons.parquet
       - data/processed/topics.parquet
       - data/processed/changes.json
       - data/processed/distributions.parquet
@@ -313,6 +321,7 @@ stages:
     outs:
       - reports/index.html
       - data/processed/topic_counts.parquet
+      - data/processed/drivers.parquet
       - data/processed/suggestions.json
       - data/store/maps:
           persist: true

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -16,6 +16,8 @@ from topicmill.model.parts import Piece
 from topicmill.model.privacy import Masks, masks_of
 from topicmill.model.reading import Reading
 from topicmill.model.registry import ModelName
+from topicmill.model.reviews.applying import Pupils, patched
+from topicmill.model.reviews.lessons import Lessons
 from topicmill.model.weighing import RESULTS, VERDICT, weigh, weights_in, with_status
 from topicmill.text.identity import keys_of_passages
 from topicmill.text.passages import offsets
@@ -35,7 +37,8 @@ class Verdicts:
 
     @cached_property
     def recipe(self) -> str:
-        return f"{self.model.digest}-{self.reading.vector_recipe}"
+        sentiment = self.model.embedding.sentiment.digest[:6]
+        return f"{self.model.digest}{sentiment}-{self.reading.vector_recipe}"
 
     @property
     def recipes(self) -> dict[str, str]:
@@ -49,8 +52,34 @@ class Verdicts:
         logger.info("%s texts were given their topics.", f"{count:,}")
 
     def read(self, piece: Piece, columns: list[str]) -> pl.DataFrame:
-        self._weigh(piece.part)
-        return self.corpus.shelf.read("results", f"{piece.part}-{self.recipe}", columns, piece.rows)
+        stored = self._stored(piece, columns)
+        if not self.model.lessons:
+            return stored
+        rows, changed = self._taught[piece.part][:2]
+        _, own, places = np.intersect1d(piece.rows, rows, assume_unique=True, return_indices=True)
+        return patched(stored, own, changed.select(columns)[places])
+
+    @property
+    def untaught(self) -> "Verdicts":
+        """Without the user's reviews."""
+        blank = Lessons(ids=self.model.registry.topic_ids["ecrtm"])
+        return replace(self, model=replace(self.model, lessons=blank))
+
+    def pupils(self, piece: Piece) -> Pupils:
+        texts = self.corpus.shelf.read("texts", piece.part, ["hash", "text"], piece.rows)
+        passages = self.reading.passages(piece.part, piece.rows)[1]
+        results = self._stored(piece, RESULTS.names())
+        return Pupils(self.model, texts.rename({"hash": "text_hash"}), passages, results)
+
+    def scores(self, hashes: pl.Series) -> np.ndarray:
+        """Texts × topics: how likely the user is to give each, going by the reviews."""
+        found = np.zeros((len(hashes), len(self.model.lessons.ids)))
+        for piece in self.corpus.pieces:
+            is_here = np.isin(hashes, piece.hashes)
+            found[is_here] = self._taught[piece.part][2][
+                np.searchsorted(piece.hashes, hashes.to_numpy()[is_here])
+            ]
+        return found
 
     def of(self, hashes: pl.Series, *columns: str) -> pl.DataFrame:
         """These columns of `RESULTS` for each text."""
@@ -112,6 +141,19 @@ class Verdicts:
         ]
         return pl.concat(tables, rechunk=True).sort("doc_row", maintain_order=True)
 
+    def _stored(self, piece: Piece, columns: list[str]) -> pl.DataFrame:
+        self._weigh(piece.part)
+        return self.corpus.shelf.read("results", f"{piece.part}-{self.recipe}", columns, piece.rows)
+
+    @cached_property
+    def _taught(self) -> dict[str, tuple[np.ndarray, pl.DataFrame, np.ndarray]]:
+        """For each part: the rows that the reviews change, what they become, and all the scores."""
+        found = {}
+        for piece in self.corpus.pieces:
+            rows, changed = (pupils := self.pupils(piece)).changes()
+            found[piece.part] = piece.rows[rows], changed, pupils.judged[0].astype(np.float16)
+        return found
+
     @cached_property
     def _lent(self) -> Callable[..., pl.DataFrame]:
         return self.corpus.pool.lend(partial(weigh, self.model))
@@ -120,7 +162,10 @@ class Verdicts:
         shelf, name = self.corpus.shelf, f"{part}-{self.recipe}"
         if shelf.has("results", name):
             return 0
-        shelf.write("results", name, results := self._lent(*self.reading.passages(part)))
+        texts, passages = self.reading.passages(part)
+        if self.model.embedding.sentiment.judge:
+            texts = texts.hstack(shelf.read("texts", part, ["text"]))
+        shelf.write("results", name, results := self._lent(texts, passages))
         return results.height
 
 

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from topicmill.analysis.drivers import Evidence, fit_drivers
+from topicmill.analysis.ratings import Ratings
 from topicmill.analysis.suggestions import suggest
 from topicmill.ecrtm import ECRTM
 from topicmill.ica import ICATopics
@@ -131,6 +133,19 @@ class Results:
         return self.verdicts.passages.select(
             "key", "text_hash", "doc_row", "start", "end", "length", merged, "confidence"
         )
+
+    @cached_property
+    def ratings(self) -> Ratings | None:
+        return Ratings.of(self.documents, self.params.ingest)
+
+    @cached_property
+    def evidence(self) -> Evidence | None:
+        return self.ratings and Evidence.of(self.verdicts, self.ratings)
+
+    @cached_property
+    def drivers(self) -> pl.DataFrame:
+        """The rows of drivers.parquet."""
+        return fit_drivers(self.evidence)
 
     @cached_property
     def survey(self) -> np.ndarray | None:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+from topicmill.core.archive import read_archive, write_archive
 from topicmill.core.atomic import replacing
 from topicmill.ecrtm import ECRTM
 from topicmill.guidance.guides import load_guides, save_guides
@@ -11,14 +12,17 @@ from topicmill.model.model import Components, Embedding, Guidance, Model, Topics
 from topicmill.model.plan import Plan
 from topicmill.model.preparing import Prepared
 from topicmill.model.registry import Arrangement, Descriptions, GuidedIds, Lineage, ModelName
+from topicmill.model.reviews.lessons import LESSONS, Lessons
 from topicmill.model.sentence_pin import SentencePin
+from topicmill.model.sentiment import Sentiment
+from topicmill.sentiment.judge import Judge
 from topicmill.store import paths, schemas, stored
 from topicmill.store.paths import LINEAGES, Folder
 from topicmill.store.schemas import FOUNDERS, IDS
 from topicmill.text.preprocessor import Preprocessor
 
 PREPARED = (paths.PLAN, paths.PREPROCESSOR, schemas.CHOSEN, schemas.REMEMBERED)
-EMBEDDING = (schemas.WORD_VECTORS, paths.SENTENCE_MODEL)
+EMBEDDING = (schemas.WORD_VECTORS, paths.SENTENCE_MODEL, paths.SENTIMENT)
 TOPICS = (
     paths.ECRTM_MODEL,
     IDS["ecrtm"],
@@ -30,10 +34,10 @@ TOPICS = (
 COMPONENTS = (paths.ICA_MODEL, IDS["ica"], LINEAGES["ica"], FOUNDERS["ica"])
 TRAINED = (paths.RECIPE, *EMBEDDING, *TOPICS, *COMPONENTS)
 ASSIGNED = (
-    *(paths.GUIDES, paths.GUIDED_IDS, schemas.CORRECTED, schemas.PART_MEMBERS),
+    *(paths.GUIDES, paths.GUIDED_IDS, schemas.PART_MEMBERS),
     *(schemas.HELD, schemas.DESCRIPTIONS, paths.MEASURES),
 )
-# All but the arrangement, which is in `CURATED`.
+# All but the arrangement and the lessons, which are in `CURATED` and `LESSONS`.
 MODEL = (paths.PLAN, paths.PREPROCESSOR, *TRAINED, *ASSIGNED)
 
 
@@ -55,11 +59,20 @@ def load_prepared(folder: Folder) -> Prepared:
 def save_embedding(folder: Folder, embedding: Embedding) -> None:
     schemas.WORD_VECTORS.write(folder, embedding.words)
     stored.store(paths.SENTENCE_MODEL.path(folder), embedding.sentences.as_dict())
+    save_sentiment(folder, embedding.sentiment)
+
+
+def save_sentiment(folder: Folder, sentiment: Sentiment) -> None:
+    header = {"languages": sentiment.languages, "recipe": sentiment.recipe}
+    with replacing(paths.SENTIMENT.path(folder)) as path:
+        write_archive(path, "Sentiment", header, vars(sentiment.judge) if sentiment.judge else {})
 
 
 def load_embedding(folder: Folder, home: Path | None = None) -> Embedding:
     pin = SentencePin(**stored.load(paths.SENTENCE_MODEL.path(folder)), home=home or folder.root)
-    return Embedding(schemas.WORD_VECTORS.read(folder), pin)
+    header, arrays = read_archive(paths.SENTIMENT.path(folder), "Sentiment")
+    sentiment = Sentiment(Judge(**arrays) if arrays else None, **header)
+    return Embedding(schemas.WORD_VECTORS.read(folder), pin, sentiment)
 
 
 def save_topics(folder: Folder, topics: Topics) -> None:
@@ -103,7 +116,6 @@ def save_assigned(folder: Folder, model: Model) -> None:
     with replacing(paths.GUIDES.path(folder)) as path:
         save_guides(guidance.guides, path)
     stored.store(paths.GUIDED_IDS.path(folder), vars(guidance.ids))
-    schemas.CORRECTED.write(folder, guidance.corrected)
     schemas.PART_MEMBERS.write(folder, guidance.members)
     schemas.HELD.write(folder, model.held)
     schemas.DESCRIPTIONS.write(folder, described.topics)
@@ -116,7 +128,6 @@ def load_assigned(folder: Folder, home: Path | None = None) -> Model:
     guidance = Guidance(
         GuidedIds(**stored.load(paths.GUIDED_IDS.path(folder))),
         load_guides(paths.GUIDES.path(folder)),
-        schemas.CORRECTED.read(folder),
         schemas.PART_MEMBERS.read(folder),
     )
     described = Descriptions(
@@ -141,7 +152,9 @@ def load_model(folder: Folder, home: Path | None = None) -> Model:
         key: {int(i): value for i, value in found[key].items()}
         for key in ("names", "merged", "headings")
     }
-    return replace(load_assigned(folder, home), arrangement=Arrangement(**found))
+    model = replace(load_assigned(folder, home), arrangement=Arrangement(**found))
+    table = schemas.LESSONS.read(folder).select(LESSONS.names())
+    return replace(model, lessons=Lessons(table, model.registry.topic_ids["ecrtm"]))
 
 
 def save_model(folder: Folder, model: Model) -> None:
@@ -151,6 +164,7 @@ def save_model(folder: Folder, model: Model) -> None:
     save_components(folder, model.ica)
     save_assigned(folder, model)
     save_arrangement(folder, model.arrangement)
+    schemas.LESSONS.write(folder, model.lessons.table)
 
 
 def save_plan(folder: Folder, plan: Plan) -> None:

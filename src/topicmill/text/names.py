@@ -94,6 +94,8 @@ class NameMasker:
         first = window[0].start
         for last, word in pairwise([None, *window]):
             own = signs and signs[word.start - first : word.end - first]
+            if signs and own and signs[word.end - first :].startswith(".N"):
+                own = own.replace("N", "L")  # As in "Richardson Hospital".
             if word.is_suspect:
                 word.is_name |= self._is_person(word, own if _LATIN.match(word.lower) else None)
             if not (last and _is_joined(last, word)) or word.lower in TITLES:
