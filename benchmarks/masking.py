@@ -14,6 +14,7 @@ import sys
 import tempfile
 from collections import Counter
 from pathlib import Path
+from unicodedata import normalize
 
 import polars as pl
 
@@ -81,7 +82,10 @@ def report(folder: Path, tuning: bool, presidio: str | None) -> None:
     rows = rows.filter(pl.col("id").cast(int) % 2 == int(not tuning))
     plain = pl.read_csv(data / f"banking77/{'train' if tuning else 'test'}.csv")["text"].to_list()
     written = [*rows["text"], *plain]
-    topicmill.fit(written).report(written, folder / "report.html")
+    (model := topicmill.fit(written)).report(written, folder / "report.html")
+    # Reading mends a few texts.
+    corpus = model.edition.verdicts.corpus
+    written = corpus.text_of(corpus.rows["text_hash"]).to_list()
     page, texts = unpacked((folder / "report.html").read_text()), [*map(one_line, written)]
     found = {"The report": (as_shown(texts, page), page.lower())}
     if presidio:
@@ -89,11 +93,13 @@ def report(folder: Path, tuning: bool, presidio: str | None) -> None:
     for name, (masked, whole) in found.items():
         hidden, counts = Counter(), Counter()
         for text, shown, details in zip(texts, masked, rows["details"], strict=False):
-            for kind, value in ((each["kind"], one_line(each["value"])) for each in details):
+            for each in details:
+                kind, value = each["kind"], one_line(normalize("NFC", each["value"]))
                 # A single word may stand elsewhere in another sense.
                 is_elsewhere = " " in value and value.lower() in whole
                 counts[kind] += 1
-                hidden[kind] += is_hidden(value, text, shown) and not is_elsewhere
+                # One that was mended counts as a miss.
+                hidden[kind] += value in text and is_hidden(value, text, shown) and not is_elsewhere
         print(name)
         for kind in KINDS:
             print(f"  {kind}: {hidden[kind]} of {counts[kind]} ({hidden[kind] / counts[kind]:.1%})")
