@@ -7,7 +7,7 @@ import polars as pl
 
 from benchmarks.corpora import data_folder
 from benchmarks.stages import assigned, train
-from topicmill.model.reading import wording
+from topicmill.model.spans import wording
 
 NAMES = ("Mara Quill", "Tobias Renn", "Ada Okonde", "Jun Halvorsen", "Pia Strand", "Omar Leif")
 FOOTERS = (

@@ -25,6 +25,8 @@ _FORMS = {
     "hide": "hide: [7, 11]",
     "headings": "Billing: [12, 0]",
     "corrections": '"250635": 12',
+    "answers": 'answers: ["Nothing", "No"]',
+    "no_answers": 'no_answers: ["See my email", "test"]',
 }
 _MOST_BYTES, _MOST_PARTS, _LONGEST_ID = 2_000_000, 20, 9
 _MOST_ENTRIES = {"track": 1000, "corrections": 10_000}
@@ -34,7 +36,10 @@ _NOWHERE = StreamMark("edits", 0, -1, 0)
 
 @dataclass
 class Curation:
-    """The file's keys, and the `reviews` beside it. `lines` has where each id is first used."""
+    """The file's keys, and the `reviews` beside it. `lines` has where each id is first used.
+
+    `respelt` maps a name under `track` to an earlier one that it only spells otherwise.
+    """
 
     track: dict[str, list[str]] = field(default_factory=dict)
     merge: list[list[Topic]] = field(default_factory=list)
@@ -42,7 +47,10 @@ class Curation:
     hide: list[Topic] = field(default_factory=list)
     headings: dict[str, list[Topic]] = field(default_factory=dict)
     corrections: dict[str, Topic] = field(default_factory=dict)
+    answers: list[str] = field(default_factory=list)
+    no_answers: list[str] = field(default_factory=list)
     lines: dict[int, int] = field(default_factory=dict)
+    respelt: dict[str, str] = field(default_factory=dict)
     reviews: pl.DataFrame = field(default_factory=NO_REVIEWS.clone, compare=False)
 
     @property
@@ -59,8 +67,9 @@ class Curation:
 
     @property
     def guidance(self) -> dict[str, Any]:
-        """The edits that the `assign` stage fits, and so all that it depends on."""
-        return {"track": self.track, "split": [*self.split.items()]}
+        """The edits that the stages up to `assign` depend on."""
+        overruled = {"answers": self.answers, "no_answers": self.no_answers}
+        return {"track": self.track, "split": [*self.split.items()], **overruled}
 
 
 def folded(name: str) -> str:
@@ -114,7 +123,7 @@ class _Reader:
     """One method for each key. `form` says how that key is written."""
 
     def __init__(self) -> None:
-        self.found = Curation()
+        self.found, self._names = Curation(), dict[str, str]()
 
     def track(self, node: Node | None, form: str) -> None:
         total = 0
@@ -123,7 +132,10 @@ class _Reader:
             for key, examples in bare or _pairs(entry, form):
                 if (name := _name(key, form)) in self.found.track:
                     raise _at(key, f"`{name}` is tracked twice.")
-                texts = self.found.track[name] = [_text(e, form) for e in _items(examples)]
+                if (first := self._names.setdefault(folded(name), name)) != name:
+                    self.found.respelt[name] = first
+                texts = [_text(example, form) for example in _items(examples)]
+                self.found.track.setdefault(first, []).extend(texts)
                 if (total := total + len(texts)) > _MOST_EXAMPLES:
                     raise _at(key, f"There are more than the limit of {_MOST_EXAMPLES:,} examples.")
 
@@ -153,6 +165,12 @@ class _Reader:
         for key, topic in _pairs(node, form):
             self.found.corrections[key.value] = self._topic(topic, form)
 
+    def answers(self, node: Node | None, form: str) -> None:
+        self.found.answers = [_name(each, form) for each in _items(node)]
+
+    def no_answers(self, node: Node | None, form: str) -> None:
+        self.found.no_answers = [_name(each, form) for each in _items(node)]
+
     def _once(self, node: Node, seen: dict[Topic, int], place: str, form: str) -> list[Topic]:
         topics = []
         for each in _items(node):
@@ -167,8 +185,8 @@ class _Reader:
         return topics
 
     def _topic(self, node: Node, form: str) -> Topic:
-        if (text := _text(node, form).strip()) in self.found.track:
-            return text
+        if name := self._names.get(folded(text := _text(node, form).strip())):
+            return name
         if text.isdecimal() and len(text) <= _LONGEST_ID:
             self.found.lines.setdefault(int(text), _line(node))
             return int(text)
