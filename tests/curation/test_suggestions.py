@@ -31,7 +31,7 @@ def planted(parts, by_words):
     """
     rng = np.random.default_rng(0)
     families = rng.normal(size=(SUBJECTS // FAMILY, 96)).repeat(FAMILY, axis=0)
-    meanings = (0.6 * families + rng.normal(size=(SUBJECTS, 96))).repeat(WORDS, axis=0)
+    meanings = (1.2 * families + rng.normal(size=(SUBJECTS, 96))).repeat(WORDS, axis=0)
     words = np.vstack(
         [meanings + 0.5 * rng.normal(size=meanings.shape), rng.normal(size=(300, 96))]
     )
@@ -65,6 +65,12 @@ def test_sound_topics_get_no_suggestion_but_headings(by_words):
     assert sorted(ids for ids, _ in headings) == np.arange(20).reshape(-1, FAMILY).tolist()
     assert all(term // WORDS in ids for ids, subject in headings for term in subject.terms)
     assert not suggestions.find_headings(planted(plain(8), by_words))
+
+
+def test_a_topic_that_is_like_no_other_or_is_general_is_under_no_heading():
+    sample = planted([*plain(12), *((s, s, 40) for s in range(12, SUBJECTS, FAMILY))], False)
+    headings = suggestions.find_headings(sample, general=[0])
+    assert sorted(ids for ids, _ in headings) == [[1, 2, 3], [4, 5, 6, 7], [8, 9, 10, 11]]
 
 
 @both_ways

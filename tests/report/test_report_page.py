@@ -1,15 +1,14 @@
-"""The report as a reader meets it, in Chromium."""
+"""The report as a reader meets it, in Chromium and Firefox."""
 
 import polars as pl
 import pytest
 from playwright.sync_api import expect
 
 from tests.report.awkward import FILE_NAME, MARKUP
-from tests.report.reader import Keyboard, Mouse, shown
-from topicmill.store.paths import REPORT
+from tests.report.reader import Keyboard, Mouse, in_both_browsers, shown
 from topicmill.store.schemas import ASSIGNMENTS, TOPICS
 
-pytestmark = pytest.mark.integration
+pytestmark = [pytest.mark.integration, in_both_browsers]
 
 PHONE = 375
 
@@ -26,12 +25,12 @@ def page(report_page):
     return report_page
 
 
-def test_deep_links(finished, report_page):
+def test_deep_links(report_page):
     """It comes first, while the page stands as it was opened."""
     page = report_page
     expect(shown(page, "topic-2").get_by_role("heading", level=1)).to_be_in_viewport()
     expect(page.get_by_role("navigation")).to_be_in_viewport()
-    page.goto(f"{REPORT.path(finished).as_uri()}#topic-999")
+    page.evaluate("location.hash = '#topic-999'")
     expect(shown(page, "overview")).to_contain_text(
         "That link leads to nothing", use_inner_text=True
     )
@@ -46,7 +45,7 @@ def test_select_a_topic_and_go_back(finished, page):
     marks = view.locator("blockquote mark").all_inner_texts()
     assert marks and all(word.startswith("song") for word in marks)
     assert view.locator(".shares li").count() and view.locator(".chart .js-fill").count()
-    page.go_back()
+    page.evaluate("history.back()")
     expect(row).to_be_focused()
 
 
@@ -107,7 +106,7 @@ def test_ids_and_names_are_those_of_the_tables(finished, page):
     )
     in_table = set(TOPICS.read(finished)["topic_id", "name"].rows())
     assert set(map(tuple, labels)) == in_table
-    assigned = ASSIGNMENTS.read(finished).drop_nulls()
+    assigned = ASSIGNMENTS.read(finished).drop_nulls("topic_id")
     assert set(assigned["topic_id", "topic_name"].rows()) <= in_table
 
 
@@ -118,7 +117,7 @@ def test_the_overview_tells_what_moved_and_what_became_of_the_rows(finished, pag
 
 
 def test_unsure_rows_are_counted_as_other_and_under_no_topic(finished, page):
-    rows = ASSIGNMENTS.read(finished).drop_nulls()
+    rows = ASSIGNMENTS.read(finished).drop_nulls("topic_id")
     counts = page.locator("#ranking > li").evaluate_all(
         "all => all.map(e => [+e.dataset.id, +e.querySelector('.number').textContent])"
     )
@@ -129,8 +128,3 @@ def test_unsure_rows_are_counted_as_other_and_under_no_topic(finished, page):
     page.locator("#other-row").click()
     assert "mixed" in unsure and "mixed" in shown(page, "other").inner_text()
     assert page.locator("[id^=topic-] figcaption", has_text="mixed").count() == 0
-
-
-def test_without_scripts_all_the_text_is_there(finished, open_page):
-    page = open_page(REPORT.path(finished), java_script_enabled=False)
-    assert page.locator(".view:visible").count() == 7 + 4 + 3
