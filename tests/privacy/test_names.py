@@ -52,6 +52,7 @@ def read(monkeypatch):
     [
         "I spoke to [Ngozi Okonkwo] about the refund.",
         "i spoke to [sarah whitlock] about the refund",
+        "[Will Turner] has an appointment with dr [khan]",
         "I SPOKE TO [SARAH WHITLOCK] ABOUT THE REFUND",
         "🙂 [Pieter J]. [van der Berg]'s card was sent to Lisbon by Barclays.",
         "Ask Mrs. [Cook], since the cook will not mark the bill.",

@@ -192,4 +192,4 @@ class Draft:
         alerts = (
             file_alerts(stored.load(CHANGES.path(upgraded(release, CHANGES)))) if release else []
         )
-        return with_file_alerts(page, alerts, results.mask) if alerts else page
+        return with_file_alerts(page, alerts, results.masks.reference) if alerts else page

@@ -43,7 +43,7 @@ def full_report(workspace: Workspace, folder: Folder, params: Params) -> str | N
     except Exception as error:  # An erasure must end, whatever an older run's tables lack.
         logger.info("The report in %s could not be made again: %s", folder.root, error)
         return None
-    return with_file_alerts(page, of_files, results.mask) if of_files else page
+    return with_file_alerts(page, of_files, results.masks.reference) if of_files else page
 
 
 def is_plain(page: Path) -> bool:

@@ -4,7 +4,7 @@ The model costs several sentence vectors, so it reads only the few words around 
 """
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from itertools import islice, pairwise
+from itertools import islice
 
 import regex
 
@@ -78,7 +78,7 @@ class NameMasker:
     def _as_prose(self, text: str, window: list[Word]) -> str:
         """The model learnt from edited prose, where names have capitals and other words do not."""
         parts, is_common = [], self._suspects.is_common
-        for last, word in pairwise([None, *window]):
+        for last, word in _with_last(window):
             spelt, lower = word.written, word.lower
             follows = last and last.is_suspect and word.gap == " " and len(lower) > 2
             if word.is_suspect or (follows and not is_common(lower)):
@@ -92,9 +92,9 @@ class NameMasker:
 
     def _judge(self, window: list[Word], signs: str | None) -> None:
         first = window[0].start
-        for last, word in pairwise([None, *window]):
+        for last, word in _with_last(window):
             own = signs and signs[word.start - first : word.end - first]
-            if signs and own and signs[word.end - first :].startswith(".N"):
+            if signs and own and signs.startswith(".N", word.end - first):
                 own = own.replace("N", "L")  # As in "Richardson Hospital".
             if word.is_suspect:
                 word.is_name |= self._is_person(word, own if _LATIN.match(word.lower) else None)
@@ -143,7 +143,7 @@ class NameMasker:
     def _spread(self, words: list[Word], forwards: bool) -> None:
         """From a name to its other parts, over any initials and particles."""
         name, passed = None, list[Word]()
-        for last, word in pairwise([None, *words]):
+        for last, word in _with_last(words):
             if not (last and _is_joined(*((last, word) if forwards else (word, last)))):
                 name = None
             if name and not word.is_name:
@@ -154,10 +154,11 @@ class NameMasker:
                 is_alike = word.written.islower() == name.written.islower()
                 word.is_name = word.lower not in TITLES and (
                     (word.tells and (word.is_suspect or forwards))
+                    or (not forwards and word.is_suspect and is_given_name(word.lower))
                     or (is_alike and not self._suspects.is_common(word.lower))
                 )
-            for each in passed if name and word.is_name else ():
-                each.is_name = True
+            for each in passed:
+                each.is_name |= bool(name) and word.is_name
             name, passed = word if word.is_name else None, []
 
 
@@ -166,6 +167,10 @@ def without_words(text: str, words: Collection[str]) -> str:
     if not words:
         return text
     return WORD.sub(lambda w: MASK * len(w[0]) if w[0].lower() in words else w[0], text)
+
+
+def _with_last(words: list[Word]) -> Iterator[tuple[Word | None, Word]]:
+    return zip([None, *words], words, strict=False)
 
 
 def _is_joined(left: Word, right: Word) -> bool:

@@ -86,7 +86,8 @@ class Suspects:
                 continue
             word.is_suspect = self._is_suspect(lower, is_capital, word.tells)
             if is_titled and len(lower) > 1 and lower not in TITLES:
-                is_like = word.tells or word.is_suspect or (is_capital and is_listed_name(lower))
+                is_listed = is_listed_name(lower) and (is_capital or not self.is_common(lower))
+                is_like = word.tells or word.is_suspect or is_listed
                 word.is_name = is_like and not self.usage.is_discussed(lower)
         return words
 
