@@ -100,8 +100,11 @@ class NameMasker:
                 word.is_name |= self._is_person(word, own if _LATIN.match(word.lower) else None)
             if not (last and _is_joined(last, word)) or word.lower in TITLES:
                 continue
-            if last.is_name and own and "P" in own.upper() and not word.written.islower():
-                word.is_name = True
+            # An everyday word is part of a name only beside one, as in "Will Turner".
+            for one, other in ((last, word), (word, last)):
+                is_person = "P" in (signs or "")[other.start - first : other.end - first].upper()
+                is_written = other.lower not in TITLES and not other.written.islower()
+                other.is_name |= one.is_name and is_person and is_written
             # Both parts of "Sofia Lima" are also places.
             is_full = is_given_name(last.lower) and is_listed_name(word.lower)
             if is_full and all(map(self._is_rare, (last, word))):
@@ -154,7 +157,6 @@ class NameMasker:
                 is_alike = word.written.islower() == name.written.islower()
                 word.is_name = word.lower not in TITLES and (
                     (word.tells and (word.is_suspect or forwards))
-                    or (not forwards and word.is_suspect and is_given_name(word.lower))
                     or (is_alike and not self._suspects.is_common(word.lower))
                 )
             for each in passed:
