@@ -10,7 +10,6 @@ other seeds.
 import argparse
 import os
 import time
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +20,7 @@ from statsmodels.stats.proportion import proportion_confint
 import topicmill
 from benchmarks.refresh_support import QUICK_ICA
 from topicmill.analysis.accuracy import accuracy
+from topicmill.core.reuse import keep_results
 from topicmill.model.reviews.choosing import HAS_ANSWERED, rows_to_teach
 from topicmill.model.reviews.records import NO_REVIEWS, add_reviews
 from topicmill.model.reviews.teaching import teach
@@ -71,9 +71,10 @@ class Trial:
         known, others = is_known.to_numpy(), ~is_known.to_numpy() & self.is_scored
         lists = verdicts.rows["topic_ids"]
         ours = np.array([lists.list.contains(i).to_numpy() for i in self.ids]).T
-        piece, plain = verdicts.corpus.pieces[0], np.zeros_like(self.truth)
-        places = np.searchsorted(piece.hashes, verdicts.rows["text_hash"].to_numpy())
-        vectors = verdicts.pupils(piece).meaning[places]
+        hashes = np.concatenate([piece.hashes for piece, _ in verdicts.study()])
+        places = verdicts.rows["text_hash"].replace_strict(hashes, range(len(hashes)), default=0)
+        vectors = np.vstack([own.meaning for _, own in verdicts.study()])[places]
+        plain = np.zeros_like(self.truth)
         for column in np.flatnonzero(self.truth[known].any(axis=0)):
             peer = LogisticRegression(C=10, class_weight="balanced")
             peer.fit(vectors[known], self.truth[known, column])
@@ -93,7 +94,7 @@ class Trial:
         rows = verdicts.rows.filter(HAS_ANSWERED)
         true = self.truth[rows["doc_row"]].mean(axis=0)
         is_common, rng = true > COMMON, np.random.default_rng(self.seed)
-        pool = rows.join(verdicts.model.lessons.table, "text_hash", "anti", maintain_order="left")
+        pool = rows.join(verdicts.model.lessons.table, "doc_id", "anti", maintain_order="left")
         figures = []
         for _ in range(draws):
             drawn = pool[rng.choice(pool.height, CHECKED, replace=False)]
@@ -125,7 +126,7 @@ def report(trial: Trial, parts: list[str], draws: int) -> None:
             ours, plain = trial.f1(taught[total])
             print(f"  {total:>5} taught: F1 {ours:.3f}, logistic {plain:.3f}", flush=True)
         offered, began = rows_to_teach(taught[300], 25)["doc_id"], time.process_time()
-        _ = trial.reviewed(replace(taught[300]), offered).mentioned
+        _ = trial.reviewed(taught[300], offered).mentioned
         print(f"  counts after 25 more than 300: {time.process_time() - began:.2f} CPU s")
     for total in (0, CHECKED) if "check" in parts else ():
         print(
@@ -140,6 +141,7 @@ def main() -> None:
     parser.add_argument("--draws", type=int, default=200)
     parser.add_argument("--seeds", type=int, default=1)
     args = parser.parse_args()
+    keep_results(4)  # As `topicmill open` does.
     for name in CORPORA:
         for seed in range(1, args.seeds + 1) if args.part == "reported" else [0]:
             print(f"{name}, seed {seed}", flush=True)

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from typing import NamedTuple
 
 import polars as pl
@@ -12,7 +12,7 @@ from topicmill.editor.changes import Change, changed
 from topicmill.editor.draft import Draft, Published
 from topicmill.editor.files import Conflict, Contents, OwnFiles, save
 from topicmill.editor.publisher import Publisher
-from topicmill.errors import TopicmillError
+from topicmill.errors import InputError, TopicmillError
 from topicmill.model.curation.promises import with_promises
 from topicmill.store.baseline import read_promised
 from topicmill.store.lock import locked
@@ -34,14 +34,16 @@ class Step(NamedTuple):
 
 
 class Desk:
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, warms_up: bool = False) -> None:
         self.workspace, self.publisher = workspace, Publisher(workspace)
         self.steps: list[Step] = []
+        self._warms_up = warms_up
+        self._failed: tuple[object, str] | None = None
         # Reviews are saved while a draft is being made, so each has its own lock.
         self._saving, self._drafting = threading.Lock(), threading.RLock()
         self._origin = self._current_origin()
         published = Published.load(workspace)
-        self.last = Draft(published, OwnFiles.read(workspace), read_promised(workspace), None)
+        self.last = self._first_draft(published, OwnFiles.read(workspace))
 
     def draft(self) -> Draft:
         """For the release and the files as they are now. A mistake in those is an error."""
@@ -49,14 +51,8 @@ class Desk:
             published = self.published()
             files = OwnFiles.read(self.workspace, self.last.files)
             if published is not self.last.published or files.raw != self.last.files.raw:
-                self.last = Draft(published, files, self._promised(), self.last)
+                self.last = self._next_draft(published, files)
             return self.last
-
-    def warm_up(self) -> None:
-        """Load what the first tracked topic would wait for."""
-        with suppress(TopicmillError, OSError):
-            if (pin := self.last.verdicts.model.embedding.sentences).name:
-                pin.encode(["topic"])
 
     def published(self) -> Published:
         """It is read again after a refresh, a rollback or an erasure."""
@@ -66,7 +62,7 @@ class Desk:
                 published = Published.load(self.workspace)
                 files = published.files or OwnFiles.read(self.workspace)
                 # It stands in if the user's files have a mistake, and has no erased text.
-                self.last = Draft(published, files, read_promised(self.workspace), None)
+                self.last = self._first_draft(published, files)
                 self._origin = origin
             return self.last.published
 
@@ -115,6 +111,22 @@ class Desk:
         with self._alone():
             self._promise(self.draft())
             self.publisher.start()
+
+    def _next_draft(self, published: Published, files: OwnFiles) -> Draft:
+        """The page asks every few seconds, so files that failed are not tried again."""
+        if self._failed and self._failed[0] == (published.loaded, files.raw):
+            raise InputError(self._failed[1])
+        try:
+            return Draft(published, files, self._promised(), self.last)
+        except InputError as error:
+            self._failed = (published.loaded, files.raw), str(error)
+            raise
+
+    def _first_draft(self, published: Published, files: OwnFiles) -> Draft:
+        draft = Draft(published, files, read_promised(self.workspace), None)
+        if self._warms_up and published.is_small:
+            threading.Thread(target=draft.warm_up, daemon=True).start()
+        return draft
 
     @contextmanager
     def _alone(self) -> Iterator[None]:

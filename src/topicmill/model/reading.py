@@ -18,7 +18,7 @@ from topicmill.model.corpus import Corpus
 from topicmill.model.parts import Piece
 from topicmill.model.sample import Sample, as_lists, flat
 from topicmill.model.sentence_pin import SentencePin
-from topicmill.model.spans import Read, keys_of, kinds_by_meaning, read_spans, worded
+from topicmill.model.spans import Read, keys_of, kinds_by_meaning, read_spans, with_texts, worded
 from topicmill.text.identity import text_hashes
 from topicmill.text.passages import Tokenised, concatenate, offsets
 from topicmill.text.phrases import join_phrases
@@ -51,7 +51,7 @@ class Reading:
 
     @property
     def vector_recipe(self) -> str:
-        return f"{self.sentences.recipe}-{self.token_recipe}"
+        return f"{self.sentences.recipe}-{self.token_recipe}{self.preprocessor.by_clause:d}"
 
     def each(
         self, work: Callable[[Piece], Result], label: str, hashes: pl.Series | None = None
@@ -85,17 +85,22 @@ class Reading:
     def passages(
         self, part: str, rows: np.ndarray | None = None
     ) -> tuple[pl.DataFrame, pl.DataFrame]:
-        """The texts and passages that `read` gives."""
-        return self.read(part, rows, with_clauses=False)[:2]
+        """The `texts` and `passages` of a `Read`, which need no text to be read."""
+        return self._spans(part, rows, with_clauses=False)[:2]
 
-    def read(self, part: str, rows: np.ndarray | None = None, with_clauses: bool = True) -> Read:
+    def read(self, part: str, rows: np.ndarray | None = None) -> Read:
+        """What `weigh` takes."""
+        texts = self.corpus.shelf.read("texts", part, ["text"], rows)["text"]
+        return with_texts(self._spans(part, rows, True), texts, self.preprocessor, self.sentences)
+
+    def _spans(self, part: str, rows: np.ndarray | None, with_clauses: bool) -> Read:
         shelf, tokens, vectors = self.corpus.shelf, self.tokens(part, rows), None
         hashes = shelf.read("texts", part, ["hash"], rows)["hash"]
         if self.sentences.name:
             self._encode(part)
             stored = shelf.read("vectors", f"{part}-{self.vector_recipe}", None, rows)
-            matrix = flat(stored["vectors"])[0].reshape(len(tokens.ends), -1)
-            vectors = matrix, flat(stored["kinds"])[0]
+            kinds = flat(stored["kinds"])[0]
+            vectors = flat(stored["vectors"])[0].reshape(len(kinds), -1), kinds
         return read_spans(self.preprocessor, tokens, hashes, vectors, with_clauses)
 
     def sample(self, places: pl.DataFrame) -> Sample:
@@ -166,8 +171,9 @@ class Reading:
         if shelf.has("vectors", name):
             return 0
         tokens, texts = self.tokens(part), shelf.read("texts", part, ["text"])["text"]
-        wording = worded(self.preprocessor, tokens, texts)
-        lines = as_lists(wording.to_arrow(), offsets(tokens.passages)).list.join("\0")
+        owners, wording = worded(self.preprocessor, tokens, texts)
+        sizes = np.bincount(owners)
+        lines = as_lists(wording.to_arrow(), offsets(sizes)).list.join("\0")
         table = text_hashes(lines).to_frame("wording")
         table = table.with_columns(vectors=pl.lit(None, pl.List(pl.Float32)))
         for other in shelf.names("vectors"):
@@ -175,17 +181,15 @@ class Reading:
                 known = shelf.read("vectors", other, table.columns)
                 table = table.update(known.unique("wording"), on="wording")
         rows = table["vectors"].is_null().arg_true().to_numpy()
-        counts = tokens.passages[rows]
+        counts = sizes[rows]
         if len(rows):
-            missing = wording.gather(ranges(offsets(tokens.passages)[rows], counts))
+            missing = wording.gather(ranges(offsets(sizes)[rows], counts))
             vectors = self.sentences.encode(missing.to_list(), self.corpus.pool)
             found = table[rows].with_columns(
                 vectors=as_lists(vectors.ravel(), offsets(counts) * vectors.shape[1]),
             )
             table = table.update(found.unique("wording"), on="wording")
         vectors = flat(table["vectors"])[0].reshape(len(wording), -1)
-        kinds = as_lists(
-            kinds_by_meaning(self.sentences, wording, vectors), offsets(tokens.passages)
-        )
+        kinds = as_lists(kinds_by_meaning(self.sentences, wording, vectors), offsets(sizes))
         shelf.write("vectors", name, table.with_columns(kinds=kinds))
         return int(counts.sum())

@@ -3,8 +3,11 @@
 import numpy as np
 import polars as pl
 
+from topicmill.core.reuse import reusable
+from topicmill.ecrtm import ECRTM
 from topicmill.guidance.guides import give_wholly
 from topicmill.model.corpus import STATUS
+from topicmill.model.cues import with_cued
 from topicmill.model.mentions import (
     IS_SURE,
     MENTION,
@@ -24,9 +27,11 @@ from topicmill.model.model import Model
 from topicmill.model.registry import MODELS, ModelName, Registry
 from topicmill.model.reviews.applying import taught
 from topicmill.model.sample import Sample, as_matrix, as_runs, matrix_lists, schema
-from topicmill.model.spans import Read, read_texts
+from topicmill.model.spans import Read, read_texts, spans_of
 from topicmill.text.identity import keys_of_passages
 from topicmill.text.subjects import GENERAL
+
+_transform = reusable(ECRTM.transform_with_confidence)
 
 # A text of several passages keeps its main topic until another has this many times the weight.
 CLEAR_LEAD = 1.5
@@ -60,17 +65,13 @@ def read_batch(model: Model, batch: pl.DataFrame) -> Read:
     return read_texts(model.preprocessor, model.embedding.sentences, batch)
 
 
-def spans_of(passages: pl.DataFrame, clauses: pl.DataFrame) -> pl.DataFrame:
-    """All that is judged: the passages, and then the clauses."""
-    return pl.concat([passages.with_columns(is_clause=False), clauses.with_columns(is_clause=True)])
-
-
 def find_topics(model: Model, passages: Sample) -> Mixtures:
     """By ECRTM alone. What has no subject goes to a general topic, if there is one."""
     estimator, lineage = model.topics.estimator, model.topics.lineage
     if not len(passages):
         return Mixtures(np.zeros((0, len(lineage.ids)), np.float32), np.zeros(0, np.float32))
-    found = Mixtures(*estimator.transform_with_confidence(passages.counts, passages.vectors))
+    transformed = _transform(estimator, passages.counts, passages.vectors)
+    found = Mixtures(*(own.copy() for own in transformed))
     for name, topic_id in lineage.general.items():
         rows = np.flatnonzero(passages.kinds == GENERAL[name])
         give_wholly(found.weights, rows, np.flatnonzero(lineage.ids == topic_id))
@@ -111,15 +112,15 @@ def weigh(
     )
     general = [*model.topics.lineage.general.values()]
     chosen, runs = choose_spans(spans, general), as_runs(passages, len(sample.terms))
+    chosen = with_cued(chosen, model.cues, sample.terms)
     sentiment = model.embedding.sentiment.of(model.preprocessor, texts, chosen)
     mentions = join_neighbours(chosen.with_columns(sentiment=sentiment))
 
     whole = rolled_up(runs, Mixtures(*(own[: len(runs)] for own in steered)), texts.height)
     whole = _held(model, text_keys(texts["text_hash"]), whole, CLEAR_LEAD)
-    in_clauses = ~texts["is_long"].to_numpy() & (
-        np.bincount(spans["doc_row"], minlength=texts.height) > 1
-    )
-    put_main_first(whole, mentions.filter(in_clauses[mentions["doc_row"].to_numpy()]), ids, general)
+    if model.preprocessor.by_clause or clauses.height:
+        is_short = ~texts["is_long"].gather(mentions["doc_row"])
+        put_main_first(whole, mentions.filter(is_short), ids, general)
     leanings = np.zeros((texts.height, len(model.ica.lineage.ids)), np.float32)
     if profiles and len(worded := runs.select(runs.lengths > 0).whole_documents()):
         is_same = len(worded) == len(sample)
