@@ -194,9 +194,7 @@ def test_the_filter_is_in_the_address_and_goes_from_view_to_view(made, page):
     view.locator("[data-id='1'] a").click()
     view = shown(page, "topic-1")
     assert page.evaluate("location.hash") == "#topic-1?by.trust=Eastern"
-    expect(view.locator(".tiles").first).to_contain_text(
-        f"{len(having(made, '1', EASTERN))} documents"
-    )
+    expect(view.locator(".tiles dd").first).to_have_text(str(len(having(made, "1", EASTERN))))
     assert all("Eastern" in text for text in view.locator("[data-examples] > li").all_inner_texts())
     trend = view.locator("[data-trend]").evaluate("chart => chart.data.at(-1).y[1]")
     february = [len(having(made, key, EASTERN, MONTH == 2)) for key in ("1", "all")]
@@ -296,6 +294,21 @@ def test_the_search_marks_mentions_and_leads_where_it_says(made, page):
     )
     chart = visit(page, "search?topic=0&from=2024-03-01&to=2024-04-01").locator(".chart")
     assert chart.evaluate("chart => chart.data[0].x") == ["2024-03-01", "2024-04-01"]
+
+
+@in_both_browsers
+def test_the_first_screen_and_the_summary_say_what_to_fix_under_the_filter(made, page):
+    counts = {key: len(having(made, key, EASTERN, tone="negative")) for key in "0123"}
+    worst = max(counts, key=counts.get)
+    for address in ("overview", "summary"):
+        view = visit(page, f"{address}?by.trust=Eastern")
+        first = view.locator(".complaints li:visible").first
+        expect(first).to_contain_text(
+            re.compile(rf"{counts[worst]} complaints“\[{worst}~\] [a-z ]+”")
+        )
+        assert f"{len(having(made, 'all')):,}" not in view.locator(".lede:visible").inner_text()
+    last = view.locator("table:visible tr").last
+    assert number(last.locator("td").nth(2).inner_text()) == len(having(made, "all", EASTERN))
 
 
 def test_a_printed_breakdown_has_every_column(made, open_page):
