@@ -30,7 +30,7 @@ def describe_input(results: Results) -> Record:
         "weighted": results.shares.weighted,
         "unread": len(unread),
         "unread_parts": [
-            *map(results.mask, unread[: _UNREAD * results.params.report.include_text])
+            *map(results.masks.reference, unread[: _UNREAD * results.params.report.include_text])
         ],
         "judged": results.is_judged,
         "unjudged": results.is_judged and scored.height - documents["sentiment"].count(),
