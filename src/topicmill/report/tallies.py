@@ -66,13 +66,13 @@ class Tallies:
 def tally_weights(results: Results) -> Tallies:
     documents, columns = results.documents, read_columns(results)
     keys = [each["key"] for each in results.ranked + results.components + results.headings]
-    keys += ["other", "hidden", "all", "no_answer"]
+    keys += ["other", "hidden", "all", "no_answer", "none"]
     periods = results.period and by_period(documents, results.period)
     groupings = [f for own in columns.groupings if (f := by_column(documents, own, len(keys)))]
     units, groupings = [facet.unit for facet in groupings], _masked(results, groupings)
     facets = [facet for facet in (periods, *groupings) if facet]
     mix, turned = _mix(results, periods, dict(zip(units, groupings, strict=True)), columns)
-    numbers = [own.alias(results.mask(own.name)) for own in columns.numbers]
+    numbers = [own.alias(results.masks.label(own.name)) for own in columns.numbers]
     rows = pl.DataFrame(
         {"w": np.ones(documents.height) if results.survey is None else results.survey}
         | {_column(facets, facet): facet.buckets for facet in facets}
@@ -168,6 +168,7 @@ def _entries(
             "all": has_topic,
             "other": has_topic & (pl.col("topic_ids").list.len() == 0),
             "no_answer": pl.col("status") == "no_answer",
+            "none": ~has_topic & (pl.col("status") != "no_answer"),
         }.items():
             whole = rows.select(wanted.alias("wanted"), row="doc_row", tone=TONE).filter("wanted")
             parts.append(whole.with_columns(key=place[key], count=1, x=1))
@@ -213,9 +214,9 @@ def _column(facets: list[Facet], facet: Facet) -> str:
 
 
 def _masked(results: Results, groupings: list[Facet]) -> list[Facet]:
-    units = _distinct(["period", *(results.mask(facet.unit) for facet in groupings)])[1:]
+    units = _distinct(["period", *(results.masks.label(facet.unit) for facet in groupings)])[1:]
     return [
-        replace(facet, unit=unit, names=_distinct([*map(results.mask, facet.names)]))
+        replace(facet, unit=unit, names=_distinct([*map(results.masks.label, facet.names)]))
         for facet, unit in zip(groupings, units, strict=True)
     ]
 
