@@ -46,11 +46,11 @@
       fill(element, quantity(Significance.mean(own.means[m], tallies.means[m].centre).value));
     });
     const bars = all("[data-bar]", view).map((element) => [element, tallies.whole(element.dataset.bar)]);
-    const largest = Math.max(1e-9, ...bars.map(([, own]) => own.share || 0));
+    const largest = Math.max(1e-9, ...bars.map(([{ dataset }, own]) => (!tallies.named.get(dataset.bar).general && own.share) || 0));
     for (const [element, own] of bars) {
       const [negative, positive] = [own.negative, own.count - own.positive].map((part) => (100 * part) / (own.count || 1));
       const tones = `--negative:${negative}%;--positive:${Math.max(positive, negative)}%`;
-      fill(element, el(tallies.judged ? "i.toned" : "i", { style: `width:${(100 * (own.share || 0)) / largest}%;${tones}` }));
+      fill(element, el(tallies.judged ? "i.toned" : "i", { style: `width:${100 * Math.min((own.share || 0) / largest, 1)}%;${tones}` }));
     }
     const filled = periods && tallies.filled();
     for (const spark of all("[data-spark]", view)) {
@@ -71,26 +71,6 @@
     showBar(query, tallies);
     // The overview prints as its summary.
     for (const each of view.id === "overview" ? [view, byId("summary")] : [view]) showFigures(each, tallies);
-  });
-
-  // The first screen's sentences and movers, of the documents that the filter leaves.
-  Report.onView("#overview", (view, query, tallies) => {
-    const { filter } = tallies;
-    if (!filter.isSet) return;
-    const whole = tallies.whole("all");
-    const largest = tallies.topics
-      .filter(({ key, general }) => !general && tallies.whole(key).count)
-      .sort((a, b) => tallies.whole(b.key).share - tallies.whole(a.key).share)
-      .slice(0, 3)
-      .map(({ key }, i) => [i > 0 && ", ", Report.named(tallies.named.get(key)), ` (${count(tallies.whole(key).count)}, ${percent(tallies.whole(key).share)})`]);
-    fill(
-      byId("filtered-lede"),
-      whole.documents ? [el(whole.isEstimate ? "b.about" : "b", {}, counted(Math.round(whole.documents), "document")), " under this filter"] : "No document is left under this filter",
-      filter.tone && whole.documents > 0 && `, of which ${count(whole.count)} (${percent(whole.share)}) ${filter.tone === "neutral" ? "are" : "say something"} ${filter.tone}`,
-      ". ",
-      largest.length > 0 && [`The most ${filter.tone ? `${filter.tone} mentions` : "mentioned"}: `, largest, "."],
-    );
-    if (byId("filtered-movers")) fill(byId("filtered-movers"), Compare.movers(tallies));
   });
 
   const without = (query) => Object.fromEntries(Object.entries(query).filter(([key]) => !Report.isFilter(key)));
