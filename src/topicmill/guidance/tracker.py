@@ -16,7 +16,7 @@ _CLUSTERS_PER_ROOT = 1.6
 _BEST_PASSAGES, _VERY_BEST, _SAID_OUTRIGHT = 10, 3, 0.7
 # These go by the words in a name: one, two, or more. A topic's peak is the mean cosine of its best
 # passages. Below the first it is absent, and below the second it is too faint to reach far.
-_LEAST_PEAK, _CLEAR_PEAK = (0.65, 0.55, 0.55), (0.7, 0.6, 0.6)
+_LEAST_PEAK, _CLEAR_PEAK = (0.65, 0.5, 0.5), (0.7, 0.6, 0.6)
 # Its reach, as a share of its peak. A short name is a broad one, and a clause says so little that
 # it lies farther from any name than a whole text does.
 _REACH_IN_CLAUSES, _REACH_IN_WHOLES, _REACH_OF_SPREAD = (0.37, 0.43, 0.48), (0.5, 0.8, 0.85), 1.2
@@ -73,7 +73,9 @@ class Tracker:
         bars = np.where(is_there, bars, _NEVER)
         reach = peaks * np.take(_REACH_IN_CLAUSES if in_clauses else _REACH_IN_WHOLES, kinds)
         reach = np.maximum(reach, np.where(spreads < 1, _REACH_OF_SPREAD * spreads, 0))
-        reach = np.where(highest >= np.take(_CLEAR_PEAK, kinds), reach.clip(_LEAST_BAR), _NEVER)
+        # Among whole texts, examples have said how broad it is, and its allies do the rest.
+        reaches = (highest >= np.take(_CLEAR_PEAK, kinds)) & (in_clauses | ~has_examples)
+        reach = np.where(reaches, reach.clip(_LEAST_BAR), _NEVER)
 
         labels, clusters = _fine_clusters(points, rng)
         allied = (clusters @ anchors.T >= bars).any(axis=1)
