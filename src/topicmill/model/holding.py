@@ -21,8 +21,8 @@ from topicmill.model.weighing import CLEAR_LEAD, find_topics, text_keys, weigh
 
 # A passage moves if the new model gives another topic this many times the weight, with enough
 # confidence. A model of few texts for each topic needs more, since the next one undoes its moves.
-_CLEARLY_BETTER = 4.0
-_TEXTS_PER_TOPIC, _CONFIDENCE_NEEDED = (450, 750), (0.6, 0.2)
+_CLEARLY_BETTER = 3.0
+_TEXTS_PER_TOPIC, _CONFIDENCE_NEEDED = (450, 750), (0.55, 0.1)
 # It becomes sure, or unsure, only when its confidence is this far past the line.
 _CLEARLY_PAST = 0.17
 
