@@ -1,8 +1,11 @@
 """The GPU's code path. All but the graph capture runs on torch's CPU device too."""
 
+from contextlib import nullcontext
+
 import numpy as np
 import pytest
 import torch
+from torch._subclasses.fake_tensor import FakeTensorMode
 from torch.overrides import TorchFunctionMode
 
 from topicmill import ECRTM
@@ -77,6 +80,39 @@ def test_every_step_makes_the_same_calls_and_reads_nothing_back(
     assert all(step == steps[0] for step in steps)
     reads = {"item", "__bool__", "__float__", "__int__", "__index__", "tolist", "cpu", "nonzero"}
     assert not reads & {name for name, _ in steps[0]}
+
+
+class Fake(cuda.TorchBackend):
+    """Its tensors have a device and a shape, and no values."""
+
+    def put(self, array):
+        array = np.ascontiguousarray(array)
+        return torch.empty(array.shape, dtype=getattr(torch, array.dtype.name), device=self.device)
+
+    def get(self, array):
+        assert array.device == self.device
+        return np.full(array.shape, 1e-3, np.float32)
+
+
+class Astray(Fake):
+    def term_inputs(self, features, layer):
+        return super().term_inputs(features, layer) + torch.zeros(layer.shape[1])
+
+
+@pytest.mark.parametrize("backend", [Fake, Astray])
+def test_no_tensor_of_a_step_is_on_another_device(planted, monkeypatch, backend):
+    monkeypatch.setattr(devices, "_has_cuda_driver", lambda: True)
+    monkeypatch.setattr(devices, "_find_gpu", lambda _: backend("meta"))
+    monkeypatch.setattr(devices, "_check", lambda _: None)
+    # Solving until it converges reads values, once an epoch.
+    solve = training.Sinkhorn.solve
+    monkeypatch.setattr(training.Sinkhorn, "solve", lambda *given, **_: solve(*given, False))
+    model = ECRTM(4, epochs=1, batch_size=64, device="cuda", sinkhorn_max_iter=1)
+    sentences = np.random.default_rng(0).normal(size=(64, 6))
+    refused = pytest.raises(TopicmillError, match="different devices|same device")
+    with FakeTensorMode(), refused if backend is Astray else nullcontext():
+        model.fit(planted(64)[0], sentence_embeddings=sentences)
+        assert len(model.history_) == 1
 
 
 def test_fixed_iterations_report_their_residual(planted, use_torch):
