@@ -11,6 +11,7 @@ import topicmill
 from tests.support import QUICK_RUN, as_settings, bare_workspace, run_in_process, write_csv
 from topicmill.embeddings.classifiers import Classifier
 from topicmill.erasure.forget import forget
+from topicmill.model.describing import UNSOUGHT
 from topicmill.naming import language_model
 from topicmill.report.packing import unpacked
 from topicmill.text.name_model import DEFAULT_MODEL, MODEL_VARIABLE, NameModel
@@ -148,6 +149,17 @@ def test_no_name_reaches_a_page_a_term_an_alert_a_log_or_a_language_model(
 
     plain = model.update(rows, settings={"report.mask_personal_data": False})
     assert "brzezinski" in plain.topics.write_json()
+
+
+def test_terms_and_names_that_were_stored_with_people_lose_them_without_a_training(monkeypatch):
+    rows = pl.DataFrame(tickets())
+    stored = topicmill.fit(rows, settings=as_settings(QUICK_RUN))
+    assert "brzezinski" in stored.topics.write_json()
+    stored.edition.verdicts.model.descriptions.settings.update(UNSOUGHT)
+    monkeypatch.delenv(MODEL_VARIABLE)
+    refreshed = stored.update(rows)
+    assert refreshed.changes["plan"]["action"] == "assign"
+    assert_is_safe(refreshed.topics.write_json())
 
 
 def test_forget_empties_the_models_memory(tmp_path, monkeypatch):

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import MutableMapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,8 @@ _SETTINGS: dict[str, Any] = {
     "ingest": {"label_column"},
 }
 _TERMS = pl.List(pl.String)
+# Among the settings of descriptions in which no people's names have been sought yet.
+UNSOUGHT = {"people": "unsought"}
 
 logger = logging.getLogger(__name__)
 
@@ -44,6 +47,10 @@ def describe(
 ) -> Descriptions:
     model, before = verdicts.model, past.model.descriptions if past else Descriptions()
     settings = described_with(params, model.digest, reference)
+    if before.settings == settings | UNSOUGHT:
+        before = replace(
+            before, topics=_without_people(before.topics, verdicts, params), settings=settings
+        )
     # A language model that failed is asked again.
     if before.settings == settings and not (
         params.language_model.url and before.topics.filter(model="ecrtm")["summary"].has_nulls()
@@ -85,3 +92,16 @@ def describe(
     topics = topics.with_columns(pl.col("passages").fill_null(0).cast(pl.Int64))
     names = automatic_names(verdicts, topics, before.topics, params, answers)
     return Descriptions(topics.hstack(names), metrics, settings)
+
+
+def _without_people(topics: pl.DataFrame, verdicts: Verdicts, params: Params) -> pl.DataFrame:
+    masks = verdicts.masks(params.report.mask_personal_data)
+    terms = (
+        pl.Series(own.name, masks.without_people(own.to_list()), _TERMS)
+        for own in topics["terms", "negative_terms"]
+    )
+    names = (
+        pl.Series(own.name, [text and masks.phrase(text) for text in own], pl.String)
+        for own in topics["name", "phrases", "summary"]
+    )
+    return topics.with_columns(*terms, *names)

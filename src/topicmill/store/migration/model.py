@@ -13,7 +13,7 @@ from topicmill.guidance.guides import save_guides
 from topicmill.model.corpus import HAS_TEXT
 from topicmill.model.curation.file import as_curation
 from topicmill.model.curation.fitting import guidance_digest
-from topicmill.model.describing import described_with
+from topicmill.model.describing import UNSOUGHT, described_with
 from topicmill.model.model import Model
 from topicmill.model.names import automatic_name, read_names
 from topicmill.model.plan import Plan, recipe_of
@@ -73,7 +73,7 @@ def add_model(view: "Overlay") -> None:
     schemas.DESCRIPTIONS.write(own, _descriptions(view, model, params))
     # The held-out texts are now drawn otherwise, so measuring the model again would flatter it.
     reference = view.md5(paths.REFERENCE_LISTING) if params.evaluate.reference else ""
-    settings = described_with(params, model.digest, reference)
+    settings = described_with(params, model.digest, reference) | UNSOUGHT
     path = paths.METRICS.path(view)
     metrics = json.loads(path.read_bytes()) if path.exists() else {}
     stored.store(paths.MEASURES.path(own), {"metrics": metrics, "settings": settings})
