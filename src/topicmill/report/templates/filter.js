@@ -23,7 +23,9 @@
     Report.setControls(form, { ...query, from, to });
     for (const select of form) select.classList.toggle("set", Boolean(select.value));
     document.body.classList.toggle("filtered", filter.isSet);
-    fill(byId("filter-words"), filter.words.map((words) => el("bdi.badge.good", {}, words)));
+    const offered = [...tallies.facets.slice(0, 3).map(({ unit }) => unit), ...(tallies.judged ? ["sentiment"] : [])];
+    const chips = filter.words.map((words) => el("bdi.badge.good", {}, words));
+    fill(byId("filter-words"), filter.isSet ? chips : el("span.note", {}, `by ${offered.join(", ")}`));
     const lacking = filter.lacking.length > 0 && `This report has no “${filter.lacking.join("”, “")}”, so that is not applied.`;
     fill(byId("filter-lacking"), lacking).hidden = !lacking;
     byId("unfilter").hidden = !filter.isSet && !lacking;
