@@ -46,7 +46,7 @@ def build_report(results: Results, tallies: Tallies) -> str:
         styles=("report.css", "explore.css", "priorities.css", "summary.css"),
         scripts=_SCRIPTS,
         data=[pack("tallies", counts.page_counts(results, tallies)), pack("library", library)],
-        title=results.mask(overview.title(results)),
+        title=results.masks.label(overview.title(results)),
         params=params,
         accuracy=describe_accuracy(results),
         corpus=overview.describe_input(results),

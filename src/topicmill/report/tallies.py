@@ -72,7 +72,7 @@ def tally_weights(results: Results) -> Tallies:
     units, groupings = [facet.unit for facet in groupings], _masked(results, groupings)
     facets = [facet for facet in (periods, *groupings) if facet]
     mix, turned = _mix(results, periods, dict(zip(units, groupings, strict=True)), columns)
-    numbers = [own.alias(results.mask(own.name)) for own in columns.numbers]
+    numbers = [own.alias(results.masks.label(own.name)) for own in columns.numbers]
     rows = pl.DataFrame(
         {"w": np.ones(documents.height) if results.survey is None else results.survey}
         | {_column(facets, facet): facet.buckets for facet in facets}
@@ -214,9 +214,9 @@ def _column(facets: list[Facet], facet: Facet) -> str:
 
 
 def _masked(results: Results, groupings: list[Facet]) -> list[Facet]:
-    units = _distinct(["period", *(results.mask(facet.unit) for facet in groupings)])[1:]
+    units = _distinct(["period", *(results.masks.label(facet.unit) for facet in groupings)])[1:]
     return [
-        replace(facet, unit=unit, names=_distinct([*map(results.mask, facet.names)]))
+        replace(facet, unit=unit, names=_distinct([*map(results.masks.label, facet.names)]))
         for facet, unit in zip(groupings, units, strict=True)
     ]
 
