@@ -51,7 +51,7 @@ def build_report(results: Results, tallies: Tallies) -> str:
         accuracy=describe_accuracy(results),
         corpus=overview.describe_input(results),
         priorities=describe_priorities(results),
-        rating=describe_rating(results, tallies, eras and eras.cut),
+        rating=describe_rating(results, tallies, eras.cut if eras else None),
         why_unjudged=why_unjudged(results),
         outline=overview.outline(results, tallies),
         headings=results.headings,

@@ -27,8 +27,8 @@ def count_table(results: Results) -> pl.DataFrame:
     step = _ENTRIES_AT_ONCE // (topics.height if results.shares.long_documents else 3)
     counts = pl.concat(_counts(results, own) for own in rows.iter_slices(step))
     counts = counts.group_by(_CELL).sum()
-    totals = rows.drop_nulls("topic_id").group_by(_PLACE)
-    totals = totals.agg(total=pl.len(), total_weight=pl.col("w").sum())
+    placed = rows.drop_nulls("topic_id").group_by(_PLACE)
+    totals = placed.agg(total=pl.len(), total_weight=pl.col("w").sum())
     places, partial = totals.select(_PLACE), []
     if period:
         days = results.documents["date"].filter(rows["topic_id"].is_not_null()).drop_nulls()

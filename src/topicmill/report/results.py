@@ -142,7 +142,7 @@ class Results:
 
     @cached_property
     def evidence(self) -> Evidence | None:
-        return self.ratings and Evidence.of(self.verdicts, self.ratings)
+        return Evidence.of(self.verdicts, self.ratings) if self.ratings else None
 
     @cached_property
     def drivers(self) -> pl.DataFrame:

@@ -159,8 +159,8 @@ def _entries(
 
     for rows in documents.iter_slices(_ENTRIES_AT_ONCE // (len(keys) if is_long else 6)):
         found = mentioned_in(results, rows).rename({"doc_row": "row"})
-        summed = keyed(found, totals).group_by("row", "key")
-        summed = summed.agg(pl.col("positive", "negative", "count").max(), x.sum().clip(0, 1))
+        parts_of = keyed(found, totals).group_by("row", "key")
+        summed = parts_of.agg(pl.col("positive", "negative", "count").max(), x.sum().clip(0, 1))
         found = pl.concat([keyed(found, own), summed], how="diagonal")
         is_neutral = (leaning == 0) & (pl.col("count") > 0) & (tones.gather(found["row"]) > 0)
         parts = [found.with_columns(tone=pl.when(is_neutral).then(4).otherwise(leaning))]
