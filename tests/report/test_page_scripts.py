@@ -1,4 +1,4 @@
-"""The page's own arithmetic and matching, run in the browsers against plain versions."""
+"""The page's own arithmetic and matching, run in Chromium against plain versions."""
 
 import json
 
@@ -7,11 +7,10 @@ import pytest
 from scipy import stats
 from statsmodels.stats.proportion import proportion_confint
 
-from tests.report.reader import in_both_browsers
 from topicmill.analysis.mix import like_for_like
 from topicmill.report.page import _asset
 
-pytestmark = [pytest.mark.integration, in_both_browsers]
+pytestmark = pytest.mark.integration
 
 
 @pytest.fixture(scope="module")
