@@ -24,7 +24,7 @@ from topicmill.pipeline.graph import STAGES
 from topicmill.pipeline.summary import summarise
 from topicmill.report.dashboard import count_table
 from topicmill.store.paths import REPORT
-from topicmill.store.schemas import DOCUMENT_TOPICS, TOPIC_COUNTS, TOPICS
+from topicmill.store.schemas import ASSIGNMENTS, DOCUMENT_TOPICS, TOPIC_COUNTS, TOPICS
 
 pytestmark = pytest.mark.integration
 
@@ -63,22 +63,24 @@ def survey(tmp_path_factory):
     return workspace, people, rows
 
 
-def placed(rows, questions=QUESTIONS):
-    """Each answer that has a topic, with its respondent's cells."""
+def placed(survey, questions=QUESTIONS):
+    """Each answer that has a topic, with what it mentions and its respondent's cells."""
+    workspace, _, rows = survey
+    found = dict(ASSIGNMENTS.read(workspace).drop_nulls("topic_id")["doc_id", "topic_ids"].rows())
     return [
-        row | {"key": str(row[f"{q} topic_id"]) if row[f"{q} sure"] else "other", "text": row[q]}
+        row | {"keys": [*map(str, found[row[f"{q} doc_id"]])] or ["other"]}
         for row in rows.to_dicts()
         for q in questions
-        if row[f"{q} topic_id"] is not None
+        if row[f"{q} doc_id"] in found
     ]
 
 
 def by_hand(answers):
     """For each key: its count, and its weighted percentage."""
-    whole, sizes = sum(answer["wt"] for answer in answers), Counter(a["key"] for a in answers)
+    whole = sum(answer["wt"] for answer in answers)
     return {
-        key: (size, 100 * sum(a["wt"] for a in answers if a["key"] == key) / whole)
-        for key, size in sizes.items()
+        key: (size, 100 * sum(a["wt"] for a in answers if key in a["keys"]) / whole)
+        for key, size in Counter(key for answer in answers for key in answer["keys"]).items()
     }
 
 
@@ -96,16 +98,16 @@ def test_a_survey_comes_back_with_one_row_for_each_respondent(survey):
 
 
 def test_the_tables_and_the_summary_have_the_shares_worked_out_by_hand(survey):
-    workspace, people, rows = survey
-    expected, counts = by_hand(placed(rows)), TOPIC_COUNTS.read(workspace)
-    assert max(abs(share - 100 * n / len(placed(rows))) for n, share in expected.values()) > 5
-    sums = counts.group_by("topic_id").agg(pl.col("documents", "weight").sum())
+    workspace, people, _ = survey
+    expected, counts = by_hand(placed(survey)), TOPIC_COUNTS.read(workspace)
+    assert max(abs(share - 100 * n / len(placed(survey))) for n, share in expected.values()) > 5
+    sums = counts.group_by("topic_id").agg(pl.sum("mentioned", "mentioned_weight", "total_weight"))
     found = {
-        "other" if i is None else str(i): (n, pytest.approx(100 * weight / sums["weight"].sum()))
-        for i, n, weight in sums.rows()
+        "other" if i is None else str(i): (n, pytest.approx(100 * weight / total))
+        for i, n, weight, total in sums.filter(pl.col("mentioned") > 0).rows()
     }
-    assert found == expected and "other" in found
-    assert counts["weight"].sum() == pytest.approx(sum(a["wt"] for a in placed(rows)))
+    assert found == expected
+    assert counts["weight"].sum() == pytest.approx(sum(a["wt"] for a in placed(survey)))
 
     summary, cell = summarise(workspace), topicmill.load(workspace.root)._repr_html_()
     assert "by weighted share" in summary and "Weighted share" in cell
@@ -120,7 +122,7 @@ def test_the_tables_and_the_summary_have_the_shares_worked_out_by_hand(survey):
 
 
 def test_so_has_the_page_which_filters_and_compares_by_question(survey, open_page):
-    workspace, _, rows = survey
+    workspace = survey[0]
     hand = Mouse(page := open_page(REPORT.path(workspace)))
 
     def check(found, answers):
@@ -132,7 +134,7 @@ def test_so_has_the_page_which_filters_and_compares_by_question(survey, open_pag
     view = shown(page, "overview")
     expect(view).to_contain_text("Shares and means are weighted")
     script = "all => all.map(e => [e.dataset.id ?? 'other', e.querySelector('.count').innerText + ' ' + e.querySelector('.share').innerText])"  # noqa: E501
-    check(dict(view.locator("[data-id], #other-row").evaluate_all(script)), placed(rows))
+    check(dict(view.locator("[data-id], #other-row").evaluate_all(script)), placed(survey))
 
     view = hand.open("Breakdown", "breakdown")
     assert view.locator("option").all_inner_texts() == [
@@ -141,11 +143,11 @@ def test_so_has_the_page_which_filters_and_compares_by_question(survey, open_pag
     ]
     cells = table_rows(view)
     for place, question in enumerate(view.locator("thead th").all_inner_texts()[1:]):
-        check({key: own[place] for key, own in cells.items()}, placed(rows, [question]))
+        check({key: own[place] for key, own in cells.items()}, placed(survey, [question]))
     hand.choose(view.get_by_role("combobox"), "Topics by region")
     assert "NaN" not in shown(page, "breakdown").inner_text()
     hand.choose(view.get_by_role("combobox"), "Mean score by topic")
-    own = [answer for answer in placed(rows) if answer["key"] == "0"]
+    own = [answer for answer in placed(survey) if "0" in answer["keys"]]
     mean = np.average([a["score"] for a in own], weights=[a["wt"] for a in own])
     found = table_rows(shown(page, "breakdown"))["0"][:2]
     assert [*map(number, found)] == pytest.approx([len(own), mean], abs=0.0051)
@@ -153,16 +155,16 @@ def test_so_has_the_page_which_filters_and_compares_by_question(survey, open_pag
     page.evaluate("location.hash = '#compare?by=question&a=Q1&b=Q2'")
     cells = table_rows(shown(page, "compare").locator("table").last)
     for side, question in enumerate(QUESTIONS[:2]):
-        check({key: own[side] for key, own in cells.items()}, placed(rows, [question]))
+        check({key: own[side] for key, own in cells.items()}, placed(survey, [question]))
 
     page.evaluate("location.hash = '#search?by.question=Q1&topic=all'")
     script = "all => all.map(e => [new URLSearchParams(e.querySelector('a').hash).get('topic'), [...e.querySelectorAll('.number')].map(n => n.innerText).join(' ')])"  # noqa: E501
     found = shown(page, "search").locator("#found-topics li").evaluate_all(script)
-    check(dict(found), placed(rows, ["Q1"]))
+    check(dict(found), placed(survey, ["Q1"]))
 
     page.evaluate("location.hash = '#topic-0'")
     trend = shown(page, "topic-0").locator("[data-trend]").evaluate("chart => chart.data.at(-1).y")
-    january = [answer for answer in placed(rows) if answer["date"] == "2024-01-01"]
+    january = [answer for answer in placed(survey) if answer["date"] == "2024-01-01"]
     assert 100 * trend[0] == pytest.approx(by_hand(january)["0"][1], abs=0.01)
 
 
