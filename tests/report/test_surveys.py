@@ -87,6 +87,7 @@ def by_hand(answers):
 def test_a_survey_comes_back_with_one_row_for_each_respondent(survey):
     workspace, people, rows = survey
     added = ("doc_id", "topic_id", "topic_name", "heading", "confidence", "sure")
+    added += ("topics", "topic_status")
     assert rows.columns == [*people, *(f"{q} {name}" for q in QUESTIONS for name in added)]
     model = topicmill.load(workspace.root)
     for question in QUESTIONS:
