@@ -91,8 +91,9 @@ def as_reviews(given: Any, verdicts: "Verdicts") -> pl.DataFrame:
     if not isinstance(given, Mapping | None):
         raise InputError('Give the reviews as a mapping, such as {"T-17": [3, "Parking"]}.')
     answers = {
-        str(doc_id): [own] if isinstance(own, str | int) else [*(own or ())]
+        str(doc_id): [*own] if isinstance(own, Iterable) and not isinstance(own, str) else [own]
         for doc_id, own in (given or {}).items()
+        if own is not None
     }
     return add_reviews(NO_REVIEWS, verdicts, answers, codebook=is_codebook(answers, verdicts))
 

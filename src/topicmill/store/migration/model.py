@@ -143,7 +143,9 @@ def _guide(view: "Overlay", arrangement: Arrangement) -> None:
     """With the digest of the edits that they carry out, the guides are not fitted again."""
     if not paths.GUIDES.path(view).exists():
         save_guides(None, paths.GUIDES.path(view.own))
-    wanted = guidance_digest(as_curation(arrangement.edits).guidance)
+    edits = as_curation(arrangement.edits)
+    # Two spellings of a name were two topics then.
+    wanted = "respelt" if edits.respelt else guidance_digest(edits.guidance)
     stored.store(
         paths.GUIDED_IDS.path(view.own), view.content(paths.GUIDED_IDS) | {"wanted": wanted}
     )
