@@ -21,9 +21,9 @@ import topicmill
 from benchmarks.refresh_support import QUICK_ICA
 from topicmill.analysis.accuracy import accuracy
 from topicmill.core.reuse import keep_results
-from topicmill.model.reviews.choosing import HAS_ANSWERED, rows_to_teach
+from topicmill.model.curation.choosing import HAS_ANSWERED, rows_to_teach
+from topicmill.model.curation.teaching import teach
 from topicmill.model.reviews.records import NO_REVIEWS, add_reviews
-from topicmill.model.reviews.teaching import teach
 from topicmill.model.verdicts import Verdicts
 
 CORPORA = ("patient_comments", "election_answers")

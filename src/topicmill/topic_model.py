@@ -25,8 +25,8 @@ from topicmill.model.explanation import Explanation
 from topicmill.model.inputs import as_batches, mark_repeats
 from topicmill.model.model import Past
 from topicmill.model.names import as_names
+from topicmill.model.pupils import taught
 from topicmill.model.registry import MODELS
-from topicmill.model.reviews.applying import taught
 from topicmill.model.reviews.records import as_reviews
 from topicmill.model.shelf import Shelf
 from topicmill.model.verdicts import Verdicts

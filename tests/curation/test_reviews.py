@@ -11,9 +11,9 @@ from tests.tracking.memory import FIRST, first_model, fit, homes, rows
 from topicmill.errors import InputError
 from topicmill.guidance.learner import Features, Learner
 from topicmill.guidance.spelling import spelling
-from topicmill.model.reviews.choosing import rows_to_check, rows_to_teach
+from topicmill.model.curation.choosing import rows_to_check, rows_to_teach
+from topicmill.model.curation.teaching import teach
 from topicmill.model.reviews.records import NO_REVIEWS, add_reviews
-from topicmill.model.reviews.teaching import teach
 from topicmill.store.reviews import read_reviews, write_reviews
 
 pytestmark = pytest.mark.integration

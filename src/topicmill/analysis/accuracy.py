@@ -11,7 +11,7 @@ import polars as pl
 from scipy import special
 
 from topicmill.model.corpus import survey_weights
-from topicmill.model.reviews.choosing import HAS_ANSWERED
+from topicmill.model.curation.choosing import HAS_ANSWERED
 from topicmill.model.reviews.lessons import Lessons, verdict_of_each_text
 from topicmill.model.reviews.records import IS_CHECK, ROW
 from topicmill.model.verdicts import Verdicts
@@ -160,8 +160,8 @@ def _judged(verdicts: Verdicts, checks: pl.DataFrame) -> Checked:
     rows, places = checks.with_row_index().join(learned, "text_hash")["index", "place"]
     scores[rows] = lessons.learner.left_out[places]
     wanted = lessons.learner.decide(scores, features.guessed)
-    rows, others = _by_copies(lessons, checks)
-    scores[rows] = wanted[rows] = lessons.marks(others)
+    copied, others = _by_copies(lessons, checks)
+    scores[copied] = wanted[copied] = lessons.marks(others)
     truth, asked = map(lessons.marks, checks["topic_ids", "asked"])
     return Checked(truth, asked, scores, wanted, checks["survey"].to_numpy())
 

@@ -17,10 +17,10 @@ from topicmill.model.corpus import Corpus
 from topicmill.model.curation.arrangement import arrange
 from topicmill.model.curation.file import Curation
 from topicmill.model.curation.outcomes import outcomes
+from topicmill.model.curation.teaching import learn
 from topicmill.model.model import Model, Past
 from topicmill.model.preparing import prepare
 from topicmill.model.reviews.records import of_corrections
-from topicmill.model.reviews.teaching import learn
 from topicmill.model.training import embed, train_components, train_topics
 from topicmill.model.verdicts import Verdicts
 from topicmill.settings.params import Params

@@ -11,8 +11,8 @@ from topicmill.editor.draft import Draft
 from topicmill.editor.files import Conflict
 from topicmill.errors import InputError
 from topicmill.model.corpus import HAS_TEXT
+from topicmill.model.curation.choosing import rows_to_check, rows_to_teach
 from topicmill.model.curation.file import folded
-from topicmill.model.reviews.choosing import rows_to_check, rows_to_teach
 from topicmill.model.reviews.records import CHECK, CORRECTION, IS_ANSWERED, ROW, add_reviews
 
 Record = dict[str, Any]

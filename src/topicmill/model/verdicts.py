@@ -16,9 +16,9 @@ from topicmill.model.mentions import by_topic, flattened, mentions_of, summarise
 from topicmill.model.model import Model
 from topicmill.model.parts import Piece
 from topicmill.model.privacy import Masks, masks_of
+from topicmill.model.pupils import Pupils, Studied, patched
 from topicmill.model.reading import Reading
 from topicmill.model.registry import ModelName
-from topicmill.model.reviews.applying import Pupils, Studied, patched
 from topicmill.model.reviews.lessons import Lessons
 from topicmill.model.weighing import RESULTS, VERDICT, weigh, weights_in, with_status
 from topicmill.text.passages import offsets

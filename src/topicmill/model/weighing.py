@@ -24,8 +24,8 @@ from topicmill.model.mixtures import (
     swap_with_first,
 )
 from topicmill.model.model import Model
+from topicmill.model.pupils import taught
 from topicmill.model.registry import MODELS, ModelName, Registry
-from topicmill.model.reviews.applying import taught
 from topicmill.model.sample import Sample, as_matrix, as_runs, matrix_lists, schema
 from topicmill.model.spans import Read, read_texts, spans_of
 from topicmill.text.identity import keys_of_passages

@@ -10,12 +10,12 @@ import pyarrow as pa
 from topicmill.core.atomic import replacing
 from topicmill.editor.revising import revised
 from topicmill.errors import InputError
+from topicmill.model.curation.choosing import rows_to_check, rows_to_teach
 from topicmill.model.curation.file import Curation, Topic, as_curation, folded, read_curation
+from topicmill.model.curation.teaching import teach
 from topicmill.model.names import read_names
 from topicmill.model.registry import model_of
-from topicmill.model.reviews.choosing import rows_to_check, rows_to_teach
 from topicmill.model.reviews.records import IS_ANSWERED, IS_CHECK, add_reviews, is_codebook
-from topicmill.model.reviews.teaching import teach
 from topicmill.model.verdicts import Verdicts
 from topicmill.pipeline.export import require_harmless
 from topicmill.report.page import counted
@@ -171,7 +171,8 @@ def _known(workspace: Workspace, verdicts: Verdicts, curation: Curation) -> dict
 
 def _track(path: Path, curation: Curation, names: list[str]) -> None:
     if names:
-        edits = curation.edits | {"track": curation.track | {name: [] for name in names}}
+        track: dict[str, list[str]] = curation.track | {name: [] for name in names}
+        edits = curation.edits | {"track": track}
         as_curation(edits)  # Its limits.
         raw = revised(path.read_bytes() if path.exists() else b"", curation.edits, edits)
         with replacing(path) as partial:

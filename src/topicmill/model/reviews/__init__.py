@@ -1,1 +1,1 @@
-"""Rows that the user reviewed: the records, what they teach, and which rows to ask for next."""
+"""Rows that the user reviewed: their records, and what a model keeps of them."""

@@ -155,7 +155,8 @@ def _lessons(view: "Overlay", model: Model) -> pl.DataFrame:
     """From the copies of the corrected rows' passages, which have a meaning and no spelling."""
     if not (path := paths.CORRECTED.path(view)).exists():
         return LESSONS.to_frame()
-    registry, reader, rows = model.registry, model.embedding.sentences.reader, []
+    registry, reader = model.registry, model.embedding.sentences.reader
+    rows: list[dict[str, Any]] = []
     copies = pl.read_parquet(path.read_bytes()).with_columns(registry.merging(pl.col("topic_id")))
     for own in copies.partition_by("doc_id"):
         doc_id, text_hash, topic_id = own["doc_id", "text_hash", "topic_id"].row(0)

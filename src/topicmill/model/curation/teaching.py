@@ -6,11 +6,11 @@ import numpy as np
 import polars as pl
 
 from topicmill.model.corpus import HAS_TEXT, Corpus
+from topicmill.model.curation.today import Today
+from topicmill.model.pupils import Pupils
 from topicmill.model.registry import Notice
-from topicmill.model.reviews.applying import Pupils
 from topicmill.model.reviews.lessons import LESSONS, TRAITS
 from topicmill.model.reviews.records import CURATED, IS_ANSWERED, REVIEWS, ROW
-from topicmill.model.reviews.topics import Today
 from topicmill.model.sample import as_matrix
 from topicmill.model.verdicts import Verdicts
 
