@@ -69,6 +69,19 @@ def test_init_asks_of_a_named_column_and_passes_over_its_own(tmp_path):
     assert "Which is the worst rating" in " ".join(chooser.warnings)
 
 
+@pytest.mark.parametrize("is_sorted", [True, False])
+def test_columns_that_a_table_is_sorted_by_are_proposed_and_constant_ones_are_not(
+    tmp_path, is_sorted
+):
+    late = is_sorted & (pl.int_range(pl.len()) > 400)
+    rows = ROWS.select("text", stars=5 - 4 * late, trust=pl.format("NE{}", late.cast(int)))
+    rows.write_csv(tmp_path / "rows.csv")
+    chooser = Chooser(merged(Params(), {"ingest.source": "rows.csv"}), [])
+    chooser.read(tmp_path)
+    found = chooser.params.ingest.rating_column, chooser.params.ingest.group_column
+    assert found == (("stars", "trust") if is_sorted else (N, N))
+
+
 def test_codes_enter_no_mean_of_the_report():
     results = results_of(model())
     assert results.params.ingest.rating_scale == [1, 5]

@@ -20,7 +20,7 @@ from topicmill.sentiment.opinions import OPINIONATED, judging_share
 from topicmill.settings.languages import NO_LANGUAGE
 from topicmill.settings.params import Params
 from topicmill.sources.candidates import WhichText
-from topicmill.sources.obvious import conversation_hint, pick_roles, pick_text
+from topicmill.sources.obvious import MOST_VALUES, conversation_hint, pick_roles, pick_text
 from topicmill.sources.ratings import WhichScale, find_scale
 from topicmill.sources.reader import SourceReader
 from topicmill.text import languages
@@ -89,17 +89,30 @@ class Chooser:
         self.pick_columns(reader)
         while True:
             try:
-                return reader, Sample.read(reader, count_all)
+                sample = Sample.read(reader, count_all)
+                if not self._drop_constant_columns(sample):
+                    return reader, sample
             except InputError as error:
                 # The first rows cannot show that every id is unique, or every date clear.
                 ours = [key for key, sign in _SIGNS.items() if sign in str(error)]
                 if not ours or ours[0] not in self.choices:
                     raise
                 name = self.choices[ours[0]].value
-                self._set(ours[0], None, f"{name!r} would not do")
-                del self.choices[ours[0]]
+                self._withdraw(ours[0])
                 self.warnings.append(f"{ours[0]} is not set to {name!r}. {error}")
-                reader = SourceReader(self.params.ingest, base_folder, quiet=True)
+            reader = SourceReader(self.params.ingest, base_folder, quiet=True)
+
+    def _drop_constant_columns(self, sample: Sample) -> bool:
+        """Whether one that we picked turns out to have a single value."""
+        constant = [
+            key
+            for role in MOST_VALUES
+            if (key := f"ingest.{role}_column") in self.choices
+            and pl.concat(shard[role] for shard in sample.shards).drop_nulls().n_unique() < 2
+        ]
+        for key in constant:
+            self._withdraw(key)
+        return bool(constant)
 
     def pick_columns(self, reader: SourceReader) -> None:
         """Raises WhichText if several columns could be the text."""
@@ -161,8 +174,7 @@ class Chooser:
         except WhichScale as question:
             if key not in self.choices:
                 raise
-            self._set(key, None, "")
-            del self.choices[key]
+            self._withdraw(key)
             self.warnings.append(f"{key} is not set to {column!r}. {question}")
             return
         if scale.words is None:
@@ -234,6 +246,10 @@ class Chooser:
     def _choose(self, key: str, value: Any, reason: str) -> None:
         if key not in self._given:
             self._set(key, value, reason)
+
+    def _withdraw(self, key: str) -> None:
+        self._set(key, None, "")
+        del self.choices[key]
 
     def _set(self, key: str, value: Any, reason: str) -> None:
         values, (section, name) = self.params.model_dump(), key.split(".")

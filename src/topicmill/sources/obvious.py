@@ -18,7 +18,7 @@ from topicmill.sources.columns import (
 )
 from topicmill.sources.dates import BOTH_ORDERS
 from topicmill.sources.files import Unreadable
-from topicmill.sources.grids import Table
+from topicmill.sources.grids import SAMPLE_ROWS, Table
 from topicmill.sources.people import are_people
 
 # For each role, patterns of a column's words, the likeliest first.
@@ -52,7 +52,7 @@ _NAMES = {
 }
 _OTHER_DATE = re.compile(r"birth|\bdob\b|repl[yi]|\bdue\b|expir|join|hire|sign ?up|regist|\buser\b")
 _CONVERSATION = r"(?:conversation|conv|chat|dialog|dialogue|session|call|ticket|thread) ?id"
-_MOST_GROUPS, _MOST_RATINGS = 30, 16
+MOST_VALUES = {"group": 30, "rating": 16}
 _YEARS = range(1990, 2050)
 _NEARLY_ALL = 0.8
 
@@ -99,14 +99,19 @@ def pick_roles(tables: Sequence[Table], settings: IngestSettings, grows: bool) -
             continue
         if role == "id" and settings.conversation_column is not None:
             continue
-        for at in _named(table, _NAMES[role]):
-            name, cells = table.names[at], [cell.strip() for cell in column_of(table.sample, at)]
-            if at in taken or (role == "date" and _OTHER_DATE.search(_words(name))):
-                continue
-            if fits(cells) and _in_all(name, tables):
-                taken.add(at)
-                yield f"{role}_column", setting_for(table.names, at), reason
-                break
+        columns = {
+            at: [cell.strip() for cell in column_of(table.sample, at)]
+            for at in _named(table, _NAMES[role])
+            if at not in taken and _in_all(table.names[at], tables)
+            if not (role == "date" and _OTHER_DATE.search(_words(table.names[at])))
+        }
+        found = [at for at, cells in columns.items() if fits(cells)]
+        if role in MOST_VALUES and len(table.sample) >= SAMPLE_ROWS - 1:
+            # A table that is sorted by it starts with one value. The caller looks further.
+            found += [at for at, c in columns.items() if len({*c}) == 1 and fits([*c, "another"])]
+        for at in found[:1]:
+            taken.add(at)
+            yield f"{role}_column", setting_for(table.names, at), reason
 
 
 def conversation_hint(table: Table, settings: IngestSettings) -> str | None:
@@ -174,12 +179,14 @@ def _are_ratings(cells: list[str]) -> bool:
     """Votes and points go by "score" too, but have far more values."""
     filled = [*filter(None, cells)]
     is_short = all(len(cell) <= 60 for cell in filled)
-    return is_short and 10 * len(filled) > len(cells) and 1 < len(set(filled)) <= _MOST_RATINGS
+    return (
+        is_short and 10 * len(filled) > len(cells) and 1 < len(set(filled)) <= MOST_VALUES["rating"]
+    )
 
 
 def _are_groups(cells: list[str]) -> bool:
     filled = [*filter(None, cells)]
     is_short = all(len(cell) <= 60 for cell in filled)
-    most = min(_MOST_GROUPS, len(filled) / 2)
+    most = min(MOST_VALUES["group"], len(filled) / 2)
     has_few = 2 * len(filled) > len(cells) and 1 < len(set(filled)) <= most
     return is_short and has_few and not are_people(filled)
