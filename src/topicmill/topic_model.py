@@ -107,7 +107,7 @@ class TopicModel:
         """The rows of drivers.parquet, for the data that it was last given."""
         verdicts = self.edition.verdicts
         ratings = Ratings.of(verdicts.rows, self._params.ingest)
-        return fit_drivers(ratings and Evidence.of(verdicts, ratings))
+        return fit_drivers(Evidence.of(verdicts, ratings) if ratings else None)
 
     @property
     def changes(self) -> dict[str, Any]:

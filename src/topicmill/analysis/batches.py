@@ -72,7 +72,7 @@ def batches(
     rows = arrivals.drop_nulls("topic_id")
     # Copies alone are a burst, or old rows under new ids.
     brings_texts = (~rows["text_hash"].is_in(earlier["text_hash"].implode())).any()
-    is_new = ((earlier["row_batch"].max() or 0) < _CAME) & pl.lit(brings_texts)
+    is_new = (rows["row_batch"] > (earlier["row_batch"].max() or 0)) & brings_texts
     previous = _latest(earlier.drop_nulls("topic_id"))
     now, old = rows.filter(is_new), rows.filter(~is_new)
     present = old.filter(_IDENTITY.is_in(previous.select(_IDENTITY)["identity"].implode()))

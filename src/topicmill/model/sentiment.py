@@ -59,7 +59,9 @@ class Sentiment:
             return found
         spans = spans[places]
         classes = self.judge.classes(
-            wording(preprocessor, text, spans), _vectors(spans), spans["doc_row"].to_numpy()
+            wording(preprocessor, text, spans).to_list(),
+            _vectors(spans),
+            spans["doc_row"].to_numpy(),
         )
         return found.scatter(places, pl.Series(SENTIMENTS).gather(classes))
 
