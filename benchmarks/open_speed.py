@@ -25,7 +25,7 @@ import psutil
 from benchmarks.refresh_speed import CHECKOUT, Version, coded, unpack
 from tests.support import environment
 
-REVIEWS = 25
+REVIEWS, IDLE_PERCENT = 25, 2
 TRACKED = ("Parking", "Hospital food", "Discharge letters", "Noise at night", "Toilets")
 SETTINGS = ("ingest.text_column=text", "ingest.id_column=id", "ingest.group_column=trust")
 
@@ -127,8 +127,10 @@ def main() -> None:
         with psutil.Popen(command, env=settings, stdout=subprocess.PIPE, text=True) as server:
             try:
                 ours = Ours(re.search(r"http\S+", server.stdout.readline())[0])
-                # A user looks at the topics before the first edit.
+                # A user looks at the topics before the first edit, while the server warms up.
                 ours.ask("state"), ours.ask("suggestions")
+                while server.cpu_percent(interval=3) > IDLE_PERCENT:
+                    pass
                 theirs = Theirs(workspaces[1], rows["id"].cast(pl.String).to_list())
                 measure(ours, server, versions[1], theirs, args.rounds)
             finally:
