@@ -1,5 +1,7 @@
 """`topicmill open`, asked as its page asks it."""
 
+import shutil
+
 import polars as pl
 import pytest
 from fastapi.testclient import TestClient
@@ -221,3 +223,14 @@ def test_a_correction_shows_as_the_user_s_and_an_erased_row_is_not_served(worksp
     tab.edit("split", 1, 2)
     forget(workspace, ["0-0"])
     assert "No row" in tab.row("0-0")["error"] and 4 in tab.topics
+
+
+def test_a_run_that_was_never_published_opens_and_keeps_its_new_ids(workspace):
+    for folder in (workspace.releases, workspace.operations):
+        shutil.rmtree(folder)
+    (tab := Tab(workspace)).edit("split", 0, 2)
+    tab.edit("track", value="Ships")
+    assert tab.state["release"] is None and "Ships" in tab.get("").text
+    refresh(workspace)
+    assert (tab.topics[4]["splitFrom"], tab.topics[5]["name"]) == (0, "Ships")
+    assert tab.state["isPublished"]

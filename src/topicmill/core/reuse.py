@@ -80,7 +80,7 @@ def _key(value: Any, objects: list[object]) -> Hashable:
     if isinstance(value, tuple | list):
         return tuple(_key(each, objects) for each in value)
     if isinstance(value, np.ndarray):
-        return value.shape, value.dtype.str, xxh3_128_intdigest(np.ascontiguousarray(value))
+        return value.shape, value.dtype.str, xxh3_128_intdigest(np.ascontiguousarray(value).data)
     if isinstance(value, sparse.csr_array):
         return _key((value.shape, value.data, value.indices, value.indptr), objects)
     if isinstance(value, np.random.Generator):

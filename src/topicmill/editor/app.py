@@ -27,7 +27,7 @@ _HEADERS = {
     "Cross-Origin-Opener-Policy": "same-origin",
     "Cross-Origin-Resource-Policy": "same-origin",
 }
-_STATUSES = {Busy: 423, Conflict: 409, InputError: 422}
+_STATUSES: dict[type, int] = {Busy: 423, Conflict: 409, InputError: 422}
 _KINDS = {"js": "text/javascript", "css": "text/css"}
 _UNKNOWN = "Open the address that `topicmill open` printed. It is another at each start."
 

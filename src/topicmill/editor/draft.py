@@ -133,7 +133,7 @@ class Guided:
         self.is_published = (
             found.model.guidance is old.guidance and model.preprocessor is old.preprocessor
         )
-        self.verdicts = Verdicts(
+        self.verdicts: Verdicts = Verdicts(
             replace(model, plan=old.plan) if self.is_published else _roughly_described(found.model),
             corpus,
         )

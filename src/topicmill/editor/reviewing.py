@@ -58,7 +58,7 @@ def save_reviews(desk: Desk, given: list[Review]) -> Record:
     def revise(draft: Draft, reviews: pl.DataFrame) -> pl.DataFrame:
         rows = _first_rows(draft.verdicts.corpus.rows, [review.doc_id for review in given])
         texts = {doc_id: str(text) for doc_id, text in rows.select(ROW).rows()}
-        answers: dict[str, dict[str, list[int | str]]] = {}
+        answers: dict[str, dict[str, list[int]]] = {}
         for review in given:
             # Without an id column, a refresh can give the id to another row.
             if texts.get(review.doc_id) != review.text_hash:

@@ -128,8 +128,8 @@ def _children(node: Any) -> list[Node]:
 
 
 def _is_block(node: Any, wanted: Any) -> bool:
-    kind = {dict: MappingNode, list: SequenceNode}.get(type(wanted))
-    return type(node) is kind and not node.flow_style
+    is_alike = (type(node), type(wanted)) in ((MappingNode, dict), (SequenceNode, list))
+    return is_alike and not node.flow_style
 
 
 def _plain(value: Any) -> Any:
