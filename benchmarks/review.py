@@ -4,7 +4,7 @@ python -m benchmarks.review [teach] [check] [--part tuning|reported] [--draws N]
 
 The codes of 20 rows or more are tracked by name, beside 30 found topics. The learner's constants
 were chosen on the F1 of the even rows with seed 0. What is reported is that of the odd rows, with
-other seeds.
+other seeds. The intervals are measured with the first seed alone.
 """
 
 import argparse
@@ -139,13 +139,17 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", default=["teach", "check"])
     parser.add_argument("--part", choices=["tuning", "reported"], default="reported")
     parser.add_argument("--draws", type=int, default=200)
-    parser.add_argument("--seeds", type=int, default=1)
+    parser.add_argument("--seeds", type=int, default=3)
     args = parser.parse_args()
     keep_results(4)  # As `topicmill open` does.
     for name in CORPORA:
         for seed in range(1, args.seeds + 1) if args.part == "reported" else [0]:
             print(f"{name}, seed {seed}", flush=True)
-            report(Trial(name, seed, args.part), args.parts, args.draws)
+            report(
+                Trial(name, seed, args.part),
+                [p for p in args.parts if p == "teach" or seed <= 1],
+                args.draws,
+            )
 
 
 if __name__ == "__main__":

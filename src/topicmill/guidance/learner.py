@@ -16,6 +16,8 @@ from topicmill.guidance.spelling import RUNS
 _MEANING, _SPELLING, _NOISE = 0.4, 0.4, 0.27
 # A row that was picked for being wrong may be an oddity, and must not move a whole topic alone.
 _ODDITY = 0.3
+# A longer text has more topics, so its spelling's vector is a little longer than a short one's.
+_USUAL_RUNS, _MOST_OF_USUAL, _BY_LENGTH = 120, 5, 0.2
 # That of the trust in a topic's guesses, which starts at 1.
 _DOUBT = 0.5
 # The score from which a text has a topic. Ridge scores are shrunk, so it is under a half.
@@ -108,8 +110,9 @@ def _solve(
 def _weighted(
     spelling: sparse.csr_array, places: np.ndarray, rarity: np.ndarray
 ) -> sparse.csr_array:
-    """Unit rows of tf-idf. The last column stands for every run that no review has."""
+    """Rows of tf-idf. The last column stands for every run that no review has."""
     columns, sizes = places[spelling.indices], np.diff(spelling.indptr)
     owners, values = np.arange(len(sizes)).repeat(sizes), rarity[columns]
-    values /= np.sqrt(np.bincount(owners, values**2))[owners]
+    lengths = (sizes / _USUAL_RUNS).clip(max=_MOST_OF_USUAL) ** _BY_LENGTH
+    values *= lengths[owners] / np.sqrt(np.bincount(owners, values**2))[owners]
     return sparse.csr_array((values, columns, spelling.indptr), (len(sizes), len(rarity)))
