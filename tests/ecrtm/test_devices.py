@@ -109,7 +109,7 @@ def test_no_tensor_of_a_step_is_on_another_device(planted, monkeypatch, backend)
     monkeypatch.setattr(training.Sinkhorn, "solve", lambda *given, **_: solve(*given, False))
     model = ECRTM(4, epochs=1, batch_size=64, device="cuda", sinkhorn_max_iter=1)
     sentences = np.random.default_rng(0).normal(size=(64, 6))
-    refused = pytest.raises(TopicmillError, match="different devices|same device")
+    refused = pytest.raises(TopicmillError, match=r"different devices|same device")
     with FakeTensorMode(), refused if backend is Astray else nullcontext():
         model.fit(planted(64)[0], sentence_embeddings=sentences)
         assert len(model.history_) == 1
