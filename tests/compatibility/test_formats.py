@@ -141,6 +141,15 @@ def as_recorded(rows):
     return [list(row) for row in rows["doc_id", "topic_id", "sure"].rows()]
 
 
+def as_exported(recorded):
+    """An export now names no unsure guess and no hidden topic."""
+    shown = {topic["topic_id"] for topic in recorded["topics"] if not topic["hidden"]}
+    return [
+        [doc_id, topic_id, True] if sure and topic_id in shown else [doc_id, None, False]
+        for doc_id, topic_id, sure in recorded["export"]["rows"]
+    ]
+
+
 def assert_releases_are_as_recorded(old):
     for release in old.back_through_releases():
         model, recorded = topicmill.load(old.root), old.expected[release]
@@ -149,7 +158,7 @@ def assert_releases_are_as_recorded(old):
         # Format 1 did not keep the rows' own columns.
         if "export" in recorded:
             rows = old.export()
-            assert {"count": rows.height, "rows": as_recorded(rows)} == recorded["export"]
+            assert as_recorded(rows) == as_exported(recorded)
             assert_rows_are_the_sources(old, rows)
     assert {release: old.digests(release) for release in old.releases} == old.stored
 
@@ -314,7 +323,7 @@ def test_forget_reaches_the_old_releases(old):
         recorded, scores = old.expected[release], topicmill.load(old.root).score(old.texts)
         assert scores["topic_id"].to_list() == [each["topic_id"] for each in recorded["score"]]
         if "export" in recorded:
-            others = [each for each in recorded["export"]["rows"] if each[0] != row["doc_id"]]
+            others = [each for each in as_exported(recorded) if each[0] != row["doc_id"]]
             assert as_recorded(old.export()) == others
 
 

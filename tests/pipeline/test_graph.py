@@ -131,3 +131,12 @@ def test_help_imports_neither_prefect_nor_torch():
     imported = {line.split("|")[-1].strip() for line in output.splitlines()}
     assert "argparse" in imported
     assert not imported & {"prefect", "torch", "polars", "numpy"}
+
+
+def test_settings_that_lack_a_key_get_all_that_dvc_will_look_for(tmp_path):
+    (tmp_path / "params.yaml").write_text("report: {title: Ours}\n")
+    prepare(Workspace(tmp_path))
+    values = YAML(typ="safe").load(tmp_path / "params.yaml")
+    for key in {key for name in STAGES for key in declared(name).settings}:
+        section, _, name = key.partition(".")
+        assert name in values[section] if name else section in values

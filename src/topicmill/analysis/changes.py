@@ -140,9 +140,7 @@ def _compare(
         "alerts": [asdict(alert) for alert in alerts],
         "shares": shares,
         "lineage": lineage,
-        "restated": restate(
-            verdicts, earlier, shown, events, past.model.plan, params.report.period
-        ),
+        "restated": restate(verdicts, earlier, shown, events, past.model, params.report.period),
         "volumes": volumes,
     }
 

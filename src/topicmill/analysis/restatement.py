@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from topicmill.analysis.periods import choose_period
-from topicmill.model.plan import Plan
+from topicmill.model.model import Model
 from topicmill.model.verdicts import Verdicts
 
 _ROUTES_TOLD = 2
@@ -18,6 +18,7 @@ _EVENTS = {
 }
 # In place of a topic's id, where a row came from or went.
 _OTHER, _UNCOUNTED, _BESIDE = -1, -2, -3
+_MENTIONS = "A row now counts for every topic that it mentions, and a non-answer for none."
 _SIDES = ("before", "now")
 
 
@@ -26,7 +27,7 @@ def restate(
     earlier: pl.DataFrame,
     names: Mapping[int, str],
     events: Sequence[dict[str, Any]],
-    last: Plan,
+    last: Model,
     period_unit: str | None,
 ) -> dict[str, Any]:
     """For changes.json. The figures are of rows that both releases have, by what they mention.
@@ -81,7 +82,7 @@ def restate(
     plan = verdicts.model.plan
     trained = f"The topics were trained again. {plan.reason}" * (plan.ecrtm != "keep")
     return found | {
-        "reason": f"{last.outdated} {trained}".strip()
+        "reason": f"{_MENTIONS * (not last.preprocessor.mentions)} {trained}".strip()
         or "Your edits, or topicmill's version, changed.",
         "period_unit": period and period.unit,
         "topics": sorted(topics, key=lambda topic: -abs(topic["now"] - topic["before"])),

@@ -50,8 +50,6 @@ class Plan:
     waiting: int = 0
     # A reason for which the next refresh must train.
     due: str | None = None
-    # Why the next refresh will count the same rows otherwise, even with the same model.
-    outdated: str = ""
 
     @property
     def action(self) -> str:
@@ -150,7 +148,7 @@ def plan(
         else "No text waits for a training."
     )
     steps = {"ecrtm": ecrtm, "ica": ica, "new_terms": False, "reason": reason or usual}
-    return replace(last, **steps, recipe=recipe, batch=batch, waiting=waiting, outdated="")  # type: ignore[arg-type]
+    return replace(last, **steps, recipe=recipe, batch=batch, waiting=waiting)  # type: ignore[arg-type]
 
 
 def _fixed(recipe: dict[str, Any]) -> list[Any]:

@@ -84,17 +84,19 @@ def prepare(
         earlier = Earlier(pl.Series(past.model.preprocessor.vocabulary), remembered["terms"])
     overruled = overrulings(guidance)
     if past and not decided.new_terms:
-        preprocessor = replace(past.model.preprocessor, overruled=overruled)
+        preprocessor = replace(past.model.preprocessor, overruled=overruled, mentions=True)
         Reading(corpus, preprocessor).tokenise()
     else:
         preprocessor, terms = fit_preprocessor(corpus, params, earlier, overruled)
         if terms.is_empty():
             raise _empty()
         if past and not past.full:
-            by_clause = has_several_subjects(
-                Reading(corpus, preprocessor), params, past.model.preprocessor.by_clause
+            last, reading = past.model.preprocessor, Reading(corpus, preprocessor)
+            # One change at a time, so that a model which is new to mentions keeps its ids.
+            by_clause = last.mentions and has_several_subjects(reading, params, last.by_clause)
+            preprocessor = replace(
+                preprocessor, by_clause=by_clause or bool(params.preprocess.by_clause)
             )
-            preprocessor = replace(preprocessor, by_clause=by_clause)
         _describe(corpus, preprocessor, params.preprocess.languages)
         if earlier and not past.full:  # type: ignore[union-attr]
             known = terms.filter(pl.col("term").is_in(earlier.terms.implode()))["count"].sum()

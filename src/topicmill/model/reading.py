@@ -45,7 +45,7 @@ class Reading:
     def token_recipe(self) -> str:
         own, code = self.preprocessor, self.corpus.shelf.code
         # The languages' order breaks ties, and a digest sorts the keys of a mapping.
-        rules = [asdict(own.rules), list(own.rules.mixed), own.overruled]
+        rules = [asdict(own.rules), list(own.rules.mixed), own.overruled, own.mentions]
         return value_digest(
             [rules, own.passage_words, own.boilerplate and own.boilerplate.keys, code]
         )[:12]

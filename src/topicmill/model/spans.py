@@ -157,7 +157,8 @@ def _spans(
     table = table if rows is None else table[rows]
     kinds, is_known = table["kind"].to_numpy(), table["tokens"].list.len().to_numpy() > 0
     if vectors:
-        kinds, is_known = np.where(kinds == Kind.SUBJECT, vectors[1], kinds), np.array(True)
         table = table.with_columns(vector=matrix_lists(vectors[0]))
+    if vectors and preprocessor.mentions:
+        kinds, is_known = np.where(kinds == Kind.SUBJECT, vectors[1], kinds), np.array(True)
     table = table.with_columns(kind=kinds.clip(0).astype(np.int8))
     return table.filter(is_known & (kinds < Kind.NO_ANSWER)), kinds, words, unknown_words

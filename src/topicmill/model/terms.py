@@ -27,8 +27,8 @@ _EXAMINED_TEXTS, _EXAMINED_BYTES = 20_000, 32_000_000
 # Texts with fewer kept words than these, as a rule, are short.
 SHORT_WORDS = 50
 # Reviews and comments have over 2 clauses and a likeness under 0.1. Queries and headlines have
-# about 1.5 clauses, and two queries on one subject a likeness of 0.35.
-_LEAST_CLAUSES, _MOST_LIKENESS, _LEEWAY = 1.85, 0.2, 1.15
+# about 1.5 clauses, and longer tickets on one subject a likeness of 0.15 to 0.4.
+_LEAST_CLAUSES, _MOST_LIKENESS, _LEEWAY = 1.85, 0.13, 1.15
 _JUDGED_TEXTS, _MOST_COUNTED, _AXES = 2000, 5, 30
 
 
@@ -107,14 +107,18 @@ def has_several_subjects(reading: Reading, params: Params, before: bool | None =
 
 
 def _likeness_of_clauses(tokens: Tokenised) -> float:
-    """The mean cosine of neighbours in a text, on the leading axes of the clauses' words."""
+    """The mean cosine of neighbours in every other text, on the leading axes of the other texts."""
     runs = TokenRuns(tokens.text_of_passage, offsets(tokens.lengths), tokens.ids, len(tokens.terms))
-    counts = runs.counts()
-    features = encoder_features(counts, inverse_document_frequency(counts))
-    left, sizes, _ = randomized_svd(features, min(_AXES, *features.shape), random_state=0)
-    points = normalize(left * sizes)
+    idf = inverse_document_frequency(counts := runs.counts())
+    wholes = encoder_features(runs.whole_documents().counts(), idf)[::2]
+    axes = randomized_svd(wholes, min(_AXES, *wholes.shape), random_state=0)[2]
+    points = encoder_features(counts, idf) @ axes.T
+    is_judged = (runs.doc_rows % 2 == 1) & (np.abs(points).max(axis=1) > 1e-6)
+    if not (is_pair := np.diff(runs.doc_rows[is_judged]) == 0).any():
+        return 1.0
+    points = normalize(points[is_judged])
     points = normalize(points - points.mean(axis=0))
-    return float((points[1:] * points[:-1]).sum(axis=1)[np.diff(runs.doc_rows) == 0].mean())
+    return float((points[1:] * points[:-1]).sum(axis=1)[is_pair].mean())
 
 
 def _examine(corpus: Corpus) -> Boilerplate:

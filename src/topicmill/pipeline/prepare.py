@@ -21,6 +21,7 @@ _GRAPH_HEADER = "# topicmill writes its own stages here, and leaves any that you
 _SINGLE_KEYS = (
     ("report", "include_text"),
     ("report", "mask_personal_data"),
+    ("report", "period"),
     ("preprocess", "held_out"),
     ("refresh", "remember"),
 )

@@ -89,7 +89,7 @@ def positions(terms: pl.Series, among: pl.Series) -> np.ndarray:
 
 
 def cut(words: Words, passage_words: int | None, languages: Sequence[str] = ()) -> Tokenised:
-    """Cut a short text into clauses, and a long one evenly, at the strongest breaks nearby."""
+    """Cut long texts evenly, at the strongest breaks nearby. With `languages`, cut short ones too."""
     word_offsets = np.searchsorted(words.starts, words.text_offsets)
     counts = np.diff(word_offsets)
     passages = np.ones(len(counts), dtype=np.int64)
@@ -104,7 +104,7 @@ def cut(words: Words, passage_words: int | None, languages: Sequence[str] = ()) 
     if passage_words and inner.any():
         last_word[inner], last_byte[inner] = _best_breaks(words, last_word[inner], passage_words)
     next_byte = last_byte.copy()
-    if passage_words and len(short := np.flatnonzero(~is_long & (counts > 0))):
+    if passage_words and languages and len(short := np.flatnonzero(~is_long & (counts > 0))):
         breaks = find_breaks(words, short, languages)
         opens, closes = (breaks.word == word_offsets[breaks.text + n] for n in (0, 1))
         own = offsets(passages)[breaks.text]

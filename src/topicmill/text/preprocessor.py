@@ -45,6 +45,8 @@ class Preprocessor:
     boilerplate: Boilerplate | None = None
     # Whether the models take each clause of a short text as a passage, or the text as one.
     by_clause: bool = False
+    # False for a model that was published before mentions, and so must score as it did then.
+    mentions: bool = True
     # The `plain` texts that the user says are answers, or are not.
     overruled: dict[str, bool] = field(default_factory=dict)
 
@@ -102,8 +104,8 @@ class Preprocessor:
     def tokenise(self, texts: Iterable[str | None]) -> Tokenised:
         whole = _as_series(texts).fill_null("")
         words = self.rules.find(self.blanked(whole))
-        tokens = cut(words, self.passage_words, self.rules.languages)
-        if self.rules.given_terms:
+        tokens = cut(words, self.passage_words, self.rules.languages if self.mentions else ())
+        if self.rules.given_terms or not self.mentions:
             return tokens
         kinds, text = tokens.kinds.copy(), tokens.text_of_passage
         rows = np.flatnonzero(tokens.ends - tokens.starts <= LONGEST)
@@ -146,7 +148,7 @@ class Preprocessor:
             if found := content.get("boilerplate"):
                 left_out = [LeftOut(*item) for item in found["left_out"]]
                 content["boilerplate"] = Boilerplate(left_out, found["examined"])
-            return cls(WordRules(**content.pop("rules")), **content)
+            return cls(WordRules(**content.pop("rules")), **{"mentions": False} | content)
         except InputError:
             raise
         except (FileNotFoundError, ValueError, KeyError, TypeError, AttributeError) as error:

@@ -117,7 +117,6 @@ def _plan(view: "Overlay", params: Params) -> Plan:
         trained_texts=texts.height - waiting.height,
         waiting=waiting.height,
         due=due,
-        outdated="A row now counts for every topic that it mentions, and a non-answer for none.",
     )
 
 
