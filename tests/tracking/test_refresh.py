@@ -408,7 +408,7 @@ def test_the_manifest_has_the_versions_that_change_the_terms(first_release):
 def test_a_release_s_report_names_it_and_is_the_stage_s_own_page_but_for_that(released):
     path = released.current_release / "index.html"
     page, made = path.read_text(), REPORT.path(released).read_text()
-    stamp = r'<span class="release">Release 000001, published \d+ \w+ \d+</span>'
+    stamp = r'<span class="release">Release 000001<span>, published \d+ \w+ \d+</span></span>'
     assert page != made == re.sub(stamp, "<!--release-->", page)
     path.unlink()
     assert "now mended" in recovery.recover(released)[0] and path.read_text() == page

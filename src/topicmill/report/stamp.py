@@ -11,5 +11,5 @@ _PLACE = "<!--release-->"
 def with_release(page: str, name: str, created: str) -> str:
     """`name` and `created` are the manifest's."""
     day = datetime.fromisoformat(created)
-    words = f"Release {name}, published {day.day} {day:%b %Y}"
-    return page.replace(_PLACE, Markup('<span class="release">{}</span>').format(words))
+    stamp = Markup('<span class="release">Release {}<span>, published {}</span></span>')
+    return page.replace(_PLACE, stamp.format(name, f"{day.day} {day:%b %Y}"))
