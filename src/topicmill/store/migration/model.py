@@ -142,7 +142,9 @@ def _guide(view: "Overlay", arrangement: Arrangement) -> None:
     """With the digest of the edits that they carry out, the guides are not fitted again."""
     if not paths.GUIDES.path(view).exists():
         save_guides(None, paths.GUIDES.path(view.own))
-    wanted = guidance_digest(as_curation(arrangement.edits).guidance)
+    edits = as_curation(arrangement.edits)
+    # Two spellings of a name were two topics then.
+    wanted = "respelt" if edits.respelt else guidance_digest(edits.guidance)
     stored.store(
         paths.GUIDED_IDS.path(view.own), view.content(paths.GUIDED_IDS) | {"wanted": wanted}
     )
@@ -152,7 +154,8 @@ def _lessons(view: "Overlay", model: Model) -> pl.DataFrame:
     """From the copies of the corrected rows' passages, which have a meaning and no spelling."""
     if not (path := paths.CORRECTED.path(view)).exists():
         return LESSONS.to_frame()
-    registry, reader, rows = model.registry, model.embedding.sentences.reader, []
+    registry, reader = model.registry, model.embedding.sentences.reader
+    rows: list[dict[str, Any]] = []
     copies = pl.read_parquet(path.read_bytes()).with_columns(registry.merging(pl.col("topic_id")))
     for own in copies.partition_by("doc_id"):
         doc_id, text_hash, topic_id = own["doc_id", "text_hash", "topic_id"].row(0)
