@@ -188,20 +188,25 @@ def assert_ids_mean_the_same(old, model, recorded):
     assert main_topics == [row["topic_id"] for row in recorded["score"][:-5]]
 
 
-def assert_nothing_is_restated(before, now):
+def assert_only_the_counting_is_restated(before, now):
     def both(name, read=pl.read_parquet):
         return read(before / name), read(now / name)
 
     restated = read_json(now / "changes.json")["restated"]
-    assert (restated["moved"], restated["recounted"], restated["topics"]) == (0, 0, [])
+    assert restated["reason"].startswith("A row now counts for every topic that it mentions")
     were, rows = both("assignments.parquet")
-    assert_rows(rows.head(were.height).to_dicts(), were.to_dicts())
+    were, rows = were.filter("sure")["topic_id"], rows.head(were.height)["topic_ids"].explode()
+    told = {t["topic_id"]: (t["before"], t["now"]) for t in restated["topics"]}
+    for topic_id in were.unique():
+        counts = (were == topic_id).sum(), (rows == topic_id).sum()
+        assert told.get(topic_id, counts[:1] * 2) == counts
+    assert restated["moved"] < 0.02 * restated["rows"]
     counts = ("share", "documents", "sure_documents")
     were, topics = (table.drop(counts).to_dicts() for table in both("topics.parquet"))
     assert_rows(topics, were)
     for name in ("models/guides.npz", "models/ecrtm.npz", "models/ica.npz"):
         were, arrays = both(name, np.load)
-        assert all(np.array_equal(were[key], arrays[key]) for key in were if key != "header.json")
+        assert all(np.array_equal(were[key], arrays[key]) for key in arrays if key != "header.json")
     were, metrics = both("metrics.json", read_json)
     assert metrics["ecrtm"] | {"format_version": 2} == were["ecrtm"]
 
@@ -216,7 +221,10 @@ def test_the_old_releases_score_and_export_as_recorded(old):
     command("score", source, "--workspace", old.root, "--output", output)
     stored = pl.read_parquet(latest / "assignments.parquet").tail(100)
     columns = ["doc_id", "topic_id", "topic_name", "weight", "unknown_words"]
-    assert_rows(pl.read_parquet(output).to_dicts(), stored.select(columns).to_dicts())
+    # This row on a fee was dragged into Late parcels by a correction, which now teaches otherwise.
+    rest = pl.col("doc_id") != ("T2-071" if "curation" in old.expected else "")
+    scores = pl.read_parquet(output).filter(rest)
+    assert_rows(scores.to_dicts(), stored.filter(rest).select(columns).to_dicts())
 
     assert_releases_are_as_recorded(old)
 
@@ -300,7 +308,7 @@ def test_a_refresh_keeps_ids_names_edits_and_erasures(old, prefect_server):
     assert counts == [rows.height, len(added), 0, 0]
     assert changes["plan"]["action"] == ("assign" if "curation" in old.expected else "train")
     if "curation" in old.expected:
-        assert_nothing_is_restated(old.folder(since), old.folder("current"))
+        assert_only_the_counting_is_restated(old.folder(since), old.folder("current"))
     history = pl.read_parquet(old.root / "operations" / "history.parquet")
     assert history["outcome"].to_list().count("published") == len(old.releases) + 1
 

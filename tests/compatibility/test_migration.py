@@ -136,9 +136,9 @@ def test_sentence_vectors_are_not_encoded_again(tmp_path, monkeypatch):
     vectors = np.column_stack([rows, -rows]).astype(np.float32)
     rewrite(interim / "sentence_vectors.parquet", pl.DataFrame({"vector": [*vectors]}))
     stored.store(workspace.root / "models" / "sentence_model.json", pin.as_dict())
+    monkeypatch.setattr(SentencePin, "encode", lambda _, texts, pool=None: np.ones((len(texts), 2)))
     store_rows(workspace, with_vectors=True)
 
-    monkeypatch.setattr(SentencePin, "encode", lambda _, texts, pool: np.ones((len(texts), 2)))
     view = upgraded(workspace)
     corpus = find_corpus(workspace, view)
     reading = Reading(corpus, load_model(view).preprocessor, pin)

@@ -135,6 +135,7 @@ def test_help_imports_neither_prefect_nor_torch():
 
 def test_settings_that_lack_a_key_get_all_that_dvc_will_look_for(tmp_path):
     (tmp_path / "params.yaml").write_text("report: {title: Ours}\n")
+    (tmp_path / ".dvc").mkdir()
     prepare(Workspace(tmp_path))
     values = YAML(typ="safe").load(tmp_path / "params.yaml")
     for key in {key for name in STAGES for key in declared(name).settings}:

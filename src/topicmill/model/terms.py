@@ -29,7 +29,7 @@ SHORT_WORDS = 50
 # Reviews and comments have over 2 clauses and a likeness under 0.1. Queries and headlines have
 # about 1.5 clauses, and longer tickets on one subject a likeness of 0.15 to 0.4.
 _LEAST_CLAUSES, _MOST_LIKENESS, _LEEWAY = 1.85, 0.13, 1.15
-_JUDGED_TEXTS, _MOST_COUNTED, _AXES = 2000, 5, 30
+_JUDGED_TEXTS, _MOST_COUNTED, _AXES, _TERMS_PER_AXIS = 2000, 5, 30, 8
 
 
 def fit_preprocessor(
@@ -103,6 +103,9 @@ def has_several_subjects(reading: Reading, params: Params, before: bool | None =
     clauses = np.where(tokens.is_long, 1, tokens.passages)[words > 0]
     if clauses.clip(max=_MOST_COUNTED).mean() < _LEAST_CLAUSES * leeway:
         return False
+    # Without a sentence model, a word alone in its clause shows nothing of what it goes with.
+    if not params.embed.sentences and np.median(tokens.lengths) < 2:
+        return False
     return _likeness_of_clauses(tokens) * leeway < _MOST_LIKENESS
 
 
@@ -111,7 +114,8 @@ def _likeness_of_clauses(tokens: Tokenised) -> float:
     runs = TokenRuns(tokens.text_of_passage, offsets(tokens.lengths), tokens.ids, len(tokens.terms))
     idf = inverse_document_frequency(counts := runs.counts())
     wholes = encoder_features(runs.whole_documents().counts(), idf)[::2]
-    axes = randomized_svd(wholes, min(_AXES, *wholes.shape), random_state=0)[2]
+    n_axes = min(_AXES, wholes.shape[0], max(wholes.shape[1] // _TERMS_PER_AXIS, 1))
+    axes = randomized_svd(wholes, n_axes, random_state=0)[2]
     points = encoder_features(counts, idf) @ axes.T
     is_judged = (runs.doc_rows % 2 == 1) & (np.abs(points).max(axis=1) > 1e-6)
     if not (is_pair := np.diff(runs.doc_rows[is_judged]) == 0).any():

@@ -89,7 +89,7 @@ def positions(terms: pl.Series, among: pl.Series) -> np.ndarray:
 
 
 def cut(words: Words, passage_words: int | None, languages: Sequence[str] = ()) -> Tokenised:
-    """Cut long texts evenly, at the strongest breaks nearby. With `languages`, cut short ones too."""
+    """Cut long texts evenly, at the strongest breaks nearby, and with `languages` short ones."""
     word_offsets = np.searchsorted(words.starts, words.text_offsets)
     counts = np.diff(word_offsets)
     passages = np.ones(len(counts), dtype=np.int64)
