@@ -10,6 +10,7 @@ import pytest
 import topicmill
 from tests.support import THEMES, theme_words
 from tests.tracking.memory import FIRST, SETTINGS, first_model, fit, homes
+from topicmill.analysis.counts import mention_rows
 from topicmill.pipeline.exported_topics import exported_topics
 from topicmill.store.paths import Workspace
 from topicmill.store.schemas import ARRIVALS, ASSIGNMENTS, TOPICS
@@ -66,6 +67,21 @@ def test_mentions_mark_their_words_and_neighbours_on_one_topic_are_one():
         (themes[i], text[start:end]) for i, start, end in found["topic_id", "start", "end"].rows()
     ]
     assert said == [("bank", "bankba bankbe, bankbi bankbo."), ("farm", "farmba farmbe")]
+
+
+def test_mentions_mark_the_words_as_the_user_has_them():
+    said = ["bankba bankbe cafe\u0301", "farmba farmbe"]
+    texts = [f"  {said[0]}, but {said[1]} ", f"{said[0]}\r\n\r\n{said[1]}\r\n", ", ".join(said)]
+    texts += ["bankba bankbe cafÃ©, farmba farmbe", '{"text": "bankba bankbe; farmba farmbe"}']
+    expected = [*said * 3, "bankba bankbe cafÃ©", said[1], "bankba bankbe", said[1]]
+    updated = model().update(pl.DataFrame({"text": [*texts, *comments()["text"]]}))
+    for found in (model().mentions(texts), mention_rows(updated.edition.verdicts).head(10)):
+        rows = found.select(pl.col("doc_id").rle_id(), "start", "end").rows()
+        assert [texts[row][start:end] for row, start, end in rows] == expected
+
+
+def test_blame_without_a_topic_of_its_own_is_no_praise():
+    assert model().score(["Really good", "Really not good"])["sure"].to_list() == [True, False]
 
 
 def test_a_cue_adds_a_subject_to_a_clause_that_cannot_be_cut():

@@ -7,6 +7,7 @@ import polars as pl
 import pyarrow as pa
 
 from topicmill.evaluation.clustering import strongest
+from topicmill.model.as_written import placed_as_written, rewritten_rows
 from topicmill.model.corpus import survey_weights
 from topicmill.model.mentions import mentions_of
 from topicmill.model.mixtures import columns_of
@@ -84,14 +85,16 @@ def _mentioned(verdicts: Verdicts) -> pl.DataFrame:
 def mention_rows(verdicts: Verdicts) -> pl.DataFrame:
     """mentions.parquet."""
     rows = verdicts.for_each_row(verdicts.mentions)
+    rows = placed_as_written(rows, rewritten_rows(verdicts.corpus))
     return rows.with_columns(verdicts.rows["doc_id"].gather(rows["doc_row"])).select(MENTIONED)
 
 
 def mention_batch(model: Model, batch: pl.DataFrame) -> pl.DataFrame:
-    """The rows of mentions.parquet for one batch that `mark_repeats` gave."""
+    """The rows of mentions.parquet for one batch of Python's strings that `mark_repeats` gave."""
     results = weigh_batch(model, batch, profiles=False)
-    texts = results.select(batch["doc_id"], "mentions")
-    return mentions_of(texts, model.registry).select(MENTIONED)
+    texts = results.select(batch["doc_id"], "mentions").with_row_index("doc_row")
+    changed = batch["text", "written"].with_row_index().filter(pl.col("text") != pl.col("written"))
+    return placed_as_written(mentions_of(texts, model.registry), changed.rows()).select(MENTIONED)
 
 
 def score_batch(model: Model, batch: pl.DataFrame) -> pl.DataFrame:

@@ -160,6 +160,14 @@ class Corpus:
         none = pl.DataFrame(schema={"cells": _CELLS})
         return self._cells.take(rows["cells_hash"], read, none)["cells"]
 
+    def cells_without_text(self) -> Iterator[pl.DataFrame]:
+        """Each `cells_hash`, with a list of each `value`, where none is just the row's text."""
+        value = pl.col("cells").list.eval(pl.element().struct.field("value"))
+        for piece in self._cells.pieces(self.rows["cells_hash"]):
+            cells = self.shelf.read("cells", piece.part, ["cells"], piece.rows)
+            cells = cells.select(cells_hash=pl.Series(piece.hashes), value=value)
+            yield cells.filter(~pl.col("value").list.contains(None))
+
     def documents(self, with_text: bool = True) -> Iterator[pl.DataFrame]:
         """The rows in order, a few at a time, with their `cells` and `text`."""
         sizes = self.facts_of(self.rows["text_hash"], "bytes")["bytes"].fill_null(0) * with_text

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import polars as pl
 
 from topicmill.errors import InputError
-from topicmill.sources.cells import as_text, own_words, tidy, typed_cell, ungarble
+from topicmill.sources.cells import as_read, as_text, typed_cell
 from topicmill.sources.limits import check_document_length
 from topicmill.text.identity import text_hashes
 
@@ -13,23 +13,24 @@ _BATCH_TEXTS = 10_000
 
 
 def as_batches(texts: Iterable[str | None], ids: Iterable[object] | None) -> Iterator[pl.DataFrame]:
-    """Strings from Python, as batches like those of a source. There is always at least one."""
+    """Strings from Python, as one or more batches like a source's, with each as `written`."""
     if isinstance(texts, str | bytes) or hasattr(texts, "columns"):
         raise InputError("Give a list or a column of texts. For one text, write [text].")
-    cleaned = [_cleaned(text, position) for position, text in enumerate(texts)]
+    written = [_checked(text, position) for position, text in enumerate(texts)]
     # pandas makes floats of whole numbers when one is missing, and a source spells 7.0 as 7.
-    given = range(len(cleaned)) if ids is None else ids
+    given = range(len(written)) if ids is None else ids
     names = [typed_cell(float(each)) if isinstance(each, float) else str(each) for each in given]
-    if len(names) != len(cleaned):
-        raise InputError(f"There are {len(cleaned):,} texts and {len(names):,} ids.")
-    frame = pl.DataFrame([names, cleaned], {"doc_id": pl.String, "text": pl.String}, orient="col")
+    if len(names) != len(written):
+        raise InputError(f"There are {len(written):,} texts and {len(names):,} ids.")
+    columns = {"doc_id": names, "text": [*map(as_read, written)], "written": written}
+    frame = pl.DataFrame(columns, dict.fromkeys(columns, pl.String))
     for first in range(0, max(frame.height, 1), _BATCH_TEXTS):
         yield frame.slice(first, _BATCH_TEXTS).with_columns(unreadable=False)
 
 
-def _cleaned(text: object, position: int) -> str:
+def _checked(text: object, position: int) -> str:
     check_document_length(len(text := as_text(text, position)), f"Text {position}")
-    return tidy(ungarble(own_words(text)))
+    return text
 
 
 def mark_repeats(batches: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:

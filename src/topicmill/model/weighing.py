@@ -76,6 +76,12 @@ def find_topics(model: Model, passages: Sample) -> Mixtures:
         rows = np.flatnonzero(passages.kinds == GENERAL[name])
         give_wholly(found.weights, rows, np.flatnonzero(lineage.ids == topic_id))
         found.confidence[rows] = 1
+    for name in GENERAL.keys() - lineage.general.keys():
+        # "Terrible" lies close to "great", and must not count as praise for want of its own topic.
+        is_opposite = np.isin(
+            lineage.ids[found.weights.argmax(axis=1)], [*lineage.general.values()]
+        )
+        found.confidence[is_opposite & (passages.kinds == GENERAL[name])] = 0
     return found
 
 

@@ -83,6 +83,10 @@ def typed_cell(value: Any) -> str:
     return as_cell(value)
 
 
+def as_read(cell: str) -> str:
+    return tidy(ungarble(own_words(cell)))
+
+
 def tidy(text: str) -> str:
     """The same text whichever system saved it, so that its id and its duplicates are too."""
     if "\r" in text:

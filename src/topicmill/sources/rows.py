@@ -12,7 +12,7 @@ from topicmill.settings.sections import PATTERN_FIELD, IngestSettings
 from topicmill.sources import limits, pages, tables
 from topicmill.sources.candidates import candidates, likeliest
 from topicmill.sources.captions import read_captions
-from topicmill.sources.cells import is_bytes_literal, own_words, tidy, ungarble
+from topicmill.sources.cells import as_read, is_bytes_literal, own_words, tidy, ungarble
 from topicmill.sources.columns import (
     Choice,
     choose,
@@ -222,7 +222,7 @@ def _table_rows(
         if other_texts:
             others = [cells[at] for at in other_texts]
             written = "\n\n".join(filter(None, map(tidy, [cell, *others])))
-            parts = [text, *(tidy(ungarble(own_words(other))) for other in others)]
+            parts = [text, *map(as_read, others)]
             text = "\n\n".join(filter(None, parts))
         values: list[Any] = cells
         if text == cell:

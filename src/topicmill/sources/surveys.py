@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from topicmill.errors import InputError
 from topicmill.sources import limits
-from topicmill.sources.cells import own_words, tidy, ungarble
+from topicmill.sources.cells import as_read, tidy
 from topicmill.sources.columns import plain_name
 from topicmill.sources.row import Row
 
@@ -30,7 +30,7 @@ def answers(respondents: Iterable[Row], questions: dict[str, int]) -> Iterator[R
         size = sum(map(len, whole))
         for question, at in questions.items():
             limits.check_document_length(len(whole[at]), f"{row.where},")
-            text = tidy(ungarble(own_words(whole[at])))
+            text = as_read(whole[at])
             cells: list[str | None] = [question, *whole]
             if text == whole[at]:
                 cells[at + 1] = None
