@@ -126,10 +126,12 @@ stages:
       - data/interim/survey/store.code
       - data/store/tokens
       - data/store/terms
+      - data/store/vectors
       - models/plan.json
       - models/preprocessor.json
       - data/interim/chosen.parquet
       - data/interim/remembered.parquet
+      - models/sentence_model.json
       - baseline/release
       - data/interim/survey/train_ica.code
     outs:

@@ -129,7 +129,8 @@ train_ica:
   components: 12
   # default, or paper for raw counts of whole documents.
   preset: default
-  # counts, tfidf, log_tfidf or balanced. Empty: the preset decides.
+  # counts, tfidf, log_tfidf or balanced, to learn from counts even with a sentence model. Empty:
+  # the preset decides.
   weighting:
   # dcov for distance covariance, or fastica, which is quicker.
   solver: dcov

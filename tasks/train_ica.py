@@ -5,21 +5,21 @@ from topicmill.pipeline.stage import Stage
 from topicmill.settings.params import Params
 from topicmill.store import models
 from topicmill.store.baseline import load_past
-from topicmill.store.parts import CORPUS, TOKENS, open_corpus
-from topicmill.store.paths import BASELINE, Workspace
+from topicmill.store.parts import CORPUS, TOKENS, VECTORS, open_corpus
+from topicmill.store.paths import BASELINE, SENTENCE_MODEL, Workspace
 
 
 def run(workspace: Workspace, params: Params) -> None:
-    prepared = models.load_prepared(workspace)
+    prepared, pin = models.load_prepared(workspace), models.load_pin(workspace)
     with open_corpus(workspace) as corpus:
         models.save_components(
-            workspace, train_components(corpus, prepared, params, load_past(workspace))
+            workspace, train_components(corpus, prepared, pin, params, load_past(workspace))
         )
 
 
 STAGE = Stage(
     run,
     settings=("seed", "train_ica"),
-    reads=(*CORPUS, *TOKENS, *models.PREPARED, BASELINE),
+    reads=(*CORPUS, *TOKENS, VECTORS, *models.PREPARED, SENTENCE_MODEL, BASELINE),
     writes=models.COMPONENTS,
 )

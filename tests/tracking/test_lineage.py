@@ -4,14 +4,21 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from topicmill.model.component_ids import at_poles, leanings, match_components
-from topicmill.model.matching import Event, match, topic_similarity
+from topicmill.ica.profiles import leanings
+from topicmill.model import component_ids
+from topicmill.model.component_ids import at_poles
+from topicmill.model.matching import Event, correlations, match, topic_similarity
 from topicmill.model.memory import still_remembered
 from topicmill.settings.sections import PreprocessSettings
 from topicmill.text.vocabulary import Earlier, choose_terms
 from topicmill.text.words import WordRules
 
 NO_FOUNDERS = pl.DataFrame(schema=dict.fromkeys(["component", "pole", "place"], pl.Int64))
+
+
+def match_components(old, new, counts, origin):
+    scores = leanings(old, counts), leanings(new, counts)
+    return component_ids.match_components(*scores, correlations(old, new), origin)
 
 
 def follow(last, origin=None, by_terms=None):

@@ -61,7 +61,7 @@ def make_edition(
     prepared = prepare(corpus, params, curation.guidance, past)
     embedding = embed(corpus, prepared, params, past, home)
     topics = train_topics(corpus, prepared, embedding, params, past)
-    components = train_components(corpus, prepared, params, past)
+    components = train_components(corpus, prepared, embedding.sentences, params, past)
     model = Model(prepared.plan, prepared.preprocessor, embedding, topics, components)
     verdicts = assign(model, corpus, prepared.remembered, params, curation.guidance, past, answers)
     return evaluate(verdicts, params, curation, names, past)

@@ -94,7 +94,8 @@ def _fit(model: Any, dataset: Dataset) -> None:
     training = ~dataset.held_out[dataset.passages.doc_rows]
     passages = dataset.passages.select(training)
     if isinstance(model, ICATopics):
-        model.fit((passages.whole_documents() if model.preset == "paper" else passages).counts())
+        counts = (passages.whole_documents() if model.preset == "paper" else passages).counts()
+        model.fit(counts, None, None if dataset.sentences is None else dataset.sentences[training])
     elif isinstance(model, ECRTM) and dataset.sentences is not None:
         model.fit(passages.counts(), None, dataset.words, dataset.sentences[training])
     else:
@@ -121,7 +122,7 @@ def _label_scores(model: Any, dataset: Dataset, seed: int) -> dict[str, float]:
 
 def _document_weights(model: Any, dataset: Dataset) -> np.ndarray:
     passages = dataset.passages
-    if isinstance(model, ICATopics):
+    if isinstance(model, ICATopics) and not model.axes_:
         return model.transform(passages.whole_documents().counts())
-    sentences = [dataset.sentences] if isinstance(model, ECRTM) else []
+    sentences = [dataset.sentences] if isinstance(model, ECRTM | ICATopics) else []
     return passages.roll_up(model.transform(passages.counts(), *sentences))

@@ -18,12 +18,7 @@ def fit_mixture(
 ) -> np.ndarray:
     """θ for sorted, standardised values, never worse than a part's own fit in `singles`."""
     first, second = family.split("+")
-    starts = np.array(
-        [
-            [special.logit(weight), *_placed(first, *place_1), *_placed(second, *place_2)]
-            for weight, place_1, place_2 in _layouts(values, random)
-        ]
-    )
+    starts = np.array([_start(family, *layout) for layout in _layouts(values, random)])
     rough, _ = maximise(family, starts, *summarise(values), steps=60, tol=1e-2)
 
     # A weight of exactly 1 or 0 leaves one part alone.
@@ -40,6 +35,11 @@ def fit_mixture(
     return theta
 
 
+def start_with_tail(family: str, values: np.ndarray) -> np.ndarray:
+    """θ with the first part on the whole, and the second on the highest tenth."""
+    return _start(family, *_layouts(values, np.random.default_rng(0))[0])
+
+
 def summarise(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Means and sizes of about 200 runs of sorted values. Runs shrink to one in the tails."""
     n = len(values)
@@ -50,6 +50,11 @@ def summarise(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 _Place = tuple[float, float]
+
+
+def _start(family: str, weight: float, place_1: _Place, place_2: _Place) -> np.ndarray:
+    first, second = family.split("+")
+    return np.array([special.logit(weight), *_placed(first, *place_1), *_placed(second, *place_2)])
 
 
 def _layouts(values: np.ndarray, random: np.random.Generator) -> list[tuple[float, _Place, _Place]]:

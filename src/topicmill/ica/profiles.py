@@ -216,3 +216,14 @@ def refit(design: Design, counts: np.ndarray, components: np.ndarray, level: flo
     result = model.fit(cov_type="HC0")
     lower, upper = result.conf_int(1 - level)[1:].T
     return Refit(components, result.params[1:], lower, upper, result.pvalues[1:])
+
+
+def leanings(components: np.ndarray, counts: sparse.csr_array) -> np.ndarray:
+    """Passages × components: how far their words lean, in standard deviations of chance.
+
+    Profiles shrink much the same scores, but the paper preset's would take hours.
+    """
+    totals, lengths = counts.sum(axis=0), counts.sum(axis=1)
+    centred = components - (components @ totals / totals.sum())[:, None]
+    spreads = np.sqrt(centred**2 @ totals / totals.sum()).clip(1e-12)
+    return counts @ centred.T / spreads / np.sqrt(lengths.clip(1))[:, None]

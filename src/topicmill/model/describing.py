@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from topicmill.evaluation.diversity import top_terms
+from topicmill.ica import ICATopics
 from topicmill.model.automatic_names import automatic_names
 from topicmill.model.measuring import measure
 from topicmill.model.model import Past
@@ -22,6 +23,8 @@ _SETTINGS: dict[str, Any] = {
     "ingest": {"label_column"},
 }
 _TERMS = pl.List(pl.String)
+# A name needs these, whether or not they stand out.
+_LEAST_TERMS = 3
 
 logger = logging.getLogger(__name__)
 
@@ -70,14 +73,19 @@ def describe(
         terms = vocabulary[top].tolist()
         if name == "ecrtm" and lengths is not None:
             terms = [own[:length] for own, length in zip(terms, lengths, strict=True)]
-        negative = vocabulary[top_terms(-model.components(name), top.shape[1] * (name == "ica"))]
+        negative: list[list[str]] = [[] for _ in terms]
+        if name == "ica":
+            terms, negative = (
+                [vocabulary[own].tolist() for own in _at_pole(model.ica.estimator, side, n_listed)]
+                for side in (1, -1)
+            )
         # People's names go here, since terms and names travel far from their corpus.
         shown = verdicts.masks(params.report.mask_personal_data).without_people
         columns = {
             "model": name,
             "topic_id": model.registry.unmerged_ids[name],
             "terms": pl.Series(shown(terms), dtype=_TERMS),
-            "negative_terms": pl.Series(shown(negative.tolist()), dtype=_TERMS),
+            "negative_terms": pl.Series(shown(negative), dtype=_TERMS),
         }
         tables.append(pl.DataFrame(columns | coherences[name]))
     sizes = verdicts.passages.group_by(pl.col("topic_id").cast(pl.Int64)).len("passages")
@@ -85,3 +93,16 @@ def describe(
     topics = topics.with_columns(pl.col("passages").fill_null(0).cast(pl.Int64))
     names = automatic_names(verdicts, topics, before.topics, params, answers)
     return Descriptions(topics.hstack(names), metrics, settings)
+
+
+def _at_pole(ica: ICATopics, side: int, most: int) -> list[np.ndarray]:
+    """Each component's terms on this side. Among sentence vectors, only those that stand out."""
+    ranked = top_terms(side * ica.components_, ica.n_features_in_)
+    if not ica.axes_:
+        return [*ranked[:, :most]]
+    is_named = ica.axes_.has_pole[:, 0] | (side > 0)
+    is_first = np.arange(ica.n_features_in_) < _LEAST_TERMS
+    return [
+        order[(sides[order] == side) | (is_first & has_name)][:most]
+        for order, sides, has_name in zip(ranked, ica.axes_.sides, is_named, strict=True)
+    ]

@@ -140,7 +140,10 @@ def plan(
         return "start" if past.full or must_start else "continue" if must_train else "keep"
 
     ecrtm = step(_fixed(recipe) != _fixed(last.recipe), trains_topics)
-    ica = step(bool({"seed", "train_ica"} & {*changed}), new_terms)
+    reads_otherwise = any(
+        recipe["embed"].get(key) != last.recipe["embed"].get(key) for key in ("sentences", "static")
+    )
+    ica = step(reads_otherwise or bool({"seed", "train_ica"} & {*changed}), new_terms)
     reason = " ".join(filter(None, [reason, told]))
     if ecrtm != "keep":
         return Plan(ecrtm, ica, new_terms, reason, recipe, track, batch, batch, texts)

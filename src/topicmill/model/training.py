@@ -29,8 +29,11 @@ from topicmill.model.sentiment import learn_sentiment
 from topicmill.model.succession import term_index
 from topicmill.model.topic_ids import follow_topics
 from topicmill.settings.params import Params
+from topicmill.text.subjects import Kind
 
 _POOR_COVERAGE = 0.5
+# With a smaller share of passages that have a subject, ICA learns from all.
+_LEAST_SUBJECTS = 0.1
 _LEARNS = pl.col("learns")
 
 logger = logging.getLogger(__name__)
@@ -102,26 +105,28 @@ def train_topics(
 
 
 def train_components(
-    corpus: Corpus, prepared: Prepared, params: Params, past: Past | None
+    corpus: Corpus, prepared: Prepared, sentences: SentencePin, params: Params, past: Past | None
 ) -> Components:
     settings = params.train_ica
     if past and prepared.plan.ica == "keep":
         return past.model.ica
-    known = prepared.sample(corpus)
+    own = settings.model_dump(exclude={"components"})
+    model = ICATopics(n_components=settings.components, random_state=params.seed, **own)
+    known = prepared.sample(corpus, sentences if model.takes_sentences else None)
     training = known.filter(_LEARNS)
+    if training.reader and (has_subject := training.kinds == Kind.SUBJECT).mean() > _LEAST_SUBJECTS:
+        training = training.filter(has_subject)
     counts = (
         training.runs.whole_documents().counts() if settings.preset == "paper" else training.counts
     )
-    own = settings.model_dump(exclude={"components"})
-    model = ICATopics(n_components=settings.components, random_state=params.seed, **own)
     if past and prepared.plan.ica == "continue":
         model = past.model.ica.estimator.reindex_terms(term_index(past, known.terms))
     try:
-        model.fit(counts)
+        model.fit(counts, sentence_embeddings=training.vectors)
     except InputError as error:
         raise error.naming("n_components", "train_ica.components") from error
     lineage = follow_components(model, known, past)
-    if prepared.chosen["learns"].sum() >= MOST_PASSAGES:
+    if prepared.chosen["learns"].sum() >= MOST_PASSAGES and not model.axes_:
         model.group_terms()
     return Components(model, lineage)
 

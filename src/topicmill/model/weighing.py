@@ -24,6 +24,7 @@ from topicmill.model.mixtures import (
     swap_with_first,
 )
 from topicmill.model.model import Model
+from topicmill.model.profiling import fill_profiles
 from topicmill.model.registry import MODELS, ModelName, Registry
 from topicmill.model.reviews.applying import taught
 from topicmill.model.sample import Sample, as_matrix, as_runs, matrix_lists, schema
@@ -122,10 +123,8 @@ def weigh(
         is_short = ~texts["is_long"].gather(mentions["doc_row"])
         put_main_first(whole, mentions.filter(is_short), ids, general)
     leanings = np.zeros((texts.height, len(model.ica.lineage.ids)), np.float32)
-    if profiles and len(worded := runs.select(runs.lengths > 0).whole_documents()):
-        is_same = len(worded) == len(sample)
-        counts = sample.counts if is_same else worded.counts()
-        leanings[worded.doc_rows] = model.ica.estimator.transform(counts)
+    if profiles and len(runs):
+        fill_profiles(leanings, model.ica.estimator, model.sample(passages), texts["is_long"])
     has_topic = pl.Series(whole.weights.max(axis=1) > 0)
     return texts.select(
         *("words", "unknown_words"),

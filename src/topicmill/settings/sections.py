@@ -336,7 +336,9 @@ class IcaSettings(Section):
         "default", description="default, or paper for raw counts of whole documents."
     )
     weighting: Literal["counts", "tfidf", "log_tfidf", "balanced"] | None = Field(
-        None, description="counts, tfidf, log_tfidf or balanced. Empty: the preset decides."
+        None,
+        description="counts, tfidf, log_tfidf or balanced, to learn from counts even with a "
+        "sentence model. Empty: the preset decides.",
     )
     solver: Literal["dcov", "fastica"] = Field(
         "dcov", description="dcov for distance covariance, or fastica, which is quicker."

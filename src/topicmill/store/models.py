@@ -68,8 +68,12 @@ def save_sentiment(folder: Folder, sentiment: Sentiment) -> None:
         write_archive(path, "Sentiment", header, vars(sentiment.judge) if sentiment.judge else {})
 
 
+def load_pin(folder: Folder, home: Path | None = None) -> SentencePin:
+    return SentencePin(**stored.load(paths.SENTENCE_MODEL.path(folder)), home=home or folder.root)
+
+
 def load_embedding(folder: Folder, home: Path | None = None) -> Embedding:
-    pin = SentencePin(**stored.load(paths.SENTENCE_MODEL.path(folder)), home=home or folder.root)
+    pin = load_pin(folder, home)
     header, arrays = read_archive(paths.SENTIMENT.path(folder), "Sentiment")
     sentiment = Sentiment(Judge(**arrays) if arrays else None, **header)
     return Embedding(schemas.WORD_VECTORS.read(folder), pin, sentiment)
