@@ -194,7 +194,8 @@ def read_a_component(corpus, page, hand):
     hand.press(view.locator(".row").first)
     view = shown(page, "component-1000")
     expect(view).to_contain_text("the shape that fits best is")
-    for pole, sign in zip(view.locator(".pole").all(), (1, -1), strict=True):
+    signs = (1, -1) if (leanings.filter(topic_id=1000)["weight"] < 0).any() else (1,)
+    for pole, sign in zip(view.locator(".pole").all(), signs, strict=True):
         count = leanings.filter(sign * pl.col("weight") > 0, topic_id=1000).height
         assert number(pole.locator(".note").first.inner_text()) == count
         assert (

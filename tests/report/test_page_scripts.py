@@ -39,8 +39,8 @@ def call(page, function, *arguments):
     return json.loads(page.evaluate(script, json.dumps(arguments)))
 
 
-def intervals(page, sides, is_signed=False):
-    found = call(page, "Significance.intervals", sides, is_signed)
+def intervals(page, sides):
+    found = call(page, "Significance.intervals", sides)
     return np.array([[each.get("low", np.nan), each.get("high", np.nan)] for each in found])
 
 
@@ -84,7 +84,6 @@ def test_intervals_are_wilsons_at_kishs_size_or_students(page):
         assert intervals(page, [side(x, survey)])[0] == pytest.approx(expected, rel=1e-3)
     values = np.random.default_rng(0).normal(size=12)
     expected = tuple(stats.ttest_1samp(values, 0).confidence_interval())
-    assert intervals(page, [side(values)], True)[0] == pytest.approx(expected, abs=1e-4)
     sums = {"size": 12, "squares": 12, "first": values.sum(), "second": values @ values}
     mean = call(page, "Significance.mean", sums, 5)
     assert (mean["low"] - 5, mean["high"] - 5) == pytest.approx(expected, abs=1e-4)

@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import expect
 from pypdf import PdfReader
 
+import topicmill
 from tests.report.awkward import MARKUP
 from tests.report.reader import number, shown, visit
 from tests.report.support import QUICK_RUN, content_of, results_of
@@ -92,3 +93,26 @@ def test_the_page_makes_do_with_what_there_is(settings, words):
     content = content_of(build_report(results, tally_weights(results)))
     assert words in content
     assert ("was terrible" in content) == results.params.report.include_text
+
+
+@pytest.mark.integration
+def test_a_pole_has_its_rating_and_its_share_of_each_group_and_period(rated_run, open_page):
+    folder = rated_run[0]
+    rows = pl.read_csv(folder.root.parent / "rows.csv")
+    model = topicmill.load(folder.root)
+    weights = model.weights(rows["text"]).filter(pl.col("weight") > 0, topic_id=1000)
+    rows = rows.with_columns(leans=pl.int_range(pl.len()).is_in(weights["doc_row"].to_list()))
+    view = visit(open_page(REPORT.path(folder)), "component-1000")
+    stars = rows.filter(pl.col("leans"), pl.col("stars") < 99)["stars"].mean()
+    assert number(view.locator(".rated b").first.inner_text()) == round(stars, 2)
+    drawn = view.locator("[data-trend='1000']").evaluate("chart => chart.data.at(-1).y")
+    months = rows.group_by("day").agg(pl.col("leans").mean()).sort("day")
+    assert drawn == pytest.approx(months["leans"].to_list(), abs=1e-3)
+    card = view.locator("[data-groups='1000']")
+    card.locator("select").select_option(label="theme")
+    shares = {
+        own.locator("bdi").inner_text(): number(own.locator(".number").last.inner_text())
+        for own in card.locator("li").all()
+    }
+    wanted = rows.group_by("theme").agg(100 * pl.col("leans").mean())
+    assert shares == pytest.approx(dict(wanted.rows()), abs=0.51)

@@ -54,8 +54,10 @@ def test_open_a_component(finished, page):
     shown(page, "components").locator("a[href='#component-1001']").click()
     view = shown(page, "component-1001")
     component = TOPICS.read(finished).filter(topic_id=1001).row(0, named=True)
-    bars = view.locator(".chart").first.locator(".ytick").all_text_contents()
-    assert {component["terms"][0], component["negative_terms"][0]} <= set(bars)
+    bars = view.get_by_role("img", name="The values of").locator(".ytick").all_text_contents()
+    has_low_pole = view.locator("[data-pole=low]").count() > 0
+    assert component["terms"][0] in bars
+    assert (component["negative_terms"][0] in bars) == has_low_pole
     histogram = view.get_by_role("img", name="Histogram")
     assert histogram.evaluate("chart => chart.layout.yaxis.type") == "log"
     assert view.get_by_role("img", name="quantiles").locator(".point").count() > 50

@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from topicmill.distributions.outliers import ERROR_RATE
 from topicmill.model.sample import as_runs
 from topicmill.report import figures
 from topicmill.report.page import counted
@@ -25,7 +26,12 @@ def describe_profiles(results: Results, profiles: np.ndarray) -> Record:
         originals = originals.join(results.shown_passages, "doc_row", "semi", maintain_order="left")
     longest_flat = originals.filter("flat").sort("known", descending=True, maintain_order=True)
     flat_rows = longest_flat["doc_row"].head(_FLAT_SHOWN).to_list()
-    rows = _exemplars(results, profiles, originals.filter(~pl.col("flat")))
+    # Among sentence vectors there is no lasso to show.
+    rows = (
+        []
+        if results.ica.axes_
+        else _exemplars(results, profiles, originals.filter(~pl.col("flat")))
+    )
     places = results.passages.filter(pl.col("doc_row").is_in(rows + flat_rows))
     shown = results.verdicts.reading.sample(places).table.join(
         places["key", "doc_row"], "key", maintain_order="left"
@@ -36,6 +42,8 @@ def describe_profiles(results: Results, profiles: np.ndarray) -> Record:
         view["length"] = counted(view["words"] - view["unknown_words"], "known word")
     paths = [_path(results, shown.filter(doc_row=row), profiles[row]) for row in rows]
     return {
+        "by_meaning": results.ica.axes_ is not None,
+        "error_rate": ERROR_RATE,
         "examples": [view | path for view, path in zip(views, paths, strict=False)],
         "flat": views[len(rows) :],
         "n_flat": documents["flat"].sum(),

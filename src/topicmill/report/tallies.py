@@ -36,7 +36,7 @@ class Tallies:
     # The groups that started or stopped reporting, the largest first.
     turns: list[tuple[Facet, Turn]]
     numbers: list[pl.Series]
-    # Of the topics and totals, and of the components.
+    # Of the topics and totals, and of the components' poles.
     cubes: list[tuple[Cube, Cube]]
     # Input rows × components.
     profiles: np.ndarray
@@ -66,6 +66,7 @@ class Tallies:
 def tally_weights(results: Results) -> Tallies:
     documents, columns = results.documents, read_columns(results)
     keys = [each["key"] for each in results.ranked + results.components + results.headings]
+    keys += [pole_key(component, -1) for component in results.components]
     keys += ["other", "hidden", "all", "no_answer", "none"]
     periods = results.period and by_period(documents, results.period)
     groupings = [f for own in columns.groupings if (f := by_column(documents, own, len(keys)))]
@@ -100,6 +101,10 @@ def tally_weights(results: Results) -> Tallies:
         plan: list[tuple[list[str], float]] = [([*time, name], 1) for name in names[len(time) :]]
         cubes = filled([*plan, (names, max(rows.height / _ROWS_SAMPLED, 2))], np.inf)
     return Tallies(keys, periods, groupings, mix, turned, numbers, cubes, profiles)
+
+
+def pole_key(component: Record, sign: int) -> str:
+    return f"{component['key']}{'-' * (sign < 0)}"
 
 
 def cells(pair: tuple[Cube, Cube]) -> int:
@@ -141,7 +146,7 @@ def _mix(
 def _entries(
     results: Results, keys: list[str], profiles: np.ndarray
 ) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
-    """Those of the topics and totals, and those of the components. It fills in `profiles` too.
+    """Those of the topics and totals, and those of the poles. It fills in `profiles` too.
 
     A short document counts wholly for each topic that it mentions, and a long one by its weight.
     """
@@ -175,8 +180,9 @@ def _entries(
         placed = rows.select("doc_row", "text_hash", "topic_id").filter(has_topic)
         weights = results.verdicts.weights(placed["text_hash"], "ica")
         profiles[placed["doc_row"].to_numpy()] = weights
+        high, low = (pl.col("column") + place[pole_key(results.components[0], s)] for s in (1, -1))
         leanings = _nonzero(placed["doc_row"], weights).with_columns(
-            key=pl.col("column") + len(results.ranked), tone=0, count=1
+            key=pl.when(x > 0).then(high).otherwise(low), tone=0, count=1, x=1
         )
         shape = (
             *(row.cast(pl.UInt32), pl.col("key").cast(pl.Int16), pl.col("tone").cast(pl.UInt8)),

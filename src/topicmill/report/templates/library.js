@@ -169,7 +169,7 @@ const Library = (() => {
             el("p", {}, `${tallies.long ? "The whole document" : "It"} leans on these components, the strongest first:`),
             el("ul.links", {}, leanings.sort((a, b) => Math.abs(b[1]) - Math.abs(a[1])).map(pole)),
           ]
-        : el("p", {}, "Its profile is flat: it has too few telling words to lean to any pole. Go by its topic."),
+        : el("p", {}, "Its profile is flat: it stands out on no component. Go by its topic."),
       facts.size > 0 && el("p.note", {}, joined([...facts].map((pair) => el("bdi", {}, pair.join(": "))))),
     );
   }

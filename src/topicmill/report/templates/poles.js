@@ -13,9 +13,12 @@ Report.onView("[id^=component-]", async (view, query, tallies) => {
     const leaning = (i) => sign * (documents.profile[entries.document[i]]?.[component.key] ?? 0);
     const uses = (i) => hits[entries.text[i]];
     // Those that lean this way and show why come first. A flat one can still show the words.
+    // All passages of a long document have its leaning, so their words tell more.
     const best = [...entries.text.keys()]
-      .filter((i) => uses(i) && leaning(i) >= 0)
-      .sort((a, b) => (leaning(b) > 0) - (leaning(a) > 0) || uses(b) - uses(a) || leaning(b) - leaning(a));
+      .filter((i) => leaning(i) > 0 || (uses(i) && !leaning(i)))
+      .map((i) => ({ i, rank: [leaning(i) > 0, tallies.long ? uses(i) : uses(i) > 0, leaning(i), uses(i)] }))
+      .sort((a, b) => a.rank.reduce((order, value, r) => order || b.rank[r] - value, 0))
+      .map(({ i }) => i);
     const chosen = [];
     const isLike = (i) => (j) => entries.text[i] === entries.text[j] || entries.document[i] === entries.document[j];
     for (const i of best) if (chosen.length < SHOWN && !chosen.some(isLike(i))) chosen.push(i);

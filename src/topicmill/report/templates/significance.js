@@ -33,9 +33,9 @@ const Significance = (() => {
   const total = (items, value) => items.reduce((sum, item) => sum + value(item), 0);
   const scatter = (side, mean = side.sum / side.size) => Math.max(side.second - 2 * mean * side.first + mean ** 2 * side.squares, 0);
 
-  // Wilson's intervals with a quasi-binomial dispersion, or else Student's. A small side often misses
+  // Wilson's intervals with a quasi-binomial dispersion. A small side often misses
   // a rare topic and so looks certain of it, so the spread is never below that of all together.
-  function intervals(sides, isSigned = false) {
+  function intervals(sides) {
     const moments = sides.map((side) => {
       const [mean, freedom] = [side.sum / side.size, side.size ? side.units - 1 : 0];
       const variance = ((scatter(side) / side.squares) * side.units) / Math.max(freedom, 1);
@@ -47,8 +47,8 @@ const Significance = (() => {
     return moments.map(({ mean, variance, binomial, kish }) => {
       if (!freedom || !kish) return {};
       const pull = (t ** 2 * Math.max(variance / binomial, variances / binomials)) / kish;
-      const centre = isSigned ? mean : (mean + pull / 2) / (1 + pull);
-      const reach = isSigned ? t * Math.sqrt(Math.max(variance, variances / freedom) / kish) : Math.sqrt(pull * binomial + pull ** 2 / 4) / (1 + pull);
+      const centre = (mean + pull / 2) / (1 + pull);
+      const reach = Math.sqrt(pull * binomial + pull ** 2 / 4) / (1 + pull);
       return { low: centre - reach, high: centre + reach };
     });
   }

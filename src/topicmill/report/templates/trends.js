@@ -1,6 +1,6 @@
-// A topic's share over time and by group, and its examples, on its own page.
+// A topic's or a pole's share over time and by group, and its examples, on its own page.
 const Trends = (() => {
-  const { el, fill, count, percent, signed, sum, address, within, browse, gauge } = Report;
+  const { el, fill, count, percent, sum, address, within, browse, gauge } = Report;
   const [GROUPS_SHOWN, EXAMPLES] = [12, 5];
   const [BLUE, ORANGE, NAVY, GREY] = ["#0072b2", "#d55e00", "#12263a", "#66717f"];
   // The mix of groups gets a line if it alone would move a share by this part of the largest.
@@ -31,15 +31,21 @@ const Trends = (() => {
     return buckets.map((p) => sum(usual.map(([group, share]) => share * get(key, p, group).size)) / get(key, p).size);
   }
 
+  // What to ask the search for. The key of a component's low pole ends in a minus.
+  function wanted(key, tallies) {
+    const [component, low] = key.split("-");
+    return tallies.named.get(component)?.page === "component" ? { component, pole: low === undefined ? "high" : "low" } : { topic: key };
+  }
+
   function overTime(chart, tallies) {
     const [{ periods, mix }, key] = [tallies, chart.dataset.trend];
-    const buckets = tallies.buckets(periods);
+    const [buckets, open] = [tallies.buckets(periods), wanted(key, tallies)];
     const of = (tone) => buckets.map((p) => tallies.by([periods], tone)(key, p));
-    const [sides, tones] = [of(), tallies.judged && !tallies.filter.tone ? { positive: BLUE, negative: ORANGE } : null];
+    const [sides, tones] = [of(), open.topic && tallies.judged && !tallies.filter.tone ? { positive: BLUE, negative: ORANGE } : null];
     const [y, bounds] = [sides.map(({ share }) => share), Significance.intervals(sides)];
     const hovertext = sides.map((own, i) => {
       const split = tones ? `; ${count(own.positive)} positive, ${count(own.negative)} negative` : "";
-      return `${periods.names[buckets[i]]}: ${percent(own.share)}, ${tallies.long ? "in" : `${count(own.count)} of`} ${count(own.documents)} documents${split}`;
+      return `${periods.names[buckets[i]]}: ${percent(own.share)}, ${tallies.long && open.topic ? "in" : `${count(own.count)} of`} ${count(own.documents)} documents${split}`;
     });
     const line = (name, y, look) => ({ name, y, mode: "lines", hoverinfo: "skip", line: { width: 1.5, ...look } });
     const expected = mix ? ofTheMix(key, buckets, tallies) : [];
@@ -54,48 +60,46 @@ const Trends = (() => {
       { ...line("", bounds.map(({ high }) => high), { width: 0 }), connectgaps: true, fill: "tonexty", fillcolor: "rgba(18,38,58,.1)" },
       ...Object.entries(tones ?? {}).map(([tone, color]) => line(tone, of(tone).map(({ share }) => share), { color })),
       ...(mixMatters ? [line("from the mix of groups alone", expected, { color: GREY, dash: "dash" })] : []),
-      { name: tallies.filter.tone ?? "all", y, hovertext, mode: "lines+markers", line: { color: NAVY }, marker: { size: 6, symbol } },
+      { name: (open.topic && tallies.filter.tone) ?? "all", y, hovertext, mode: "lines+markers", line: { color: NAVY }, marker: { size: 6, symbol } },
     ];
-    draw(chart, periods, buckets, traces, { tickformat: ".1~%", ...(top && { range: [-top / 40, top] }) }, { topic: key });
+    draw(chart, periods, buckets, traces, { tickformat: ".1~%", ...(top && { range: [-top / 40, top] }) }, open);
   }
 
-  // Of many groups, those that lie most surely far from zero.
+  // Of many groups, those that most surely have a large share.
   function groupRows(facet, key, tallies) {
-    const isSigned = tallies.named.get(key).page === "component";
+    const open = wanted(key, tallies);
     const sides = facet.names.map((name, i) => ({ name, i, ...tallies.by([facet])(key, i) })).filter(({ size }) => size);
-    const bounds = Significance.intervals(sides, isSigned);
-    const surely = ({ low, high }) => Math.max(low ?? 0, -(high ?? 0));
+    const bounds = Significance.intervals(sides);
     const groups = sides
       .map((side, i) => ({ ...side, ...bounds[i], value: side.share }))
       .filter((group) => group.sum || sides.length <= GROUPS_SHOWN)
-      .sort((a, b) => surely(b) - surely(a))
+      .sort((a, b) => (b.low ?? 0) - (a.low ?? 0))
       .slice(0, GROUPS_SHOWN)
       .sort((a, b) => b.value - a.value);
-    const reach = 1.3 * Math.max(...groups.map((group) => Math.abs(group.value)));
-    const rows = groups.map((group) => {
-      const wanted = isSigned ? { component: key, pole: group.value < 0 ? "low" : "high" } : { topic: key };
-      return el(
+    const reach = 1.3 * Math.max(...groups.map((group) => group.value));
+    const rows = groups.map((group) =>
+      el(
         "li",
         {},
-        browse({ ...wanted, ...within(facet, group.i) }, el("bdi", { title: group.name }, group.name)),
-        gauge(group, [isSigned ? -reach : 0, reach]),
-        el("span.number.note", {}, isSigned || tallies.long ? "" : count(group.count)),
-        el("span.number", {}, isSigned ? signed(group.value, 2) : percent(group.value)),
-      );
-    });
+        browse({ ...open, ...within(facet, group.i) }, el("bdi", { title: group.name }, group.name)),
+        gauge(group, [0, reach]),
+        el("span.number.note", {}, tallies.long && open.topic ? "" : count(group.count)),
+        el("span.number", {}, percent(group.value)),
+      ),
+    );
     const some = rows.length < sides.length && ` These ${rows.length} of ${sides.length} stand out most surely. `;
-    const others = some && !isSigned && el("a", { href: address("breakdown", { by: facet.key }) }, "See all");
+    const others = some && open.topic && el("a", { href: address("breakdown", { by: facet.key }) }, "See all");
     return [el("ul.shares", {}, rows), el("p.note", {}, "Within each group, with 95% intervals.", some, others)];
   }
 
   function byGroup(card, tallies) {
-    const { groups: key, quantity } = card.dataset;
+    const key = card.dataset.groups;
     const options = tallies.groupings.map((facet) => el("option", {}, facet.unit));
-    const [choice, list] = [el("select", { "aria-label": `${quantity} by` }, options), el("div")];
+    const [choice, list] = [el("select", { "aria-label": "Share by" }, options), el("div")];
     choice.selectedIndex = Math.max(tallies.groupings.findIndex(({ place }) => !tallies.filter.spans.has(place)), 0);
     const show = () => fill(list, groupRows(tallies.groupings[choice.selectedIndex], key, tallies));
     choice.addEventListener("change", () => (show(), Report.tellScale(tallies)));
-    fill(card, el("h2", {}, `${quantity} by `, options.length > 1 ? choice : tallies.groupings[0].unit), list);
+    fill(card, el("h2", {}, "Share by ", options.length > 1 ? choice : tallies.groupings[0].unit), list);
     show();
   }
 
