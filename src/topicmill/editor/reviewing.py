@@ -11,8 +11,8 @@ from topicmill.editor.draft import Draft
 from topicmill.editor.files import Conflict
 from topicmill.errors import InputError
 from topicmill.model.corpus import HAS_TEXT
+from topicmill.model.curation.choosing import rows_to_check, rows_to_teach
 from topicmill.model.curation.file import folded
-from topicmill.model.reviews.choosing import rows_to_check, rows_to_teach
 from topicmill.model.reviews.records import CHECK, CORRECTION, IS_ANSWERED, ROW, add_reviews
 
 Record = dict[str, Any]
@@ -58,7 +58,7 @@ def save_reviews(desk: Desk, given: list[Review]) -> Record:
     def revise(draft: Draft, reviews: pl.DataFrame) -> pl.DataFrame:
         rows = _first_rows(draft.verdicts.corpus.rows, [review.doc_id for review in given])
         texts = {doc_id: str(text) for doc_id, text in rows.select(ROW).rows()}
-        answers: dict[str, dict[str, list[int | str]]] = {}
+        answers: dict[str, dict[str, list[int]]] = {}
         for review in given:
             # Without an id column, a refresh can give the id to another row.
             if texts.get(review.doc_id) != review.text_hash:
