@@ -56,7 +56,7 @@ def test_refreshes_with_a_real_model(tmp_path, caplog):
     names = model.topics.filter(model="ecrtm")["name"]
     assert [sum(subject in name for name in names) for subject in SUBJECTS] == [1] * 4
     profiles = model.weights(TEXTS).filter(model="ica")
-    assert model.ica.axes_ and profiles["doc_row"].n_unique() > len(TEXTS) / 3
+    assert model.ica.axes_ and (profiles["weight"] > 0).all()
     alone = model.weights([TEXTS[row := profiles["doc_row"][0]]]).filter(model="ica")
     np.testing.assert_allclose(alone["weight"], profiles.filter(doc_row=row)["weight"], atol=1e-5)
     pin = release.manifest["sentence_model"]
