@@ -101,6 +101,14 @@ def test_the_model_reads_only_around_strange_words_and_only_once(tmp_path, read)
     assert masker(corpus, file=file).all(texts) == first and len(read) == 1
 
 
+def test_jargon_does_not_send_every_text_to_the_model(read):
+    words = ["qx" + "".join(letters) for letters in product("bdgkz", "aeiou", "mnpr", "aeiou")]
+    texts = [" ".join(words[at : at + 10]) for at in range(0, len(words), 10)]
+    mask = masker(texts)
+    assert mask.all(texts) == texts and read == []
+    assert_masks(mask, f"{texts[0]} by [sarah whitlock]")
+
+
 def test_without_the_model_more_is_masked_and_the_user_is_told(tmp_path, caplog):
     mask = masker(model=str(tmp_path / "missing"))
     assert_masks(mask, "I told [Ngozi Okonkwo] and [sarah] that [Barclays] lost my card.")

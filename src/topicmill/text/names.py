@@ -64,7 +64,8 @@ class NameMasker:
 
     def _mask(self, texts: Sequence[str]) -> list[str]:
         masked = [*map(mask, texts)]
-        split = [self._suspects.words(*pair) for pair in zip(texts, masked, strict=True)]
+        triples = zip(texts, masked, self._suspects.may_have_one(texts), strict=True)
+        split = [self._suspects.words(text, own) if may else [] for text, own, may in triples]
         windows = [
             (window, self._as_prose(text, window))
             for text, words in zip(texts, split, strict=True)

@@ -25,6 +25,7 @@ TITLES = frozenset(["mr", "mrs", "ms", "miss", "mx", "dr", "prof", "herr", "frau
 
 _OPENS = regex.compile(r"[.!?:\n•\"“]")
 _SHORT, _LONGEST_NAME = 4, 30
+_MOST_UNKNOWN, _LEAST_JUDGED = 0.4, 200
 
 
 class Evidence(NamedTuple):
@@ -58,6 +59,7 @@ class Suspects:
         self._dictionary, self._read, self._model = Dictionary(languages), cache(read), model
         self._calendar = Calendar.of(languages)
         self.is_common, self._is_suspect = cache(self._common), cache(self._suspect)
+        self._may_be_one = cache(self._is_possible)
 
     @cached_property
     def usage(self) -> Usage:
@@ -65,6 +67,20 @@ class Suspects:
 
     def is_in_people_column(self, word: str) -> bool:
         return word in self._read().people
+
+    def may_have_one(self, texts: Sequence[str]) -> list[bool]:
+        """Most texts have no word that is a suspect wherever it stands, and need no closer look."""
+        whole = pl.Series(
+            [text.encode(errors="replace").decode() for text in texts], dtype=pl.String
+        )
+        words = whole.str.extract_all(r"\p{LC}[\p{LC}\p{M}]*")
+        possible = [*filter(self._may_be_one, words.explode().drop_nulls().unique())]
+        return words.list.eval(pl.element().is_in(possible)).list.any().to_list()
+
+    def _is_possible(self, written: str) -> bool:
+        lower, is_capital = written.lower(), written[0].isupper()
+        tellings = {False, is_capital}
+        return lower in TITLES or any(self._is_suspect(lower, is_capital, t) for t in tellings)
 
     def words(self, text: str, masked: str) -> list[Word]:
         """`masked` is what the patterns made of the text. A title settles that a name follows."""
@@ -93,8 +109,7 @@ class Suspects:
 
     def is_usually_one(self, word: str) -> bool:
         """As the corpus mostly writes it."""
-        spellings = self.usage.spellings(word)
-        is_capital = 2 * spellings[word] <= spellings.total() > 0
+        is_capital = word in self.usage.mostly_capital
         return self._is_suspect(word, is_capital, is_capital)
 
     def _suspect(self, word: str, is_capital: bool, tells: bool) -> bool:
@@ -120,7 +135,16 @@ class Suspects:
         known = self._dictionary
         if is_listed_name(word):
             return len(word) > _SHORT or (len(word) == _SHORT and not known.has(word))
-        return len(word) > _SHORT and not (known.has(word) or known.has_one_like(word))
+        if len(word) <= _SHORT or known.has(word) or self._is_all_strange:
+            return False
+        return not known.has_one_like(word)
+
+    @cached_property
+    def _is_all_strange(self) -> bool:
+        """In jargon, or a language without a dictionary, being unknown says nothing of a word."""
+        words = self.usage.small_words
+        unknown = sum(not self._dictionary.has(word) for word in words)
+        return len(words) >= _LEAST_JUDGED and unknown > _MOST_UNKNOWN * len(words)
 
     def _common(self, word: str) -> bool:
         """English dictionaries have "martin" and "patricia" too."""

@@ -20,6 +20,7 @@ _FEWEST_SIGNATURES, _SIGNED_SHARE = 2, 0.02
 _BEFORE_SIGNATURE = re.compile(r"(?:\n\W*|[.!?]\s*[-–—~]+ ?)(?:[^\W\d]+\.? ){0,2}\Z")
 _AFTER_SIGNATURE = re.compile(r"(?: [^\W\d]+){0,2}\.?[ \r]*(?:\n|\Z)")
 _NEAR = 60
+_WORDS_SAMPLED = 2000
 
 
 class Usage:
@@ -33,7 +34,15 @@ class Usage:
         words = texts.str.extract_all(r"[\p{L}\p{M}]+").to_frame("word").with_row_index("text")
         words = words.explode("word").drop_nulls().with_row_index("place")
         self._written, self._text = words["word"], words["text"].to_numpy()
-        grouped = words.group_by(pl.col("word").str.to_lowercase()).agg("place")
+        lower = pl.col("word").str.to_lowercase()
+        grouped = words.group_by(lower).agg("place", is_capital=(pl.col("word") != lower).mean())
+        self.mostly_capital = set(grouped.filter(pl.col("is_capital") >= 0.5)["word"])
+        # An even sample of the longer words that are written in lower case.
+        self.small_words = (
+            words.gather_every(len(words) // _WORDS_SAMPLED + 1)
+            .filter(pl.col("word") == lower, pl.col("word").str.len_chars() > 4)["word"]
+            .to_list()
+        )
         self._numbers = {word: number for number, word in enumerate(grouped["word"])}
         self._places = grouped["place"]
         self.is_discussed = cache(self._is_discussed)
