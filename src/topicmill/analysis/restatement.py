@@ -68,7 +68,7 @@ def restate(
         "lost": _routes(changed, "lost", "took", "now"),
     }
 
-    topics = []
+    topics: list[dict[str, Any]] = []
     for topic_id in pl.concat(own["topic_id"] for own in routes.values()).unique().sort():
         own = cells.filter(topic_id=topic_id)
         periods = own.drop_nulls("period").filter(pl.col("before") != pl.col("now"))

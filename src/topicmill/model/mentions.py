@@ -100,7 +100,7 @@ def summarise(results: pl.DataFrame, registry: Registry) -> pl.DataFrame:
 
 def by_topic(mentions: pl.DataFrame) -> pl.DataFrame:
     """Each `doc_row` and `topic_id` that is mentioned, and whether as `positive` or `negative`."""
-    sides = [(side == _SENTIMENT).fill_null(False).alias(side) for side in ("positive", "negative")]
+    sides = [_SENTIMENT.eq_missing(side).alias(side) for side in ("positive", "negative")]
     sure = mentions.filter("sure").select(_ROW, "topic_id", *sides)
     if not sure["doc_row"].is_duplicated().any():
         return sure

@@ -165,5 +165,5 @@ class Past:
         return found["batch"].fill_null(self.model.plan.batch + 1).to_numpy()
 
     def highest_id(self, model: ModelName) -> int:
-        promised = self.promised["topic_id"].drop_nulls().unique() if model == "ecrtm" else []
+        promised = [*self.promised["topic_id"].drop_nulls().unique()] if model == "ecrtm" else []
         return max(self.spent.get(model, -1), self.model.registry.highest_id(model), *promised)

@@ -81,9 +81,9 @@ class Reading:
         shelf, name = self.corpus.shelf, f"{part}-{self.token_recipe}"
         table = shelf.read("tokens", name, rows=rows)
         words, terms = flat(table["words"])[0], shelf.read("terms", name)["term"]
+        lengths, starts, ends, kinds = (flat(table[name])[0] for name in _OF_PASSAGES)
         return Tokenised(
-            *(terms, words >> 1, (words & 1) > 0),
-            **{name: flat(table[name])[0] for name in _OF_PASSAGES},
+            *(terms, words >> 1, (words & 1) > 0, lengths, starts, ends, kinds),
             passages=table["ends"].list.len().to_numpy().astype(np.int64),
             is_long=table["is_long"].to_numpy(),
         )

@@ -72,7 +72,7 @@ def read_spans(
     clauses = passages.clear()
     if with_clauses and is_tried.any():
         clauses = _spans(preprocessor, tokens, hashes, of_clauses, np.flatnonzero(is_tried))[0]
-    lowest = np.minimum.reduceat(kinds, offsets(units.passages)[:-1]) if len(words) else []
+    lowest = np.minimum.reduceat(kinds, offsets(units.passages)[:-1]) if len(words) else kinds
     texts = {
         "text_hash": hashes,
         "words": words,
