@@ -36,7 +36,7 @@ def describe_components(
     for k, component in enumerate(results.components):
         values = results.ica.components_[k]
         others = np.isfinite(correlation[k]) & (np.arange(len(correlation)) != k)
-        poles = [
+        poles: list[Record] = [
             _pole(results, component, sign, is_out)
             | {"words": axes and int(np.sum(axes.sides[k] == sign))}
             for sign in (1, -1)
