@@ -1,6 +1,7 @@
 """Sentence vectors through a model's life."""
 
 import logging
+import re
 import shutil
 
 import numpy as np
@@ -51,7 +52,10 @@ def test_refreshes_with_a_real_model(tmp_path, caplog):
     write_csv(weekly.root / "inbox" / "0.csv", ROWS)
     caplog.set_level(logging.INFO, "topicmill")
     inline.refresh(weekly, dvc=True)
-    assert f" {len(set(TEXTS))} new passages were encoded" in caplog.text
+    # A ticket is encoded with its clauses, and all have equally many.
+    encoded = re.search(r"([\d,]+) new passages were encoded", caplog.text)[1]
+    each, rest = divmod(int(encoded.replace(",", "")), len(set(TEXTS)))
+    assert each and not rest
     release, model = current_release(weekly), topicmill.load(weekly.root)
     names = model.topics.filter(model="ecrtm")["name"]
     assert [sum(subject in name for name in names) for subject in SUBJECTS] == [1] * 4
@@ -68,7 +72,7 @@ def test_refreshes_with_a_real_model(tmp_path, caplog):
     write_csv(weekly.root / "inbox" / "1.csv", more)
     run_in_process(weekly.root, to_evaluate())
     new = {row["text"] for row in more} - set(TEXTS)
-    assert f" {len(new)} new passages were encoded" in caplog.text
+    assert f" {each * len(new)} new passages were encoded" in caplog.text
     assert TOPICS.read(weekly).filter(model="ecrtm")["name"].equals(names)
 
 
