@@ -112,7 +112,9 @@ def train_components(
         return past.model.ica
     own = settings.model_dump(exclude={"components"})
     model = ICATopics(n_components=settings.components, random_state=params.seed, **own)
-    known = prepared.sample(corpus, sentences if model.takes_sentences else None)
+    # One change at a time, so that a model which is new to mentions keeps its ids.
+    is_settled = not past or past.full or past.model.preprocessor.mentions
+    known = prepared.sample(corpus, sentences if model.takes_sentences and is_settled else None)
     training = known.filter(_LEARNS)
     if training.reader and (has_subject := training.kinds == Kind.SUBJECT).mean() > _LEAST_SUBJECTS:
         training = training.filter(has_subject)
