@@ -10,6 +10,8 @@ other seeds. The intervals are measured with the first seed alone.
 import argparse
 import os
 import time
+from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -90,13 +92,13 @@ class Trial:
             found[total] = self.reviewed(last, rows_to_teach(last, total - done)["doc_id"])
         return found
 
-    def checks(self, verdicts: Verdicts, draws: int) -> str:
+    def checks(self, verdicts: Verdicts) -> Iterator[np.ndarray]:
+        """For each draw, figures × common codes."""
         rows = verdicts.rows.filter(HAS_ANSWERED)
         true = self.truth[rows["doc_row"]].mean(axis=0)
         is_common, rng = true > COMMON, np.random.default_rng(self.seed)
         pool = rows.join(verdicts.model.lessons.table, "doc_id", "anti", maintain_order="left")
-        figures = []
-        for _ in range(draws):
+        while True:
             drawn = pool[rng.choice(pool.height, CHECKED, replace=False)]
             checked = self.reviewed(verdicts, drawn["doc_id"], check=True)
             table = pl.DataFrame({"topic_id": self.ids}).join(
@@ -110,13 +112,17 @@ class Trial:
             sizes = dict(checked.mentioned["topic_id"].value_counts().rows())
             counted = np.array([sizes.get(i, 0) for i in self.ids]) / rows.height
             errors = (abs(each - true) / true for each in (counted, hits / CHECKED, share))
-            figures.append([(low <= true) & (true <= high), high - low, width, *errors])
-        holds, ours, alone, *errors = np.array(figures)[:, :, is_common].mean(axis=0)
-        return (
-            f"{is_common.sum()} codes; {holds.mean():.1%} hold (least {holds.min():.0%}); width "
-            f"{(ours / alone).mean():.2f}; relative error of the count, the rows alone and the "
-            f"corrected share: {', '.join(f'{each.mean():.0%}' for each in errors)}"
-        )
+            holds = (low <= true) & (true <= high)
+            yield np.array([holds, high - low, width, *errors])[:, is_common]
+
+
+def summary(draws: list[np.ndarray]) -> str:
+    holds, ours, alone, *errors = np.mean(draws, axis=0)
+    return (
+        f"{len(holds)} codes; {holds.mean():.1%} hold (least {holds.min():.0%}); width "
+        f"{(ours / alone).mean():.2f}; relative error of the count, the rows alone and the "
+        f"corrected share: {', '.join(f'{each.mean():.0%}' for each in errors)}"
+    )
 
 
 def report(trial: Trial, parts: list[str], draws: int) -> None:
@@ -130,7 +136,9 @@ def report(trial: Trial, parts: list[str], draws: int) -> None:
         print(f"  counts after 25 more than 300: {time.process_time() - began:.2f} CPU s")
     for total in (0, CHECKED) if "check" in parts else ():
         print(
-            f"  {CHECKED} checked, {total} taught:", trial.checks(taught[total], draws), flush=True
+            f"  {CHECKED} checked, {total} taught:",
+            summary([*islice(trial.checks(taught[total]), draws)]),
+            flush=True,
         )
 
 
