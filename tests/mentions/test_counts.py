@@ -21,6 +21,9 @@ PRAISE = [
     for a in ("Very", "Really", "Just", "All", "So", "Truly")
     for b in ("good", "great", "nice", "lovely", "excellent")
 ]
+AS_IT_IS = {"preprocess.drop_boilerplate": False}
+RARE = [f"vault {theme}ba {theme}be" for theme in THEMES[1:4]]
+RARE += [f"vault bankba {word}" for word in theme_words("bank", 8)[1:]]
 
 
 def clause(theme, rng, length=3):
@@ -39,7 +42,7 @@ def comments():
 
 @cache
 def model():
-    return fit(comments(), topics=5, **{"preprocess.drop_boilerplate": False})
+    return fit(comments(), topics=5, **AS_IT_IS)
 
 
 def themes_of(model):
@@ -87,6 +90,15 @@ def test_blame_without_a_topic_of_its_own_is_no_praise():
 def test_a_cue_adds_a_subject_to_a_clause_that_cannot_be_cut():
     ids = model().score(["bankba bankbe bankbi bankbo of shipba"])["topic_ids"][0]
     assert [themes_of(model())[i] for i in ids] == ["bank", "ship"]
+
+
+def test_an_edit_makes_no_cues_of_the_texts_that_wait():
+    trained = fit(pl.DataFrame({"text": [*comments()["text"], *RARE[:3]]}), topics=5, **AS_IT_IS)
+    grown = trained.update(pl.DataFrame({"text": [*comments()["text"], *RARE]}))
+    assert grown.changes["plan"]["action"] == "assign"
+    edited = grown.curate({"track": {"Ships": ["shipba shipbe shipbi"]}})
+    for own in (grown, edited):
+        assert own.score(["farmba farmbe farmbi farmbo vault"])["topic_ids"].list.len()[0] == 1
 
 
 def test_among_whole_texts_only_clearly_different_clauses_part():

@@ -58,7 +58,11 @@ def _cues(model: Model, corpus: Corpus, past: Past | None) -> pl.DataFrame:
     if past and model.plan.ecrtm == "keep" and model.guidance is past.model.guidance:
         return past.model.cues
     reading, registry = model.reading(corpus), model.registry
-    clauses = reading.sample(reading.places().bottom_k(_CUE_CLAUSES, by="key"))
+    places = reading.places()
+    if past and model.plan.ecrtm == "keep":
+        # Texts that wait would give cues to topics that the user's edit has nothing to do with.
+        places = places.filter(past.batches(places["text_hash"]) <= model.plan.trained_batch)
+    clauses = reading.sample(places.bottom_k(_CUE_CLAUSES, by="key"))
     earlier = past.model.cues if past and model.plan.ecrtm != "start" else CUES.to_frame()
     general = [*model.topics.lineage.general.values()]
     return find_cues(
