@@ -10,6 +10,7 @@ import pytest
 import topicmill
 from tests.support import THEMES, theme_words
 from tests.tracking.memory import FIRST, SETTINGS, first_model, fit, homes
+from topicmill.analysis.counts import mention_rows
 from topicmill.pipeline.exported_topics import exported_topics
 from topicmill.store.paths import Workspace
 from topicmill.store.schemas import ARRIVALS, ASSIGNMENTS, TOPICS
@@ -20,6 +21,9 @@ PRAISE = [
     for a in ("Very", "Really", "Just", "All", "So", "Truly")
     for b in ("good", "great", "nice", "lovely", "excellent")
 ]
+AS_IT_IS = {"preprocess.drop_boilerplate": False}
+RARE = [f"vault {theme}ba {theme}be" for theme in THEMES[1:4]]
+RARE += [f"vault bankba {word}" for word in theme_words("bank", 8)[1:]]
 
 
 def clause(theme, rng, length=3):
@@ -38,7 +42,7 @@ def comments():
 
 @cache
 def model():
-    return fit(comments(), topics=5, **{"preprocess.drop_boilerplate": False})
+    return fit(comments(), topics=5, **AS_IT_IS)
 
 
 def themes_of(model):
@@ -68,9 +72,33 @@ def test_mentions_mark_their_words_and_neighbours_on_one_topic_are_one():
     assert said == [("bank", "bankba bankbe, bankbi bankbo."), ("farm", "farmba farmbe")]
 
 
+def test_mentions_mark_the_words_as_the_user_has_them():
+    said = ["bankba bankbe cafe\u0301", "farmba farmbe"]
+    texts = [f"  {said[0]}, but {said[1]} ", f"{said[0]}\r\n\r\n{said[1]}\r\n", ", ".join(said)]
+    texts += ["bankba bankbe cafÃ©, farmba farmbe", '{"text": "bankba bankbe; farmba farmbe"}']
+    expected = [*said * 3, "bankba bankbe cafÃ©", said[1], "bankba bankbe", said[1]]
+    updated = model().update(pl.DataFrame({"text": [*texts, *comments()["text"]]}))
+    for found in (model().mentions(texts), mention_rows(updated.edition.verdicts).head(10)):
+        rows = found.select(pl.col("doc_id").rle_id(), "start", "end").rows()
+        assert [texts[row][start:end] for row, start, end in rows] == expected
+
+
+def test_blame_without_a_topic_of_its_own_is_no_praise():
+    assert model().score(["Really good", "Really not good"])["sure"].to_list() == [True, False]
+
+
 def test_a_cue_adds_a_subject_to_a_clause_that_cannot_be_cut():
     ids = model().score(["bankba bankbe bankbi bankbo of shipba"])["topic_ids"][0]
     assert [themes_of(model())[i] for i in ids] == ["bank", "ship"]
+
+
+def test_an_edit_makes_no_cues_of_the_texts_that_wait():
+    trained = fit(pl.DataFrame({"text": [*comments()["text"], *RARE[:3]]}), topics=5, **AS_IT_IS)
+    grown = trained.update(pl.DataFrame({"text": [*comments()["text"], *RARE]}))
+    assert grown.changes["plan"]["action"] == "assign"
+    edited = grown.curate({"track": {"Ships": ["shipba shipbe shipbi"]}})
+    for own in (grown, edited):
+        assert own.score(["farmba farmbe farmbi farmbo vault"])["topic_ids"].list.len()[0] == 1
 
 
 def test_among_whole_texts_only_clearly_different_clauses_part():
