@@ -2,6 +2,7 @@
 
 from collections import Counter
 from functools import cache
+from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
@@ -11,9 +12,11 @@ import topicmill
 from tests.support import THEMES, theme_words
 from tests.tracking.memory import FIRST, SETTINGS, first_model, fit, homes
 from topicmill.analysis.counts import mention_rows
+from topicmill.model.general import general_topics
 from topicmill.pipeline.exported_topics import exported_topics
 from topicmill.store.paths import Workspace
 from topicmill.store.schemas import ARRIVALS, ASSIGNMENTS, TOPICS
+from topicmill.text.subjects import Kind
 
 NON_ANSWERS = ["Did not answer"] * 60 + ["N/A", "-99", "nothing really", "No Negative"]
 PRAISE = [
@@ -85,6 +88,8 @@ def test_mentions_mark_the_words_as_the_user_has_them():
 
 def test_blame_without_a_topic_of_its_own_is_no_praise():
     assert model().score(["Really good", "Really not good"])["sure"].to_list() == [True, False]
+    passages = SimpleNamespace(kinds=np.repeat([Kind.PRAISE, Kind.BLAME], [30, 6]))
+    assert general_topics(passages, np.full(36, 7)) == {"praise": 7}
 
 
 def test_a_cue_adds_a_subject_to_a_clause_that_cannot_be_cut():

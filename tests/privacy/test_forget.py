@@ -26,6 +26,7 @@ from topicmill.erasure.words import Eraser
 from topicmill.errors import InputError
 from topicmill.flows.server import Server
 from topicmill.flows.start import refresh
+from topicmill.model.preparing import overrulings
 from topicmill.pipeline.create import create_workspace
 from topicmill.pipeline.execute import run_stage
 from topicmill.pipeline.export import export
@@ -35,7 +36,7 @@ from topicmill.releases.recovery import roll_back
 from topicmill.report.packing import unpacked
 from topicmill.store.forgotten import hash_of
 from topicmill.store.parts import find_corpus
-from topicmill.store.paths import CHANGES, REPORT, Workspace
+from topicmill.store.paths import CHANGES, CURATED, PREPROCESSOR, REPORT, Workspace
 from topicmill.store.release import current_release, kept_releases
 from topicmill.store.schemas import ARRIVALS, ASSIGNMENTS, DOCUMENT_TOPICS, TOPICS
 from topicmill.tasks import survey
@@ -343,6 +344,7 @@ def test_an_erasure_of_format_2_keeps_its_rows_out(tmp_path):
         ("track:\n  A:\n  - I am •, and my card was tak\n", "track:\n  A:\n"),
         ("corrections:\n  # a\n  '7': 1\n  70: 7\n", "corrections:\n  # a\n  70: 7\n"),
         ("track: {A: [my card was taken]}\n",) * 2,
+        ("answers: [None, QUOTE]\nno_answers:\n- QUOTE\n", "answers: [None]\nno_answers:\n"),
     ],
 )
 def test_only_the_rows_own_edits_leave_the_users_file(tmp_path, before, after):
@@ -350,6 +352,14 @@ def test_only_the_rows_own_edits_leave_the_users_file(tmp_path, before, after):
     eraser = Eraser(["ann"], ["7"], [text], lambda: [pl.Series(["So my card was taken!"])])
     (path := tmp_path / "curation.yaml").write_bytes(before.replace("QUOTE", text).encode())
     assert without_edits(path, {"7"}, eraser)[0].decode() == after
+
+
+def test_an_overruled_text_leaves_the_model_and_the_edits():
+    texts = ["I'm Ann, don't ring", "None"]
+    scrubber = Scrubber(set(), set(), Eraser(["ann"], [], texts[:1]), pl.DataFrame(), np.zeros(0))
+    model = {"overruled": overrulings({"no_answers": texts})}
+    assert scrubber.content(model, PREPROCESSOR.holds) == {"overruled": {"none": False}}
+    assert scrubber.content({"answers": texts}, CURATED.holds) == {"answers": ["None"]}
 
 
 def test_the_stages_put_users_words_in_quotation_marks(tmp_path, caplog):

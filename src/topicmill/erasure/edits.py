@@ -11,10 +11,11 @@ from ruamel.yaml.nodes import MappingNode, ScalarNode, SequenceNode
 
 from topicmill.erasure.words import Eraser
 from topicmill.errors import InputError
+from topicmill.store.paths import CURATION
 
 
 def without_edits(path: Path, ids: Collection[str], eraser: Eraser) -> tuple[bytes, int]:
-    """The file without these rows' corrections and the examples from them, and how many went."""
+    """The file without these rows' corrections and the quotations of them, and how many went."""
     raw = path.read_bytes()
     encoding = {BOM_UTF16_LE: "utf-16-le", BOM_UTF16_BE: "utf-16-be"}.get(raw[:2], "utf-8")
     try:
@@ -41,10 +42,16 @@ def _spans(root: Any, ids: Collection[str], eraser: Eraser) -> Iterator[tuple[in
                     yield key.start_mark.index, topic.end_mark.index, bool(node.flow_style)
         elif section.value == "track":
             for examples in (own for entry in _items(node) for _, own in _pairs(entry)):
-                is_list = isinstance(examples, SequenceNode) and bool(examples.flow_style)
-                for each in _items(examples):
-                    if isinstance(each, ScalarNode) and eraser.is_quotation(each.value):
-                        yield each.start_mark.index, each.end_mark.index, is_list
+                yield from _quotations(examples, eraser)
+        elif section.value in CURATION.holds.texts:
+            yield from _quotations(node, eraser)
+
+
+def _quotations(node: Any, eraser: Eraser) -> Iterator[tuple[int, int, bool]]:
+    is_list = isinstance(node, SequenceNode) and bool(node.flow_style)
+    for each in _items(node):
+        if isinstance(each, ScalarNode) and eraser.is_quotation(each.value):
+            yield each.start_mark.index, each.end_mark.index, is_list
 
 
 def _cut(text: str, start: int, end: int, is_in_brackets: bool) -> str:

@@ -102,6 +102,9 @@ class Scrubber:
             return {name: each for name, each in value.items() if eraser.prose(each) == each}
         if isinstance(value, dict) and key in holds.examples:
             return {name: self._examples(each) for name, each in value.items()}
+        if isinstance(value, dict | list) and key in holds.texts:
+            left = [text for text in value if not eraser.is_quotation(str(text))]
+            return {text: value[text] for text in left} if isinstance(value, dict) else left
         return self.content(value, holds, eraser.term if key in holds.terms else erase)
 
     def _examples(self, given: Any) -> list[str]:

@@ -10,6 +10,7 @@ import polars as pl
 import regex
 
 from topicmill.text.masking import MASK
+from topicmill.text.subjects import plain
 from topicmill.text.words import WordRules
 
 _WORD, _BETWEEN = r"[\p{L}\p{N}\p{M}]+", r"[^\p{L}\p{N}\p{M}]*"
@@ -58,7 +59,7 @@ class Eraser:
         self,
         words: Collection[str],
         ids: Collection[str] = (),
-        texts: Iterable[str] = (),
+        texts: Collection[str] = (),
         others: Callable[[], Iterator[pl.Series]] = lambda: iter(()),
     ) -> None:
         # A model knows a term by its place, so each needs a stand-in that no other term has.
@@ -69,6 +70,8 @@ class Eraser:
             ids=[doc_id for doc_id in ids if len(doc_id) >= _SHORTEST_ID] or ["\0"],
             unspaced=[word for word in words if regex.match(_UNSPACED, word)] or ["\0"],
         )
+        # A model keeps an overruled text in its plain spelling.
+        texts = [*texts, *plain(pl.Series([*texts], dtype=pl.String))]
         self._pairs, self._others = [set(pairwise(_spelt(text))) for text in texts], others
         self._is_said = cache(self._search)
 

@@ -30,12 +30,14 @@ def thinned(training: Sample, n_topics: int) -> Sample:
 
 
 def general_topics(training: Sample, topic_ids: np.ndarray) -> dict[str, int]:
-    """The topic of most of a kind's passages, unless most of its own have a subject."""
+    """The topic of most of a kind's passages, unless its own mostly have a subject, or differ."""
     found = {}
     for name, kind in GENERAL.items():
         if (is_own := training.kinds == kind).sum() >= _LEAST_PASSAGES:
             topic_id = int(np.bincount(topic_ids[is_own]).argmax())
-            if (training.kinds[topic_ids == topic_id] != Kind.SUBJECT).mean() >= _LEAST_PURITY:
+            kinds = training.kinds[topic_ids == topic_id]
+            bare = kinds[kinds != Kind.SUBJECT]
+            if len(bare) / len(kinds) >= _LEAST_PURITY and np.bincount(bare).argmax() == kind:
                 found[name] = topic_id
     return found
 

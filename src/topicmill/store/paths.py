@@ -33,6 +33,8 @@ class Holds:
     ids: tuple[str, ...] = ()
     # A mapping to lists of quotations.
     examples: tuple[str, ...] = ()
+    # A list of rows' whole texts, or a mapping from them.
+    texts: tuple[str, ...] = ()
     # A mapping to what can be asked for again, so that an entry is dropped whole.
     answers: tuple[str, ...] = ()
 
@@ -59,7 +61,12 @@ PARAMS = File("params.yaml")
 GRAPH = File("dvc.yaml")
 LOCK = File("dvc.lock")
 TOPIC_NAMES = File("topic_names.yaml")
-_EDITS = Holds(ours=("merge", "hide", "split"), ids=("corrections",), examples=("track",))
+_EDITS = Holds(
+    ours=("merge", "hide", "split"),
+    ids=("corrections",),
+    examples=("track",),
+    texts=("answers", "no_answers"),
+)
 CURATION = File("curation.yaml", holds=_EDITS)
 REVIEWS = File("reviews.csv")
 FORGOTTEN = File("forgotten.json")
@@ -73,7 +80,8 @@ RECIPE = File(
     holds=Holds(ours=("preprocess", "embed", "train_ecrtm", "train_ica", "vectors")),
 )
 PREPROCESSOR = File(
-    "models/preprocessor.json", holds=Holds(ours=("rules",), terms=("vocabulary", "phrases"))
+    "models/preprocessor.json",
+    holds=Holds(ours=("rules",), terms=("vocabulary", "phrases"), texts=("overruled",)),
 )
 SENTENCE_MODEL = File(
     "models/sentence_model.json",
