@@ -22,6 +22,8 @@ _LEAST_PEAK, _CLEAR_PEAK = (0.65, 0.5, 0.5), (0.7, 0.6, 0.6)
 _REACH_IN_CLAUSES, _REACH_IN_WHOLES, _REACH_OF_SPREAD = (0.37, 0.43, 0.48), (0.5, 0.8, 0.85), 1.2
 # A centre can wander to a larger subject, so the anchor must be within this share of the reach too.
 _TETHER = 0.6
+# A narrow subject has few clauses within this share of its peak, and reaches so many for each.
+_CORE, _OF_CORE = 0.6, 6
 _BELOW_PEAK, _OF_SPREAD, _LEAST_BAR = 0.18, 1.1, 0.25
 _OF_BAR = 0.6
 _DISCOUNT = 2.0
@@ -82,12 +84,23 @@ class Tracker:
         handicap = np.array(_DISCOUNT * allied[labels].mean() ** 2)
         anchors *= (bars < _NEVER)[:, None]
         tracker = cls(anchors, bars, clusters[allied], clusters[~allied], handicap, anchors, reach)
+        core = (points @ anchors.T >= _CORE * peaks).sum(axis=0)
+        most = np.where(in_clauses, _OF_CORE * core, len(points))
+        tracker = tracker._held_to(points, reach, most)
         for _ in range(_ROUNDS):
             topics = tracker.claim(sample)
             members = membership(topics[topics >= 0], len(anchors)) @ points[topics >= 0]
             # The anchor keeps a topic from sliding to a larger subject next to it.
             tracker = replace(tracker, centres=normalize(anchors + normalize(members)))
+            tracker = tracker._held_to(points, reach, most)
         return tracker
+
+    def _held_to(self, points: np.ndarray, reach: np.ndarray, most: np.ndarray) -> "Tracker":
+        """With each reach drawn in until no more than `most` of the points lie within it."""
+        assert self.anchors is not None
+        nearness = -np.sort(-np.maximum(points @ self.centres.T, points @ self.anchors.T), axis=0)
+        places = most.clip(max=len(points) - 1)
+        return replace(self, reach=np.maximum(reach, nearness[places, np.arange(len(most))]))
 
     def claim(self, passages: Placed) -> np.ndarray:
         """Each passage's tracked topic, or -1."""

@@ -68,7 +68,9 @@ class Judge:
         odds, lean = self.log_odds(texts, vectors)
         is_opinion = odds > -_OPINION_BIAS
         total, count = (np.bincount(owners, x)[owners] - x for x in (lean * is_opinion, is_opinion))
-        lean = lean + _CONTEXT * total / count.clip(1)
+        leaning = lean + _CONTEXT * total / count.clip(1)
+        # In "Kind nurses. An endless, dreadful wait", the wait must not turn the nurses.
+        lean = np.where((np.abs(lean) >= _LEAST_LEAN) & (lean * leaning < 0), 0, leaning)
         return 1 + (is_opinion & (np.abs(lean) >= _LEAST_LEAN)) * np.sign(lean).astype(int)
 
 
