@@ -79,7 +79,7 @@ def test_default_preset_on_20_newsgroups():
 def test_manifestos_from_raw_text(shared, tmp_path):
     settings = ("preprocess.language=de", "preprocess.max_terms=2000", "train_ica.preset=paper")
     root = bare_workspace(tmp_path, shared / "data/manifestos_de", settings)
-    stages = [*stages_to("preprocess"), "train_ica", "fit_distributions"]
+    stages = [*stages_to("embed"), "train_ica", "fit_distributions"]
     workspace = run_in_process(root, stages)
     paper, training = ICATopics.load(ICA_MODEL.path(workspace)), training_passages(workspace)
     passages = training.runs

@@ -76,7 +76,8 @@ def test_formulas_stay_text_in_exports(finished, tmp_path):
     assert rows[0]["doc_id"] == f"'{FORMULA}"
     assert {row["topic_name"] for row in rows if row["topic_id"] == "1"} == {f"'{FORMULA}"}
     expected, sheet = ASSIGNMENTS.read(finished), pl.read_excel(tmp_path / "out.xlsx")
-    assert_frame_equal(sheet, expected, check_dtypes=False)
+    joined = pl.col("topic_ids").cast(pl.List(pl.String)).list.join("; ").replace("", None)
+    assert_frame_equal(sheet, expected.with_columns(joined), check_dtypes=False)
     assert sheet["sure"].dtype == pl.Boolean and {row["sure"] for row in rows} == {"true", "false"}
 
 

@@ -93,7 +93,7 @@ def test_a_survey_comes_back_with_one_row_for_each_respondent(survey):
     for question in QUESTIONS:
         assert rows[question].fill_null("").to_list() == people[question].to_list()
         assert rows[f"{question} doc_id"].to_list() == [f"{i}:{question}" for i in people["id"]]
-        names = model.score(people[question])["topic_name"]
+        names = model.score(people[question]).select(pl.when("sure").then("topic_name"))[:, 0]
         assert rows[f"{question} topic_name"].to_list() == names.to_list()
     assert rows["wt"].to_list() == people["wt"].to_list()
 

@@ -37,7 +37,7 @@ def test_an_export_has_the_users_columns_and_the_current_releases_topics(release
     rows = pl.read_excel(tmp_path / "rows.xlsx", infer_schema_length=None)
     assert rows.columns == [
         *("id", "text", "theme", "Note", "zip", "sure (2)"),
-        *("topic_id", "topic_name", "heading", "confidence", "sure"),
+        *("topic_id", "topic_name", "heading", "confidence", "sure", "topics", "topic_status"),
     ]
     assert rows["Note", "zip"].row(-1) == ("=1+1", "007")
     both = ["topic_id", "topic_name", "sure"]
