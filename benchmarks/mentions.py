@@ -3,7 +3,8 @@
 python -m benchmarks.mentions [CORPUS]... [--seeds 0 1] [--show N] [--against COMMIT]
 
 The constants were chosen on the first halves, so code recovery is also given for the second.
-`--show` prints so many random sure mentions beside their topics' names.
+`--show` prints so many random sure mentions beside their topics' names. The corpus
+`app_reviews` has no codes, and is only for that.
 """
 
 import argparse
@@ -38,6 +39,10 @@ result = MAIN_TOPICS.read(workspace)["topic_id", "confidence"].to_dict(as_series
 def corpus(name: str) -> pl.DataFrame:
     if name in TOPICS:
         return short_corpus(name)
+    if name == "app_reviews":
+        path = data_folder() / "data" / "tables" / "app_reviews_utf16.csv"
+        lines = path.read_text("utf-16").splitlines()[1:]
+        return pl.DataFrame({"text": [line.partition("|")[2] for line in lines]})
     return pl.read_parquet(data_folder() / "data" / "coded" / f"{name}.parquet")
 
 
@@ -54,6 +59,8 @@ def figures(rows: pl.DataFrame, assigned: pl.DataFrame) -> dict[str, float]:
             "purity": short_purity(rows["label"].filter(topics >= 0), topics[topics >= 0]),
             "of all": short_purity(rows["label"], topics),
         }
+    if "codes" not in rows:
+        return found
     found["code recovery"] = code_recovery(rows["codes"], indicators(assigned["topic_ids"])[1])
     half = rows.height // 2
     found["of the second half"] = code_recovery(

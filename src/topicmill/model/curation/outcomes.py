@@ -7,6 +7,7 @@ import polars as pl
 from topicmill.core.confidence import SURE_CONFIDENCE
 from topicmill.model.curation.fates import listed
 from topicmill.model.model import Past
+from topicmill.model.names import automatic_name
 from topicmill.model.registry import Notice
 from topicmill.model.verdicts import Verdicts
 
@@ -22,6 +23,11 @@ def outcomes(verdicts: Verdicts, topics: pl.DataFrame, past: Past | None) -> Ite
     def label(topic_id: int) -> str:
         return f"{topic_id} (“{registry.names[topic_id]}”)"
 
+    def as_it_was(topic_id: int) -> str:
+        """Its name now goes by what is left of it."""
+        terms = topics.filter(topic_id=topic_id)["terms"].item()
+        return f"{topic_id} ({automatic_name(terms.to_list())})"
+
     for topic_id, name in topics.filter("tracked", mentioned=0)["topic_id", "name"].rows():
         message = f"No row fits the tracked topic “{name}”. Examples or reviews may help it."
         yield Notice(topic_id=topic_id, message=message)
@@ -29,7 +35,7 @@ def outcomes(verdicts: Verdicts, topics: pl.DataFrame, past: Past | None) -> Ite
         yield Notice(
             topic_id=topic_id,
             message=f"The tracked topic “{registry.names[topic_id]}” has taken most of "
-            f"{listed([*map(label, swallowed)])}. If that is another subject, track it too.",
+            f"{listed([*map(as_it_was, swallowed)])}. If that is another subject, track it too.",
         )
     told = past.model.guidance.ids.parts if past else {}
     for key, parts in registry.guided.parts.items():
