@@ -173,3 +173,5 @@ def test_with_a_sentence_model_meaning_decides(shared):
     rows = found.score(texts)
     assert rows["topic_id"][0] == rows["topic_id"][1] and rows["unknown_words"][0] == 1
     assert (rows["status"] == "no_answer").to_list() == [False, False, True, False, False]
+    foreign = ["Цены на бензин", "경제 문제", "الاقتصاد", "失业问题", "la economía"]
+    assert "no_answer" not in found.score(foreign)["status"]

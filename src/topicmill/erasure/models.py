@@ -58,8 +58,12 @@ def _are_points_of(
     idf: np.ndarray,
     words: np.ndarray,
 ) -> np.ndarray:
-    """Points have no ids. They are known by their first part, which follows from the terms."""
-    found, passages = np.zeros(len(points), dtype=bool), preprocessor.passages(texts).table
+    """Points have no ids. They are known by their first part, which follows from the terms.
+
+    So a passage with no known term takes along all others like it.
+    """
+    found, tokens = np.zeros(len(points), dtype=bool), preprocessor.tokenise(texts)
+    passages = preprocessor.encode(preprocessor.as_passages(tokens)).table
     if passages.is_empty():
         return found
     size = words.shape[1]

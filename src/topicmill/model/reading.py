@@ -127,8 +127,7 @@ class Reading:
         """Every passage's `key` and `text_hash`."""
 
         def read(piece: Piece) -> pl.DataFrame:
-            tokens = self.tokens(piece.part, piece.rows)
-            tokens = tokens if self.preprocessor.by_clause else tokens.joining_clauses()
+            tokens = self.preprocessor.as_passages(self.tokens(piece.part, piece.rows))
             hashes = pl.Series("text_hash", piece.hashes.repeat(tokens.passages))
             return hashes.to_frame().with_columns(key=keys_of(tokens, hashes))
 

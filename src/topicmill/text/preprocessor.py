@@ -58,9 +58,12 @@ class Preprocessor:
 
     def passages(self, texts: Iterable[str | None]) -> Passages:
         """Those passages that the pipeline makes of these texts that have a known term."""
-        tokens = self.tokenise(texts)
-        found = self.encode(tokens if self.by_clause else tokens.joining_clauses())
+        found = self.encode(self.as_passages(self.tokenise(texts)))
         return found._replace(table=found.table.filter(pl.col("tokens").list.len() > 0))
+
+    def as_passages(self, tokens: Tokenised) -> Tokenised:
+        """With the passages that the models take."""
+        return tokens if self.by_clause else tokens.joining_clauses()
 
     def words(self, texts: Iterable[str | None]) -> list[list[str]]:
         """Each text's tokens after the filters, whether or not the vocabulary has them."""
