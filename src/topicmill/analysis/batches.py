@@ -7,7 +7,7 @@ import polars as pl
 from scipy import sparse
 
 from topicmill.analysis.comparing import Side
-from topicmill.model.mentions import IS_SURE
+from topicmill.model.mentions import IS_SURE, topic_lists
 from topicmill.model.sample import Sample, as_lists
 from topicmill.model.verdicts import Verdicts
 from topicmill.model.weighing import judge
@@ -49,9 +49,7 @@ def arrivals_of(verdicts: Verdicts) -> pl.DataFrame:
     def topics(sentiment: str) -> pl.Series | pl.Expr:
         if not verdicts.model.embedding.sentiment.judge:
             return pl.lit(None, pl.List(pl.Int64))
-        own = verdicts.mentioned.filter(sentiment)
-        bounds = np.searchsorted(own["doc_row"], np.arange(rows.height + 1))
-        return as_lists(own["topic_id"].to_numpy(), bounds)
+        return topic_lists(verdicts.mentioned.filter(sentiment), rows.height)
 
     return rows.with_columns(negative_ids=topics("negative"), positive_ids=topics("positive"))
 

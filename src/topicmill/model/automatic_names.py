@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from topicmill.model.corpus import HAS_TEXT, Corpus
+from topicmill.model.corpus import Corpus
 from topicmill.model.mentions import IS_SURE
 from topicmill.model.names import automatic_name
 from topicmill.model.quoting import own_wording
@@ -158,7 +158,7 @@ def _sample(
 
 def _as_counted(passages: pl.DataFrame, corpus: Corpus) -> pl.DataFrame:
     """With a passage again for each copy of its text, so that a name fits the rows counted."""
-    if corpus.rows.select(HAS_TEXT.sum()).item() == len(corpus.hashes):
+    if not corpus.has_copies:
         return passages
     rows = corpus.rows.select("text_hash", copy=pl.int_range(pl.len()).over("text_hash"))
     copies = passages.join(rows, "text_hash")

@@ -88,6 +88,10 @@ class Corpus:
         )
 
     @property
+    def has_copies(self) -> bool:
+        return bool(self.rows.select(HAS_TEXT.sum()).item() > self.distinct.height)
+
+    @property
     def hashes(self) -> pl.Series:
         return self.distinct["text_hash"]
 

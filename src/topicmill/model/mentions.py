@@ -62,6 +62,11 @@ def nested(rows: pl.DataFrame, columns: pl.Schema, texts: int) -> pl.Series:
     return as_lists(own, _bounds(rows, texts))
 
 
+def topic_lists(rows: pl.DataFrame, texts: int) -> pl.Series:
+    """Like `nested`, with only each row's `topic_id`."""
+    return as_lists(rows["topic_id"].to_numpy(), _bounds(rows, texts))
+
+
 def flattened(texts: pl.DataFrame, column: str) -> pl.DataFrame:
     """A row for each item of the texts' lists."""
     return texts.filter(pl.col(column).list.len() > 0).explode(column).unnest(column)
@@ -90,7 +95,7 @@ def summarise(results: pl.DataFrame, registry: Registry) -> pl.DataFrame:
 
     positive, negative = has("positive"), has("negative")
     return results.drop("mentions").with_columns(
-        topic_ids=as_lists(sure["topic_id"].to_numpy(), _bounds(sure, results.height)),
+        topic_ids=topic_lists(sure, results.height),
         sentiment=pl.when(positive & negative).then(pl.lit("mixed"))
         .when(positive).then(pl.lit("positive"))
         .when(negative).then(pl.lit("negative"))

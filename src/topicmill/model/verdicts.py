@@ -11,7 +11,7 @@ import polars as pl
 from sklearn.utils import gen_batches
 
 from topicmill.core.workers import Workers
-from topicmill.model.corpus import HAS_TEXT, Corpus
+from topicmill.model.corpus import Corpus
 from topicmill.model.mentions import by_topic, flattened, mentions_of, summarise
 from topicmill.model.model import Model
 from topicmill.model.parts import Piece
@@ -131,9 +131,9 @@ class Verdicts:
 
     def for_each_row(self, found: pl.DataFrame) -> pl.DataFrame:
         """What was found in texts, by their rising first rows, for their copies too."""
-        distinct, hashes = self.corpus.distinct, self.corpus.rows["text_hash"]
-        if distinct.height == self.corpus.rows.select(HAS_TEXT.sum()).item():
+        if not self.corpus.has_copies:
             return found
+        distinct, hashes = self.corpus.distinct, self.corpus.rows["text_hash"]
         firsts = hashes.replace_strict(*distinct["text_hash", "doc_row"], default=-1).to_numpy()
         counts = np.bincount(found["doc_row"], minlength=len(firsts) + 1)
         places = ranges(offsets(counts)[firsts], counts[firsts])

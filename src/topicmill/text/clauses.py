@@ -56,9 +56,7 @@ def find_breaks(words: Words, rows: np.ndarray, languages: Sequence[str]) -> Bre
     start = np.minimum(gaps["start"].to_numpy(), np.append(words.starts, len(words.data))[word])
     gaps = gaps.with_columns(word=word, start=start)
     bounds, text = np.searchsorted(words.starts, words.text_offsets), gaps["text"].to_numpy()
-    is_inner = (bounds[text] < gaps["word"].to_numpy()) & (
-        gaps["word"].to_numpy() < bounds[text + 1]
-    )
+    is_inner = (bounds[text] < word) & (word < bounds[text + 1])
     ends_sentence, place = pl.col("ends_sentence"), ("text", "word")
     gaps = gaps.filter(is_inner | (gaps["ends_sentence"].to_numpy() & (np.diff(bounds)[text] > 0)))
     if gaps.select(pl.struct(place).is_duplicated().any()).item():
