@@ -44,18 +44,27 @@ def agreement(marks: pl.Series, calls: pl.Series) -> str:
     )
 
 
+def also(calls: pl.Series, mark: str) -> str:
+    """What a judge that always takes a side would lose."""
+    return f"; of {len(calls):,} marked {mark}, {(calls == mark).sum() / len(calls):.0%} called so"
+
+
 def patient_comments(rows: pl.DataFrame, model: topicmill.TopicModel) -> str:
     rows = rows.with_columns(model.assignments["status"], call=model.assignments["sentiment"])
-    rows = rows.filter(pl.col("sentiment") != 3, pl.col("status") != "no_answer")
+    rows = rows.filter(pl.col("status") != "no_answer")
+    others = also(rows.filter(sentiment=3)["call"], "neutral")
+    rows = rows.filter(pl.col("sentiment") != 3)
     marks = pl.Series(np.where(rows["sentiment"] > 3, *SIDES))
-    return agreement(marks, rows["call"])
+    return agreement(marks, rows["call"]) + others
 
 
 def mixed_sentences(rows: pl.DataFrame, model: topicmill.TopicModel) -> str:
     """A subject's mention is the one whose sentence vector is nearest to the subject's name."""
     rows = rows.with_columns(doc_id=pl.int_range(pl.len()).cast(pl.String))
+    rows = rows.with_columns(neutral=pl.col("codes").list.set_difference(pl.concat_list(SIDES)))
     subjects = pl.concat(
-        rows.select("doc_id", subject=side, mark=pl.lit(side)).explode("subject") for side in SIDES
+        rows.select("doc_id", subject=mark, mark=pl.lit(mark)).explode("subject")
+        for mark in (*SIDES, "neutral")
     ).filter(pl.col("subject") != "miscellaneous")
     mentions = model.mentions(rows["text"]).join(rows["doc_id", "text"], "doc_id")
     said = mentions.select(pl.col("text").str.slice("start", pl.col("end") - pl.col("start")))
@@ -65,16 +74,19 @@ def mixed_sentences(rows: pl.DataFrame, model: topicmill.TopicModel) -> str:
         names, index=["doc_id", "sentiment"], variable_name="subject"
     )
     nearest = pairs.group_by("doc_id", "subject").agg(pl.col("sentiment").sort_by("value").last())
-    return agreement(*subjects.join(nearest, ["doc_id", "subject"], "left")["mark", "sentiment"])
+    subjects = subjects.join(nearest, ["doc_id", "subject"], "left")
+    polar = subjects.filter(pl.col("mark") != "neutral")
+    others = also(subjects.filter(mark="neutral")["sentiment"], "neutral")
+    return agreement(*polar["mark", "sentiment"]) + others
 
 
 def one_sided(rows: pl.DataFrame, model: topicmill.TopicModel) -> str:
     """Rows whose marked subjects all have one polarity."""
     positive, negative = (rows[side].list.len() > 0 for side in SIDES)
     marks = pl.Series(np.where(positive, *SIDES))
-    return agreement(
-        *(c.filter(positive ^ negative) for c in (marks, model.assignments["sentiment"]))
-    )
+    calls = model.assignments["sentiment"]
+    others = also(calls.filter(positive & negative), "mixed")
+    return agreement(*(c.filter(positive ^ negative) for c in (marks, calls))) + others
 
 
 def queries(rows: pl.DataFrame, model: topicmill.TopicModel) -> str:

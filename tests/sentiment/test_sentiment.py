@@ -1,5 +1,7 @@
 import logging
+import re
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import polars as pl
@@ -12,7 +14,7 @@ from topicmill.errors import PassingError
 from topicmill.model.choices import Chooser
 from topicmill.model.sentence_pin import SentencePin
 from topicmill.model.sentiment import Sentiment, judged_languages
-from topicmill.sentiment.judge import SENTIMENTS, Judge
+from topicmill.sentiment.judge import SENTIMENTS, Judge, Link
 from topicmill.settings.params import Params, merged
 from topicmill.text.words import WordRules
 
@@ -79,10 +81,61 @@ def test_a_row_in_another_language_is_not_judged():
         {"text": ["le service est très bon pour nous", "the service was terrible"]}
     )
     spans = pl.DataFrame({"doc_row": [0, 1], "start": 0, "end": texts["text"].str.len_chars()})
-    found = Sentiment(Judge.of_examples(["en"]), ["en"]).of(mixed, texts, spans)
+    found = english().of(mixed, texts, spans)
     assert found.to_list() == [None, "negative"]
     assert judged_languages(["de", "fr"], SentencePin(DEFAULT_MODEL)) == []
     assert judged_languages(["de", "fr"], SentencePin(MULTILINGUAL_MODEL)) == ["de"]
+
+
+def judged(*texts):
+    """By the examples alone. A text's clauses stand in brackets."""
+    spans = [
+        (row, clause.start(1), clause.end(1))
+        for row, text in enumerate(texts)
+        for clause in re.finditer(r"\[(.*?)\]", text)
+    ]
+    spans = pl.DataFrame(spans, ["doc_row", "start", "end"], orient="row")
+    texts = pl.DataFrame({"text": texts}).select(pl.all().str.replace_all(r"[\[\]]", " "))
+    return english().of(model().preprocessor, texts, spans).to_list()
+
+
+@cache
+def english():
+    return Sentiment(Judge.of_examples(["en"]), ["en"])
+
+
+def test_a_stray_foreign_row_is_not_judged_and_a_foreign_dish_is():
+    stray = "[Muy bueno, gracias por todo]", "[Le service est très bon]", "[服务很好]", "[Плохо]"
+    assert judged(*stray) == [None] * 4
+    assert judged("[The crème de la crème was excellent]", "[terrible]") == ["positive", "negative"]
+
+
+def test_a_clause_has_the_opinion_of_its_sentence_and_no_other():
+    assert judged("[The crew] and [the staff were rude]") == ["negative", "negative"]
+    assert judged("[We came by taxi]. [The staff were rude]") == ["neutral", "negative"]
+    assert judged("[We came by taxi]", "[The staff were rude]") == ["neutral", "negative"]
+    assert judged("[The food was great], but [a bit slow]") == ["positive", "negative"]
+
+
+def test_a_faint_clause_does_not_make_a_long_review_mixed_and_a_clear_one_does():
+    praise = "[The service was excellent]. [The food was great]. [I love it]. [Very good]. " * 2
+    assert judged(faint := "[It was hard to leave]") == ["negative"]
+    assert judged(praise + faint)[-1] == "neutral"
+    assert judged(praise + "[Terrible service, very poor]")[-1] == "negative"
+
+
+def test_a_word_leans_as_its_company_does():
+    clauses = ["it was excellent", "it was zingy", "it was terrible", "it was grotty"] * 30
+    judge = english().judge.adapted(clauses, None, np.tile([Link.NEW_TEXT, Link.NEW_SENTENCE], 60))
+    alone = np.full(2, Link.NEW_TEXT)
+    assert judge.classes(clauses[1:4:2], None, alone).tolist() == [2, 0]
+
+
+def test_a_doubtful_clause_is_an_opinion_among_opinions_and_a_fact_among_facts():
+    alone = np.full(100, Link.NEW_TEXT)
+    for usual, wanted in (("the staff were rude", "negative"), ("what time is it?", "neutral")):
+        judge = english().judge.adapted([usual] * 100, None, alone)
+        assert SENTIMENTS[judge.classes(["I had to ring"], None, alone[:1]).item()] == wanted
 
 
 @pytest.mark.parametrize(
@@ -117,5 +170,5 @@ def test_requests_facts_and_non_answers_are_no_complaints():
     }
     texts = [*expected]
     judge = Judge.of_examples(["en"], embed_sentences)
-    classes = judge.classes(texts, embed_sentences(texts), np.arange(len(texts)))
+    classes = judge.classes(texts, embed_sentences(texts), np.full(len(texts), Link.NEW_TEXT))
     assert dict(zip(texts, (SENTIMENTS[each] for each in classes), strict=True)) == expected

@@ -18,15 +18,20 @@ from topicmill.model.reading import Reading
 from topicmill.model.sample import as_matrix
 from topicmill.model.sentence_pin import SentencePin
 from topicmill.model.spans import wording
-from topicmill.sentiment.judge import SENTIMENTS, Judge
+from topicmill.sentiment.judge import SENTIMENTS, Judge, Link, example_words
 from topicmill.settings.sections import SentimentSettings
+from topicmill.text.mix import are_foreign
 from topicmill.text.preprocessor import Preprocessor
 
 _TEACHERS_LANGUAGE = "en"
 # The teacher costs four times as much as a sentence vector, so it reads a part of the passages.
-_MOST_LESSONS, _LEAST_LESSONS, _PASSAGES_PER_LESSON = 1500, 100, 3
-_MOST_CHARACTERS = 120_000
+_MOST_LESSONS, _LEAST_LESSONS, _MOST_CHARACTERS = 3000, 100, 150_000
+_MOST_PASSAGES = 10_000
 _SENTENCE = r"[^.!?\n]*\w[^.!?\n]*[.!?]*"
+_TURN = (
+    r"(?i)\b(?:but|however|(?:al)?though|whereas|yet|except|despite|unfortunately|sadly"
+    r"|aber|(?:je)?doch|allerdings|obwohl|sondern|leider)\b"
+)
 _SUREST = 1e-4
 
 logger = logging.getLogger(__name__)
@@ -58,11 +63,8 @@ class Sentiment:
         if not len(places):
             return found
         spans = spans[places]
-        classes = self.judge.classes(
-            wording(preprocessor, text, spans).to_list(),
-            _vectors(spans),
-            spans["doc_row"].to_numpy(),
-        )
+        said = wording(preprocessor, text, spans).to_list()
+        classes = self.judge.classes(said, _vectors(spans), _links(text, spans).to_numpy())
         return found.scatter(places, pl.Series(SENTIMENTS).gather(classes))
 
 
@@ -85,16 +87,19 @@ def learn_sentiment(
     if earlier and earlier.recipe == recipe:
         return earlier
     judge = Judge.of_examples(languages, pin.encode if pin.name else None)
-    if _TEACHERS_LANGUAGE in languages and (taught := _taught(judge, reading, settings, home)):
-        return Sentiment(taught, languages, recipe)
+    sample = _sample(reading, languages)
+    taught = _taught(judge, _lessons(sample), pin, settings, home)
     # The examples' words alone are too few to go by.
-    return Sentiment(judge, languages, recipe) if pin.name else Sentiment()
+    if not (taught or pin.name):
+        return Sentiment()
+    clauses = sample["text"].to_list(), _vectors(sample), sample["link"].to_numpy()
+    return Sentiment((taught or judge).adapted(*clauses), languages, recipe)
 
 
 def _taught(
-    judge: Judge, reading: Reading, settings: SentimentSettings, home: Path
+    judge: Judge, lessons: pl.DataFrame, pin: SentencePin, settings: SentimentSettings, home: Path
 ) -> Judge | None:
-    if not settings.teacher or (lessons := _lessons(reading)).is_empty():
+    if not settings.teacher or lessons.is_empty():
         return None
     folder = home / Path(settings.teacher).expanduser()
     try:
@@ -103,7 +108,7 @@ def _taught(
     except (InputError, PassingError) as error:
         if "teacher" in settings.model_dump(exclude_defaults=True):
             raise
-        logger.warning("%s %s", error, _without_teacher(reading.sentences))
+        logger.warning("%s %s", error, _without_teacher(pin))
         return None
     labels = [label.lower() for label in teacher.labels]
     if not {"positive", "negative"} <= {*labels}:
@@ -123,35 +128,61 @@ def _without_teacher(pin: SentencePin) -> str:
     return "Sentiment is a little less accurate without it. `refresh --full` tries again."
 
 
-def _lessons(reading: Reading) -> pl.DataFrame:
-    """A sample of the English passages: each `text`, with any `vector`."""
+def _sample(reading: Reading, languages: Sequence[str]) -> pl.DataFrame:
+    """Some texts' passages, in order: each `text`, `link`, any `vector`, and if it `is_taught`."""
     corpus, preprocessor = reading.corpus, reading.preprocessor
 
     def read(piece: Piece) -> pl.DataFrame:
         own, passages = reading.passages(piece.part, piece.rows)
         texts = corpus.text_of(own["text_hash"])
-        is_taught = _are_in([_TEACHERS_LANGUAGE], preprocessor, texts)
-        passages = passages.filter(is_taught[passages["doc_row"]])
-        return passages.select("key", "^vector$", text=wording(preprocessor, texts, passages))
+        passages = passages.filter(_are_in(languages, preprocessor, texts)[passages["doc_row"]])
+        return passages.select(
+            *("key", "^vector$"),
+            text=wording(preprocessor, texts, passages),
+            link=_links(texts, passages),
+            is_taught=_are_in([_TEACHERS_LANGUAGE], preprocessor, texts)[passages["doc_row"]],
+        )
 
     hashes = corpus.hashes.head(_MOST_LESSONS)
-    lessons = pl.concat(reading.each(read, "Reading passages", hashes)).sort("key")
-    if reading.sentences.name:
-        count = lessons.height * len(corpus.hashes) // len(hashes) // _PASSAGES_PER_LESSON
-        lessons = lessons.head(count if count >= _LEAST_LESSONS else 0)
-    else:
+    return pl.concat(reading.each(read, "Reading passages", hashes)).head(_MOST_PASSAGES)
+
+
+def _lessons(sample: pl.DataFrame) -> pl.DataFrame:
+    """What the teacher reads."""
+    lessons = sample.filter("is_taught").sort("key")
+    if "vector" not in lessons:
         # With no vector to go with it, a passage teaches more sentence by sentence.
         sentences = lessons["text"].head(_MOST_LESSONS).str.extract_all(_SENTENCE)
-        lessons = sentences.explode().drop_nulls().unique(maintain_order=True).to_frame("text")
+        lessons = sentences.explode().drop_nulls().to_frame("text")
+    elif lessons.height < _LEAST_LESSONS:
+        return lessons.clear()
     fits = pl.col("text").str.len_chars().cum_sum() <= _MOST_CHARACTERS
-    return lessons.head(_MOST_LESSONS).filter(fits)
+    return lessons.unique("text", maintain_order=True).head(_MOST_LESSONS).filter(fits)
+
+
+def _links(texts: pl.Series, spans: pl.DataFrame) -> pl.Series:
+    """Each span's `Link`, by what stands from the last sign before it to its own first word."""
+    start, since = pl.col("start"), (pl.col("end").shift(fill_value=1) - 1).clip(0)
+    text = pl.lit(texts).gather("doc_row")
+    gap = text.str.slice(since, (start - since).clip(0))
+    turns = (gap + " " + text.str.slice(start, 20).str.extract(r"^\W*(\w*)")).str.contains(_TURN)
+    return spans.select(
+        pl.when(pl.col("doc_row").is_first_distinct()).then(Link.NEW_TEXT)
+        .when(turns).then(Link.TURN)
+        .when(gap.str.contains(r"[.!?\n]")).then(Link.NEW_SENTENCE)
+        .otherwise(Link.SAME_SENTENCE)
+        .cast(pl.Int8)
+    ).to_series()  # fmt: skip
 
 
 def _are_in(languages: Sequence[str], preprocessor: Preprocessor, texts: pl.Series) -> np.ndarray:
     rules = preprocessor.rules
-    if not rules.mixed:
-        return np.full(len(texts), rules.language in languages)
-    return np.isin([*rules.mixed], languages)[rules.languages_of(texts)]
+    if rules.mixed:
+        found = np.isin([*rules.mixed], languages)[rules.languages_of(texts)]
+    else:
+        found = np.full(len(texts), rules.language in languages)
+    known = [word for language in languages for word in example_words(language)]
+    return np.asarray(found & ~are_foreign(preprocessor.blanked(texts), languages, known))
 
 
 def _vectors(spans: pl.DataFrame) -> np.ndarray | None:

@@ -1,9 +1,11 @@
 """Which languages a corpus is written in."""
 
 from collections import Counter
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
+import numpy as np
 import polars as pl
 import regex
 
@@ -44,6 +46,24 @@ def language_mix(texts: pl.Series, boilerplate: Boilerplate | None = None) -> di
     return {code: -count / found.total() for count, code in ranked}
 
 
+def are_foreign(texts: pl.Series, own: Sequence[str], known: Sequence[str]) -> np.ndarray:
+    """Which texts are clearly in none of the `own` languages, whose script is the Latin one.
+
+    Such a text is mostly in other letters, or has more of one other language's stop words than
+    of theirs and of the words that are `known`.
+    """
+    texts = hide_markup(texts.fill_null("")).str.strip_chars().str.head(_CHARACTERS)
+    latin, letters = (texts.str.count_matches(kind) for kind in (r"\p{Latin}", r"\p{L}"))
+    found = (2 * latin < letters).to_numpy().copy()
+    words = texts.str.to_lowercase().str.extract_all(r"\p{L}{2,}").to_frame("word")
+    words = words.with_row_index().explode("word").drop_nulls().unique()
+    is_known = pl.col("word").is_in([*known, *(w for code in own for w in _stop_words(code))])
+    words = words.with_columns(known=is_known.sum().over("index")).filter(~is_known)
+    votes = words.join(_all_stop_words(), "word").group_by("index", "known", "code").len()
+    found[votes.filter(pl.col("len") > pl.col("known").clip(1))["index"]] = True
+    return found
+
+
 def describe_mix(mix: dict[str, float]) -> str:
     return ", ".join(f"{share:.0%} {code}" for code, share in mix.items())
 
@@ -71,6 +91,12 @@ def _language(text: str) -> str | None:
 @cache
 def _stop_words(code: str) -> frozenset[str]:
     return frozenset(languages.stop_words(code))
+
+
+@cache
+def _all_stop_words() -> pl.DataFrame:
+    pairs = [(code, word) for code in known_languages() for word in _stop_words(code)]
+    return pl.DataFrame(pairs, ["code", "word"], orient="row")
 
 
 @cache
