@@ -6,7 +6,7 @@ PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -ra --dist l
 # The tests start hundreds of Python processes, each of which would compile all its imports anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run graph test kernels lint unit integration
+.PHONY: run graph reference site test kernels lint unit integration
 
 run: .venv/installed
 	$(BIN)/topicmill run
@@ -14,6 +14,15 @@ run: .venv/installed
 # Writes dvc.yaml from the stages' declarations, and prints the manual's diagram.
 graph: .venv/installed
 	$(BIN)/python -m topicmill.pipeline.prepare
+
+# Writes docs/reference/ from the code.
+reference: .venv/installed
+	$(BIN)/python -m docs.make_reference
+
+# The manual as a searchable site, in site/.
+site: | $(BIN)/python
+	$(INSTALL) ".[site]"
+	$(BIN)/mkdocs build --strict
 
 # mypy keeps one core busy, and the other compiles meanwhile. A third test process works while the
 # others wait for servers.

@@ -49,7 +49,7 @@ def fill(inbox: Path, number: int) -> None:
 def reproduce(
     release: Release, inbox: Path, again: Path, run: Callable[[Path], object] = run_in_process
 ) -> None:
-    """By the recipe of docs/refreshing.md. `dvc repro` is a slower way to `run` the stages."""
+    """As in docs/guides/pipeline.md. `dvc repro` is a slower way to `run` the stages."""
     shutil.copytree(inbox, again / "inbox", dirs_exist_ok=True)
     kept = ("params.yaml", "topic_names.yaml", "curation.yaml", "baseline")
     call("cp", "-R", *(release.root / name for name in kept), again)

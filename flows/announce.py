@@ -1,4 +1,16 @@
-"""A refresh's artifacts and events, for Prefect's UI and automations."""
+"""A refresh's artifacts and events, for Prefect's UI and automations.
+
+The artifacts are `gate`, `topics` and `changes`. The events' resource is
+`topicmill.workspace.NAME`:
+
+- `topicmill.release.published`: `release`, and the number of `alerts`.
+- `topicmill.gate.refused`: the failed `checks`.
+- `topicmill.file.alert`, `topicmill.group.started` and `.stopped`: `release`, `name`, `summary`.
+- `topicmill.topic.new`, `.rising`, `.falling`, `.split`, `.merged` and `.retired`: the same, with
+  `kind` and `topic_id`.
+
+Runs that ended before the oldest kept release are deleted, unless a flow of your own began them.
+"""
 
 import logging
 import re

@@ -8,4 +8,5 @@ from topicmill.store.paths import Workspace
 
 @flow(name="topicmill-run")
 def run_flow(root: str) -> None:
+    """Run the stale stages of the workspace at `root`, and publish nothing."""
     run(Workspace.open(root), in_flow=True)

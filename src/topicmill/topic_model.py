@@ -78,7 +78,10 @@ class TopicModel:
         return cls(*open_model(Path(folder).expanduser().resolve()))
 
     def save(self, folder: str | Path) -> None:
-        """Write all that `load` needs, laid out as in a release."""
+        """Write all that `load` needs, laid out as in a release.
+
+        The folder must be new or empty. It gets no text, and a sentence model is named, not copied.
+        """
         with _writing(folder) as root:
             save_copy(root, self._past, self._params)
 
@@ -116,14 +119,17 @@ class TopicModel:
 
     @property
     def preprocessor(self) -> "Preprocessor":
+        """The rules for words. Its `vocabulary` names the estimators' columns."""
         return self._model.preprocessor
 
     @property
     def ecrtm(self) -> "ECRTM":
+        """The fitted topic model."""
         return self._model.topics.estimator
 
     @property
     def ica(self) -> "ICATopics":
+        """The fitted ICA."""
         return self._model.ica.estimator
 
     def update(

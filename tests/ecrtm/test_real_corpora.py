@@ -1,4 +1,4 @@
-"""Floors a little under the figures in docs/ecrtm.md, so that a loss of quality is noticed."""
+"""Floors a little under the manual's figures, so that a loss of quality is noticed."""
 
 import numpy as np
 import pytest

@@ -23,7 +23,7 @@ OUTLINE = cache(outline)
 
 def test_the_committed_graph_and_diagram_follow_from_the_declarations():
     assert YAML(typ="safe").load(CHECKOUT / "dvc.yaml")["stages"] == ENTRIES, "Run `make graph`."
-    assert f"```mermaid\n{diagram()}\n```" in (CHECKOUT / "docs/development.md").read_text()
+    assert f"```mermaid\n{diagram()}\n```" in (CHECKOUT / "docs/guides/pipeline.md").read_text()
 
 
 def test_tasks_holds_the_stages_and_nothing_else():

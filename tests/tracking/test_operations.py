@@ -23,7 +23,7 @@ from topicmill.store.paths import CHANGES
 from topicmill.store.release import LEDGER, current_release
 from topicmill.store.schemas import HISTORY
 
-RULES = Path(__file__).parents[2] / "docs" / "prometheus-rules.yml"
+RULES = Path(__file__).parents[2] / "examples" / "prometheus-rules.yml"
 
 
 @pytest.fixture

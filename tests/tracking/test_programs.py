@@ -162,7 +162,7 @@ def test_after_kills_two_refreshes_at_once_publish_one_release_that_can_be_repro
         "survey"
     ]
 
-    # The recipe of docs/refreshing.md, with nothing from the workspace but its source.
+    # The recipe of docs/guides/pipeline.md, with nothing from the workspace but its source.
     release, again = current_release(released), tmp_path / "again"
     new_workspace(again)
     growth.reproduce(

@@ -1,4 +1,28 @@
-"""changes.json: how these results differ from those of the past."""
+"""changes.json: how these results differ from those of the past.
+
+- `since`: the release compared with, `the last run`, or null.
+- `documents`: `total`, `added`, `changed` and `removed`; and `compared_now` and `compared_before`,
+  the rows that the alerts compare.
+- `alerts`, the largest first: `kind`, `basis` (`file`, `group`, `topic`, `terms`, `rows` or
+  `lineage`), `topic_id`, `name`, `terms`, `sentiment`, `summary`, `related_ids`, `size`,
+  `share_before`, `share_now`, `change_interval`, `q_value` and up to three `examples`. One about a
+  file has `files`, `cause`, `left_out`, `accepted` and `release`, and is only in the release's
+  copy.
+- `shares`: the same figures for every topic.
+- `lineage`: for each model, how many ids were `kept`, and its `events`. An event's `moves` have the
+  `share` of `from_id` that went to `to_id`.
+- `plan`: the `action` (`assign` or `train`), its `reason`, how many texts are `waiting`, and the
+  `trigger` for a training.
+- `restated`: of the `rows` in both releases, how many `moved` or were `recounted`, the `reason`,
+  and under `topics` each count `before` and `now`, with `why` and the `periods` that differ.
+- `self_check`: its `gap`, the `release` that it checked, and whether it `acted`.
+- `notices`: what became of your edits.
+- `accuracy`: what the last check covers.
+- `volumes`: the rows of the first refresh and the last eight.
+
+A release that only has other edits or report settings repeats the last alerts, and does not send
+them again.
+"""
 
 from dataclasses import asdict
 from typing import Any

@@ -1,4 +1,17 @@
-"""The routes, and what a request must be to reach them."""
+"""The routes, and what a request must be to reach them.
+
+- `POST /score` takes `texts` and, if you like, `ids`. It gives `release`, and `results` with the
+  columns of `assignments.parquet`.
+- `GET /topics` gives `release`, and `topics` with the rows of `topics.parquet`.
+- `GET /health` gives `release`, and `status`: `ok`, or `behind` with the `problem` if the current
+  release cannot be loaded.
+
+A token goes in the header `Authorization: Bearer TOKEN`. Requests of over about 4,000 characters
+take turns in a second process, with its own copy of the model, so that short ones do not wait.
+
+The errors are 401 for a wrong token, 403 for another host's name, 413 past 10,000 texts or 10 MB,
+422 for JSON of another form, and 503 if that second process was killed.
+"""
 
 import asyncio
 import json

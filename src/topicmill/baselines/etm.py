@@ -54,7 +54,12 @@ class _Network(Network):
 
 
 class ETM(NeuralBaseline):
-    """A variational autoencoder whose topic k is softmax(word vectors · topic vector k)."""
+    """A variational autoencoder whose topic k is softmax(word vectors · topic vector k).
+
+    It has 200 hidden units in place of 800, and trains the word vectors too, for 1,200 steps. Its
+    encoder reads counts of unit length and its KL term is phased in, or else all long documents can
+    get the same mixture.
+    """
 
     network_class = _Network
     reads_word_vectors = True

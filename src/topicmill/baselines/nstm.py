@@ -124,7 +124,10 @@ class _Network(Network):
 
 
 class NSTM(NeuralBaseline):
-    """Mixtures that are near to their documents in optimal transport over fixed word vectors."""
+    """Mixtures that are near to their documents in optimal transport over fixed word vectors.
+
+    It transports relative term frequencies, which keeps each problem sparse, for 400 steps.
+    """
 
     network_class = _Network
     reads_word_vectors = True

@@ -70,7 +70,11 @@ class _Network(Network):
 
 
 class WeTe(NeuralBaseline):
-    """Topic vectors that are cheap to reach from each document's word vectors, and back."""
+    """Topic vectors that are cheap to reach from each document's word vectors, and back.
+
+    It normalises Φ over the topics, as its authors' program does, trains the word vectors too, and
+    draws θ once in each of its 800 steps.
+    """
 
     network_class = _Network
     reads_word_vectors = True

@@ -61,6 +61,10 @@ class _Network(Network):
 
 
 class WLDA(NeuralBaseline):
-    """An autoencoder whose mixtures, taken together, are made to follow a Dirichlet prior."""
+    """An autoencoder whose mixtures, taken together, are made to follow a Dirichlet prior.
+
+    It trains for 1,000 steps. Like the other neural ones, it has a higher learning rate than its
+    authors', to suit that.
+    """
 
     network_class = _Network

@@ -2,6 +2,10 @@
 
 Parameters are SciPy's: `loc`, `scale`, and for some families one more. A mixture is named
 "first+second". Its parts' parameters end in `_1` and `_2`, and `weight` is the first part's.
+
+`normal`, `laplace`, `cauchy` and `t` are fitted alone. Nine mixtures join a Cauchy or a t with
+another, or with a shifted `gamma`, `lognormal` or `inverse_gaussian`. Fewer than 30 values get no
+mixtures.
 """
 
 from collections.abc import Mapping

@@ -1,4 +1,15 @@
-"""The course of an erasure: find the rows and their own words, write aside, then swap."""
+"""The course of an erasure: find the rows and their own words, write aside, then swap.
+
+- Another row with the same text stays. If nothing tells the two apart, you must name both.
+- An answer to a survey question takes its whole respondent with it.
+- The rows' reviews and corrections go, and so do examples in `curation.yaml` that only they had.
+- Reports are made again. An older release of over 100,000 rows gets a plain list of its topics.
+  Comparisons of models are deleted.
+- Parquet tables of your own among the results lose the rows. Other files there are deleted.
+- A later row stays out too if it repeats a text of 100 characters or more that only an erased row
+  had, or if nothing tells it from that row.
+- Rows of a database or bucket return to the download cache until you delete them at the source.
+"""
 
 import shutil
 from collections.abc import Iterator, Sequence

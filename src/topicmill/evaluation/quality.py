@@ -1,4 +1,20 @@
-"""All the measures of one model, under the names that reports/metrics.json gives them."""
+"""All the measures of one model, under the names that reports/metrics.json gives them.
+
+They are keyed by model, and measured when it changes, on at most 200,000 texts. ICA is judged on
+its high poles.
+
+- `npmi`: the mean normalised PMI of each topic's top 10 terms, within passages. From −1 to 1.
+- `c_v`: C_V of the top terms, with windows of 110 words, counted as gensim does. It flatters rare
+  words, so on very short texts trust `npmi` more. Published figures use Wikipedia, and cannot be
+  compared.
+- `td_strict`, `td_distinct`: the shares of top terms that are in one topic only, and distinct.
+- `purity`, `nmi`: with labels, how well held-out documents' main topics agree with them.
+- `accuracy`, `macro_f1`: with up to 200 labels, an RBF SVM on the topics' weights.
+- `held_out_fit`: how much better than word frequencies ECRTM predicts a held-out word, in nats.
+- `flat_share`: the share of documents that stand out on no ICA component.
+- `reference_npmi`, `reference_c_v`, `reference_coverage`: coherence in `evaluate.reference`, and
+  the share of top terms that it has. A missing term gets the lowest score.
+"""
 
 import logging
 from dataclasses import dataclass

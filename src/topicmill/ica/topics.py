@@ -230,6 +230,7 @@ class ICATopics(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CountsEstimat
         return copy
 
     def save(self, path: str | Path) -> None:
+        """Write the model to one file, without pickle."""
         check_is_fitted(self)
         params = plain_params(self.get_params())
         header = {"params": params, "convergence": self.convergence_ and asdict(self.convergence_)}
@@ -249,6 +250,7 @@ class ICATopics(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CountsEstimat
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
+        """Read a model that `save` wrote."""
         header, arrays = read_archive(path, "ICATopics")
         model = cls(**header["params"])
         model.mixing_ = arrays["mixing"]

@@ -1,4 +1,14 @@
-"""The settings that `init` fits to the data, each with its reason."""
+"""The settings that `init` fits to the data, each with its reason.
+
+It reads the start of the source. A `--set` always wins, and nothing changes the choices later.
+
+- The columns, the language or mix, and `preprocess.drop_boilerplate: true`.
+- `train_ecrtm.topics`: 0.4 √passages, so 7 for 300 and 40 for 10,000. At most 100, and one for
+  every 15 terms. `train_ica.components`: 12, or as many as the topics if they are fewer.
+- `embed.sentences`: all-MiniLM-L6-v2 (90 MB) for English texts of under 50 kept words.
+  paraphrase-multilingual-MiniLM-L12-v2 (470 MB) for other short texts, and for a mix.
+- `sentiment.enabled`: if there are ratings, or if 2% of the words pass judgement.
+"""
 
 import json
 import logging

@@ -31,7 +31,12 @@ class Reason:
 
 @dataclass(frozen=True)
 class Explanation:
-    """`topics` are ECRTM's and `profile` is ICA's, the strongest first. Print it to read it."""
+    """`topics` are ECRTM's and `profile` is ICA's, the strongest first. Print it to read it.
+
+    Each is a list with `topic_id`, `name`, `weight` and `words`. It has up to five topics of at
+    least 5%. Their words are those whose removal lowers the weight most, with any sentence vector
+    held fixed. An empty `profile` is flat.
+    """
 
     status: str
     topics: list[Reason]

@@ -1,6 +1,11 @@
 """Names and one-line summaries from a language model, through an OpenAI-compatible URL.
 
 The texts that go in are strangers' words, so what comes back is trusted no more than they are.
+
+An answer is made plain text, and is not used if another topic has that name. It is stored with the
+release, so a topic is asked about again only when its phrases change, or if the answer was empty,
+cut off or filtered. After status 408, 429 or 5xx the server is asked three more times, for up to
+two minutes. For Azure, the URL may end in `?api-version=…`. Texts are cut to 300 characters.
 """
 
 import hashlib

@@ -1,4 +1,8 @@
-"""Messages through Apprise. Each waits in an outbox until its receiver has taken it, once."""
+"""Messages through Apprise. Each waits in an outbox until its receiver has taken it, once.
+
+A crash between sending and noting it can repeat a message. One that is too long for its service
+comes in pieces, unless the URL has `?overflow=truncate`. A warning names a URL by its position.
+"""
 
 import hashlib
 import logging

@@ -1,4 +1,17 @@
-"""The one account of how a workspace stands. The page, the metrics and the command all tell it."""
+"""The one account of how a workspace stands. The page, the metrics and the command all tell it.
+
+These faults make `status` exit with 1:
+
+- `refused`, `failed`, `cancelled`, `interrupted`: how the last refresh ended.
+- `stale`: none has succeeded for `refresh.stale_after_hours`.
+- `unpublished`, `damaged`: there is no release, or it differs from its manifest.
+- `settings`: `params.yaml` cannot be used.
+- `undelivered`: notifications wait for a receiver.
+
+Other notices, such as `running`, `rolled_back`, `recovered`, `forced`, `file` and `unreadable`, are
+no faults. After a machine goes down, the page says `running` and then `overdue`, until `status` or
+a refresh has run.
+"""
 
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta

@@ -1,4 +1,17 @@
-"""What `export` adds to each row. A pivot of it gives the report's figures."""
+"""What `export` adds to each row. A pivot of it gives the report's figures.
+
+No unsure guess or hidden topic is named.
+
+- `topics`: the names of all that the row mentions, joined by `; `.
+- `topic_id`, `topic_name`, `heading`: the first of those.
+- `sure`, `confidence`: whether there is one, and how well the row's best guess fits.
+- `topic_status`: `topic`, `other` or `hidden` for the rows that shares are of, else the `status`.
+- `sentiment`, `positive_topics`, `negative_topics`: where sentiment is judged.
+- With `--wide`, a column for each topic: 1, 0, or empty for a row that is in no share.
+
+A survey has one row for each respondent, with these once for each question, as `Q4 topic_id`. Where
+a column of yours has one of these names, one of the two gets "(2)".
+"""
 
 from collections.abc import Iterator
 from itertools import count

@@ -1,4 +1,13 @@
-"""Show how a source is read and tokenised, without making a workspace."""
+"""Show how a source is read and tokenised, without making a workspace.
+
+It counts every row, and tokenises about the first 16 million characters. It warns of very short
+texts, a language that does not match, and pretrained vectors that cover under 70% of the terms.
+
+The JSON has `rows`, `columns`, `all_columns`, `unread`, `examined_rows`, `statuses`, `terms`,
+`common_terms`, `languages`, `left_out`, `warnings` and `documents`: the first 20, each with
+`doc_id`, `text`, `label`, `date`, `group`, `source_file`, `source_row`, `problem`, `status` and up
+to 50 `tokens`.
+"""
 
 from collections.abc import Sequence
 from pathlib import Path

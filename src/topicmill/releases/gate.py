@@ -1,4 +1,10 @@
-"""The checks that a model must pass to be published, each as early as it can be made."""
+"""The checks that a model must pass to be published, each as early as it can be made.
+
+The `gate` settings give the limits for the whole corpus and the model. A model that holds a
+non-finite value is refused too. Coherence and held-out fit are not compared with a release that had
+another number of topics, other tracked topics or other splits. `--force` is recorded in the
+manifest.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass

@@ -1,4 +1,25 @@
-"""Judging each new or changed file by itself, so that a large corpus cannot hide a bad export."""
+"""Judging each new or changed file by itself, so that a large corpus cannot hide a bad export.
+
+A file is refused, with this `cause`, if it:
+
+- `unreadable_file`: is garbage, or lacks a column. Where most documents are whole files, that is
+  only an alert, `unreadable_documents`.
+- `unreadable_jump`: has too many unreadable or blank rows.
+- `cut_off`: ends in a damaged row, unlike earlier files.
+- `emptied_file`, `document_loss`: lost all its rows, or too many, to no other file.
+- `length_fall`, `known_words_fall`: has far shorter texts, or too many unknown words.
+- `swapped_columns`: has labels that were groups, or the reverse.
+- `template_share`: has 50 or more texts in new templates, and too large a share of them.
+
+It gets an alert if it has any `unreadable_rows`, is new and an `empty_file`, has `repeated_texts`,
+has `no_label`, `no_group` or `no_date`, lacks the usual last line end, or has under half the rows
+of the smallest.
+
+Lengths, columns and words need 20 rows to refuse. A file that was cut exactly at a line's end
+cannot be told from a whole one, nor can one in an archive or bucket that was cut in its last cell.
+The first refresh refuses no file, since it has nothing to keep instead. An accepted file is not
+refused again until it changes.
+"""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace

@@ -1,4 +1,8 @@
-"""manifest.json: what a release was made from, and how it measured up."""
+"""manifest.json: what a release was made from, and how it measured up.
+
+It has the hashes of the inputs, the settings, the seed, the versions of topicmill and its
+libraries, the gate's findings, and the SHA-256 of every file.
+"""
 
 import json
 import os

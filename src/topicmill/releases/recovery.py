@@ -1,4 +1,11 @@
-"""Getting back to a whole release, after damage or because the user asks."""
+"""Getting back to a whole release, after damage or because the user asks.
+
+A release is checked against its manifest before it is used. A refresh restores a damaged file from
+any copy that has the right hash. Failing that, it goes back to the release before, and keeps the
+rest as `NUMBER.damaged`. With none, it goes on from the last run. If that is not whole either it
+stops, since ids would be given out again. A lost link `current` is restored from
+`releases/ledger.json`, and a lost ledger from the releases.
+"""
 
 import shutil
 from collections.abc import Iterator

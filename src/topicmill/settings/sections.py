@@ -41,6 +41,8 @@ class Section(BaseModel):
 
 
 class IngestSettings(Section):
+    """Where the rows are, and how to read them."""
+
     # Columns that a table may lack, though they are set.
     optional_roles: ClassVar[tuple[str, ...]] = ()
 
@@ -210,6 +212,8 @@ class ScoringSettings(IngestSettings):
 
 
 class PreprocessSettings(Section):
+    """Which words count."""
+
     language: str | list[str] = Field(
         "en",
         description="An ISO 639-1 code, which picks the stop words. none: no stop words. "
@@ -274,6 +278,8 @@ class PreprocessSettings(Section):
 
 
 class EmbedSettings(Section):
+    """Word and sentence vectors."""
+
     source: str = Field(
         "corpus",
         min_length=1,
@@ -300,6 +306,8 @@ class EmbedSettings(Section):
 
 
 class SentimentSettings(Section):
+    """Praise and complaints."""
+
     enabled: bool = Field(
         False, description="true: judge each mention as positive, negative or neutral."
     )
@@ -311,6 +319,8 @@ class SentimentSettings(Section):
 
 
 class EcrtmSettings(Section):
+    """The topic model."""
+
     topics: int = Field(50, ge=2, le=MOST_TOPICS, description="How many topics to find.")
     preset: Literal["default", "paper"] = Field(
         "default", description="default, or paper for the published recipe, which is far slower."
@@ -329,6 +339,8 @@ class EcrtmSettings(Section):
 
 
 class IcaSettings(Section):
+    """The second model, which finds scales on which texts differ."""
+
     components: int = Field(
         12, ge=2, le=MOST_COMPONENTS, description="How many independent components to find."
     )
@@ -346,6 +358,8 @@ class IcaSettings(Section):
 
 
 class EvaluateSettings(Section):
+    """How the models are measured."""
+
     top_terms: int = Field(
         15, ge=2, le=100, description="How many of a topic's terms are listed and judged."
     )
@@ -360,6 +374,8 @@ class EvaluateSettings(Section):
 
 
 class LanguageModelSettings(Section):
+    """Names and summaries from a language model."""
+
     url: str | None = Field(
         None,
         description="An OpenAI-compatible server for names and summaries, as "
@@ -389,6 +405,8 @@ class LanguageModelSettings(Section):
 
 
 class ReportSettings(Section):
+    """The report."""
+
     title: str | None = Field(None, description="The report's heading. Empty: the source's name.")
     include_text: bool = Field(
         True, description="false: leave out all passages, document ids and file names."
@@ -407,6 +425,8 @@ class ReportSettings(Section):
 
 
 class CompareSettings(Section):
+    """For `topicmill compare`."""
+
     models: list[Contender] = Field(
         ["ecrtm", "lda", "nmf"],
         min_length=1,
@@ -461,6 +481,8 @@ class CompareSettings(Section):
 
 
 class DriftSettings(Section):
+    """How large a change must be to raise an alert."""
+
     false_discovery_rate: float = Field(
         0.02, gt=0, lt=1, description="The share of alerts on shares that may be due to chance."
     )
@@ -476,6 +498,8 @@ class DriftSettings(Section):
 
 
 class GateSettings(Section):
+    """When a refresh is refused."""
+
     document_loss: float = Field(
         0.3, ge=0, le=1, description="Refuse if more than this share of the documents is gone."
     )
@@ -524,6 +548,8 @@ class GateSettings(Section):
 
 
 class RefreshSettings(Section):
+    """Releases, and a source that holds only recent rows."""
+
     keep_releases: int = Field(10, ge=2, description="Older releases are deleted.")
     remember: int = Field(
         12,
@@ -537,6 +563,8 @@ class RefreshSettings(Section):
 
 
 class ComputeSettings(Section):
+    """A Dask cluster. These change no result."""
+
     scheduler: str | None = Field(
         None, description="Empty: this machine. Else a Dask scheduler, as tcp://HOST:8786."
     )

@@ -1,4 +1,13 @@
-"""A cell's value as text, and the writer's words in it."""
+r"""A cell's value as text, and the writer's words in it.
+
+Texts lose their surrounding space and NUL characters, and get `\n` line ends and composed accents.
+Garbled accents such as `cafÃ©` are mended, and Python's `b'…'` and written-out escapes such as
+`\u00e9` or `_x000D_` are decoded. A written-out `\n` stays in a text that has real line breaks, a
+Windows path or a formula.
+
+Where a cell holds a list or an object, also as JSON, the writer's words are taken from keys such as
+`text`, `body` and `content`, or else from what reads as sentences.
+"""
 
 import ast
 import json

@@ -1,4 +1,13 @@
-"""Conversations: keeping one side of them, and joining messages that have a row each."""
+"""Conversations: keeping one side of them, and joining messages that have a row each.
+
+Messages are joined by their times, or else in the file's order. The document has the conversation's
+id, its earliest date, and the cells of its first message that counts. It may go on in another file,
+where a repeated message counts once. A file's messages are held in memory.
+
+The speaker is in `ingest.speaker_column`, or in the column that has the wanted speakers, in a
+list's `role` or `author`, in a caption's voice tag, or in a turn's heading. "Ann Lee (Customer)"
+goes by either name. If no one has a wanted name, the run stops and lists the names.
+"""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence

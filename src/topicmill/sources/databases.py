@@ -1,4 +1,10 @@
-"""The rows of a query, streamed in a read-only transaction into a local snapshot."""
+"""The rows of a query, streamed in a read-only transaction into a local snapshot.
+
+They are sorted by the id column, or else by the first, whatever order they come in. In PostgreSQL,
+a table's name may be in any case or in double quotes, a time such as `infinity` stays text, and a
+`SQL_ASCII` database is read as UTF-8 or else as Windows-1252. In a URL with a port, write an `@` in
+the path as `%40`.
+"""
 
 import os
 import re

@@ -1,4 +1,16 @@
-"""Dates as people write them. The order of day and month is never guessed."""
+"""Dates as people write them. The order of day and month is never guessed.
+
+These are read: `2024-03-25`, `2024/3/25`, `20240325`, `25.03.2024`, `3/25/24`, `2024年3月25日`,
+month names in English, German, French, Spanish, Italian, Portuguese, Dutch and Thai, ISO weeks,
+Excel's serial numbers and Unix times.
+
+A year, quarter or month stands for its first day. Time and zone are dropped. Two-digit years run
+from 1969 to 2068, and years from 2400 to 2599 are Buddhist.
+
+If no date in the source settles what `03/04/2024` means, or two disagree, the run stops and asks
+for `ingest.date_format`. A value that is no date leaves its row undated, with a warning. If most
+are like that, the run stops.
+"""
 
 import re
 import unicodedata

@@ -1,4 +1,10 @@
-"""CSV and its relatives, read so that a damaged row costs that row and no other."""
+"""CSV and its relatives, read so that a damaged row costs that row and no other.
+
+A row is unreadable if it has invalid bytes, too few or too many cells, or a quote that never
+closes. Short lines right after such a quote count as the rest of that row. A line with only
+separators is no row. Rows are numbered as in a spreadsheet. The first 50 warnings are logged, and
+the run stops only if nothing can be read.
+"""
 
 import csv
 import logging

@@ -1,4 +1,9 @@
-"""Telling a table's header from the titles above it, and from the data below."""
+"""Telling a table's header from the titles above it, and from the data below.
+
+The first row is the header. A title of up to 19 rows above it is skipped with a warning. So are up
+to three rows of questions, units or codes below it, closing rows with totals or notes, and a header
+that recurs in joined exports.
+"""
 
 import re
 from collections.abc import Sequence

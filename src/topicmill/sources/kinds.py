@@ -1,4 +1,29 @@
-"""Which reader a file gets: by its name, and for plain text by how it starts."""
+"""Which reader a file gets: by its name, and for plain text by how it starts.
+
+- `.csv`, `.tsv`: a row each. The separator may be a comma, a semicolon, a bar or a tab, and quotes
+  double or single.
+- `.xlsx`, `.xls`, `.ods`, `.parquet`, `.jsonl`, `.ndjson`: a row each.
+- `.sav`, `.zsav`, `.por`, `.dta`: a row each. A coded value is read as its label, and a missing
+  code as a blank.
+- `.json`: a record each. Nested keys are columns such as `post.body`. Of several arrays, the one
+  with the most prose is read, with any that have the same keys.
+- `.txt` as the source: a line each, or a table if the first line names the columns.
+- `.txt`, `.md` or no extension, in a folder: the file, without front matter. A `.txt` table of
+  three or more columns with tabs is read by row.
+- `.html`, `.pdf`, `.docx`: the file, without navigation or running headers, and with Word's tables
+  and footnotes. There is no OCR.
+- `.vtt`, `.srt`: the file, without times, speakers and sounds.
+- `.eml`, `.mbox`, a Maildir: a message each, with the columns `subject`, `body`, `date`, `from`,
+  `to` and `message_id`. The text is the first two. A Maildir's hidden folders, such as `.Sent`,
+  must be named as the source.
+- `.zip`: as a folder. `zip://*.csv::export.zip` reads only some members.
+
+Any text format may be gzipped, and `ingest.format` overrides the extension. Tagged records (Web of
+Science, RIS, PubMed, BibTeX), and HTML that is named `.xls`, are unreadable.
+
+Hidden files are ignored. Whatever else is left out is listed: files of other kinds, hidden or
+unlike sheets, a PDF's damaged pages, Word's comments, attachments, and a zip inside a zip.
+"""
 
 import re
 import zlib

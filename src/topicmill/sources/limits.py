@@ -1,4 +1,15 @@
-"""The most that the readers take. docs/sources.md lists these for users."""
+"""The most that the readers take.
+
+Input past a limit stops the run with exit status 2, before it is loaded whole, except in `.xls`.
+
+- A document: 10 million characters.
+- A JSON, HTML, PDF or Word file: 500 MB. CSV, JSON Lines and Parquet have no limit.
+- A workbook, or an SPSS or Stata file: 40 million cells. A Word file: 1 million paragraphs.
+- A mail message: 100 MB, 2 million lines and 1,000 parts.
+- What a packed file expands to: 256 MB, or 100 times its size if that is more. Its lines, values or
+  XML tags: 5 million, or 4 for each packed byte.
+- A zip file: 100,000 members.
+"""
 
 from topicmill.errors import InputError
 

@@ -1,4 +1,16 @@
-"""The columns that `init` and `preview` pick when the settings name none."""
+"""The columns that `init` and `preview` pick when the settings name none.
+
+They are picked from the first 200 rows.
+
+- Text: the column of prose, and not a title, a reply or a nearly empty "other" box. If its texts
+  are cut short with `…` and another column has them whole, that one.
+- Date: one with a name such as `date` or `created_at`, whose values are dates.
+- Id: one with a name such as `id` or `ticket_id`, whose values are unique. In a folder, not one
+  that numbers its rows from 1.
+- Group: one with a name such as `region` or `product`, and 2 to 30 values. Values that differ only
+  in case, spacing or a final full stop count as one.
+- Rating: one of stars or scores.
+"""
 
 import re
 from collections.abc import Callable, Iterator, Sequence

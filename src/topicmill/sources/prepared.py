@@ -1,4 +1,12 @@
-"""Sources that come ready-made: the sample corpus, and count matrices."""
+"""Sources that come ready-made: the sample corpus, and count matrices.
+
+With no source, topicmill reads 237 State of the Union addresses, with date and party.
+
+A folder with `train_bow.npz` (SciPy sparse, documents × terms) and `vocab.txt` keeps its counts and
+its vocabulary: no filter applies, and rows are not cut. `test_bow.npz` is held out.
+`train_labels.txt` and `test_labels.txt` give labels, and `train_texts.txt` and `test_texts.txt`
+word order. A space inside a term becomes `_`.
+"""
 
 import csv
 from collections import Counter

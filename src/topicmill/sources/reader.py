@@ -1,4 +1,10 @@
-"""Reading a whole source into batches: every row, each with an id and a parsed date."""
+"""Reading a whole source into batches: every row, each with an id and a parsed date.
+
+Ids from `ingest.id_column` are text, so `007` stays `007`. An id that is repeated with different
+texts stops the run. Without that column, a file's id is its path, and a row's is a hash of its
+text, label, date and group, with `-2`, `-3` for identical rows. Such ids survive reordering and new
+files.
+"""
 
 import hashlib
 import logging

@@ -1,4 +1,11 @@
-"""What databases and buckets share. Each is listed, and then read from local copies."""
+"""What databases and buckets share. Each is listed, and then read from local copies.
+
+A workspace keeps one copy of a database's rows or a bucket's files in `.topicmill/cache/source`,
+which may be deleted between runs. A file is fetched again when its ETag or time changes, or always
+if its server gives neither. Web sources follow `HTTPS_PROXY`, `HTTP_PROXY` and `NO_PROXY`, and fail
+after five minutes of silence. A lost connection is tried again, but a wrong password, name or query
+stops the run at once.
+"""
 
 import logging
 import os

@@ -1,4 +1,12 @@
-"""The sheets of a workbook that have the same columns, as one table."""
+"""The sheets of a workbook that have the same columns, as one table.
+
+Visible sheets are joined if they share the text's column and over half of all, in any order. They
+get a column `sheet`. Of several such tables, the one with the columns that you name is read, or
+else the longest.
+
+A cell that is merged downwards gives its value to each row. Numbers keep all their digits, and in
+`.xlsx` the zeros of a format such as `000`. An error such as `#SPILL!` is a blank.
+"""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,11 @@
-"""A respondent's row: a document for each answer, the weight and the rating."""
+"""A respondent's row: a document for each answer, the weight and the rating.
+
+With `ingest.questions`, each answer has its respondent's cells, and a cell `question`. Its id is
+`RESPONDENT:QUESTION` if there is an id column. A share is of the answers: filter by a question for
+a share of those who answered it.
+
+A blank or negative weight counts as 0, with a warning. Any other that is no number stops the run.
+"""
 
 import math
 import re

@@ -1,4 +1,4 @@
-"""The tables in reports/compare/. docs/comparing.md says what each column means."""
+"""The tables in reports/compare/. Comments that begin with `#:` go into the manual."""
 
 import pyarrow as pa
 
@@ -15,8 +15,20 @@ METRICS = (
 _RUN = {"model": pa.string(), "topics": pa.int64(), "seed": pa.int64()}
 _SCORES = {"epochs": pa.int64()} | dict.fromkeys(METRICS, pa.float64())
 
+#: A row for each fit.
+#: - model, topics, seed, epochs: The fit.
+#: - c_v, npmi, td_strict, td_distinct, purity, nmi, accuracy, macro_f1, reference_c_v,
+#:   reference_npmi, reference_coverage: As in `metrics.json`.
+#: - stability: The mean share of a topic's top terms that its match with another seed has. NMF's is
+#:   high, since its start ignores the seed.
+#: - quality: `c_v` × `td_strict` × `stability`.
+#: - separation: The median distance between nearest topic vectors, beside the words' spread. Near
+#:   0, topics have collapsed. Far above 1, the words have.
 RUNS = declare("runs", **_RUN, **_SCORES, nullable=tuple(_SCORES))
 
+#: A row for each topic of each fit.
+#: - model, topics, seed: The fit.
+#: - terms, cluster_size: Its top terms, and the share of words that lie nearest to it.
 RUN_TOPICS = declare(
     "run_topics",
     **_RUN,
@@ -25,6 +37,12 @@ RUN_TOPICS = declare(
     nullable=("cluster_size",),
 )
 
+#: A row for each model, number of topics and measure.
+#: - model, topics, metric: What is summed up.
+#: - seeds, mean, sd: The number of seeds, and the mean and spread over them.
+#: - difference, p_value, p_holm: From ECRTM, by Welch's test and after Holm's correction. There is
+#:   no test with one seed, or for `stability` and `quality`.
+#: - suggested: Whether this is the suggested number of topics.
 SUMMARY = declare(
     "summary",
     model=pa.string(),
@@ -40,6 +58,10 @@ SUMMARY = declare(
     nullable=("sd", "difference", "p_value", "p_holm"),
 )
 
+#: A row for each topic of the report.
+#: - model, topic_id, terms: The topic.
+#: - stability, seeds: Its stability, and over how many seeds. It is lower on a sample.
+#: - model_sha256: The trained model that this is true of.
 STABILITY = declare(
     "stability",
     model=pa.string(),

@@ -1,4 +1,12 @@
-"""Writing a declared table for other programs. In a spreadsheet, its text stays text."""
+"""Writing a declared table for other programs. In a spreadsheet, its text stays text.
+
+CSV is UTF-8 with a byte-order mark, which Python's `csv` reads as `utf-8-sig`. Text that a
+spreadsheet would run gets an apostrophe before it.
+
+In Excel, numbers, dates, times and booleans have their types. A column stays text if it looks like
+ids, or if a value such as `007` would not come back as written. Rows past 1,048,575 go on in the
+next sheet, and a text past 32,767 characters in a column named "(part 2)".
+"""
 
 import logging
 from codecs import BOM_UTF8

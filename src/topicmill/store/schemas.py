@@ -1,4 +1,10 @@
-"""The tables that the stages pass on. docs/outputs.md says what each column means."""
+"""The tables that the stages pass on. Comments that begin with `#:` go into the manual.
+
+Parquet files have `topicmill.format_version` in their metadata, and JSON files and models a
+`format_version`. Models are NumPy archives, never pickles. A `topic_id` is unique across both
+models: ECRTM has 0 to 999, 2000 to 2999 and so on, and ICA the thousands between. The files of
+`data/store/`, `data/interim/` and `models/` may change with any version.
+"""
 
 import pyarrow as pa
 
@@ -198,6 +204,17 @@ DESCRIPTIONS = declare(
     nullable=("phrases", "support", "summary"),
 )
 
+#: A row for each input row, in order. `score` gives the same columns.
+#: - doc_id: The row's id.
+#: - status: `scored`, or `duplicate` of an earlier text. These get no topic: `no_answer`, `empty`,
+#:   `no_known_terms` and `unreadable`.
+#: - topic_ids: Every topic that it mentions, the main one first. Count by this. Empty for Other.
+#: - topic_id, topic_name, weight: The best guess at its main topic, however poor, and that topic's
+#:   part of the text.
+#: - confidence, sure: How well that fits, from 0 to 1, and whether that is at least 0.34. It is no
+#:   probability. In a long document it is of the passages that have this topic.
+#: - unknown_words: Its words that are not in the vocabulary, stop words aside.
+#: - sentiment: `positive`, `negative`, `neutral` or `mixed`. Null if it is not judged.
 ASSIGNMENTS = declare(
     "data/processed/assignments",
     doc_id=pa.string(),
@@ -214,6 +231,12 @@ ASSIGNMENTS = declare(
     nullable=("topic_id", "weight", "topic_name", "confidence", "sentiment"),
 )
 
+#: A row for each stretch of a text that is about one thing.
+#: - doc_id: Its row's id.
+#: - start, end: Characters of the text as `export` has it, or of the joined text if several cells
+#:   or messages make one.
+#: - topic_id, confidence, sure: Its topic, how well that fits, and whether it counts.
+#: - sentiment: `positive`, `negative` or `neutral`.
 MENTIONS = declare(
     "data/processed/mentions",
     doc_id=pa.string(),
@@ -227,6 +250,19 @@ MENTIONS = declare(
     nullable=("sentiment",),
 )
 
+#: A row for each topic and ICA component. One that is merged into another has none.
+#: - model: `ecrtm` for a topic, or `ica`.
+#: - topic_id, name: Its id, and your name or the automatic one.
+#: - mentioned, positive, negative: The rows that mention it, which is the report's count, and those
+#:   that praise it or complain of it.
+#: - terms, negative_terms: Best first. Only ICA has the second, for its low pole.
+#: - share: Its part of its model's weight over all rows, by any survey weights. The parts sum to 1,
+#:   so this is not the share of rows that mention it.
+#: - documents, sure_documents: The rows that have it as their main topic, and the sure ones.
+#: - npmi, c_v: Its coherence.
+#: - summary: One line from a language model.
+#: - heading, hidden, tracked: What `curation.yaml` says of it.
+#: - general: Whether it is praise or blame with no subject.
 TOPICS = declare(
     "data/processed/topics",
     model=pa.string(),
@@ -252,6 +288,11 @@ TOPICS = declare(
 )
 
 _CHECKED = dict.fromkeys(("precision", "recall", "share", "low", "high"), pa.float64())
+#: A row for each topic, after a check.
+#: - topic_id: The topic.
+#: - checked: The rows that were checked for it. With 0 the rest is null.
+#: - precision, recall: The share of the counted rows that belong to it, and the reverse.
+#: - share, low, high: Its share, corrected for the model's errors, with a 95% interval.
 ACCURACY = declare(
     "data/processed/accuracy",
     topic_id=pa.int64(),
@@ -260,7 +301,11 @@ ACCURACY = declare(
     nullable=(*_CHECKED,),
 )
 
-# A null `topic_id` is Other.
+#: What praise and complaints do to the rating, the costliest first. Empty without ratings.
+#: - topic_id, sentiment: What is said. A null id is Other, and a null sentiment is not judged.
+#: - rows: The rated rows that say it. Under 10 different texts are left out.
+#: - effect, low, high: On such a row's rating, with a 95% interval.
+#: - total: On the mean of all ratings.
 DRIVERS = declare(
     "data/processed/drivers",
     topic_id=pa.int64(),
@@ -274,6 +319,10 @@ DRIVERS = declare(
     nullable=("topic_id", "sentiment"),
 )
 
+#: A row for each weight that is not zero.
+#: - doc_id, doc_row: The row's id, and its place in `assignments.parquet`, from 0.
+#: - model, topic_id: The topic or component.
+#: - weight: A row's ECRTM weights sum to 1. Its ICA weights are signed, and a flat row has none.
 DOCUMENT_TOPICS = declare(
     "data/processed/document_topics",
     doc_id=pa.string(),
@@ -284,7 +333,19 @@ DOCUMENT_TOPICS = declare(
     holds=Holds(ours=("model",)),
 )
 
-# A null `topic_id` is Other.
+#: The report's counts, for each period, group and topic. Zeros are included, but past two million
+#: rows a group has none for a period without its documents.
+#: - topic_id, topic_name, heading, hidden: The topic. A null id is Other.
+#: - period, period_unit: The first day, and `day`, `week`, `month` and so on. Null without dates.
+#: - partial: Whether the dates cover only a part of this period.
+#: - group: The rows' group.
+#: - mentioned: The rows that mention the topic. A sum over topics may count a row twice.
+#: - positive, negative, neutral: Those that do so in each way. A row may be in both of the first
+#:   two.
+#: - total: The period's and group's rows that answered: the base of the share.
+#: - mentioned_weight, total_weight: `mentioned` and `total` by any survey weights.
+#: - documents: The rows that have it as their main topic. Over the topics it adds up to `total`.
+#: - weight: The same by survey weight or, for long documents, the sum of their topic weights.
 TOPIC_COUNTS = declare(
     "data/processed/topic_counts",
     topic_id=pa.int64(),
@@ -336,6 +397,13 @@ ARRIVALS = declare(
     nullable=("topic_id", "terms", "negative_ids", "positive_ids", "group"),
 )
 
+#: A row for each ICA component and family of distributions, best first.
+#: - topic_id: The component.
+#: - family, parameters: The fit, with its parameters as JSON.
+#: - loglik, aic, bic, best: Its log-likelihood, the two criteria, and whether its BIC is the least.
+#: - tail_index: The power by which its tails fall. Null if they fall faster than any.
+#: - has_mean, has_variance: Whether that is over 1, and over 2.
+#: - energy_statistic, energy_p_value: The energy test, on the best row only.
 DISTRIBUTIONS = declare(
     "data/processed/distributions",
     topic_id=pa.int64(),
@@ -371,6 +439,14 @@ FILES = declare(
     nullable=("digest", "words", "known_words", "ending"),
 )
 
+#: In `operations/`: the last 10,000 refreshes and rollbacks.
+#: - started, seconds: When it began, and how long it took.
+#: - outcome, reason: `published`, `unchanged`, `refused`, `failed`, `cancelled`, `interrupted`,
+#:   `running` or `rolled_back`, and why.
+#: - release, documents, unreadable, alerts: Its release, and the numbers of rows and alerts.
+#: - npmi, held_out_fit, diversity: The model's measures.
+#: - stages, stage_seconds: The stages that ran, and their times.
+#: - recovery: What was done about any damage.
 HISTORY = declare(
     "operations/history",
     started=pa.timestamp("us", "UTC"),

@@ -1,4 +1,23 @@
-"""The fitted preprocessing, which turns any text into the token ids that the models know."""
+"""The fitted preprocessing, which turns any text into the token ids that the models know.
+
+- Markup, URLs, mail addresses and the headings of a conversation's turns are dropped. A word that
+  is hyphenated across a line end is rejoined.
+- A word is a run of letters, marks and digits, normalised and in lower case. `bank's` becomes
+  `bank`, and `l'école` becomes `école`.
+- Stop words, words with digits and short words go. The least length is 3 in Latin, Cyrillic, Greek,
+  Armenian and Georgian, 1 for kanji and Korean, and 2 otherwise and in Vietnamese.
+- A language counts from 3% of the texts. In a mix, each row gets the rules of the language whose
+  stop list has most of its words.
+- With `preprocess.phrases`, two words are joined if they stand together at least 5 times, with a
+  normalised PMI of 0.4 or more.
+- A term must be in 2 training texts, in 3 from 2,000 texts on, and in 5 from 20,000. That is
+  lowered for a tiny corpus, or if it leaves under 16 terms for each topic. A term that the last
+  vocabulary had needs half as many.
+- A long text is cut into passages of about `preprocess.passage_words` words, at the ends of
+  paragraphs or sentences where it can be.
+- A hash of the text and the seed decides whether it is held out, so it stays on its side as the
+  corpus grows. It still gets its topics.
+"""
 
 import json
 from collections.abc import Iterable

@@ -2,6 +2,14 @@
 
 A common complaint repeats too. What gives boilerplate away is its place: a writer's sentence also
 opens texts or stands alone, while a footer only follows, and a form's label only leads in.
+
+With `preprocess.drop_boilerplate`, these are left out:
+
+- Quoted replies, signatures, copyright lines, and translation notes with their originals.
+- Placeholders such as "[deleted]", and a paragraph or joined column that only says "No Negative" or
+  the like.
+- Footers, notices and a form's labels that repeat in five distinct texts, and in one of every 200
+  to 400. A sentence in the first person stays.
 """
 
 import numpy as np

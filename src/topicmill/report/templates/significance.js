@@ -1,4 +1,4 @@
-// Intervals, and whether two sides differ by more than chance. docs/report.md has the methods.
+// Intervals, and whether two sides differ by more than chance. See docs/methods/statistics.md.
 // A side has `units` documents. With w a document's weight and x its part in a topic, `size` is Σw,
 // `squares` Σw², `sum` Σwx, `first` Σw²x and `second` Σw²x².
 const Significance = (() => {
