@@ -12,7 +12,7 @@ theme:
   name: material
   font: false
   features: [content.code.copy, navigation.footer, navigation.sections, search.highlight]
-# With it, the search also works in pages that are opened from the disk.
+# `offline` lets pages that are opened from the disk search too, with a script from the web.
 plugins: [search, offline]
 markdown_extensions:
   - toc: {permalink: true}
