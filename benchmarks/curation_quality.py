@@ -119,8 +119,10 @@ def corrections(trial: Trial, track: dict[str, list[str]], topics: int = FOUND) 
     after = trial.placed(model.curate({"corrections": edits}), track)
     own = pl.col("doc_id").is_in(edits)
     was, now = (each.filter(~own).select(is_right).to_series() for each in (rows, after))
+    left = rows.filter(~own, ~is_right, pl.col("label").is_in(homes)).height
     return (
-        f"{after.filter(own, is_right).height} stay; of the others, {(now & ~was).sum()} are "
+        f"{after.filter(own, is_right).height} stay; of the others, {left} could be and "
+        f"{(now & ~was).sum()} are "
         f"mended and {(was & ~now).sum()} spoilt: {now.sum() - was.sum():+} net"
     )
 

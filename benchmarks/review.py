@@ -1,16 +1,19 @@
 """Teaching and checking, with a simulated reviewer who gives people's codes.
 
-python -m benchmarks.review [teach] [check] [--part tuning|reported] [--draws N] [--seeds N]
+python -m benchmarks.review [teach] [check] [both] [--part tuning|reported] [--draws N] [--seeds N]
 
 The codes of 20 rows or more are tracked by name, beside 30 found topics. The learner's constants
 were chosen on the F1 of the even rows with seed 0. What is reported is that of the odd rows, with
-other seeds. The intervals are measured with the first seed alone.
+other seeds. The intervals are measured with the first seed alone: `check` with no row taught, and
+`both` after 300.
 """
 
 import argparse
 import os
 import time
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
@@ -25,7 +28,8 @@ from topicmill.analysis.accuracy import accuracy
 from topicmill.core.reuse import keep_results
 from topicmill.model.curation.choosing import HAS_ANSWERED, rows_to_teach
 from topicmill.model.curation.teaching import teach
-from topicmill.model.reviews.records import NO_REVIEWS, add_reviews
+from topicmill.model.pupils import Pupils, Studied
+from topicmill.model.reviews.records import IS_CHECK, NO_REVIEWS, add_reviews
 from topicmill.model.verdicts import Verdicts
 
 CORPORA = ("patient_comments", "election_answers")
@@ -44,6 +48,27 @@ def coded(name: str) -> pl.DataFrame:
 
 def micro_f1(found: np.ndarray, truth: np.ndarray) -> float:
     return 2 * (found & truth).sum() / max(found.sum() + truth.sum(), 1)
+
+
+@dataclass(frozen=True)
+class Scored(Verdicts):
+    """What a check needs of taught verdicts. Most of their cost is in rewriting the mentions."""
+
+    before: Verdicts
+    studied: list[Studied]
+
+    @property
+    def rows(self) -> pl.DataFrame:
+        return self.before.rows
+
+    @cached_property
+    def judged(self) -> list[np.ndarray]:
+        order = np.argsort(pl.concat(own.texts["text_hash"] for own in self.studied).to_numpy())
+        found = (Pupils(self.model, own).judged for own in self.studied)
+        return [np.vstack(own)[order] for own in zip(*found, strict=True)]
+
+    def scores(self, hashes: pl.Series) -> np.ndarray:
+        return self.judged[0][self.corpus.hashes.search_sorted(hashes)]
 
 
 class Trial:
@@ -98,9 +123,16 @@ class Trial:
         true = self.truth[rows["doc_row"]].mean(axis=0)
         is_common, rng = true > COMMON, np.random.default_rng(self.seed)
         pool = rows.join(verdicts.model.lessons.table, "doc_id", "anti", maintain_order="left")
+        # A review is the same whatever others there are, so all are written once.
+        lessons = self.reviewed(verdicts, pool["doc_id"], check=True).model.lessons
+        taught, answers = lessons.table.filter(~IS_CHECK), lessons.table.filter(IS_CHECK)
+        studied = [own for _, own in verdicts.untaught.study()]
+        texts = verdicts.corpus.hashes.search_sorted(rows["text_hash"])
         while True:
-            drawn = pool[rng.choice(pool.height, CHECKED, replace=False)]
-            checked = self.reviewed(verdicts, drawn["doc_id"], check=True)
+            drawn = answers[np.sort(rng.choice(pool.height, CHECKED, replace=False))]
+            learnt = replace(lessons, table=pl.concat([taught, drawn]))
+            model = replace(verdicts.model, lessons=learnt)
+            checked = Scored(model, verdicts.corpus, verdicts, studied)
             table = pl.DataFrame({"topic_id": self.ids}).join(
                 accuracy(checked), "topic_id", maintain_order="left"
             )
@@ -109,8 +141,7 @@ class Trial:
             hits = self.truth[rng.choice(rows["doc_row"], CHECKED, replace=False)].sum(axis=0)
             least, most = proportion_confint(hits, CHECKED, method="wilson")
             width = (most - least) * np.sqrt(1 - CHECKED / rows.height)
-            sizes = dict(checked.mentioned["topic_id"].value_counts().rows())
-            counted = np.array([sizes.get(i, 0) for i in self.ids]) / rows.height
+            counted = checked.judged[1][texts].mean(axis=0)[lessons.columns(np.array(self.ids))]
             errors = (abs(each - true) / true for each in (counted, hits / CHECKED, share))
             holds = (low <= true) & (true <= high)
             yield np.array([holds, high - low, width, *errors])[:, is_common]
@@ -126,7 +157,7 @@ def summary(draws: list[np.ndarray]) -> str:
 
 
 def report(trial: Trial, parts: list[str], draws: int) -> None:
-    taught = trial.taught(max(STEPS) if "teach" in parts else CHECKED)
+    taught = trial.taught(max(STEPS) if "teach" in parts else CHECKED * ("both" in parts))
     if "teach" in parts:
         for total in (0, *REPORTED):
             ours, plain = trial.f1(taught[total])
@@ -134,7 +165,7 @@ def report(trial: Trial, parts: list[str], draws: int) -> None:
         offered, began = rows_to_teach(taught[300], 25)["doc_id"], time.process_time()
         _ = trial.reviewed(taught[300], offered).mentioned
         print(f"  counts after 25 more than 300: {time.process_time() - began:.2f} CPU s")
-    for total in (0, CHECKED) if "check" in parts else ():
+    for total in [0] * ("check" in parts) + [CHECKED] * ("both" in parts):
         print(
             f"  {CHECKED} checked, {total} taught:",
             summary([*islice(trial.checks(taught[total]), draws)]),
@@ -144,12 +175,12 @@ def report(trial: Trial, parts: list[str], draws: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["teach", "check"])
+    parser.add_argument("parts", nargs="*", default=["teach", "check", "both"])
     parser.add_argument("--part", choices=["tuning", "reported"], default="reported")
     parser.add_argument("--draws", type=int, default=200)
     parser.add_argument("--seeds", type=int, default=3)
     args = parser.parse_args()
-    keep_results(4)  # As `topicmill open` does.
+    keep_results(2_000_000_000)  # As `topicmill open` does.
     for name in CORPORA:
         for seed in range(1, args.seeds + 1) if args.part == "reported" else [0]:
             print(f"{name}, seed {seed}", flush=True)

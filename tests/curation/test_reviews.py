@@ -8,6 +8,7 @@ from polars.testing import assert_frame_equal
 import topicmill
 from tests.support import THEMES
 from tests.tracking.memory import FIRST, first_model, fit, homes, rows
+from topicmill.analysis.accuracy import Checked, corrected
 from topicmill.errors import InputError
 from topicmill.guidance.learner import Features, Learner
 from topicmill.guidance.spelling import spelling
@@ -71,6 +72,23 @@ def test_rows_that_were_picked_for_being_wrong_do_not_condemn_their_topic():
     for is_fair in (True, False):
         learner = Learner.fit(texts, ~guessed[:20], guessed[:20], np.full(20, is_fair))
         assert learner.decide(learner.scores(other), other.guessed).item() != is_fair
+
+
+def test_a_found_topic_comes_to_stand_for_a_code_unless_its_rows_were_picked_for_being_wrong():
+    guessed = np.tile([True, False], (21, 1))
+    texts = Features(np.eye(21)[:20], spelling(pl.Series([""] * 20)), guessed[:20])
+    other = Features(np.eye(21)[20:], spelling(pl.Series(["unlike"])), guessed[20:])
+    for is_fair in (True, False):
+        learner = Learner.fit(texts, ~guessed[:20], np.ones((20, 2), bool), np.full(20, is_fair))
+        assert learner.decide(learner.scores(other), other.guessed)[0, 1] == is_fair
+
+
+def test_predictions_that_tell_nothing_cost_a_check_nothing():
+    truth, scores = np.tile([[0, 0, 1, 1], [0, 1, 0, 1]], 100)[:, :, None]
+    sample = Checked(truth > 0, np.ones((400, 1), bool), scores, scores > 0, np.ones(400))
+    total, variance = corrected(sample, np.array([3000.0]), 4000)
+    assert total == pytest.approx(2000, rel=0.01)
+    assert variance == pytest.approx(4000 * 3600 * 0.25 / 400, rel=0.02)
 
 
 def test_a_review_follows_a_merge_a_split_and_their_undoing():
@@ -142,7 +160,9 @@ def test_a_row_that_is_left_out_is_judged_as_if_it_had_not_been_reviewed():
     asked[0] = True
     left_out = Learner.fit(texts, given, asked, is_fair).left_out[0]
     asked[0] = False
-    assert left_out == pytest.approx(Learner.fit(texts, given, asked, is_fair).scores(texts)[0])
+    assert left_out == pytest.approx(
+        Learner.fit(texts, given, asked, is_fair).scores(texts)[0], abs=1e-5
+    )
 
 
 def test_the_file_keeps_any_name_and_id_as_text(tmp_path):

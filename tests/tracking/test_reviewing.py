@@ -97,7 +97,7 @@ def test_sheets_teach_and_check_and_the_release_says_how_far_off_it_is(released,
     give_back([(doc_id, text, own.upper()) for doc_id, text, own in filled(offered)[::-1]])
     assert (reviews.read_bytes(), CURATION.path(released).read_text()) == (saved, edits)
 
-    write_sheet(released, drawn := tmp_path / "check.csv", 60, True)
+    assert "new  Money" in write_sheet(released, drawn := tmp_path / "check.csv", 60, True)
     assert pl.read_csv(drawn)["topics"].count() == 0
     assert "still blank: 5." in give_back(filled(pl.read_csv(drawn).rows())[5:])
 

@@ -1,7 +1,8 @@
 """accuracy.parquet: how right each topic is, and its share corrected for the model's errors.
 
 It is prediction-powered inference: the sum of the predictions over all rows, plus the mean error
-on the rows that were checked at random, each predicted without its own review.
+on the rows that were checked at random, each predicted without its own review. Predictions count
+only as far as they are found to help, as in PPI++.
 """
 
 from typing import Any, NamedTuple
@@ -80,12 +81,14 @@ def check(
         own = covered.filter(stratum=stratum)
         sample = _judged(verdicts, checks.filter(stratum=stratum))
         drawn_from = own.join(taught, ROW, "anti")
-        predicted = _predicted(verdicts, own)
+        known, predicted = (
+            _predicted(verdicts, r) for r in (own.join(taught, ROW, "semi"), drawn_from)
+        )
         # `predicted` has the checked rows with the topics that they were given.
         given = chances(verdicts.scores(checks.filter(stratum=stratum)["text_hash"]))
         predicted += sample.weights @ (chances(sample.scores) - given)
-        errors, spread = correction(sample, max(drawn_from.height, len(sample.weights)))
-        total, variance = total + predicted + errors, variance + spread
+        found, spread = corrected(sample, predicted, max(drawn_from.height, len(sample.weights)))
+        total, variance = total + known + found, variance + spread
         asked += sample.asked.sum(axis=0)
         shares = sample.asked * (sample.weights * drawn_from.height / len(sample.weights))[:, None]
         hits += (shares * (sample.truth & sample.wanted)).sum(axis=0)
@@ -110,14 +113,22 @@ def chances(scores: np.ndarray) -> np.ndarray:
     return np.asarray(((scores - _NEVER) / (_ALWAYS - _NEVER)).clip(0, 1))
 
 
-def correction(sample: Checked, population: int) -> tuple[np.ndarray, np.ndarray]:
-    """What the errors of so many rows add up to, and its variance. NaN for an unchecked topic."""
-    errors = sample.weights[:, None] * (sample.truth - chances(sample.scores)) * sample.asked
+def corrected(
+    sample: Checked, predicted: np.ndarray, population: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The sum over so many rows, from the `predicted` one, and its variance. NaN if unchecked."""
     number = np.where(sample.asked.sum(axis=0) > 1, sample.asked.sum(axis=0), np.nan)
-    mean = errors.sum(axis=0) / number
-    squares = ((errors - mean) ** 2 * sample.asked).sum(axis=0)
-    squares += _UNSEEN_ERRORS * (sample.weights**2).mean()
-    return population * mean, population * (population - number) * squares / (number - 1) / number
+    weights, unseen = sample.weights[:, None] * sample.asked, (sample.weights**2).mean()
+    both = weights * np.array([sample.truth, chances(sample.scores)])
+    means = both.sum(axis=1) / number
+    truth, guess = (both - means[:, None]) * sample.asked
+    # The slope of the truth on the predictions, with one more row that was predicted rightly.
+    slope = ((truth * guess).sum(axis=0) + unseen) / ((guess**2).sum(axis=0) + unseen)
+    squares = ((truth - slope * guess) ** 2).sum(axis=0) + _UNSEEN_ERRORS * unseen
+    return (
+        population * means[0] + slope * (predicted - population * means[1]),
+        population * (population - number) * squares / (number - 1) / number,
+    )
 
 
 def interval(

@@ -1,7 +1,7 @@
 """Learning from reviewed texts where a model's guesses are wrong.
 
-For each topic, a ridge regression on what texts mean and how they are spelt predicts the user's
-answer less the guess. Far from every review it predicts nothing, and so the guess stands.
+For each topic, a ridge regression on what texts mean, how they are spelt and what else was guessed
+predicts the user's answer less the guess. Far from every review, the guess stands.
 """
 
 from dataclasses import dataclass
@@ -12,14 +12,15 @@ from scipy import linalg, sparse
 
 from topicmill.guidance.spelling import RUNS
 
-# The variances of what meaning explains, what spelling explains, and what nothing does.
-_MEANING, _SPELLING, _NOISE = 0.4, 0.4, 0.27
+# The variances of what meaning explains, what spelling does, each guessed topic, and nothing.
+_MEANING, _SPELLING, _GUESS, _NOISE = 0.4, 0.4, 0.05, 0.27
 # A row that was picked for being wrong may be an oddity, and must not move a whole topic alone.
 _ODDITY = 0.3
 # A longer text has more topics, so its spelling's vector is a little longer than a short one's.
 _USUAL_RUNS, _MOST_OF_USUAL, _BY_LENGTH = 120, 5, 0.2
-# That of the trust in a topic's guesses, which starts at 1.
-_DOUBT = 0.5
+# The trust in a topic's guesses starts from how often all topics' were right, as if so many more
+# had been, but high enough for a guess to stand. It has this variance.
+_TAKEN_ON_TRUST, _LEAST_TRUST, _DOUBT = 10, 0.4, 0.5
 # The score from which a text has a topic. Ridge scores are shrunk, so it is under a half.
 BAR = 0.3
 # Until a topic has had about so many fair reviews, it takes more to give it to a text.
@@ -44,6 +45,7 @@ class Learner:
     trust: np.ndarray
     by_meaning: np.ndarray
     by_spelling: np.ndarray
+    by_guesses: np.ndarray
     places: np.ndarray
     rarity: np.ndarray
     bars: np.ndarray
@@ -63,48 +65,59 @@ class Learner:
         places[runs] = np.arange(len(runs))
         rarity = 1 + np.log((1 + len(given)) / (1 + np.append(counts, 0)))
         spelt = _weighted(texts.spelling, places, rarity)
+        guessed = texts.guessed.astype(np.float64)
+        fair = guessed * is_fair[:, None]
         kernel = _MEANING * texts.meaning @ texts.meaning.T + _SPELLING * (spelt @ spelt.T)
+        kernel += _GUESS * fair @ fair.T
         kernel[np.diag_indices_from(kernel)] += _NOISE + _ODDITY * ~is_fair
 
-        guessed = texts.guessed.astype(np.float64)
         pulls, trust, left_out = np.zeros(given.shape), np.ones(given.shape[1]), guessed.copy()
         scopes, scope_of = np.unique(asked.T, axis=0, return_inverse=True)
         for number in np.flatnonzero(scopes.any(axis=1)):
             rows, topics = np.flatnonzero(scopes[number]), np.flatnonzero(scope_of == number)
             own = np.ix_(rows, topics)
-            pulls[own], trust[topics], errors = _solve(
-                kernel[np.ix_(rows, rows)],
-                given[own] - guessed[own],
-                guessed[own] * is_fair[rows, None],
+            pulls[own], trust[topics], left_out[own] = _solve(
+                kernel[np.ix_(rows, rows)], given[own], guessed[own], fair[own]
             )
-            left_out[own] = given[own] - errors
         caution = _CAUTION * np.exp(-asked[is_fair].sum(axis=0) / _CAUTIOUS_REVIEWS)
-        weights = _MEANING * texts.meaning.T @ pulls, _SPELLING * (spelt.T @ pulls)
+        by_spelling = _SPELLING * (spelt.T @ pulls.astype(np.float32))
+        weights = _MEANING * texts.meaning.T @ pulls, by_spelling, _GUESS * fair.T @ pulls
         return cls(trust, *weights, places, rarity, BAR + caution, left_out)
 
     def scores(self, texts: Features) -> np.ndarray:
         """Texts × topics: roughly the chance that the user would give each."""
         spelt = _weighted(texts.spelling, self.places, self.rarity)
         changes = texts.meaning @ self.by_meaning + spelt @ self.by_spelling
-        return np.asarray(self.trust * texts.guessed + changes)
+        return np.asarray(self.trust * texts.guessed + texts.guessed @ self.by_guesses + changes)
 
     def decide(self, scores: np.ndarray, guessed: np.ndarray) -> np.ndarray:
         return np.asarray(scores >= np.where(guessed, BAR, self.bars))
 
 
 def _solve(
-    kernel: np.ndarray, mistakes: np.ndarray, guessed: np.ndarray
+    kernel: np.ndarray, given: np.ndarray, guessed: np.ndarray, fair: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each review's pull, each topic's trust, and each review's leave-one-out error.
+    """Each review's pull, each topic's trust, and each review's scores without itself.
 
-    Trust adds a term of rank one to a topic's kernel, so one inverse serves all the topics.
+    Trust adds a term of rank one to a topic's kernel, so one inverse serves all the topics. All is
+    linear in the `usual` trust, so `given` and `guessed` are solved for apart, on the first axis.
     """
+    hits, tries = (given * fair).sum(axis=1, keepdims=True), fair.sum(axis=1, keepdims=True)
+    usual = _usual_trust(hits.sum(), tries.sum())
+    without_itself = _usual_trust(hits.sum() - hits, tries.sum() - tries)
+
     root = linalg.lapack.dtrtri(linalg.cholesky(kernel, lower=True), lower=True)[0]
-    pulls, leanings = (root.T @ (root @ each) for each in (mistakes, guessed))
-    evidence = 1 / _DOUBT + (guessed * leanings).sum(axis=0)
-    shift = (guessed * pulls).sum(axis=0) / evidence
-    pulls -= leanings * shift
-    return pulls, 1 + shift, pulls / ((root**2).sum(axis=0)[:, None] - leanings**2 / evidence)
+    pulls, leanings = (root.T @ (root @ each) for each in (np.array([given, guessed]), fair))
+    evidence = 1 / _DOUBT + (fair * leanings).sum(axis=0)
+    shifts = (fair * pulls).sum(axis=1) / evidence
+    pulls -= leanings * shifts[:, None]
+    errors = pulls / ((root**2).sum(axis=0)[:, None] - leanings**2 / evidence)
+    trust = usual + shifts[0] - usual * shifts[1]
+    return pulls[0] - usual * pulls[1], trust, given - errors[0] + without_itself * errors[1]
+
+
+def _usual_trust(hits: np.ndarray, tries: np.ndarray) -> np.ndarray:
+    return np.asarray((hits + _TAKEN_ON_TRUST) / (tries + _TAKEN_ON_TRUST)).clip(_LEAST_TRUST)
 
 
 def _weighted(
@@ -115,4 +128,5 @@ def _weighted(
     owners, values = np.arange(len(sizes)).repeat(sizes), rarity[columns]
     lengths = (sizes / _USUAL_RUNS).clip(max=_MOST_OF_USUAL) ** _BY_LENGTH
     values *= lengths[owners] / np.sqrt(np.bincount(owners, values**2))[owners]
-    return sparse.csr_array((values, columns, spelling.indptr), (len(sizes), len(rarity)))
+    cells = values.astype(np.float32), columns, spelling.indptr
+    return sparse.csr_array(cells, (len(sizes), len(rarity)))

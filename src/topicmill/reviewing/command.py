@@ -64,11 +64,14 @@ def write_sheet(workspace: Workspace, path: Path, number: int, check: bool) -> s
         if check
         else "with our guesses. Mend those that are wrong, and empty any that you pass over"
     )
-    names = verdicts.model.registry.names
+    registry = verdicts.model.registry
+    names, known = registry.names, {*map(folded, registry.guided.tracked)}
+    later = [n for n in read_curation(CURATION.path(workspace)).track if folded(n) not in known]
     return "\n".join(
         [
             "The topics are:",
             *(f"{topic_id:>5}  {names[topic_id]}" for topic_id in labels),
+            *(f"  new  {name} (no row is guessed to have it before a refresh)" for name in later),
             f"Wrote {counted(rows.height, 'row')} to {path}, {task}.",
             f"In `topics`, put names or ids with `;` between them, or `{NONE}`.",
             "Then give the file to `topicmill review --read`.",
