@@ -105,8 +105,7 @@ def test_no_tensor_of_a_step_is_on_another_device(planted, monkeypatch, backend)
     monkeypatch.setattr(devices, "_find_gpu", lambda _: backend("meta"))
     monkeypatch.setattr(devices, "_check", lambda _: None)
     # Solving until it converges reads values, once an epoch.
-    solve = training.Sinkhorn.solve
-    monkeypatch.setattr(training.Sinkhorn, "solve", lambda *given, **_: solve(*given, False))
+    monkeypatch.setattr(training.Sinkhorn, "catch_up", lambda *_: None)
     model = ECRTM(4, epochs=1, batch_size=64, device="cuda", sinkhorn_max_iter=1)
     sentences = np.random.default_rng(0).normal(size=(64, 6))
     refused = pytest.raises(TopicmillError, match=r"different devices|same device")

@@ -71,6 +71,10 @@ def test_cluster_sizes_set_each_topics_share_of_the_terms(planted):
     counts, _ = planted(100, n_themes=5)
     sizes = np.bincount(model.fit(counts).components_.argmax(axis=0))
     assert sizes[0] == pytest.approx(15, abs=5)
+    plan = model.transport_plan()
+    np.testing.assert_allclose(plan.sum(axis=1), [0.2, 0.8], atol=0.005)
+    np.testing.assert_allclose(plan.sum(axis=0), 1 / 75, rtol=1e-5)
+    assert np.mean(plan.argmax(axis=0) == model.components_.argmax(axis=0)) > 0.9
 
 
 def test_sentence_vectors_tell_apart_what_counts_cannot():

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 from torch.nn import functional as F
 
-from topicmill.ecrtm import cpu
+from topicmill.ecrtm import cpu, transport
 from topicmill.ecrtm.backend import Batch, Corpus, Draw
 from topicmill.ecrtm.cpu import CPU, gather
 from topicmill.ecrtm.cuda import TorchBackend
@@ -120,6 +120,17 @@ def test_plan_matches_pot(seed, n_topics, epsilon):
     plan = np.hstack(Sinkhorn(CPU, sizes, 0 * sizes, recipe).solve(blocks, until_converged=True)[0])
     expected = ot.sinkhorn(sizes, np.full(V, 1 / V), cost, epsilon, numItermax=9999, stopThr=1e-13)
     np.testing.assert_allclose(plan / V, expected, atol=1e-10)
+
+
+@pytest.mark.parametrize("has_pot", [True, False])
+def test_one_round_is_enough_after_catching_up(has_pot, monkeypatch):
+    monkeypatch.setattr(transport, "find_spec", lambda _: has_pot)
+    cost, sizes = torch.rand(K, 200, generator=torch.manual_seed(0)), torch.full((K,), 1 / K)
+    cost[0] += 5
+    sinkhorn = Sinkhorn(TorchBackend("cpu"), sizes, 0 * sizes, Recipe(1, N, epsilon=0.01))
+    assert sinkhorn.solve([cost], until_converged=False)[1] > 0.05
+    sinkhorn.catch_up(cost)
+    assert sinkhorn.solve([cost], until_converged=False)[1] <= 0.005
 
 
 def test_sinkhorn_serves_a_topic_whose_kernel_underflows_float32():

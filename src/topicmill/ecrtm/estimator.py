@@ -194,6 +194,15 @@ class ECRTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CountsEstimator):
         total = self._network.log_likelihoods(counts, theta).sum()
         return float(total / counts.data.sum(dtype=np.float64))
 
+    def transport_plan(self) -> np.ndarray:
+        """The paper's π, topics × terms: how each term is shared among the clusters of words.
+
+        A term's column sums to 1 / terms, and a topic's row to its share of `cluster_sizes`.
+        """
+        check_is_fitted(self)
+        sizes = checks.cluster_shares(self.cluster_sizes, len(self.topic_embeddings_))
+        return self._network.transport_plan(sizes)
+
     def reindex_terms(self, previous_index: Any) -> Self:
         """Return a copy for a changed vocabulary, whose next `fit` continues from this model.
 

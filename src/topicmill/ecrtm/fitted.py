@@ -13,6 +13,7 @@ from topicmill.ecrtm.cpu import CPU
 from topicmill.ecrtm.decoder import squared_distances, term_shares
 from topicmill.ecrtm.objective import encode
 from topicmill.ecrtm.recipe import Recipe
+from topicmill.ecrtm.transport import solve_potentials
 
 _BLOCK = 1024
 _FREQUENCY_POWER = 0.25
@@ -85,6 +86,12 @@ class Network:
         """Equation 4, topics × terms."""
         cost = squared_distances(CPU, self.weights["topics"], self.weights["words"])
         return term_shares(CPU, cost, self.recipe.temperature)
+
+    def transport_plan(self, sizes: np.ndarray) -> np.ndarray:
+        """Equation 3's π, topics × terms."""
+        cost = squared_distances(CPU, self.weights["topics"], self.weights["words"])
+        potentials = solve_potentials(cost, sizes, 0 * sizes, self.recipe)
+        return CPU.soft_assign(cost, potentials, self.recipe.epsilon) / cost.shape[1]
 
     def term_weights(self) -> np.ndarray:
         """What ranks a topic's terms: β for the paper preset.

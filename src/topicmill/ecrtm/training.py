@@ -47,8 +47,7 @@ def train(
         draws = _draws(corpus, len(sizes), recipe, steps, rng)
         if recipe.regularizer == "ecr" and not backend.can_branch:
             # Synchronises: the steps' fixed iterations only have to follow the solution.
-            cost = squared_distances(backend, weights["topics"], weights["words"])
-            sinkhorn.solve([cost], until_converged=True)
+            sinkhorn.catch_up(squared_distances(backend, weights["topics"], weights["words"]))
         with np.errstate(all="ignore"):  # reported below, with its remedy
             means = run(track(draws, "ECRTM steps", len(steps)))
         if not np.isfinite(means).all():

@@ -4,7 +4,10 @@ Arrays are topics × terms. A plan here is the paper's π times V: each term's c
 """
 
 from collections.abc import Callable
+from importlib.util import find_spec
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from topicmill.ecrtm.backend import Array, Backend
 from topicmill.ecrtm.recipe import Recipe
@@ -15,14 +18,43 @@ _ITERATIONS_PER_ROUND = 12
 _LARGEST_SCALING = 20.0
 
 
-class Sinkhorn:
-    """Solves min ⟨C, π⟩ + ε Σ π (log π − 1), with terms of mass 1/V and topics of given sizes.
+def solve_potentials(cost: Array, sizes: Array, start: Array, recipe: Recipe) -> Array:
+    """Solve min ⟨C, π⟩ + ε Σ π (log π − 1), with terms of mass 1/V and topics of these sizes.
 
-    Each solve starts from the potentials of the one before.
+    Each term's column of the plan is the softmax of (potentials − cost) / ε.
     """
+    import ot  # It imports torch, which takes longer than a small fit.
+
+    n_terms, epsilon = cost.shape[1], recipe.epsilon
+    masses = 0 * cost[0] + 1 / n_terms
+    # POT works on the arrays' own device. Its tolerance is a Euclidean norm, and ours is a sum.
+    with np.errstate(over="ignore"):  # in scalings that only its log has
+        _, log = ot.bregman.sinkhorn_log(
+            sizes,
+            masses,
+            cost,
+            epsilon,
+            numItermax=recipe.sinkhorn_max_iter,
+            stopThr=recipe.sinkhorn_tolerance / n_terms**0.5,
+            warmstart=(start / epsilon, 0 * masses),
+            log=True,
+            warn=False,
+        )
+    return epsilon * (log["log_u"] - log["log_u"].mean())
+
+
+class Sinkhorn:
+    """Follows the solution of `solve_potentials` from step to step, many times as fast."""
 
     def __init__(self, backend: Backend, sizes: Array, potentials: Array, recipe: Recipe) -> None:
         self.backend, self.sizes, self.potentials, self.recipe = backend, sizes, potentials, recipe
+
+    def catch_up(self, cost: Array) -> None:
+        """Between epochs, for a device whose steps take a fixed number of iterations."""
+        if find_spec("ot"):
+            self.potentials[:] = solve_potentials(cost, self.sizes, self.potentials, self.recipe)
+        else:  # A bare GPU host has no POT.
+            self.solve([cost], until_converged=True)
 
     def solve(self, costs: list[Array], until_converged: bool) -> tuple[list[Array], Array]:
         """Return the plan for these blocks of terms, and the L1 error of its topic sizes.
