@@ -1,6 +1,12 @@
-"""Sixteen clients call /score while a release is published and rolled back."""
+"""Sixteen clients call /score while a release is published and rolled back.
+
+python -m benchmarks.api_load [--counts-alone] [--against COMMIT]
+
+With `--against`, the two versions' servers take turns, and nothing else runs.
+"""
 
 import argparse
+import os
 import subprocess
 import sys
 import tempfile
@@ -8,7 +14,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from http.client import HTTPConnection
 from json import dumps, loads
 from pathlib import Path
@@ -17,8 +23,10 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 import numpy as np
+import psutil
 
 import topicmill
+from benchmarks.refresh_speed import CHECKOUT, Version, unpack
 from benchmarks.refresh_support import feed, new_workspace
 from benchmarks.short_corpora import short_corpus
 from topicmill.pipeline.record import roll_back
@@ -83,15 +91,46 @@ def wrong_answers(workspace: Workspace, texts: Sequence[str], answers: list[Answ
     return wrong
 
 
+def take_turns(servers: dict[str, tuple[Path, Path]], texts: Sequence[str], rounds: int = 3) -> None:
+    """Each server has a name, its code and its workspace. A first round warms them up."""
+    with ExitStack() as stack:
+        addresses = {
+            name: stack.enter_context(api(folder, env=os.environ | {"PYTHONPATH": str(code)}))
+            for name, (code, folder) in servers.items()
+        }
+        for number in range(rounds + 1):
+            for name, address in addresses.items():
+                started, used = time.perf_counter(), _servers_seconds()
+                answers = under_load(address, texts, lambda: time.sleep(5))
+                rate = len(answers) / (time.perf_counter() - started)
+                cost = 1000 * (_servers_seconds() - used) / len(answers)
+                assert all(answer.status == 200 for answer in answers)
+                if number:
+                    print(f"{name}: {rate:.0f} requests/s, {cost:.1f} ms of CPU each", flush=True)
+
+
+def _servers_seconds() -> float:
+    return sum(sum(child.cpu_times()[:2]) for child in psutil.Process().children())
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--counts-alone", action="store_true")
-    settings = ["train_ecrtm.topics=20", *["embed.sentences="] * parser.parse_args().counts_alone]
+    parser.add_argument("--against", metavar="COMMIT")
+    args = parser.parse_args()
+    settings = ["train_ecrtm.topics=20", *["embed.sentences="] * args.counts_alone]
     rows = short_corpus("banking77").select("text").sample(3300, shuffle=True, seed=0)
     texts = rows["text"][3000:].to_list()
     with tempfile.TemporaryDirectory() as name:
         (inbox := Path(name) / "inbox").mkdir()
         rows[:2700].write_csv(inbox / "first.csv")
+        if args.against:
+            servers, earlier = {}, unpack(args.against, Path(name))
+            for label, code in (("now", CHECKOUT / "src"), (args.against, earlier)):
+                version = Version(label, code, Path(name))
+                version.refresh(folder := version.init("queries", inbox, *settings)[0])
+                servers[label] = code, folder
+            return take_turns(servers, texts)
         workspace = new_workspace(Path(name), settings)
         feed(workspace, rows[2700:2750])
 

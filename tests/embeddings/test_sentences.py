@@ -90,7 +90,7 @@ def test_a_vector_does_not_depend_on_its_batch(tiny_model, int8):
 def test_nor_on_a_machine_that_rounds_by_row(tiny_model, monkeypatch):
     def uneven(*model):
         run = graph.compile_layers(*model)
-        return lambda tokens: run(tokens) + 1e-5 * np.arange(len(tokens))[:, None, None]
+        return lambda tokens, groups: run(tokens, groups) + 1e-5 * np.arange(len(tokens))[:, None]
 
     monkeypatch.setattr(network, "compile_layers", uneven)
     pooled = PooledNetwork(tiny_model)

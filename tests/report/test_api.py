@@ -1,7 +1,9 @@
 import multiprocessing
 import os
 import signal
+import time
 from concurrent.futures import ThreadPoolExecutor
+from threading import Timer
 
 import pytest
 from fastapi.testclient import TestClient
@@ -19,6 +21,16 @@ def test_requests_that_are_scored_together_get_their_own_answers(finished):
         model, [scorer.Documents(t, list(range(len(t)))) for t in texts]
     )
     assert [answer["results"] for answer in answers] == [model.score(t).to_dicts() for t in texts]
+
+
+def test_a_batch_waits_for_the_last_ones_callers_but_not_past_its_deadline(monkeypatch):
+    monkeypatch.setattr(scorer.Scorer, "_work", lambda _: None)
+    own, request = scorer.Scorer(None), scorer.Documents(["bankba"], [0])
+    own.submit(request)
+    Timer(0.05, own.submit, [request]).start()
+    assert len(own._gather(2, time.monotonic() + 600)) == 2
+    own.submit(request)
+    assert len(own._gather(2, deadline=0)) == 1
 
 
 @pytest.mark.integration

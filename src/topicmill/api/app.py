@@ -60,7 +60,10 @@ def make_app(current: CurrentModel, token: str | None) -> FastAPI:
 
     @app.post("/score")
     async def score(request: Request) -> JSONResponse:
-        documents = await run_in_threadpool(_documents, await _body(request))
+        body = await _body(request)
+        # Handing a short body to a thread takes longer than reading it.
+        is_short = len(body) <= SHORT_CHARACTERS
+        documents = _documents(body) if is_short else await run_in_threadpool(_documents, body)
         submit = long_scorer.submit if documents.cost > SHORT_CHARACTERS else scorer.submit
         try:
             return JSONResponse(await asyncio.wrap_future(submit(documents)))

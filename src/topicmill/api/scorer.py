@@ -15,7 +15,7 @@ from topicmill.store.paths import Workspace
 from topicmill.store.release import MANIFEST, Release
 from topicmill.topic_model import TopicModel
 
-_SECONDS_BEFORE_RETRY = 2
+_SECONDS_BEFORE_RETRY, _LONGEST_WAIT = 2, 0.5
 # With a sentence model, so much text takes one core about half a second.
 SHORT_CHARACTERS = 4000
 # What a text costs apart from its length, in characters.
@@ -119,13 +119,24 @@ class Scorer:
         return job.answer
 
     def _work(self) -> None:
+        callers, deadline = 0, 0.0
         while True:
-            jobs = [self._waiting.get()]
-            with suppress(Empty):
-                while sum(job.documents.cost for job in jobs) < SHORT_CHARACTERS:
-                    jobs.append(self._waiting.get_nowait())
+            jobs, started = self._gather(callers, deadline), time.monotonic()
             if jobs := [job for job in jobs if job.answer.set_running_or_notify_cancel()]:
                 self._answer(jobs)
+            # Those who were just answered are likely to call again at once. Without a short wait
+            # for them, the callers would split into two batches that take turns.
+            callers, now = len(jobs) + self._waiting.qsize(), time.monotonic()
+            deadline = now + min((now - started) / 2, _LONGEST_WAIT)
+
+    def _gather(self, callers: int, deadline: float) -> list[_Job]:
+        """All that are waiting, and until the deadline any more, up to so many `callers`."""
+        jobs = [self._waiting.get()]
+        with suppress(Empty):
+            while sum(job.documents.cost for job in jobs) < SHORT_CHARACTERS:
+                seconds = max(deadline - time.monotonic(), 0) if len(jobs) < callers else 0
+                jobs.append(self._waiting.get(timeout=seconds))
+        return jobs
 
     def _answer(self, jobs: list[_Job]) -> None:
         try:

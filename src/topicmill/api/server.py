@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 import uvicorn
+from threadpoolctl import threadpool_limits
 
 from topicmill.api.app import TOKEN_VARIABLE, is_loopback, make_app
 from topicmill.api.scorer import CurrentModel
@@ -25,4 +26,6 @@ def serve_api(folder: str, host: str, port: int) -> None:
     whose = f"release {release}" if (release := current.get().release) else "the last run"
     print(f"Answering from {whose} on http://{address}:{listener.getsockname()[1]}", flush=True)
     config = uvicorn.Config(make_app(current, token), log_level="warning", access_log=False)
-    uvicorn.Server(config).run([listener])
+    # After each small product, BLAS's threads would spin on the cores that the encoder needs.
+    with threadpool_limits(1, "blas"):
+        uvicorn.Server(config).run([listener])

@@ -1,6 +1,7 @@
 """How well a document's main topic fits it, judged against a sample of the training documents."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -46,7 +47,15 @@ class Exemplars:
         return replace(self, idf=idf, words=self.words[previous_index])
 
     def arrays(self) -> dict[str, np.ndarray]:
-        return {name: array for name, array in vars(self).items() if array is not None}
+        given = {field.name: getattr(self, field.name) for field in fields(self)}
+        return {name: array for name, array in given.items() if array is not None}
+
+    @cached_property
+    def _prepared(self) -> tuple[np.ndarray, np.ndarray]:
+        """The points as floats, and the topics' centres. The last, of zeros, is any later one's."""
+        points = self.points.astype(np.float32)
+        sums = membership(self.topics, int(self.topics.max()) + 2) @ points
+        return points, normalize(sums.astype(np.float64))
 
     def confidence(
         self, mixtures: np.ndarray, counts: sparse.csr_array, sentences: np.ndarray | None
@@ -56,8 +65,7 @@ class Exemplars:
         The first is low for a document that is like no topic, the second for one between topics.
         """
         space = Space(self.words, self.sentence_mean, self.sentence_axes)
-        exemplars, n_topics = self.points.astype(np.float32), mixtures.shape[1]
-        centres = normalize((membership(self.topics, n_topics) @ exemplars).astype(np.float64))
+        (exemplars, centres), n_topics = self._prepared, mixtures.shape[1]
         number = np.clip(len(exemplars) // (3 * n_topics), 1, _NEIGHBOURS)
         result = np.empty(counts.shape[0], np.float32)
         for start in range(0, len(result), _BLOCK):
@@ -65,7 +73,7 @@ class Exemplars:
             block = None if sentences is None else sentences[rows]
             topics = mixtures[rows].argmax(axis=1)
             points = rounded_points(space, encoder_features(counts[rows], self.idf), block)
-            cosines = (points * centres[topics]).sum(axis=1) / POINT_LENGTH
+            cosines = (points * centres.take(topics, axis=0, mode="clip")).sum(axis=1) / POINT_LENGTH
             # The very nearest may be the document itself, which would vouch for its own topic.
             neighbours = nearest(points, exemplars, number + 1)[:, 1:]
             shares = (self.topics[neighbours] == topics[:, None]).mean(axis=1)

@@ -1,4 +1,6 @@
-"""BERT's layers as an ONNX graph, from embedded tokens to their states: texts × tokens × size.
+"""BERT's layers as an ONNX graph, from embedded tokens to their states: tokens × size.
+
+Texts follow one another, unpadded. Only attention takes them apart, in groups of one length.
 
 In int8, each token has a scale of its own and sums of integers are exact. ONNX Runtime's own
 quantiser has one scale for a whole batch, which makes a text's vector depend on its neighbours.
@@ -7,6 +9,7 @@ quantiser has one scale for a whole batch, which makes a text's vector depend on
 import os
 from collections.abc import Callable
 from functools import cache
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -17,7 +20,7 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 import onnxruntime
 from onnx import TensorProto, helper, numpy_helper
 
-Run = Callable[[np.ndarray], np.ndarray]
+Run = Callable[..., np.ndarray]
 
 _EXTENSIONS = "com.microsoft"
 _LEAST_GELU = -0.17
@@ -29,26 +32,45 @@ class _Graph:
     def __init__(self) -> None:
         self._nodes: list[Any] = []
         self._constants: list[Any] = []
+        self._names = (f"value {number}" for number in count())
 
     def __call__(self, kind: str, *inputs: Any, **attributes: Any) -> str:
         """Add a node, and give the name of its output. An input is a name or a constant."""
-        name = f"node {len(self._nodes)}"
+        name = next(self._names)
         named = [each if isinstance(each, str) else self._constant(each) for each in inputs]
         self._nodes.append(helper.make_node(kind, named, [name], **attributes))
         return name
 
     def _constant(self, values: Any) -> str:
-        name = f"constant {len(self._constants)}"
+        name = next(self._names)
         self._constants.append(numpy_helper.from_array(np.asarray(values), name))
         return name
 
-    def compiled(self, output: str) -> Run:
-        """A function from the value named `input` to this one, which threads can share."""
-        ends = [
-            [helper.make_tensor_value_info(n, TensorProto.FLOAT, None)] for n in ("input", output)
-        ]
+    def stacked(self, body: Callable[[str], str], table: str) -> str:
+        """The matrices that `body` makes of each row of a table, one below the other."""
+        outer, self._nodes = self._nodes, []
+        step, goes_on, before = (next(self._names) for _ in range(3))
+        after = self("SequenceInsert", before, body(self("Gather", table, step)))
+        given, made = (
+            [
+                helper.make_tensor_value_info(flag, TensorProto.BOOL, []),
+                helper.make_tensor_sequence_value_info(matrices, TensorProto.FLOAT, None),
+            ]
+            for flag, matrices in ((goes_on, before), (self("Identity", goes_on), after))
+        )
+        given.insert(0, helper.make_tensor_value_info(step, TensorProto.INT64, []))
+        loop, self._nodes = helper.make_graph(self._nodes, after, given, made), outer
+        steps = self("Gather", self("Shape", table), 0)
+        found = self("Loop", steps, True, self("SequenceEmpty"), body=loop)
+        return self("ConcatFromSequence", found, axis=0)
+
+    def compiled(self, output: str, *tables: str) -> Run:
+        """A function from `input` and these tables of integers to `output`. Threads can share it."""
+        declare = helper.make_tensor_value_info
+        first, last = (declare(name, TensorProto.FLOAT, None) for name in ("input", output))
+        inputs = [first, *(declare(name, TensorProto.INT64, None) for name in tables)]
         model = helper.make_model(
-            helper.make_graph(self._nodes, "bert", ends[0], ends[1], self._constants),
+            helper.make_graph(self._nodes, "bert", inputs, [last], self._constants),
             ir_version=8,
             opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid(_EXTENSIONS, 1)],
         ).SerializeToString()
@@ -60,7 +82,7 @@ class _Graph:
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         options.log_severity_level = 3
         session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
-        return lambda values: session.run(None, {"input": values})[0]
+        return lambda *values: session.run(None, dict(zip(["input", *tables], values, strict=True)))[0]
 
 
 @cache
@@ -75,14 +97,13 @@ def signed_products_overflow() -> bool:
 
 
 class _Layers:
-    """Between the attentions, states are a matrix with a row for each token."""
+    """`groups` has a row for each run of texts of one length: its start, end and that length."""
 
     def __init__(self, config: dict[str, Any], weights: dict[str, np.ndarray], int8: bool) -> None:
         self.node, self._config, self._weights, self._int8 = _Graph(), config, weights, int8
         node = self.node
-        self.shape = node("Shape", "input")
-        self._matrix = [-1, len(self._weight("embeddings.LayerNorm.bias"))]
-        self.first = self._norm("embeddings", node("Reshape", "input", self._matrix))
+        self._size = len(self._weight("embeddings.LayerNorm.bias"))
+        self.first = self._norm("embeddings", "input")
         rows = node("Shape", self.first, end=1)
         self._zeros = {zero: node("Expand", zero, rows) for zero in (_ZERO, _GELU_ZERO)}
 
@@ -97,14 +118,21 @@ class _Layers:
     def _attend(self, name: str, states: str) -> str:
         node, rows = self.node, self._operand(states)
         parts = [f"{name}.attention.self.{part}" for part in ("query", "key", "value")]
-        attended = node(
-            "MultiHeadAttention",
-            *(node("Reshape", self._product(rows, part), self.shape) for part in parts),
-            np.concatenate([self._weight(f"{part}.bias") for part in parts]),
-            num_heads=self._config["num_attention_heads"],
-            domain=_EXTENSIONS,
-        )
-        return node("Reshape", attended, self._matrix)
+        products = [self._product(rows, part) for part in parts]
+
+        def within(group: str) -> str:
+            start, end, length = (node("Gather", group, [column]) for column in range(3))
+            shape = node("Concat", [-1], length, [self._size], axis=0)
+            attended = node(
+                "MultiHeadAttention",
+                *(node("Reshape", node("Slice", own, start, end), shape) for own in products),
+                np.concatenate([self._weight(f"{part}.bias") for part in parts]),
+                num_heads=self._config["num_attention_heads"],
+                domain=_EXTENSIONS,
+            )
+            return node("Reshape", attended, [-1, self._size])
+
+        return node.stacked(within, "groups")
 
     def _dense(self, name: str, states: str, after_gelu: bool = False) -> str:
         product = self._product(self._operand(states, after_gelu), f"{name}.dense")
@@ -150,4 +178,4 @@ def compile_layers(config: dict[str, Any], weights: dict[str, np.ndarray], int8:
     states = layers.first
     for number in range(config["num_hidden_layers"]):
         states = layers.layer(f"encoder.layer.{number}", states)
-    return layers.node.compiled(layers.node("Reshape", states, layers.shape))
+    return layers.node.compiled(states, "groups")

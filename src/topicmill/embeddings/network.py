@@ -1,15 +1,14 @@
 """The one runner of pretrained models: BERT and DistilBERT on the CPU, by ONNX Runtime.
 
-Only texts of one length run together. None is padded, and none depends on the texts beside it.
+No text is padded, and none depends on the texts beside it.
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from itertools import groupby
 from pathlib import Path
 
 import numpy as np
 
-from topicmill.core.threads import thread_map
+from topicmill.core.threads import thread_count, thread_map
 from topicmill.embeddings.checkpoint import read_config, read_tokenizer, read_weights
 from topicmill.embeddings.graph import compile_layers
 
@@ -27,7 +26,8 @@ class Network:
         self.tokenizer = read_tokenizer(folder, len(self._places))
         self._layers = compile_layers(self.config, self.weights, int8)
         # A processor might round a row by its place in a product. Each text then runs alone.
-        rows_are_alike = (self._states([[1, 2, 3]] * 7) == self._states([[1, 2, 3]])).all()
+        [alone], beside = self._states([[1, 2, 3]]), self._states([[1, 2], *[[1, 2, 3]] * 7])
+        rows_are_alike = (alone == beside[1:]).all()
         self._job_tokens = _JOB_TOKENS if rows_are_alike else 0
 
     def run(
@@ -45,12 +45,25 @@ class Network:
         return [found[place] for place in range(len(runs))]
 
     def _jobs(self, runs: Sequence[list[int]]) -> Iterator[list[int]]:
-        order = sorted(range(len(runs)), key=lambda place: -len(runs[place]))
-        for length, group in groupby(order, lambda place: len(runs[place])):
+        """A job reads all the weights once, so texts of any length share one."""
+        enough = min(self._job_tokens, sum(map(len, runs)) / thread_count())
+        job, tokens = list[int](), 0
+        for place in sorted(range(len(runs)), key=lambda place: -len(runs[place])):
             # A product with a single row takes another route, which rounds in its own way.
-            alike, texts = list(group), max(self._job_tokens // length, 1) if length > 1 else 1
-            yield from (alike[start : start + texts] for start in range(0, len(alike), texts))
+            if job and (tokens >= enough or len(runs[place]) == 1):
+                yield job
+                job, tokens = [], 0
+            job.append(place)
+            tokens += len(runs[place])
+        if job:
+            yield job
 
-    def _states(self, runs: list[list[int]]) -> np.ndarray:
-        words = self._words[np.array(runs)].astype(np.float32, copy=False)
-        return self._layers(words + self._places[: words.shape[1]])
+    def _states(self, runs: list[list[int]]) -> list[np.ndarray]:
+        lengths = np.array([*map(len, runs)], np.int64)
+        starts = np.cumsum(lengths) - lengths
+        places = np.arange(lengths.sum()) - starts.repeat(lengths)
+        words = self._words[np.concatenate(runs)].astype(np.float32, copy=False)
+        firsts = np.flatnonzero(np.diff(lengths, prepend=0))
+        bounds = np.append(starts[firsts], len(words))
+        groups = np.column_stack([bounds[:-1], bounds[1:], lengths[firsts]])
+        return np.split(self._layers(words + self._places[places], groups), starts[1:])

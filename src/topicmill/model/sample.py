@@ -75,8 +75,10 @@ class Sample:
     @property
     def kinds(self) -> np.ndarray:
         """Each passage's `Kind`. One that was made from a copy counts as a subject."""
-        kinds = self.table.get_column("kind", default=pl.zeros(len(self), pl.Int8, eager=True))
-        return kinds.fill_null(0).to_numpy()
+        if "kind" not in self.table:
+            return np.zeros(len(self), np.int8)
+        kinds = self.table["kind"]
+        return (kinds.fill_null(0) if kinds.has_nulls() else kinds).to_numpy()
 
     def lowest(self, most: int) -> np.ndarray:
         """The rows of the corpus's passages with the lowest keys, and of all remembered ones."""

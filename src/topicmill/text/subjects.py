@@ -48,9 +48,14 @@ def plain(texts: pl.Series) -> pl.Series:
 
 
 def kinds_by_words(texts: pl.Series) -> np.ndarray:
+    frame = pl.DataFrame({"text": texts.str.strip_chars(), "words": plain(texts).str.split(" ")})
+    return frame.select(_kind_by_words()).to_series().to_numpy()
+
+
+@cache
+def _kind_by_words() -> pl.Expr:
     lists = {name: plain(pl.Series(own.split())) for name, own in _data()["words"].items()}
     word = pl.element()
-    frame = pl.DataFrame({"text": texts.str.strip_chars(), "words": plain(texts).str.split(" ")})
 
     def has(*names: str, only: bool = False) -> pl.Expr:
         listed = pl.concat(lists[name] for name in names).to_list()
@@ -68,7 +73,7 @@ def kinds_by_words(texts: pl.Series) -> np.ndarray:
         .when(has("praise") != has("negation")).then(Kind.PRAISE.value)
         .otherwise(Kind.BLAME.value)
     )  # fmt: skip
-    return frame.select(kinds.cast(pl.Int8)).to_series().to_numpy()
+    return kinds.cast(pl.Int8)
 
 
 @dataclass(frozen=True)
