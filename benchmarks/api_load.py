@@ -91,7 +91,9 @@ def wrong_answers(workspace: Workspace, texts: Sequence[str], answers: list[Answ
     return wrong
 
 
-def take_turns(servers: dict[str, tuple[Path, Path]], texts: Sequence[str], rounds: int = 3) -> None:
+def take_turns(
+    servers: dict[str, tuple[Path, Path]], texts: Sequence[str], rounds: int = 3
+) -> None:
     """Each server has a name, its code and its workspace. A first round warms them up."""
     with ExitStack() as stack:
         addresses = {

@@ -73,7 +73,9 @@ class Exemplars:
             block = None if sentences is None else sentences[rows]
             topics = mixtures[rows].argmax(axis=1)
             points = rounded_points(space, encoder_features(counts[rows], self.idf), block)
-            cosines = (points * centres.take(topics, axis=0, mode="clip")).sum(axis=1) / POINT_LENGTH
+            cosines = (points * centres.take(topics, axis=0, mode="clip")).sum(
+                axis=1
+            ) / POINT_LENGTH
             # The very nearest may be the document itself, which would vouch for its own topic.
             neighbours = nearest(points, exemplars, number + 1)[:, 1:]
             shares = (self.topics[neighbours] == topics[:, None]).mean(axis=1)

@@ -65,7 +65,7 @@ class _Graph:
         return self("ConcatFromSequence", found, axis=0)
 
     def compiled(self, output: str, *tables: str) -> Run:
-        """A function from `input` and these tables of integers to `output`. Threads can share it."""
+        """From `input` and these tables of integers to `output`. Threads can share it."""
         declare = helper.make_tensor_value_info
         first, last = (declare(name, TensorProto.FLOAT, None) for name in ("input", output))
         inputs = [first, *(declare(name, TensorProto.INT64, None) for name in tables)]
@@ -82,7 +82,9 @@ class _Graph:
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         options.log_severity_level = 3
         session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
-        return lambda *values: session.run(None, dict(zip(["input", *tables], values, strict=True)))[0]
+        return lambda *values: session.run(
+            None, dict(zip(["input", *tables], values, strict=True))
+        )[0]
 
 
 @cache
