@@ -8,6 +8,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from tests.report.awkward import FILE_NAME, FORMULA, MARKUP, PERSONAL, RICH_TEXT
+from tests.report.reader import ONLY_BROWSER, launch
 from tests.report.support import QUICK_RUN
 from tests.support import (
     THEMES,
@@ -57,17 +58,9 @@ def copied(finished, tmp_path):
 # Playwright keeps an event loop running, which must be gone before other packages' tests.
 @pytest.fixture(scope="module")
 def browser(request):
-    """Chromium, unless the test is marked with `reader.in_both_browsers`."""
-    is_firefox = getattr(request, "param", None) == "firefox"
-    names = ("firefox-esr", "firefox") if is_firefox else ("chromium", "chromium-browser")
-    if not (program := next(filter(None, map(shutil.which, names)), None)):
-        pytest.skip(f"{names[0]} is not on PATH")
+    """Chromium, unless another is named or the test is marked with `reader.in_both_browsers`."""
     with sync_playwright() as playwright:
-        if is_firefox:
-            # This channel drives a stock Firefox, through WebDriver BiDi.
-            yield playwright.firefox.launch(executable_path=program, channel="moz-firefox")
-        else:
-            yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu"])
+        yield launch(playwright, getattr(request, "param", ONLY_BROWSER or "chromium"))
 
 
 @pytest.fixture

@@ -1,13 +1,30 @@
 """Using a report in the browser, with the mouse or with the keyboard alone."""
 
+import os
+import shutil
+
+import polars as pl
 import pytest
 from playwright.sync_api import expect
 
 _PRECEDING = 2
 
+BROWSERS = {"chromium": ("chromium", "chromium-browser"), "firefox": ("firefox-esr", "firefox")}
+# If one is named, every test runs in that one alone.
+ONLY_BROWSER = os.environ.get("TOPICMILL_TEST_BROWSER")
+
 in_both_browsers = pytest.mark.parametrize(
-    "browser", ["chromium", "firefox"], indirect=True, scope="module"
+    "browser", [ONLY_BROWSER] if ONLY_BROWSER else [*BROWSERS], indirect=True, scope="module"
 )
+
+
+def launch(playwright, kind):
+    if not (program := next(filter(None, map(shutil.which, BROWSERS[kind])), None)):
+        pytest.skip(f"{kind} is not on PATH")
+    if kind == "firefox":
+        # This channel drives a stock Firefox, through WebDriver BiDi.
+        return playwright.firefox.launch(executable_path=program, channel="moz-firefox")
+    return playwright.chromium.launch(executable_path=program, args=["--disable-gpu"])
 
 
 def shown(page, view):
@@ -36,6 +53,24 @@ def table_rows(table):
     """The text of each row's cells, by the row's key."""
     script = "rows => rows.map(r => [r.dataset.key, [...r.cells].slice(1).map(c => c.innerText)])"
     return dict(table.locator("tr[data-key]").evaluate_all(script))
+
+
+def check_priorities(card, drivers):
+    """The first screen's items, each with its driver. `drivers` has no general or hidden topic."""
+    pairs, drivers = [], drivers.drop_nulls("topic_id")
+    for kind, side, sign in (("complaints", "negative", -1), ("strengths", "positive", 1)):
+        sure = drivers.filter(sign * pl.col("low") > 0, sign * pl.col("high") > 0, sentiment=side)
+        wanted = sure.sort(-sign * pl.col("total")).head(3).to_dicts()
+        assert wanted
+        pairs += zip(card.locator(f".{kind} li").all(), wanted, strict=True)
+    for item, driver in pairs:
+        assert item.get_attribute("data-driver") == str(driver["topic_id"])
+        for key in ("rows", "effect", "low", "high", "total"):
+            found = number(item.locator(f".{key}").inner_text())
+            assert found == round(driver[key], 3 if key == "total" else 2)
+    first = pairs[0][0].bounding_box()
+    assert first["y"] + first["height"] < 700
+    return pairs
 
 
 class Mouse:

@@ -15,7 +15,15 @@ from playwright.sync_api import expect
 from pypdf import PdfReader
 
 from tests.report.conftest import opener
-from tests.report.reader import Mouse, in_both_browsers, number, shown, table_rows, visit
+from tests.report.reader import (
+    ONLY_BROWSER,
+    Mouse,
+    in_both_browsers,
+    number,
+    shown,
+    table_rows,
+    visit,
+)
 from tests.report.support import content_of, fitted, results_of
 from tests.support import THEMES, planted_rows, theme_words
 from topicmill.analysis.counts import mention_rows, tabulate
@@ -33,7 +41,9 @@ from topicmill.store.schemas import TOPIC_COUNTS
 
 pytestmark = pytest.mark.integration
 # So that they share the browser of the tests that run in both.
-in_chromium = pytest.mark.parametrize("browser", ["chromium"], indirect=True, scope="module")
+in_one_browser = pytest.mark.parametrize(
+    "browser", [ONLY_BROWSER or "chromium"], indirect=True, scope="module"
+)
 
 # Topic 4 is hidden, 5 is merged into 3, and 6 is general. -1 is unsure.
 WORDS = {i: theme_words(THEMES[i % 6])[6 * (i // 6) :][:6] for i in range(-1, 7)}
@@ -161,7 +171,7 @@ def figures(view, name):
 @in_both_browsers
 def test_under_each_filter_every_view_is_a_pivot_of_the_rows(made, page):
     # The arithmetic is the same in both, and Firefox is slow to drive.
-    step = 3 if page.context.browser.browser_type.name == "firefox" else 1
+    step = 3 if page.context.browser.browser_type.name == "firefox" and not ONLY_BROWSER else 1
     for query, (wanted, tone) in [*FILTERS.items()][::step]:
         rows = {key: having(made, key, *wanted, tone=tone) for key in KEYS}
         base, view = having(made, "all", *wanted), visit(page, f"overview?{query}")
@@ -211,7 +221,7 @@ def test_the_filter_is_in_the_address_and_goes_from_view_to_view(made, page):
     expect(page.locator("#filter-lacking")).to_contain_text("trust: Nowhere")
 
 
-@in_chromium
+@in_one_browser
 def test_a_large_corpus_is_exact_under_one_column_and_says_when_it_is_not(
     made, open_page, tmp_path
 ):
@@ -252,7 +262,7 @@ def test_a_group_that_stops_is_the_news_and_moves_no_topic(made, page):
     assert {"positive", "negative", "from the mix of groups alone"} < set(names)
 
 
-@in_chromium
+@in_one_browser
 def test_many_people_who_wrote_the_same_are_no_chance(model, open_page, tmp_path):
     rows = [
         {
@@ -317,7 +327,7 @@ def test_the_first_screen_and_the_summary_say_what_to_fix_under_the_filter(made,
     assert number(last.locator("td").nth(2).inner_text()) == len(having(made, "all", EASTERN))
 
 
-@in_chromium
+@in_one_browser
 def test_a_printed_breakdown_has_every_column(made, open_page):
     page = open_page(made.path, "#breakdown?by=ward")
     shown(page, "breakdown")

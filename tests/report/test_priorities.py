@@ -9,7 +9,7 @@ from pypdf import PdfReader
 
 import topicmill
 from tests.report.awkward import MARKUP
-from tests.report.reader import number, shown, visit
+from tests.report.reader import check_priorities, number, shown, visit
 from tests.report.support import QUICK_RUN, content_of, results_of
 from tests.sentiment.opinions import ROWS, STOP_WORDS, WORDS, model, opinions, teaching
 from tests.support import bare_workspace, run_in_process
@@ -23,11 +23,13 @@ NAMES = [f"{MARKUP} {'a long name of many words, ' * 5}end{n}" for n in range(4)
 
 @pytest.fixture(scope="module")
 def rated_run(tmp_path_factory):
-    """In April nearly all who write of the bank complain."""
+    """In April nearly all who write of the bank complain. Some give one star and no text."""
     folder, april = tmp_path_factory.mktemp("priorities"), opinions(240, seed=1)
     blamed = opinions(400, seed=2, blamed=0.9).filter(theme="bank")
     april = pl.concat([april.filter(pl.col("theme") != "bank"), blamed])
-    rows = pl.concat([ROWS, april.with_columns(day=pl.date(2024, 4, 1))])
+    silent = ROWS[:60].with_columns(id="silent " + pl.col("id"), text=None, stars=1)
+    april = april.with_columns(day=pl.date(2024, 4, 1))
+    rows = pl.concat([ROWS, april, silent], how="vertical_relaxed")
     rows.write_csv(folder / "rows.csv")
     settings = ("ingest.date_column=day", "ingest.rating_column=stars", "sentiment.enabled=true")
     settings += tuple(f"{key}={value}" for key, value in STOP_WORDS.items())
@@ -43,18 +45,12 @@ def test_the_first_screen_and_the_summary_have_the_drivers_figures(rated_run, op
     page, drivers = open_page(REPORT.path(folder)), DRIVERS.read(folder).drop_nulls("topic_id")
     card = shown(page, "overview").locator("#priorities")
     assert number(card.locator(".score b").inner_text()) == round(rated["stars"].mean(), 2)
-    assert card.locator(".complaints li").first.bounding_box()["y"] < 600
     assert card.inner_text().count("associations") == 1
-    for kind, side, sign in (("complaints", "negative", -1), ("strengths", "positive", 1)):
-        sure = drivers.filter(sign * pl.col("low") > 0, sign * pl.col("high") > 0, sentiment=side)
-        wanted = sure.sort(-sign * pl.col("total")).head(3).to_dicts()
-        assert wanted
-        for item, driver in zip(card.locator(f".{kind} li").all(), wanted, strict=True):
-            assert item.locator("bdi").inner_text() == NAMES[driver["topic_id"]]
-            for key in ("rows", "effect", "low", "high", "total"):
-                found = number(item.locator(f".{key}").inner_text())
-                assert found == round(driver[key], 3 if key == "total" else 2)
-            assert item.locator("blockquote").inner_text()[:-1].endswith(WORDS[side])
+    for item, driver in check_priorities(card, drivers):
+        assert item.locator("bdi").inner_text() == NAMES[driver["topic_id"]]
+        assert item.locator("blockquote").inner_text()[:-1].endswith(WORDS[driver["sentiment"]])
+    beside = visit(page, "topic-0").locator("[data-mean]").nth(1)
+    assert number(beside.inner_text()) == round(rated["stars"].mean(), 2)
 
     # A filter that leaves everything gives the same figures.
     total = visit(page, "overview?from=2024-01-01").locator("#priorities b:visible")
@@ -106,6 +102,7 @@ def test_a_pole_has_its_rating_and_its_share_of_each_group_and_period(rated_run,
     stars = rows.filter(pl.col("leans"), pl.col("stars") < 99)["stars"].mean()
     assert number(view.locator(".rated b").first.inner_text()) == round(stars, 2)
     drawn = view.locator("[data-trend='1000']").evaluate("chart => chart.data.at(-1).y")
+    rows = rows.drop_nulls("text")
     months = rows.group_by("day").agg(pl.col("leans").mean()).sort("day")
     assert drawn == pytest.approx(months["leans"].to_list(), abs=1e-3)
     card = view.locator("[data-groups='1000']")

@@ -135,7 +135,7 @@ def test_a_doubtful_clause_is_an_opinion_among_opinions_and_a_fact_among_facts()
     alone = np.full(100, Link.NEW_TEXT)
     for usual, wanted in (("the staff were rude", "negative"), ("what time is it?", "neutral")):
         judge = english().judge.adapted([usual] * 100, None, alone)
-        assert SENTIMENTS[judge.classes(["can you fix the bill"], None, alone[:1]).item()] == wanted
+        assert SENTIMENTS[judge.classes(["what a queue"], None, alone[:1]).item()] == wanted
 
 
 @pytest.mark.parametrize(

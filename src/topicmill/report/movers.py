@@ -87,7 +87,8 @@ def _moved_topics(results: Results, tallies: Tallies, eras: Eras) -> list[Record
     has_moved = (shift.q_values() < _FALSE_DISCOVERIES) & (shift.change * (now - before) > 0)
     return [
         results.ranked[k]
-        | {"share_before": before[k], "share_now": now[k], "alike": shift.change[k]}
+        | {"share_before": before[k], "share_now": now[k]}
+        | {"alike_before": shift.before[k] / shift.n_before, "alike": shift.change[k]}
         for k in np.argsort(-np.abs(shift.change), kind="stable")
         if has_moved[k] and not results.ranked[k]["general"]
     ]

@@ -75,7 +75,7 @@ def moved_words(results: Results, counts: WordCounts, eras: Eras) -> list[Record
     calendar = Calendar.of(results.model.preprocessor.rules.languages)
     return [
         {"word": counts.words[k], "share_before": was[k], "share_now": has[k]}
-        | {"alike": now[k] - before[k]}
+        | {"alike_before": before[k], "alike": now[k] - before[k]}
         for k in found[np.argsort(-change[found], kind="stable")]
         if counts.words[k] not in calendar
     ]

@@ -15,7 +15,9 @@ from topicmill.sources.scale_words import is_no_rating, step_of, words_of
 # Under these names more is better. Under the others, questionnaires count either way.
 _RISING = r"\b(?:stars?|ratings?|nps|ltr|recommend\w*|sterne|étoiles|estrellas|bewertung)\b"
 RATING_NAME = re.compile(rf"{_RISING}|\b(?:score|csat|satisf\w+|zufrieden\w*|overall)\b")
-_NUMBER = r"[+-]?\d{1,9}(?:[.,]\d+)?"
+_NUMBER = r"[+-]?\d{1,9}(?:[.,]\d+)?(?:e[+-]?\d\d?\b)?"
+# As a spreadsheet in an accountant's format writes the code -1.
+_NEGATIVE = re.compile(r"\((\d{1,9})\)|(\d{1,9})-")
 _OUT_OF = re.compile(rf"({_NUMBER}) ?(?:stars? )?(?:/|out of|of|von|sur|de|su) ?(\d+)\b.*")
 _NUMBER_FIRST = re.compile(rf"\(?({_NUMBER})(?![\d.,]*\d)(.*)")
 _NUMBER_LAST = re.compile(rf"(\D+?)\W+?({_NUMBER})\)?")
@@ -111,6 +113,8 @@ def _parse(text: str) -> _Cell:
         return _Cell(_number(found[1]), "", float(found[2]))
     if found := _STARS.fullmatch(text.replace(" ", "")):
         return _Cell(float(len(found[1])), "stars")
+    if found := _NEGATIVE.fullmatch(text):
+        return _Cell(-float(found[1] or found[2]))
     if found := _NUMBER_FIRST.fullmatch(text):
         return _Cell(_number(found[1]), words_of(found[2]))
     if found := _NUMBER_LAST.fullmatch(text):

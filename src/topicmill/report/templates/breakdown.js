@@ -59,22 +59,24 @@
     const { name, centre } = tallies.means[m];
     const of = (key, tone) => ({ key, ...Significance.mean(tallies.whole(key, tone).means[m], centre) });
     const known = (items) => items.map(({ key }) => of(key)).filter(({ value }) => !Number.isNaN(value)).sort((a, b) => (a.count < FEW) - (b.count < FEW) || a.value - b.value);
-    const [origin, topics] = [of("all", null).value, known(tallies.topics)];
+    const [origin, topics] = [of("rows", null).value, known(tallies.topics)];
     const reach = 1.2 * Math.max(...topics.map(({ value }) => Math.abs(value - origin)));
     const row = (kind) => (mean) =>
       el(
         mean.count < FEW ? `${kind}.chance` : kind,
         { "data-key": mean.key },
         el("th", { scope: "row" }, link(tallies.named.get(mean.key))),
-        el("td.number", {}, browse({ topic: mean.key }, count(mean.count))),
+        el("td.number", {}, mean === rows ? count(mean.count) : browse({ topic: mean.key }, count(mean.count))),
         el("td.number", {}, quantity(mean.value)),
         el("td.number", {}, mean.low !== undefined && el("small", {}, `${quantity(mean.low)} to ${quantity(mean.high)}`)),
         el("td.picture", {}, gauge({ ...mean, origin }, [origin - reach, origin + reach])),
       );
     const weighted = tallies.long && " A long document counts by the topic's weight in it.";
-    fill(note, `Of the documents that mention a topic and have a value. The lowest come first, but those of under ${FEW} last. Bars start from the mean of all.`, weighted);
+    fill(note, `Of the documents that mention a topic and have a value. The lowest come first, but those of under ${FEW} last. Bars start from the mean of all rows.`, weighted);
     const head = ["Documents", `Mean ${name}`, "95% interval"].map((words) => el("th.number", {}, words));
     const totals = [tallies.headings, tallies.rest.map((key) => ({ key })), [{ key: "all" }]].flatMap(known);
+    const rows = of("rows", null);
+    if (rows.count > of("all").count) totals.push(rows);
     forPrint = () => meanTable(m, tallies);
     return el(
       "table.figures",

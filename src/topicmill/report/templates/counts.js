@@ -11,9 +11,12 @@ const Counts = (() => {
   function table(tallies, filter, by = [], tone = filter.tone) {
     const needed = [...filter.spans.keys(), ...by.map(({ place }) => place)];
     const cube = tallies.cubes.find(({ facets }) => needed.every((place) => facets.includes(`f${place}`)));
-    const [scale, base, all] = [cube.scale, tallies.keys.length, tallies.keys.indexOf("all")];
+    // "rows" are all those with a topic, no answer or no text: the base of a column's mean.
+    const places = [...tallies.keys, "base", "rows"];
+    const [base, rows, all, ...unplaced] = ["base", "rows", "all", "no_answer", "none"].map((key) => places.indexOf(key));
+    const { scale } = cube;
     const widths = [0, 1].map((i) => (by[i]?.names.length ?? 0) + 1);
-    const sums = Array.from({ length: base + 1 }, () => new Map());
+    const sums = places.map(() => new Map());
     const empty = () => ({ ...zeros([...SUMS, ...Object.keys(TONES)]), means: tallies.means.map(() => zeros(OF_VALUES)) });
     for (const listed of cube.tables) {
       const column = (name) => (typeof listed[name] === "string" ? listed[listed[name]] : listed[name]);
@@ -35,6 +38,7 @@ const Counts = (() => {
       keys.forEach((key, i) => {
         for (const [buckets, first, last] of spans) if (buckets[i] < first || buckets[i] > last) return;
         if (key === all) add(base, i);
+        if (key === all || unplaced.includes(key)) add(rows, i);
         // A component has no sentiment.
         if (!tone || tones[i] & TONES[tone] || listed !== cube.tables[0]) add(key, i);
       });
@@ -53,7 +57,7 @@ const Counts = (() => {
       return found;
     }
     function get(key, buckets = every(0), bucket) {
-      const [own, whole] = [tallies.keys.indexOf(key), base].map((place) => total(place, [buckets].flat(), bucket));
+      const [own, whole] = [places.indexOf(key), base].map((place) => total(place, [buckets].flat(), bucket));
       const sizes = { documents: whole.count, units: Math.round(whole.count / scale), size: whole.sum, squares: whole.first };
       return { ...own, ...sizes, share: own.sum / whole.sum, isEstimate: scale > 1 };
     }

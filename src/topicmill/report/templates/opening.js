@@ -1,6 +1,6 @@
 // The first screen and the printed summary, of the documents that the filter leaves.
 (() => {
-  const { all, el, fill, count, counted, percent, quantity, signed, sum, named, browse } = Report;
+  const { all, el, fill, count, counted, percent, quantity, signed, named, browse } = Report;
   const [LEADING, ROWS_PRINTED] = [3, 10];
   const [SHORTEST_QUOTE, LONGEST_QUOTE] = [35, 150];
   const subjects = (tallies) => tallies.topics.filter(({ general }) => !general).map(({ key }) => tallies.named.get(key));
@@ -37,8 +37,7 @@
   // The effects were fitted to all the documents. How often each applies is counted under the filter.
   function priorities(tallies, library) {
     const rated = (key, tone) => tallies.whole(key, tone).means[0];
-    const rows = tallies.effects && ["all", "no_answer", "none"].map((key) => rated(key, null));
-    const [raters, size, first] = ["count", "size", "first"].map((part) => rows && sum(rows.map((own) => own[part])));
+    const { count: raters, size, first } = tallies.effects ? rated("rows", null) : {};
     const side = (sign, kind, heading, noun) => {
       const tone = tallies.judged ? (sign < 0 ? "negative" : "positive") : null;
       const items = subjects(tallies).map((topic) => {

@@ -33,7 +33,7 @@ const Report = (() => {
 
   // The sums over all documents. `named` has each topic, component and total by its key.
   const tallies = unpack("tallies").then((counts) => {
-    const totals = { other: "Other", hidden: "Hidden", all: "All", none: "No topic", no_answer: "No answer" };
+    const totals = { other: "Other", hidden: "Hidden", all: "All", rows: "All rows, with a topic or not", none: "No topic", no_answer: "No answer" };
     const named = new Map(Object.entries(totals).map(([key, name]) => [key, { key, name }]));
     for (const heading of counts.headings) named.set(heading.key, heading);
     for (const item of counts.topics) named.set(item.key, { ...item, page: "topic" });
