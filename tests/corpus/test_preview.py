@@ -29,6 +29,10 @@ def test_the_json_shows_how_rows_are_read(put, capsys):
     }
 
 
+def test_ratings_without_any_text_are_shown_as_empty_rows(put):
+    assert preview(put("a.csv", "comment,stars\n,5\n,4\n"))["statuses"] == {"empty": 2}
+
+
 def test_warnings(put):
     put("vectors.txt", "street 0.1 0.2\nampel 0.3 0.4\n")
     path = put("a.txt", "Die Ampel ist zu kurz\nEs ist dort zu laut\nWir sind für die Bahn\n")

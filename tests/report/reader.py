@@ -2,10 +2,12 @@
 
 import os
 import shutil
+from io import BytesIO
 
 import polars as pl
 import pytest
 from playwright.sync_api import expect
+from pypdf import PdfReader
 
 _PRECEDING = 2
 
@@ -43,6 +45,16 @@ def visit(page, address):
     # The address changes at once, and the view a moment later.
     page.evaluate("() => new Promise(done => setTimeout(done, 20))")
     return shown(page, address.partition("?")[0])
+
+
+def sheets(page):
+    """The text of each, as it prints on Letter."""
+    # Playwright hands Firefox its inches as centimetres.
+    scale = 2.54 if page.context.browser.browser_type.name == "firefox" else 1
+    content = page.pdf(width=f"{8.5 * scale}in", height=f"{11 * scale}in")
+    found = PdfReader(BytesIO(content)).pages
+    assert found[0].mediabox.width == pytest.approx(8.5 * 72, abs=2)
+    return [sheet.extract_text() for sheet in found]
 
 
 def number(text):

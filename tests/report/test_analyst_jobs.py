@@ -1,15 +1,13 @@
-"""An analyst's jobs on real corpora, in Chromium. The tables say what the page must show."""
+"""An analyst's jobs on real corpora, in a browser. The tables say what the page must show."""
 
 import re
-from io import BytesIO
 from types import SimpleNamespace
 
 import polars as pl
 import pytest
 from playwright.sync_api import expect
-from pypdf import PdfReader
 
-from tests.report.reader import Mouse, QuickKeyboard, number, shown, table_rows
+from tests.report.reader import Mouse, QuickKeyboard, number, sheets, shown, table_rows
 from tests.report.support import fitted, results_of
 from topicmill.analysis.counts import tabulate
 from topicmill.report.build import build_report
@@ -131,7 +129,7 @@ def browse_a_topic(corpus, page, hand):
     expect(shown(page, "search").locator("#found")).to_contain_text(f"{documents} documents")
     expect(page.locator("#found-documents > li")).to_have_count(20)
     hand.press(page.get_by_role("button", name="Show more"))
-    assert page.locator("#found-documents > li").count() > 20
+    expect(page.locator("#found-documents > li").nth(20)).to_be_attached()
 
 
 def break_the_topics_down(corpus, page, hand):
@@ -212,8 +210,8 @@ def read_a_component(corpus, page, hand):
 def print_the_summary(corpus, page, hand):
     hand.press(hand.open("Overview", "overview").get_by_role("link", name="One-page summary"))
     shown(page, "summary")
-    (sheet,) = PdfReader(BytesIO(page.pdf(format="Letter"))).pages
-    assert re.search(rf"All\s+{corpus.placed.height:,}\s+100.0%", sheet.extract_text())
+    (sheet,) = sheets(page)
+    assert re.search(rf"All\s*{corpus.placed.height:,}\s*100.0%", sheet)
 
 
 @pytest.mark.parametrize(

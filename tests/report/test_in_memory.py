@@ -1,5 +1,6 @@
 """A model in a notebook, and the page of one that was updated."""
 
+import html
 import sys
 
 import polars as pl
@@ -34,8 +35,13 @@ def test_a_notebook_shows_a_table_with_bars_and_users_text_as_text(open_page, tm
         assert width == pytest.approx(160 * sizes[int(topic_id)] / max(sizes.values()), abs=1)
 
 
-def test_without_scripts_all_the_text_is_there(finished, open_page):
-    page = open_page(REPORT.path(finished), java_script_enabled=False)
+def test_without_scripts_all_the_text_is_there(finished, browser):
+    # Playwright cannot turn Firefox's scripts off, but a sandbox can.
+    page, content = browser.new_page(), REPORT.path(finished).read_text(encoding="utf-8")
+    page.set_content(
+        f'<iframe sandbox="allow-same-origin" srcdoc="{html.escape(content)}"></iframe>'
+    )
+    page = page.frame_locator("iframe")
     views = page.locator(".view:visible").evaluate_all("views => views.map(view => view.id)")
     assert {"overview", "other", "topic-3", "component-1002", "quality"} <= set(views)
 

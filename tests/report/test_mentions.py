@@ -3,7 +3,6 @@
 import re
 from dataclasses import replace
 from datetime import date, timedelta
-from io import BytesIO
 from pathlib import Path
 from types import SimpleNamespace
 from unittest.mock import patch
@@ -12,7 +11,6 @@ import numpy as np
 import polars as pl
 import pytest
 from playwright.sync_api import expect
-from pypdf import PdfReader
 
 from tests.report.conftest import opener
 from tests.report.reader import (
@@ -20,6 +18,7 @@ from tests.report.reader import (
     Mouse,
     in_both_browsers,
     number,
+    sheets,
     shown,
     table_rows,
     visit,
@@ -331,7 +330,7 @@ def test_the_first_screen_and_the_summary_say_what_to_fix_under_the_filter(made,
 def test_a_printed_breakdown_has_every_column(made, open_page):
     page = open_page(made.path, "#breakdown?by=ward")
     shown(page, "breakdown")
-    text = " ".join(sheet.extract_text() for sheet in PdfReader(BytesIO(page.pdf())).pages)
+    text = " ".join(sheets(page))
     assert set(re.findall(r"Ward\s+(\d+)", text)) == set(map(str, range(14)))
 
 

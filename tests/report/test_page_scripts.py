@@ -1,4 +1,4 @@
-"""The page's own arithmetic and matching, run in Chromium against plain versions."""
+"""The page's own arithmetic and matching, run in a browser against plain versions."""
 
 import json
 

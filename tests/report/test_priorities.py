@@ -1,15 +1,12 @@
 """What to fix first, in a browser, against drivers.parquet."""
 
-from io import BytesIO
-
 import polars as pl
 import pytest
 from playwright.sync_api import expect
-from pypdf import PdfReader
 
 import topicmill
 from tests.report.awkward import MARKUP
-from tests.report.reader import check_priorities, number, shown, visit
+from tests.report.reader import check_priorities, number, sheets, shown, visit
 from tests.report.support import QUICK_RUN, content_of, results_of
 from tests.sentiment.opinions import ROWS, STOP_WORDS, WORDS, model, opinions, teaching
 from tests.support import bare_workspace, run_in_process
@@ -27,7 +24,7 @@ def rated_run(tmp_path_factory):
     folder, april = tmp_path_factory.mktemp("priorities"), opinions(240, seed=1)
     blamed = opinions(400, seed=2, blamed=0.9).filter(theme="bank")
     april = pl.concat([april.filter(pl.col("theme") != "bank"), blamed])
-    silent = ROWS[:60].with_columns(id="silent " + pl.col("id"), text=None, stars=1)
+    silent = ROWS[::10].with_columns(id="silent " + pl.col("id"), text=None, stars=1)
     april = april.with_columns(day=pl.date(2024, 4, 1))
     rows = pl.concat([ROWS, april, silent], how="vertical_relaxed")
     rows.write_csv(folder / "rows.csv")
@@ -70,8 +67,8 @@ def test_the_first_screen_and_the_summary_have_the_drivers_figures(rated_run, op
     summary = visit(page, "summary")
     is_cut = "all => all.some(e => e.scrollWidth > e.clientWidth + 1 && e.clientWidth)"
     assert not summary.locator("*:has(> bdi), bdi").evaluate_all(is_cut)
-    (sheet,) = PdfReader(BytesIO(page.pdf(format="Letter"))).pages
-    printed = "".join(sheet.extract_text().split())
+    (sheet,) = sheets(page)
+    printed = "".join(sheet.split())
     assert printed.count(f"end{drivers['topic_id'][0]}") == summary.inner_text().count(costliest)
 
 

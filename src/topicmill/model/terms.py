@@ -93,7 +93,8 @@ def has_several_subjects(reading: Reading, params: Params, before: bool | None =
     """
     if (given := params.preprocess.by_clause) is not None:
         return given
-    hashes = reading.corpus.hashes.head(_JUDGED_TEXTS)
+    if not len(hashes := reading.corpus.hashes.head(_JUDGED_TEXTS)):
+        return False
     parts = reading.each(lambda piece: reading.tokens(*piece[:2]).trimmed(), "Clauses", hashes)
     tokens = concatenate(list(parts))
     leeway = 1 if before is None else 1 / _LEEWAY if before else _LEEWAY
