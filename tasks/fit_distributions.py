@@ -24,4 +24,4 @@ def run(workspace: Workspace, params: Params) -> None:
         DISTRIBUTIONS.write(workspace, distribution_table(components, params.seed, pool.map))
 
 
-STAGE = Stage(run, settings=("seed",), reads=models.COMPONENTS, writes=(DISTRIBUTIONS,))
+STAGE = Stage(run, settings=("seed",), reads=models.COMPONENTS, writes=(DISTRIBUTIONS,), forks=True)

@@ -20,7 +20,7 @@ class WithDvc(Repository, AbstractContextManager):
     def __exit__(self, *_):
         self.call("record")
 
-    def _fork(self, stage, options):
+    def _run(self, stage, options):
         return run_stage(self._workspace, stage.name, **options)
 
 

@@ -5,11 +5,10 @@ import re
 from pathlib import Path
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 from tokenizers import BertWordPieceTokenizer, Tokenizer
 
-_TYPES = {"F32": np.float32, "F16": np.float16, "BF16": ml_dtypes.bfloat16}
+_TYPES = {"F32": np.float32, "F16": np.float16, "BF16": np.uint16}
 _SETTING_NAMES = {
     "activation": "hidden_act",
     "n_heads": "num_attention_heads",
@@ -69,6 +68,8 @@ def read_weights(folder: Path) -> dict[str, np.ndarray]:
             for theirs, ours in _WEIGHT_NAMES.items():
                 name = re.sub(theirs, ours, name)
             values = file[start:][slice(*entry["data_offsets"])].view(_TYPES[entry["dtype"]])
+            if entry["dtype"] == "BF16":  # The upper half of a float32.
+                values = (values.astype(np.uint32) << 16).view(np.float32)
             weights[name] = values.reshape(entry["shape"])
     if "embeddings.LayerNorm.weight" not in weights:
         raise Unsupported("its weights have other names")

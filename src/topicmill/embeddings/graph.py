@@ -15,7 +15,8 @@ import numpy as np
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 import onnxruntime
-from onnx import TensorProto, helper, numpy_helper
+
+from topicmill.embeddings import onnx_file
 
 Run = Callable[[np.ndarray], np.ndarray]
 
@@ -27,31 +28,25 @@ _ONE = np.float32(1)
 
 class _Graph:
     def __init__(self) -> None:
-        self._nodes: list[Any] = []
-        self._constants: list[Any] = []
+        self._nodes: list[onnx_file.Message] = []
+        self._constants: list[onnx_file.Message] = []
 
     def __call__(self, kind: str, *inputs: Any, **attributes: Any) -> str:
         """Add a node, and give the name of its output. An input is a name or a constant."""
         name = f"node {len(self._nodes)}"
         named = [each if isinstance(each, str) else self._constant(each) for each in inputs]
-        self._nodes.append(helper.make_node(kind, named, [name], **attributes))
+        self._nodes.append(onnx_file.node(kind, named, name, **attributes))
         return name
 
     def _constant(self, values: Any) -> str:
         name = f"constant {len(self._constants)}"
-        self._constants.append(numpy_helper.from_array(np.asarray(values), name))
+        self._constants.append(onnx_file.constant(name, np.asarray(values)))
         return name
 
     def compiled(self, output: str) -> Run:
         """A function from the value named `input` to this one, which threads can share."""
-        ends = [
-            [helper.make_tensor_value_info(n, TensorProto.FLOAT, None)] for n in ("input", output)
-        ]
-        model = helper.make_model(
-            helper.make_graph(self._nodes, "bert", ends[0], ends[1], self._constants),
-            ir_version=8,
-            opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid(_EXTENSIONS, 1)],
-        ).SerializeToString()
+        opsets = {"": 17, _EXTENSIONS: 1}
+        model = onnx_file.model(self._nodes, self._constants, ("input", output), opsets)
         self._constants.clear()
         options = onnxruntime.SessionOptions()
         # A job for each thread is quicker than sharing each small product, and survives a fork.
@@ -67,7 +62,7 @@ class _Graph:
 def signed_products_overflow() -> bool:
     """Without VNNI, x86 adds products of unsigned and signed bytes in 16 bits, which saturate."""
     node, weights = _Graph(), np.full((64, 64), 127, np.int8)
-    codes = node("Cast", "input", to=TensorProto.UINT8)
+    codes = node("Cast", "input", to=onnx_file.TYPES["uint8"])
     run = node.compiled(
         node("MatMulIntegerToFloat", codes, weights, _ONE, _ONE, domain=_EXTENSIONS)
     )

@@ -2,10 +2,10 @@
 
 import hashlib
 import logging
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
@@ -19,6 +19,8 @@ from topicmill.sources.batches import respellings
 from topicmill.sources.reader import SourceReader
 from topicmill.text.given import GivenVocabulary
 from topicmill.text.identity import NO_TEXT, text_hashes
+
+Value = TypeVar("Value")
 
 HAS_TEXT = pl.col("text_hash") != NO_TEXT
 STATUS = (
@@ -99,10 +101,19 @@ class Corpus:
     def texts(self) -> Parts:
         return Parts(self.shelf, "texts")
 
-    @cached_property
-    def masks(self) -> dict[Any, Any]:
-        """What `privacy.masks_of` has worked out."""
-        return {}
+    def kept(self, name: object, key: object, make: Callable[[], Value]) -> Value:
+        """The last thing of this `name` that was made from it, if the `key` is still the same."""
+        last: tuple[object, Value] | None = self._kept.get(name)
+        if last is None or last[0] != key:
+            self._kept.pop(name, None)
+            last = self._kept[name] = key, make()
+        return last[1]
+
+    def moved(self, shelf: Shelf, pool: Workers) -> "Corpus":
+        """To a shelf with the same texts and cells. All that is worked out stays so."""
+        other = replace(self, shelf=shelf, pool=pool)
+        vars(other).update(vars(self) | vars(other))
+        return other
 
     @cached_property
     def pieces(self) -> list[Piece]:
@@ -192,6 +203,10 @@ class Corpus:
         for role, own in self._respellings.items():
             for written, chosen in [(w, c) for w, c in own.items() if c][:10]:
                 logger.warning("The %s %r counts as %r.", role, written, chosen)
+
+    @cached_property
+    def _kept(self) -> dict[object, Any]:
+        return {}
 
     @cached_property
     def _cells(self) -> Parts:

@@ -54,13 +54,14 @@ def masks_of(
     # Counts have no prose to tell a name by.
     if corpus.given or chosen_model() == NO_MODEL:
         return Masks(mask, mask_phrases, mask, mask)
-    if (key := (*languages, with_model)) not in corpus.masks:
+
+    def make() -> Masks:
         kept = corpus.shelf.cache and corpus.shelf.cache / "names.txt"
         model = NameModel(chosen_model() if with_model else None, kept)
         names = NameMasker(languages, lambda: _evidence(corpus), model)
-        corpus.masks[key] = Masks(names, names.phrases, names.reference, mask, names.private)
-    found: Masks = corpus.masks[key]
-    return found
+        return Masks(names, names.phrases, names.reference, mask, names.private)
+
+    return corpus.kept(("masks", with_model), (*languages, chosen_model()), make)
 
 
 def _evidence(corpus: Corpus) -> Evidence:

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import polars as pl
@@ -24,6 +24,8 @@ from topicmill.model.weighing import RESULTS, VERDICT, weigh, weights_in, with_s
 from topicmill.text.passages import offsets
 from topicmill.text.words import ranges
 
+Value = TypeVar("Value")
+
 _STUDIED_AT_ONCE = 6000
 
 logger = logging.getLogger(__name__)
@@ -35,6 +37,11 @@ class _Taught(NamedTuple):
     hashes: np.ndarray
     results: pl.DataFrame
     scores: np.ndarray
+
+
+def _shared(make: Callable[["Verdicts"], Value]) -> cached_property[Value]:
+    """A property that the next verdicts on this corpus get too, if their model judges alike."""
+    return cached_property(lambda own: own.corpus.kept(make, own.judging, partial(make, own)))
 
 
 @dataclass(frozen=True)
@@ -50,6 +57,13 @@ class Verdicts:
     def recipe(self) -> str:
         sentiment = self.model.embedding.sentiment.digest[:6]
         return f"{self.model.digest}{sentiment}-{self.reading.vector_recipe}"
+
+    @cached_property
+    def judging(self) -> tuple[object, ...]:
+        """All that a text's merged and taught topics depend on."""
+        model = self.model
+        taught = model.lessons and (model.lessons.table.rows(), [*model.topics.witnesses["key"]])
+        return self.recipe, dict(model.arrangement.merged), taught or None
 
     @property
     def recipes(self) -> dict[str, str]:
@@ -100,7 +114,7 @@ class Verdicts:
         """Texts × topics."""
         return weights_in(self.of(hashes, model), self.model.registry, model)
 
-    @cached_property
+    @_shared
     def rows(self) -> pl.DataFrame:
         """The corpus's rows with `status`, main topic, `topic_ids` and counts of words."""
         rows, registry = self.corpus.marked_rows, self.model.registry
@@ -114,17 +128,17 @@ class Verdicts:
     def masks(self, enabled: bool) -> Masks:
         return masks_of(self.corpus, self.model.preprocessor.rules.languages, enabled)
 
-    @cached_property
+    @_shared
     def passages(self) -> pl.DataFrame:
         """Of each text once, in the order of their first rows, and with unmerged topics."""
         return self._listed("passages", _as_passages)
 
-    @cached_property
+    @_shared
     def mentions(self) -> pl.DataFrame:
         """Of each text once, in the order of their first rows, and with merged topics."""
         return self._listed("mentions", partial(mentions_of, registry=self.model.registry))
 
-    @cached_property
+    @_shared
     def mentioned(self) -> pl.DataFrame:
         """Each `doc_row` and `topic_id` that it mentions, and if as `positive` or `negative`."""
         return self.for_each_row(by_topic(self.mentions))
@@ -155,7 +169,7 @@ class Verdicts:
         self._weigh(piece.part)
         return self.corpus.shelf.read("results", f"{piece.part}-{self.recipe}", columns, piece.rows)
 
-    @cached_property
+    @_shared
     def _taught(self) -> "_Taught":
         hashes, changed = [np.zeros(0, np.uint64)], [RESULTS.to_frame()]
         scores = np.zeros((self.corpus.distinct.height, len(self.model.lessons.ids)), np.float16)

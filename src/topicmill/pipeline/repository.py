@@ -1,16 +1,11 @@
-"""DVC, opened once for a run. It decides what is stale, and our stages are forked for it."""
+"""DVC, opened once for a run. It decides what is stale, and our stages run in a child."""
 
 import json
 import logging
-import multiprocessing
 import re
 import shlex
-import sys
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -25,15 +20,11 @@ from dvc.stage.cache import RunCacheNotFoundError
 
 from topicmill.core.fingerprint import value_digest
 from topicmill.errors import InputError, PassingError, TopicmillError
-from topicmill.pipeline.console import show_logs
 from topicmill.pipeline.dvc_cache import Cache
-from topicmill.pipeline.execute import run_stage
-from topicmill.pipeline.graph import STAGES, declared
+from topicmill.pipeline.graph import STAGES
 from topicmill.pipeline.prepare import update_graph
+from topicmill.pipeline.stage_process import StageProcess
 from topicmill.store.paths import GRAPH, LOCK, SOURCE_LISTING, SURVEY, Workspace
-
-# macOS's system libraries start threads of their own, and may crash in a forked process.
-_START = "fork" if sys.platform == "linux" else "spawn"
 
 logger = logging.getLogger(__name__)
 
@@ -42,7 +33,7 @@ class Repository:
     """Lives in the worker, which must itself compute nothing: threads do not survive a fork."""
 
     def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
+        self._workspace, self._process = workspace, StageProcess()
         self._stages: dict[str, Any] = {}
         self._unrecorded: dict[str, Any] = {}
 
@@ -89,7 +80,7 @@ class Repository:
                 except RunCacheNotFoundError:
                     if any(out.persist for out in stage.outs) and not stage.always_changed:
                         stage.save_deps()  # For any other stage, the run cache has just done so.
-                    seconds = self._fork(stage, options)
+                    seconds = self._run(stage, options)
                 if stage.always_changed and not any(stage.changed_entries()):
                     return None
                 stage.save()
@@ -102,6 +93,7 @@ class Repository:
 
     def record(self) -> None:
         """Write dvc.lock, which is slow. If a kill comes first, DVC's run cache has the results."""
+        self._process.end()
         if stages := list(self._unrecorded.values()):
             with self._repo.lock:
                 stages[0].dvcfile.dump_stages(stages, update_pipeline=False)
@@ -135,17 +127,8 @@ class Repository:
             LOCK.path(self._workspace).unlink()
         return self._repo.index.graph
 
-    def _fork(self, stage: Any, options: dict[str, Any]) -> float:
-        if _START == "fork" and not stage.always_changed:
-            _load_stages()
-        context = multiprocessing.get_context(_START)
-        with ProcessPoolExecutor(1, context, _begin, (stage.name,)) as pool:
-            try:
-                seconds = pool.submit(run_stage, self._workspace, stage.name, **options).result()
-            except BrokenProcessPool as error:
-                raise TopicmillError(
-                    f"The {stage.name} stage was killed. The machine may be out of memory."
-                ) from error
+    def _run(self, stage: Any, options: dict[str, Any]) -> float:
+        seconds = self._process.run(self._workspace, stage.name, stage.always_changed, options)
         # DVC hashes inputs after the work, and would record a later edit as taken in.
         if not stage.always_changed and (
             edited := [str(dep) for dep in stage.deps if dep.status()]
@@ -171,22 +154,6 @@ def in_our_words(error: DvcException) -> TopicmillError:
 def _first(cause: object) -> str:
     """Up to DVC's advice."""
     return " ".join(re.split(r"\n(?:Use|Is your|See|To |<)| Use `", str(cause))[0].split())
-
-
-@cache
-def _load_stages() -> None:
-    """Here, once, rather than in each fork. A first kernel makes numba load its compiler."""
-    import numba
-
-    for name in STAGES:
-        declared(name)
-    numba.njit(lambda: 0)()
-
-
-def _begin(stage: str) -> None:
-    show_logs()
-    with suppress(OSError):  # For `top` and `ps`, on Linux.
-        Path("/proc/self/comm").write_text(stage)
 
 
 def _is_held(claims: Path) -> bool:

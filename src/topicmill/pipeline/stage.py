@@ -18,6 +18,8 @@ class Stage:
     writes: tuple[File, ...] = ()
     # For a quick stage that looks at what DVC cannot, and so sees the whole workspace.
     always: bool = False
+    # For one that forks, which is safe only where no earlier stage has left threads.
+    forks: bool = False
 
     def run(self, workspace: Workspace, params: Params, **options: Any) -> None:
         if not self.always:

@@ -5,7 +5,6 @@ It only grows, except by `forget` and by compaction. Each kind is the output of 
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -31,6 +30,8 @@ EVERYTHING = tuple(_FOLDERS.values())
 
 # A few rows can then be read without the rest.
 _ROW_GROUP_BYTES = 1_000_000
+# The corpus that was opened last, by all that it is made from, for the next stage in this process.
+_opened: dict[object, Corpus] = {}
 
 
 class Store(Shelf):
@@ -116,6 +117,10 @@ def open_corpus(
     """With `params`, on the cluster that they name."""
     store = Store(workspace, writes)
     store.tidy()
-    corpus = load_corpus(store, workspace)
+    parts = [name for kind in ("texts", "cells") for name in store.names(kind)]
+    key = workspace.root, CORPUS_MANIFEST.path(workspace).read_bytes(), *parts
+    corpus = _opened.get(key)
+    _opened.clear()
     with workers(*(params.compute.scheduler, params.compute.bucket) if params else ()) as pool:
-        yield replace(corpus, pool=pool)
+        _opened[key] = (corpus or load_corpus(store, workspace)).moved(store, pool)
+        yield _opened[key]

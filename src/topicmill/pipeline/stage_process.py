@@ -1,0 +1,69 @@
+"""The worker's child, in which stages run. Quick ones share it, and so what it has loaded."""
+
+import multiprocessing
+import sys
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from topicmill.errors import TopicmillError
+from topicmill.pipeline.console import show_logs
+from topicmill.pipeline.execute import run_stage
+from topicmill.pipeline.graph import STAGES, declared
+from topicmill.store.paths import Workspace
+
+# macOS's system libraries start threads of their own, and may crash in a forked process.
+_START = "fork" if sys.platform == "linux" else "spawn"
+# After a stage this long, a new process costs little, and the old one's memory is given back.
+_LONG_SECONDS = 8
+
+
+class StageProcess:
+    def __init__(self) -> None:
+        self._pool: ProcessPoolExecutor | None = None
+
+    def run(self, workspace: Workspace, name: str, always: bool, options: dict[str, Any]) -> float:
+        """Return its seconds. One that `always` runs does not wait for the others' libraries."""
+        if _START == "fork" and not always:
+            _load_stages()
+        if not always and declared(name).forks:
+            self.end()
+        self._pool = self._pool or ProcessPoolExecutor(
+            1, multiprocessing.get_context(_START), show_logs
+        )
+        stays = False
+        try:
+            seconds = self._pool.submit(_run_named, workspace, name, options).result()
+            stays = not always and seconds < _LONG_SECONDS
+        except BrokenProcessPool as error:
+            raise TopicmillError(
+                f"The {name} stage was killed. The machine may be out of memory."
+            ) from error
+        finally:
+            if not stays:
+                self.end()
+        return seconds
+
+    def end(self) -> None:
+        if self._pool:
+            self._pool.shutdown()
+        self._pool = None
+
+
+@cache
+def _load_stages() -> None:
+    """Here, once, rather than in each fork. A first kernel makes numba load its compiler."""
+    import numba
+
+    for name in STAGES:
+        declared(name)
+    numba.njit(lambda: 0)()
+
+
+def _run_named(workspace: Workspace, name: str, options: dict[str, Any]) -> float:
+    with suppress(OSError):  # For `top` and `ps`, on Linux.
+        Path("/proc/self/comm").write_text(name)
+    return run_stage(workspace, name, **options)
