@@ -3,6 +3,7 @@
 import hashlib
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeVar
@@ -233,13 +234,24 @@ def shelve(batches: Iterable[pa.Table | pl.DataFrame], shelf: Shelf) -> pl.DataF
         is_new = pl.col("hash").is_first_distinct() & (pl.col("hash") != NO_TEXT)
         return values.filter(is_new & pl.Series(parts.lacks(values["hash"])))
 
-    for batch in map(pl.DataFrame, batches):
+    def put(batch: pl.DataFrame) -> None:
         lines = batch.select(line.fill_null("")).to_series()
-        batch = batch.with_columns(text_hashes(batch["text"]), cells_hash=text_hashes(lines))
+        distinct = lines.unique()
+        cells_hash = lines.replace_strict(distinct, text_hashes(distinct), return_dtype=pl.UInt64)
+        batch = batch.with_columns(cells_hash=cells_hash)
         new = lacking(texts, batch.select(pl.col("text_hash").alias("hash"), "text"))
         texts.add(new.with_columns(**_TEXT_FACTS))
         cells.add(lacking(cells, batch.select(pl.col("cells_hash").alias("hash"), "cells")))
         rows.append(batch.drop("text", "cells").rename({"weight": "survey_weight"}))
+
+    # The reader needs Python's lock and the shelf hardly does, so they work side by side.
+    with ThreadPoolExecutor(1) as thread:
+        last = thread.submit(lambda: None)
+        for batch in map(pl.DataFrame, batches):
+            batch = batch.with_columns(text_hashes(batch["text"]))
+            last.result()
+            last = thread.submit(put, batch)
+        last.result()
     texts.flush()
     cells.flush()
     return pl.concat(rows) if rows else pl.DataFrame()

@@ -6,7 +6,9 @@ import sys
 import textwrap
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from io import StringIO
+from copy import deepcopy
+from functools import lru_cache
+from io import BytesIO, StringIO
 from pathlib import Path
 from typing import Any
 
@@ -66,13 +68,19 @@ def load_params(path: Path) -> Params:
 
 def read_yaml(path: Path, loader: str = "safe") -> dict[Any, Any]:
     """The mapping in a YAML file that users edit."""
-    yaml = YAML(typ=loader)
-    yaml.preserve_quotes = True
     with _reading(path):
-        values = yaml.load(path)
+        values = deepcopy(_parsed(path, path.read_bytes(), loader))
     if not isinstance(values, dict | None):
         raise InputError(f"{path.name} must hold lines of the form `key: value`.")
     return values or {}
+
+
+# A refresh reads its settings a dozen times, and the parser is slow.
+@lru_cache(maxsize=8)
+def _parsed(path: Path, content: bytes, loader: str) -> Any:
+    yaml, file = YAML(typ=loader), BytesIO(content)
+    yaml.preserve_quotes, file.name = True, str(path)
+    return yaml.load(file)
 
 
 def dump_yaml(values: Any) -> str:

@@ -155,7 +155,7 @@ class Table(File):
         """Only the row groups that have these rising rows are read."""
         with self._reading(folder) as file:
             if rows is None or len(rows) == file.metadata.num_rows:
-                return pl.DataFrame(file.read(columns or self.schema.names))
+                return _as_frame(file.read(columns or self.schema.names))
             sizes = np.array(
                 [file.metadata.row_group(n).num_rows for n in range(file.num_row_groups)]
             )
@@ -164,7 +164,17 @@ class Table(File):
             table = file.read_row_groups(
                 np.flatnonzero(is_read).tolist(), columns or self.schema.names
             )
-        return pl.DataFrame(table.take(rows - np.cumsum(sizes * ~is_read)[groups]))
+        return _as_frame(table.take(rows - np.cumsum(sizes * ~is_read)[groups]))
+
+
+def _as_frame(table: pa.Table) -> pl.DataFrame:
+    """Most sources lack most roles. Polars' own column of nulls takes no memory."""
+    types = pl.DataFrame(table.schema.empty_table()).schema
+    empty = [name for name in types if 0 < table[name].null_count == table.num_rows]
+    if not empty:
+        return pl.DataFrame(table)
+    nulls = (pl.Series(name, [], types[name]).clear(table.num_rows) for name in empty)
+    return pl.DataFrame([*pl.DataFrame(table.drop_columns(empty)), *nulls]).select(types.names())
 
 
 def declare(
