@@ -13,8 +13,9 @@ from importlib import import_module
 from threading import Thread
 from typing import Any
 
+from topicmill.core.garbage import collect_seldom
 from topicmill.errors import InputError, TopicmillError
-from topicmill.pipeline.worker import collect_seldom, mortal_group
+from topicmill.pipeline.worker import mortal_group
 
 # Loaded while the stages work and the server starts.
 _CLIENT = ("topicmill.flows.tasks", "prefect.flow_engine", "prefect.task_engine")

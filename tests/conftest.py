@@ -9,7 +9,7 @@ import pytest
 from hypothesis import settings
 
 from tests.support import SMALL_RUN, environment, free_port, planted_rows, python_module, write_csv
-from topicmill.pipeline.worker import collect_seldom
+from topicmill.core.garbage import collect_seldom
 from topicmill.store.paths import Workspace
 
 os.environ.update(DO_NOT_TRACK="1", DVC_NO_ANALYTICS="1", PREFECT_SERVER_ANALYTICS_ENABLED="false")

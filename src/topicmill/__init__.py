@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from topicmill.core.garbage import collecting_seldom
 from topicmill.core.kernel_cache import provide_kernel_cache
 
 if TYPE_CHECKING:
@@ -22,5 +23,6 @@ provide_kernel_cache()
 
 def __getattr__(name: str) -> Any:
     if name in _HOMES:
-        return getattr(import_module(f"topicmill.{_HOMES[name]}"), name)
+        with collecting_seldom():
+            return getattr(import_module(f"topicmill.{_HOMES[name]}"), name)
     raise AttributeError(f"module 'topicmill' has no attribute {name!r}")

@@ -12,6 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from topicmill import __version__
+from topicmill.core.garbage import collect_seldom
 from topicmill.errors import InputError, TopicmillError
 from topicmill.store.paths import Workspace
 
@@ -292,7 +293,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     os.environ.setdefault("MIMALLOC_ARENA_RESERVE", "64MiB")
 
     from topicmill.pipeline.console import show_logs
-    from topicmill.pipeline.worker import collect_seldom
 
     show_logs()
     collect_seldom()

@@ -15,6 +15,7 @@ from topicmill.analysis.drivers import Evidence, fit_drivers
 from topicmill.analysis.edition import Edition, make_edition
 from topicmill.analysis.ratings import Ratings
 from topicmill.core.atomic import write_text
+from topicmill.core.garbage import collecting_seldom
 from topicmill.core.progress import shown
 from topicmill.errors import InputError
 from topicmill.model import explanation
@@ -291,7 +292,7 @@ def fit(
         key: value for key, value in given.items() if value is not None
     }
     params, home = merged(Params(), given), Path.cwd()
-    with shown():
+    with shown(), collecting_seldom():
         with as_source(data, params.ingest) as source:
             for role in columns.keys() - {"text"}:
                 if columns[role] is not None and getattr(source, f"{role}_column") is None:

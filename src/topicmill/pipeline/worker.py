@@ -1,7 +1,5 @@
 """The process that runs DVC and the stages. Neither it nor they can outlive the run."""
 
-import atexit
-import gc
 import json
 import logging
 import os
@@ -16,6 +14,7 @@ from queue import Empty, SimpleQueue
 from threading import Thread
 from typing import Any, Self
 
+from topicmill.core.garbage import collect_seldom
 from topicmill.errors import InputError, PassingError, TopicmillError
 from topicmill.pipeline.console import show_logs
 from topicmill.store.paths import Workspace
@@ -103,12 +102,6 @@ class Worker:
         for line in self._process.stdout or ():
             self._lines.put(line)
         self._lines.put(None)
-
-
-def collect_seldom() -> None:
-    """Imports make many objects and no garbage. Searching them takes a fifth of a start."""
-    gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
 
 
 def _serve() -> None:
