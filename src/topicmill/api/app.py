@@ -1,4 +1,17 @@
-"""The routes, and what a request must be to reach them."""
+"""The routes, and what a request must be to reach them.
+
+- `POST /score` takes `texts` and, if you like, `ids`. It gives `release`, and `results` with the
+  columns of `assignments.parquet`.
+- `GET /topics` gives `release`, and `topics` with the rows of `topics.parquet`.
+- `GET /health` gives `release`, and `status`: `ok`, or `behind` with the `problem` if the current
+  release cannot be loaded.
+
+A token goes in the header `Authorization: Bearer TOKEN`. Requests of over about 4,000 characters
+take turns in a second process, with its own copy of the model, so that short ones do not wait.
+
+The errors are 401 for a wrong token, 403 for another host's name, 413 past 10,000 texts or 10 MB,
+422 for JSON of another form, and 503 if that second process was killed.
+"""
 
 import asyncio
 import json
@@ -47,7 +60,10 @@ def make_app(current: CurrentModel, token: str | None) -> FastAPI:
 
     @app.post("/score")
     async def score(request: Request) -> JSONResponse:
-        documents = await run_in_threadpool(_documents, await _body(request))
+        body = await _body(request)
+        # Handing a short body to a thread takes longer than reading it.
+        is_short = len(body) <= SHORT_CHARACTERS
+        documents = _documents(body) if is_short else await run_in_threadpool(_documents, body)
         submit = long_scorer.submit if documents.cost > SHORT_CHARACTERS else scorer.submit
         try:
             return JSONResponse(await asyncio.wrap_future(submit(documents)))

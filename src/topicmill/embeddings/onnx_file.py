@@ -4,14 +4,22 @@ The numbers are those of the fields in onnx.proto.
 """
 
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 import numpy as np
 
 # A message in pieces, so that large weights are copied only once.
 Message = list[bytes | memoryview]
 
-TYPES = {"float32": 1, "uint8": 2, "int8": 3, "int64": 7}
-_INTEGER, _FLOAT, _INTEGERS = 2, 1, 7
+
+class Graph(Message):
+    pass
+
+
+TYPES = {"float32": 1, "uint8": 2, "int8": 3, "int64": 7, "bool": 9}
+MATRICES = "sequence of float32"
+# The field and the kind of each type of attribute.
+_ATTRIBUTES = {float: (2, 1), int: (3, 2), Graph: (6, 5), list: (8, 7)}
 _IR_VERSION = 8
 
 
@@ -28,25 +36,37 @@ def constant(name: str, values: np.ndarray) -> Message:
     return _message(*sizes, (2, TYPES[values.dtype.name]), (8, name), (9, [content]))
 
 
-def model(
-    nodes: list[Message], constants: list[Message], ends: tuple[str, str], opsets: Mapping[str, int]
-) -> bytes:
-    """`ends` name its input and output, which are floats of any shape."""
-    floats = _message((1, _message((1, TYPES["float32"]))))
-    first, last = (_message((1, name), (2, floats)) for name in ends)
-    parts = [*((1, each) for each in nodes), (2, "graph"), *((5, each) for each in constants)]
-    imports = ((8, _message((1, domain), (2, version))) for domain, version in opsets.items())
-    graph = _message(*parts, (11, first), (12, last))
-    return b"".join(_message((1, _IR_VERSION), (7, graph), *imports))
-
-
-def _attribute(name: str, value: object) -> Message:
-    if isinstance(value, list):
-        return _message((1, name), *((8, each) for each in value), (20, _INTEGERS))
-    is_float = isinstance(value, float)
-    return _message(
-        (1, name), (2 if is_float else 3, value), (20, _FLOAT if is_float else _INTEGER)
+def graph(
+    nodes: list[Message],
+    constants: list[Message],
+    inputs: Mapping[str, str],
+    outputs: Mapping[str, str],
+) -> Graph:
+    """Its inputs and outputs have one of the `TYPES` and any shape, or are `MATRICES`."""
+    ends = (
+        (number, _message((1, name), (2, _type(kind))))
+        for number, own in ((11, inputs), (12, outputs))
+        for name, kind in own.items()
     )
+    parts = [*((1, each) for each in nodes), (2, "graph"), *((5, each) for each in constants)]
+    return Graph(_message(*parts, *ends))
+
+
+def model(main: Graph, opsets: Mapping[str, int]) -> bytes:
+    imports = ((8, _message((1, domain), (2, version))) for domain, version in opsets.items())
+    return b"".join(_message((1, _IR_VERSION), (7, main), *imports))
+
+
+def _type(kind: str) -> Message:
+    if kind == MATRICES:
+        return _message((4, _message((1, _type("float32")))))
+    return _message((1, _message((1, TYPES[kind]))))
+
+
+def _attribute(name: str, value: Any) -> Message:
+    field, kind = _ATTRIBUTES[type(value)]
+    values = value if type(value) is list else [value]
+    return _message((1, name), *((field, each) for each in values), (20, kind))
 
 
 def _message(*fields: tuple[int, object]) -> Message:
