@@ -1,7 +1,9 @@
+import fcntl
 import os
 import shutil
 import subprocess
 import time
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from urllib.request import urlopen
 
@@ -44,7 +46,24 @@ def shared():
 @pytest.fixture(scope="session")
 def prefect_server(tmp_path_factory):
     """The API address of a real Prefect server. Pass it to commands as PREFECT_API_URL."""
-    home, port = tmp_path_factory.mktemp("prefect"), free_port()
+    # pytest's processes share it. The one that started it stops it, once no other holds `users`.
+    folder = tmp_path_factory.getbasetemp()
+    folder = folder.parent if "PYTEST_XDIST_WORKER" in os.environ else folder
+    address = folder / "prefect-address"
+    with (folder / "prefect-users").open("w") as users, ExitStack() as own:
+        fcntl.flock(users, fcntl.LOCK_SH)
+        with (folder / "prefect-start").open("w") as start:
+            fcntl.flock(start, fcntl.LOCK_EX)
+            if not address.exists():
+                address.write_text(own.enter_context(_prefect(tmp_path_factory.mktemp("prefect"))))
+                own.callback(address.unlink)
+                own.callback(fcntl.flock, users, fcntl.LOCK_EX)
+        yield address.read_text()
+
+
+@contextmanager
+def _prefect(home):
+    port = free_port()
     url = f"http://127.0.0.1:{port}/api"
     command = python_module("prefect", "server", "start", "--no-ui", "--port", port)
     with (

@@ -163,14 +163,8 @@ def test_after_kills_two_refreshes_at_once_publish_one_release_that_can_be_repro
     ]
 
     # The recipe of docs/guides/pipeline.md, with nothing from the workspace but its source.
-    release, again = current_release(released), tmp_path / "again"
-    new_workspace(again)
-    growth.reproduce(
-        release,
-        released.root / "inbox",
-        again,
-        lambda root: call("dvc", "repro", "evaluate", cwd=root),
-    )
+    new_workspace(again := tmp_path / "again")
+    growth.reproduce(current_release(released), released.root / "inbox", again)
 
 
 def test_a_refusal_has_status_3_and_a_missing_source_status_2_and_both_are_told(released, receiver):

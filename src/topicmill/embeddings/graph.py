@@ -52,8 +52,8 @@ class _Graph:
         outer, self._nodes = self._nodes, []
         step, goes_on, before = (next(self._names) for _ in range(3))
         after = self("SequenceInsert", before, body(self("Gather", table, step)))
-        given = {step: "int64", goes_on: "bool", before: onnx_file.MATRICES}
-        made = {self("Identity", goes_on): "bool", after: onnx_file.MATRICES}
+        given = {step: "one int64", goes_on: "one bool", before: onnx_file.MATRICES}
+        made = {self("Identity", goes_on): "one bool", after: onnx_file.MATRICES}
         loop, self._nodes = onnx_file.graph(self._nodes, [], given, made), outer
         steps = self("Gather", self("Shape", table), 0)
         found = self("Loop", steps, True, self("SequenceEmpty"), body=loop)

@@ -42,7 +42,7 @@ def graph(
     inputs: Mapping[str, str],
     outputs: Mapping[str, str],
 ) -> Graph:
-    """Its inputs and outputs have one of the `TYPES` and any shape, or are `MATRICES`."""
+    """Its inputs and outputs are such as "int64", of any shape, "one int64" or `MATRICES`."""
     ends = (
         (number, _message((1, name), (2, _type(kind))))
         for number, own in ((11, inputs), (12, outputs))
@@ -60,7 +60,8 @@ def model(main: Graph, opsets: Mapping[str, int]) -> bytes:
 def _type(kind: str) -> Message:
     if kind == MATRICES:
         return _message((4, _message((1, _type("float32")))))
-    return _message((1, _message((1, TYPES[kind]))))
+    shape = [(2, Message())] if kind.startswith("one ") else []
+    return _message((1, _message((1, TYPES[kind.removeprefix("one ")]), *shape)))
 
 
 def _attribute(name: str, value: Any) -> Message:

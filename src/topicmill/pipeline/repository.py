@@ -84,7 +84,8 @@ class Repository:
                 if stage.always_changed and not any(stage.changed_entries()):
                     return None
                 stage.save()
-                stage.commit()
+                # Where DVC only copies, to relink is to open and flush a database for each file.
+                stage.commit(relink="type" in self._repo.config["cache"])
                 Cache(self._workspace, self._repo).note(stage)
         # DVC finds this once, on loading, and would hold the stage stale until it loads again.
         stage.cmd_changed = False
