@@ -83,6 +83,7 @@ def commands() -> Blocks:
             "What preview shows": "pipeline.preview",
             "What forget erases": "erasure.forget",
             "The HTTP API": "api.app",
+            "Environment variables": "cli",
         }
     )
     rows = [[f"`{s}`", ast.get_docstring(_find(f"tasks.{s}")).partition("\n")[0]] for s in STAGES]
@@ -143,6 +144,7 @@ def tables() -> Blocks:
             "changes.json": "analysis.changes",
             "metrics.json": "evaluation.quality",
             "manifest.json": "releases.manifest",
+            "A release's other files": "store.release",
             "Export": "pipeline.exported_topics",
             "CSV and Excel": "store.exports",
         }
@@ -177,9 +179,10 @@ def monitoring() -> Blocks:
     yield "# Monitoring"
     yield from _sections(
         {
-            "The gate": "releases.gate releases.intake",
+            "The gate": "releases.gate releases.intake releases.floods",
             "Status": "operations.status",
             "Damage": "releases.recovery",
+            "What is deleted": "pipeline.dvc_cache",
             "Notifications": "operations.notify",
             "Prefect": "flows.announce",
         }

@@ -1,4 +1,16 @@
-"""The `topicmill` command. Each handler imports what it needs, so that `--help` is instant."""
+"""The `topicmill` command. Each handler imports what it needs, so that `--help` is instant.
+
+- `TOPICMILL_NOTIFY_URLS`: where alerts and failures are sent, as Apprise URLs with spaces between.
+- `TOPICMILL_DB_PASSWORD`, `TOPICMILL_LLM_KEY`, `TOPICMILL_API_TOKEN`: the secrets of a database, a
+  language model and the HTTP API.
+- `TOPICMILL_NAME_MODEL`: a folder with a BERT or DistilBERT that labels `PER`, to mask names with.
+  With `none`, only patterns are used. A change of it alone makes no stage run again.
+- `PREFECT_API_URL`: a Prefect server to use. Set to nothing, the embedded one, whatever your
+  profile says. A refresh that has work fails if it cannot reach the server.
+- `PREFECT_API_AUTH_STRING`: its `USER:PASSWORD`. `PREFECT_SERVER_API_AUTH_STRING` puts one on the
+  server that `serve` starts.
+- `OMP_NUM_THREADS`, `NUMBA_NUM_THREADS`: the most threads for ECRTM, and for ICA.
+"""
 
 import argparse
 import io

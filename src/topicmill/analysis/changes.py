@@ -20,6 +20,10 @@
 - `accuracy`: what the last check covers.
 - `volumes`: the rows of the first refresh and the last eight.
 
+`change_interval` is Newcombe's, at 95%, and does not allow for the alert's having been selected.
+`related_ids` are the old topics that a new one came from, the parts of a split, or where a merged
+topic went.
+
 A release that only has other edits or report settings repeats the last alerts, and does not send
 them again.
 """

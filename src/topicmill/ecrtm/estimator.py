@@ -104,6 +104,10 @@ class ECRTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CountsEstimator):
         model has not seen. It looks for new subjects among them, and checks itself as they add
         up. If it then relearns, a `hold` of 1 keeps a row in its topic as if it were sure, -1
         lets it move freely, and 0 leaves that to its confidence.
+
+        Each topic needs a non-empty document and two terms. There may be 1,000 topics, and 4,096
+        documents in a batch. If Sinkhorn has not converged in the last epoch, a
+        `ConvergenceWarning` says so.
         """
         checks.check_settings(self.get_params())
         device = Device(str(self.device))

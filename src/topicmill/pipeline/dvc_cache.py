@@ -1,6 +1,11 @@
 """Deleting from DVC's cache what our stages made and nothing needs any more.
 
-`dvc gc` will not do: it knows nothing of releases, and would also take the user's own data.
+Each publication deletes from DVC's cache the outputs of topicmill's stages that no kept release,
+git commit or experiment needs. `dvc gc` will not do: it knows nothing of releases, and would also
+take your own data. A cache outside the workspace is left alone.
+
+Texts that only deleted releases had leave the store at the next change of the source. So a
+workspace whose corpus does not grow stops growing.
 """
 
 import re

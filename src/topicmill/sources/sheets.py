@@ -5,7 +5,8 @@ get a column `sheet`. Of several such tables, the one with the columns that you 
 else the longest.
 
 A cell that is merged downwards gives its value to each row. Numbers keep all their digits, and in
-`.xlsx` the zeros of a format such as `000`. An error such as `#SPILL!` is a blank.
+`.xlsx` the zeros of a format such as `000`. An error such as `#SPILL!` is a blank. Dates and times
+become `2024-03-13 09:36:00`, and a duration `30:14:00`.
 """
 
 from collections import Counter

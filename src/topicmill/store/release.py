@@ -1,4 +1,13 @@
-"""A release as a folder to read, and which of a workspace's releases is current."""
+"""A release as a folder to read, and which of a workspace's releases is current.
+
+- `index.html`: the report. `models/`: all that scoring needs, apart from a sentence model.
+- `files.parquet`: each file of the source, with its hash and its numbers of rows.
+- `arrivals.parquet`: each row's text hash, batch and topics, by which alerts are made.
+- `suggestions.json`: the suggested `headings`, merges (`alike`), `splits` and new topics
+  (`groups`), before your edits. It gives examples by `doc_row`, `start` and `end`.
+- `corpus.json`: which rows of `data/store/` it was made from. A release holds no rows of its own.
+- The settings, your edits and reviews, DVC's files and `baseline/`, from which it can be rebuilt.
+"""
 
 import json
 from contextlib import suppress
