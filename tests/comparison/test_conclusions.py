@@ -36,6 +36,11 @@ def test_stability_ignores_order_and_counts_a_repeated_topic_once():
     assert found[2:].tolist() == [1, 0.25]
 
 
+def test_a_topic_with_fewer_terms_is_judged_by_those_that_it_has():
+    found = stability([[0, 1, 2], [3], []], [[[3, 4, 5], [0, 1, 9], [6, 7, 8]]])
+    assert found == pytest.approx([2 / 3, 1, 0])
+
+
 def test_models_are_tested_against_the_reference_with_holms_correction():
     values = {"a": [0.50, 0.52, 0.51], "b": [0.30, 0.33, 0.31], "c": [0.45, 0.55, 0.52]}
     a, b, c = summarise(grid("nmi", **values), "a")

@@ -102,9 +102,9 @@ class Comparison:
         digests = tables.model_digests(self.workspace)
         rows = []
         for model, trials in self.plan.reruns.items():
-            if reruns := [np.array(outcome.top_terms) for _, outcome in self._finished(trials)]:
+            if reruns := [outcome.top_terms for _, outcome in self._finished(trials)]:
                 topics = TOPICS.read(self.workspace).filter(model=model)
-                top = np.array([[index[term] for term in terms] for terms in topics["terms"]])
+                top = [[index[term] for term in terms] for terms in topics["terms"]]
                 rows += topics.with_columns(
                     stability=stability(top, reruns),
                     seeds=len(reruns),
