@@ -5,6 +5,7 @@ import logging
 import re
 import shutil
 import zipfile
+from types import SimpleNamespace
 
 import httpx
 import numpy as np
@@ -15,11 +16,13 @@ import pytest
 import topicmill
 from tests.support import SMALL_RUN, bare_workspace, planted_rows, run_in_process, write_csv
 from tests.tracking import inline
+from topicmill.core.archive import read_archive, write_archive
 from topicmill.erasure import forget as course
 from topicmill.erasure import staging
 from topicmill.erasure.edits import without_edits
 from topicmill.erasure.files import Scrubber
 from topicmill.erasure.forget import forget
+from topicmill.erasure.models import scrub_model
 from topicmill.erasure.pages import is_plain
 from topicmill.erasure.results import scrub
 from topicmill.erasure.words import Eraser
@@ -34,11 +37,12 @@ from topicmill.pipeline.graph import STAGES
 from topicmill.pipeline.runner import Step
 from topicmill.releases.recovery import roll_back
 from topicmill.report.packing import unpacked
+from topicmill.sentiment.judge import Judge
 from topicmill.store.forgotten import hash_of
 from topicmill.store.parts import find_corpus
 from topicmill.store.paths import CHANGES, CURATED, PREPROCESSOR, REPORT, Workspace
 from topicmill.store.release import current_release, kept_releases
-from topicmill.store.schemas import ARRIVALS, ASSIGNMENTS, DOCUMENT_TOPICS, TOPICS
+from topicmill.store.schemas import ARRIVALS, ASSIGNMENTS, DOCUMENT_TOPICS, TOPIC_COUNTS, TOPICS
 from topicmill.tasks import survey
 from topicmill.text.quotes import unquoted
 
@@ -145,7 +149,12 @@ def test_no_file_keeps_a_word_of_the_document_and_the_rest_still_works(workspace
         assert not release.damage() and not is_plain(REPORT.path(release))
         assert topicmill.load(release.root).score([text])["topic_id"][0] is not None
         weights = DOCUMENT_TOPICS.read(release)
-        assert weights["doc_id"].equals(ASSIGNMENTS.read(release)["doc_id"][weights["doc_row"]])
+        rows, topics = ASSIGNMENTS.read(release), TOPICS.read(release).filter(model="ecrtm")
+        assert weights["doc_id"].equals(rows["doc_id"][weights["doc_row"]])
+        counts = TOPIC_COUNTS.read(release).drop_nulls("topic_id")
+        assert topics["documents"].sum() == counts["total"][0] == rows["topic_id"].count()
+        mentions = rows["topic_ids"].list.len().sum()
+        assert topics["mentioned"].sum() == counts["mentioned"].sum() == mentions
     for number, rows in ((2, 440), (1, 200), (3, 480)):
         roll_back(workspace, number)
         export(workspace, tmp_path / "rows.parquet", with_ids=True)
@@ -303,6 +312,13 @@ def test_a_long_text_stays_out_when_the_source_numbers_its_rows_anew(tmp_path):
     assert inbox.read(a=[row | {"n": row["n"] + 10} for row in rows]) == ["Bob"]
 
 
+def test_a_row_stays_out_when_its_id_is_saved_as_a_decimal(tmp_path):
+    rows = [*customers("Ann", text="Too slow", n=1), *customers("Bob", n=2)]
+    inbox = Inbox(tmp_path, rows, "ingest.text_column=text", "ingest.id_column=n")
+    forget(inbox.workspace, ["1"])
+    assert inbox.read(a=[row | {"n": float(row["n"])} for row in rows]) == ["Bob"]
+
+
 def test_a_conversation_stays_out_by_its_own_id_as_it_grows(tmp_path):
     ours, theirs = "0123456789abcdef", "fedcba9876543210"
     rows = [*customers(WORD, chat=ours), *customers("Bob", chat=theirs)]
@@ -360,6 +376,19 @@ def test_an_overruled_text_leaves_the_model_and_the_edits():
     model = {"overruled": overrulings({"no_answers": texts})}
     assert scrubber.content(model, PREPROCESSOR.holds) == {"overruled": {"none": False}}
     assert scrubber.content({"answers": texts}, CURATED.holds) == {"answers": ["None"]}
+
+
+def test_the_sentiment_judge_keeps_nothing_of_the_erased_words(tmp_path):
+    texts, path = [f"Fine, {WORD} snubbed us", "They snubbed me", "Fine work"], tmp_path / "j.npz"
+    plain = Judge.of_examples(["en"])
+    taught = plain.taught(texts, None, np.array([-5.0, -3, 4]))
+    write_archive(path, "Sentiment", {}, vars(taught))
+    eraser = Eraser([WORD], [], texts[:1], lambda: [pl.Series(texts[1:])])
+    assert scrub_model(path, path, SimpleNamespace(vocabulary=[WORD]), texts[:1], eraser)
+    scrubbed, probes = Judge(**read_archive(path, "Sentiment")[1]), [WORD, "zzyzx", "They snubbed"]
+    before, after = (judge.log_odds(probes, None)[1] for judge in (taught, scrubbed))
+    assert before[0] < before[1] and after[0] == after[1] and after[2] == before[2]
+    assert plain.without({WORD, "fine"}) is plain
 
 
 def test_the_stages_put_users_words_in_quotation_marks(tmp_path, caplog):

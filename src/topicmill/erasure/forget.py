@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from topicmill.core.atomic import replacing, write_text
+from topicmill.erasure.counts import recount
 from topicmill.erasure.dvc_store import purge
 from topicmill.erasure.edits import without_edits
 from topicmill.erasure.files import Scrubber, documents_in
@@ -156,7 +157,9 @@ class _Erasure:
             table.write(staging.place(workspace.root / STORE / "rows" / table.name).parent, left)
         for results in all_results(workspace):
             scrubber = Scrubber(ids, self._hashes, self._eraser, *self._rows_of(results))
-            if scrub(results, scrubber, self._texts, staging) and isinstance(results, Release):
+            differs = scrub(results, scrubber, self._texts, staging)
+            recount(workspace, results, self._params, scrubber, staging)
+            if differs and isinstance(results, Release):
                 self._renew(results, staging)
         interim = (workspace.root / "data" / "interim").rglob("*")
         staging.deleted += [

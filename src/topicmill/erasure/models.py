@@ -12,6 +12,7 @@ from topicmill.ecrtm.fitted import encoder_features
 from topicmill.ecrtm.space import WORD_WEIGHT
 from topicmill.erasure.words import Eraser
 from topicmill.model.sample import as_runs
+from topicmill.sentiment.judge import Judge
 from topicmill.text.preprocessor import Preprocessor
 
 # Each sample of passages, and the arrays that are row for row with its points.
@@ -26,7 +27,7 @@ def scrub_model(
     eraser: Eraser,
 ) -> bool:
     """Write `target` if it would differ."""
-    arrays = read_archive(source, kind_of(source))[1]
+    arrays = read_archive(source, kind := kind_of(source))[1]
     before, n_terms = dict(arrays), len(preprocessor.vocabulary)
     is_erased = np.array([eraser.term(term) != term for term in preprocessor.vocabulary])
 
@@ -34,6 +35,8 @@ def scrub_model(
         if gone.any():
             arrays.update({n: arrays[n][~gone] for n in names if len(arrays[n]) == len(gone)})
 
+    if kind == "Sentiment" and arrays:
+        arrays = vars(Judge(**arrays).without(eraser.own_phrases))
     for sample, others in _SAMPLES.items():
         if len(arrays.get(f"{sample}.idf", ())) == n_terms:
             parts = (arrays[f"{sample}.{name}"] for name in ("points", "idf", "words"))

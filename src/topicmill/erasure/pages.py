@@ -6,6 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from topicmill.erasure.results import Results as Folder
+from topicmill.errors import InputError
 from topicmill.model.verdicts import Verdicts
 from topicmill.report.build import build_report
 from topicmill.report.file_alerts import with_file_alerts
@@ -28,17 +29,21 @@ _PLAIN = b"<!--erased-->"
 logger = logging.getLogger(__name__)
 
 
+def results_in(workspace: Workspace, folder: Folder, params: Params) -> Results:
+    found = upgraded(folder)
+    corpus, changes = load_corpus(Store(workspace), found), stored.load(CHANGES.path(found))
+    if not corpus.rows["doc_id"].equals(ASSIGNMENTS.read(found, ["doc_id"])["doc_id"]):
+        raise InputError("Its last run failed.")
+    verdicts = Verdicts(load_model(found, workspace.root), corpus)
+    return Results(verdicts, TOPICS.read(found), changes, DISTRIBUTIONS.read(found), params)
+
+
 def full_report(workspace: Workspace, folder: Folder, params: Params) -> str | None:
     """None if it cannot be made from what is left."""
     try:
-        found = upgraded(folder)
-        corpus, changes = load_corpus(Store(workspace), found), stored.load(CHANGES.path(found))
-        if not corpus.rows["doc_id"].equals(ASSIGNMENTS.read(found, ["doc_id"])["doc_id"]):
-            return None  # The last run failed.
-        of_files = file_alerts(changes)
+        results = results_in(workspace, folder, params)
+        of_files, changes = file_alerts(results.changes), results.changes
         changes["alerts"] = [alert for alert in changes["alerts"] if alert not in of_files]
-        verdicts = Verdicts(load_model(found, workspace.root), corpus)
-        results = Results(verdicts, TOPICS.read(found), changes, DISTRIBUTIONS.read(found), params)
         page = build_report(results, tally_weights(results))
     except Exception as error:  # An erasure must end, whatever an older run's tables lack.
         logger.info("The report in %s could not be made again: %s", folder.root, error)

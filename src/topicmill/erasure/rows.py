@@ -88,9 +88,9 @@ class Choice:
             if text in own_texts and (is_anonymous or len(row["text"]) >= _PERSONAL_LENGTH):
                 forgotten.texts.add(text)
             if question and doc_id.endswith(f":{question}"):
-                forgotten.respondents.add(hash_of(doc_id.removesuffix(f":{question}")))
+                forgotten.respondents |= _spellings(doc_id.removesuffix(f":{question}"))
             elif not self._is_derived(row):
-                forgotten.ids.add(hash_of(doc_id))
+                forgotten.ids |= _spellings(doc_id)
             elif marks := _own_marks(row, telling) - taken.keys():
                 forgotten.marks |= marks
             else:
@@ -150,6 +150,12 @@ def as_rows(table: pl.DataFrame) -> pl.DataFrame:
         source_file=pl.lit(None, pl.String),
         source_row=pl.lit(None, pl.Int64),
     )
+
+
+def _spellings(doc_id: str) -> set[int]:
+    """The next export may write 7 as 7.0, as pandas does once a column has a blank."""
+    number = doc_id.removesuffix(".0")
+    return {*map(hash_of, (number, f"{number}.0") if number.isdecimal() else (doc_id,))}
 
 
 def _own_marks(row: Row, telling: set[str]) -> set[int]:

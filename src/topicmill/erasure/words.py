@@ -3,12 +3,13 @@
 import secrets
 import unicodedata
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from functools import cache
+from functools import cache, cached_property
 from itertools import pairwise
 
 import polars as pl
 import regex
 
+from topicmill.sentiment.judge import phrases_in
 from topicmill.text.masking import MASK
 from topicmill.text.subjects import plain
 from topicmill.text.words import WordRules
@@ -21,6 +22,7 @@ _SHORTEST_ID = 4
 # A quotation may be masked, cut short or mended, so only this share of its pairs of words match.
 _QUOTED_SHARE, _SHORTEST_QUOTATION, _WORDS_SOUGHT = 0.7, 4, 30
 _GAP = MASK * 3
+_ENOUGH_BYTES = 10_000_000
 
 
 def only_in(
@@ -70,10 +72,23 @@ class Eraser:
             ids=[doc_id for doc_id in ids if len(doc_id) >= _SHORTEST_ID] or ["\0"],
             unspaced=[word for word in words if regex.match(_UNSPACED, word)] or ["\0"],
         )
+        self._texts = texts
         # A model keeps an overruled text in its plain spelling.
         texts = [*texts, *plain(pl.Series([*texts], dtype=pl.String))]
         self._pairs, self._others = [set(pairwise(_spelt(text))) for text in texts], others
         self._is_said = cache(self._search)
+
+    @cached_property
+    def own_phrases(self) -> set[str]:
+        """Those of the sentiment judge's that other texts are not seen to have."""
+        # A clause may begin at any word.
+        own, read = phrases_in([*self._texts, *" ".join(self._texts).split()]), 0
+        for texts in self._others():
+            own -= phrases_in(texts.drop_nulls())
+            if (read := read + texts.str.len_bytes().sum()) > _ENOUGH_BYTES:
+                break
+        said = phrases_in(self._texts) - own
+        return {phrase for phrase in own if phrase.removeprefix("_ ") not in said}
 
     def term(self, term: str) -> str:
         return " ".join(self._stand_ins.get(part, part) for part in term.split(" "))

@@ -6,9 +6,11 @@ and with no neutral class, may label a sample of the corpus, which teaches it th
 
 import re
 import tomllib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from importlib.resources import files
+from itertools import chain
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -52,6 +54,14 @@ class Judge:
         lean = _fitted(Ridge(), _features(texts, vectors), odds)[:, 0]
         return replace(self, lean=(1 - _TEACHERS_SAY) * self.lean + _TEACHERS_SAY * lean)
 
+    def without(self, phrases: set[str]) -> "Judge":
+        """With nothing that the teacher taught of these, which `phrases_in` gave."""
+        slots = _hasher(analyzer=list).transform([phrases]).indices
+        lean = self.lean.copy()
+        lean[slots] = (1 - _TEACHERS_SAY) * (self.weights[slots, 2] - self.weights[slots, 0])
+        is_taught = not np.array_equal(self.lean, self.weights[:, 2] - self.weights[:, 0])
+        return replace(self, lean=lean) if is_taught and (lean != self.lean).any() else self
+
     def log_odds(
         self, texts: Sequence[str], vectors: np.ndarray | None
     ) -> tuple[np.ndarray, np.ndarray]:
@@ -85,18 +95,27 @@ def _examples(languages: Sequence[str]) -> tuple[list[str], np.ndarray]:
     return [text for text, _ in pairs], np.array([place for _, place in pairs])
 
 
-def _features(texts: Sequence[str], vectors: np.ndarray | None) -> sparse.csr_array:
+def phrases_in(texts: Iterable[str]) -> set[str]:
+    """The words and pairs of words that are features."""
+    return {*chain.from_iterable(map(_hasher().build_analyzer(), texts))}
+
+
+def _hasher(analyzer: Any = "word") -> Any:
     from sklearn.feature_extraction.text import HashingVectorizer
 
-    words = HashingVectorizer(
-        preprocessor=_plain,
-        token_pattern=r"\w+|\?",
-        ngram_range=(1, 2),
+    reading = {"preprocessor": _plain, "token_pattern": r"\w+|\?", "ngram_range": (1, 2)}
+    return HashingVectorizer(
+        analyzer=analyzer,
         n_features=_WORD_SLOTS,
         binary=True,
         alternate_sign=False,
         dtype=np.float32,
-    ).transform(texts)
+        **(reading if analyzer == "word" else {}),
+    )
+
+
+def _features(texts: Sequence[str], vectors: np.ndarray | None) -> sparse.csr_array:
+    words = _hasher().transform(texts)
     dense = [*([] if vectors is None else [vectors]), np.ones((len(texts), 1), np.float32)]
     return sparse.hstack([words, *map(sparse.csr_array, dense)], format="csr")
 
