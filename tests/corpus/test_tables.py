@@ -11,6 +11,8 @@ from hypothesis import HealthCheck, assume, given, settings
 from hypothesis import strategies as st
 
 from topicmill.errors import InputError
+from topicmill.settings.sections import IngestSettings
+from topicmill.sources.reader import SourceReader
 
 HEADER = ["id", "text", "label", "date"]
 ROWS = [
@@ -171,9 +173,23 @@ def test_another_encoding_asks_for_the_setting(put, read):
     assert read(path, encoding="cp1251")["text"].to_list() == [text]
 
 
+@pytest.mark.parametrize(
+    "first, second, documents, is_told",
+    [
+        ("Love my speaker!", "Loved it", 2, False),
+        ("1,The parcel came far too late", "2,It was fine all the same", 2, False),
+        ("What did you like about it?", "The sound", 1, False),
+        ("The parcel came far too late", "It was fine", 1, True),
+    ],
+)
+def test_a_first_row_is_read_or_counted_as_unread(put, first, second, documents, is_told):
+    path = put("b.csv", f"{first}\n{second}\n")
+    reader = SourceReader(IngestSettings(source=str(path)), path.parent)
+    assert sum(batch.num_rows for batch in reader.batches()) == documents
+    assert bool(reader.findings.unread) == is_told
+
+
 def test_likely_mistakes_are_named(put, read, caplog):
-    read(put("b.csv", "Love my speaker!\nLoved it\n"))
-    assert "set ingest.header to false" in caplog.text
     read(put("c.csv", "id,text\n7.0,some words\n"), id_column="id")
     assert "7.0 is another id than 7" in caplog.text
 

@@ -69,6 +69,16 @@ def test_init_asks_of_a_named_column_and_passes_over_its_own(tmp_path):
     assert "Which is the worst rating" in " ".join(chooser.warnings)
 
 
+@pytest.mark.parametrize("good, bad, ends", [(5, 2, [1, 5]), (1, 5, [5, 1])])
+def test_the_texts_tell_which_end_of_a_scale_is_best(tmp_path, good, bad, ends):
+    said = [("Lovely staff", good), ("Rude staff", bad), ("Awful food", bad), ("Parking", 1)]
+    rows = [(f"{text} on visit {visit}", stars) for text, stars in said for visit in range(20)]
+    pl.DataFrame(rows, ["text", "stars"], orient="row").write_csv(tmp_path / "rows.csv")
+    chooser = Chooser(merged(Params(), {"ingest.source": "rows.csv"}), [])
+    chooser.fit_source(tmp_path)
+    assert chooser.params.ingest.rating_scale == ends
+
+
 @pytest.mark.parametrize("is_sorted", [True, False])
 def test_columns_that_a_table_is_sorted_by_are_proposed_and_constant_ones_are_not(
     tmp_path, is_sorted

@@ -16,7 +16,7 @@ from topicmill.model.first_look import Fitted, Sample
 from topicmill.model.sentence_pin import SentencePin
 from topicmill.model.sentiment import judged_languages
 from topicmill.model.terms import SHORT_WORDS
-from topicmill.sentiment.opinions import OPINIONATED, judging_share
+from topicmill.sentiment.opinions import OPINIONATED, judging_share, praise_goes_with_less
 from topicmill.settings.languages import NO_LANGUAGE
 from topicmill.settings.params import Params
 from topicmill.sources.candidates import WhichText
@@ -32,6 +32,7 @@ _MOST_TOPICS = 100
 _SENTENCES = "embed.sentences"
 # What an error says if it is about one of the columns that we pick.
 _SIGNS = {"ingest.id_column": "ingest.id_column", "ingest.date_column": "ingest.date_"}
+_RATED_TEXTS = 5000
 
 logger = logging.getLogger(__name__)
 
@@ -180,6 +181,11 @@ class Chooser:
         if scale.words is None:
             apart = cells.count() - scale.read(cells).count()
             ends = [int(end) if end % 1 == 0 else end for end in (scale.worst, scale.best)]
+            texts = pl.concat(shard["text"] for shard in sample.shards)
+            rated = pl.DataFrame({"text": texts, "rating": scale.read(cells)}).drop_nulls()
+            # A column called "rating" may hold school marks, or the order of a form's answers.
+            if praise_goes_with_less(*rated.unique(maintain_order=True).head(_RATED_TEXTS)):
+                ends.reverse()
             reason = f"{ends[1]} is best" + f", and {apart:,} other values are no ratings" * (
                 apart > 0
             )

@@ -47,11 +47,15 @@ def as_table(records: Iterator[Record], settings: IngestSettings, file: SourceFi
     if not head:
         return Table([], [], lambda positions: [])
     recurring: list[list[str]] = []
-    if settings.header is False:
+    has_header, is_data = settings.header is not False, None
+    if has_header:
+        cells = [record.cells for record in head]
+        titles = headers.find_header(cells, settings)
+        is_data = headers.is_data(cells[titles], cells[titles + 1 :], settings)
+    if not has_header or (is_data and not titles):
         width = max(multimode(len(record.cells) for record in head))
         names = [str(position + 1) for position in range(width)]
     else:
-        titles = headers.find_header([record.cells for record in head], settings)
         names, head = head[titles].cells, head[titles + 1 :]
         more = headers.count_subheaders(names, [record.cells for record in head])
         if len(names) > 1:
@@ -61,10 +65,10 @@ def as_table(records: Iterator[Record], settings: IngestSettings, file: SourceFi
             file.warn(f"{titles} row(s) above the header are taken for a title")
         if more:
             file.warn(f"{more} row(s) below the header are taken for more of it")
-        if head and headers.may_be_data(names, [record.cells for record in head], settings):
-            file.warn(
-                f"the first row, {max(names, key=len).strip()[:60]!r}, is taken for the header. "
-                "If it is a document, set ingest.header to false"
+        if is_data is not False and not more:
+            file.leave(
+                "its first row is taken for the header. Set ingest.header to false if it is a "
+                "document, and to true if it is not"
             )
     # A separator at the end of the header does not make a column.
     least = len(names) - (len(names) > 1 and not names[-1].strip())

@@ -161,12 +161,17 @@ def _letters(name: str) -> str:
     return re.sub(r"[\W_]", "", name).casefold()
 
 
-def may_be_data(names: list[str], rows: Sequence[list[str]], settings: IngestSettings) -> bool:
-    """Whether what is taken for the header could as well be the first document."""
+def is_data(names: list[str], rows: Sequence[list[str]], settings: IngestSettings) -> bool | None:
+    """Whether the first row is a document and no header. None if it could be either."""
     if settings.header or named_columns(settings) & set(map(plain_name, names)):
         return False
     # Above figures stands a name, so a long name beside it is a survey's question.
-    if any(not _is_figure(names[at]) for at in _figure_columns(rows, len(names)) if names[at]):
+    figures = [_is_figure(names[at]) for at in _figure_columns(rows, len(names)) if names[at]]
+    if not rows or not all(figures):
         return False
     text = max(range(len(names)), key=lambda position: wordiness(column_of(rows, position)))
-    return looks_like_data(names[text])
+    first, below = names[text].strip(), column_of(rows, text)
+    only_it_asks = "?" in first and 10 * sum("?" in cell for cell in below) < len(below)
+    if not looks_like_data(first) or (only_it_asks and not figures):
+        return False
+    return True if figures or first.endswith("!") else None
