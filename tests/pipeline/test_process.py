@@ -1,5 +1,6 @@
 """The command as a process: its output, and that no stage outlives it."""
 
+import runpy
 import signal
 import subprocess
 import sys
@@ -61,3 +62,10 @@ def test_output_survives_an_ascii_locale(tmp_path):
     source = write_csv(tmp_path / "a.csv", [{"text": "Grüne fordern höhere Löhne"}])
     plain = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     assert "höhere Löhne" in call("topicmill", "preview", source, "--json", **plain)
+
+
+def test_on_macos_a_stage_gets_a_new_python_and_no_fork(monkeypatch):
+    from topicmill.pipeline import repository
+
+    monkeypatch.setattr(sys, "platform", "darwin")
+    assert runpy.run_path(repository.__file__)["_START"] == "spawn"
