@@ -1,9 +1,9 @@
 """What a report hides of known personal details, what it hides in plain text, and at what cost.
 
-python -m benchmarks.masking [report] [headlines] [cost] [--presidio PYTHON] [--tuning]
+python -m benchmarks.masking [report] [messy] [headlines] [cost] [--presidio PYTHON] [--tuning]
 
 The rules were tuned on the sentences with even ids, so the odd ones are reported. PYTHON has
-presidio-analyzer and spaCy's en_core_web_lg.
+presidio-analyzer and spaCy's en_core_web_lg. The messy sentences are invented and model-labelled.
 """
 
 import argparse
@@ -13,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter
+from itertools import groupby
 from pathlib import Path
 from unicodedata import normalize
 
@@ -24,6 +25,7 @@ from topicmill.report.packing import unpacked
 from topicmill.text.masking import MASK
 
 KINDS = ("PERSON", "STREET_ADDRESS", "PHONE_NUMBER", "EMAIL_ADDRESS", "IP_ADDRESS", "CREDIT_CARD")
+BRACKETS = {"[": "names", "{": "addresses", "<": "phones"}
 PRESIDIO = """
 import json, sys, tldextract
 # It would fetch the list of domains' endings.
@@ -107,6 +109,32 @@ def report(folder: Path, tuning: bool, presidio: str | None) -> None:
         print(f"  banking77: {changed} of {len(plain):,} texts have a mask", flush=True)
 
 
+def messy(folder: Path, presidio: str | None) -> None:
+    """English ones are mixed into banking77. The others are a small corpus for each language."""
+    lines = Path(__file__).with_name("messy_sentences.txt").read_text("utf-8").splitlines()
+    banking = pl.read_csv(data_folder() / "data/banking77/test.csv")["text"].to_list()
+    for language, own in groupby(lines, lambda line: line[:2]):
+        marked = [line[3:] for line in own]
+        texts = [re.sub(r"[][{}<>]", "", line) for line in marked]
+        settings = {"embed.sentences": None, "sentiment.enabled": False}
+        settings |= {"preprocess.language": language, "train_ica.components": 2}
+        written = texts + banking * (language == "en")
+        topicmill.fit(written, topics=2, settings=settings).report(written, folder / "report.html")
+        found = {"The report": as_shown(texts, unpacked((folder / "report.html").read_text()))}
+        if presidio and language == "en":
+            found["Presidio"] = by_presidio(texts, presidio)
+        for name, masked in found.items():
+            hidden, counts = Counter(), Counter()
+            for line, text, shown in zip(marked, texts, masked, strict=True):
+                for bracket, value in re.findall(r"([\[{<])(.*?)[]}>]", line):
+                    counts[BRACKETS[bracket]] += 1
+                    hidden[BRACKETS[bracket]] += (is_gone := is_hidden(value, text, shown))
+                    if not is_gone and name != "Presidio":
+                        print("  Missed:", shown)
+            figures = (f"{kind} {hidden[kind]} of {count}" for kind, count in counts.items())
+            print(f"{name}, {language}:", ", ".join(figures), flush=True)
+
+
 def one_line(text: str) -> str:
     return " ".join(text.split())
 
@@ -129,13 +157,15 @@ def cost(folder: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["report", "headlines", "cost"])
+    parser.add_argument("parts", nargs="*", default=["report", "messy", "headlines", "cost"])
     parser.add_argument("--presidio", metavar="PYTHON")
     parser.add_argument("--tuning", action="store_true", help="the other half")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         if "report" in args.parts:
             report(Path(folder), args.tuning, args.presidio)
+        if "messy" in args.parts:
+            messy(Path(folder), args.presidio)
         if "headlines" in args.parts:
             headlines()
         if "cost" in args.parts:

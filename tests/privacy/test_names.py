@@ -11,6 +11,7 @@ import topicmill
 from tests.support import QUICK_RUN, as_settings, bare_workspace, run_in_process, write_csv
 from topicmill.embeddings.classifiers import Classifier
 from topicmill.erasure.forget import forget
+from topicmill.model import automatic_names
 from topicmill.model.describing import UNSOUGHT
 from topicmill.naming import language_model
 from topicmill.report.packing import unpacked
@@ -59,6 +60,10 @@ def read(monkeypatch):
         "Ask Mrs. [Cook], since the cook will not mark the bill.",
         "Refund Promised by [Oluwaseun Adeyemi] Never Came",
         "Earlier on, " * 200 + "I rang [Marek Nowakowski].",
+        "i was served by [grace], and big thanks to [dave] and [shaz]",
+        "my gp [helen wood] saw [O'BRIEN], [SEAN] and @[lucy_hargreaves]88",
+        "[Tyrone] in the Croydon branch sent my card to Sydney",
+        "my husband will call, as I spoke to staff",
         "My paymnet of 3 June to Amazon in Paris was declinde.",
     ],
 )
@@ -69,6 +74,28 @@ def test_names_go_wherever_they_stand_and_other_words_stay(marked):
 def test_other_languages_keep_their_nouns():
     assert_masks(masker(language="ru"), "Вчера мне звонил [Иван Петров] из банка.")
     assert_masks(masker(language="fr"), "Ma carte a été bloquée par [Camille Lefebvre] hier.")
+
+
+@pytest.mark.parametrize(
+    "language, marked",
+    [
+        ("zh", "客服[李晓梅]的态度很差，谢谢"),
+        ("ja", "お客様から[佐々木]さんと[長谷川]に電話がありました"),
+        ("en", "[이도현] 씨에게 고객님 환불을 요청했어요"),
+        ("ar", "تحدثت مع [محمد العتيبي] ولم يحل السيد [زغلول] المشكلة"),
+        ("he", "שמי [מיכל לוי] וההזמנה לא הגיעה"),
+    ],
+)
+def test_names_go_in_scripts_without_capitals(language, marked):
+    assert_masks(masker(language=language, model=None), marked)
+
+
+def test_such_a_name_stays_if_it_is_discussed_and_is_no_term_if_it_is_not():
+    news = [f"第{number}天，李晓梅参加了{number}场比赛" for number in range(12)]
+    public, private = (masker(news, *own, language="zh") for own in ([], [set(), {"李晓梅"}]))
+    assert public.all(news) == news and public.phrases("李晓梅, 比赛") == "李晓梅, 比赛"
+    assert "李" not in "".join(private.all(news))
+    assert private.phrases("李晓梅比赛, 参加") == "•••比赛, 参加"
 
 
 def test_a_name_that_many_texts_discuss_stays_unless_it_is_one_of_the_users_people():
@@ -157,6 +184,15 @@ def test_no_name_reaches_a_page_a_term_an_alert_a_log_or_a_language_model(
 
     plain = model.update(rows, settings={"report.mask_personal_data": False})
     assert "brzezinski" in plain.topics.write_json()
+
+
+def test_a_topic_whose_phrases_are_all_people_goes_by_its_terms(monkeypatch):
+    monkeypatch.delenv(MODEL_VARIABLE)
+    monkeypatch.setattr(
+        automatic_names, "name_topics", lambda samples, *_: ["Ingrid Halvorsen"] * len(samples)
+    )
+    topics = topicmill.fit(pl.DataFrame(tickets()), settings=as_settings(QUICK_RUN)).topics
+    assert all(name and "•" not in name for name in topics["name"])
 
 
 def test_terms_and_names_that_were_stored_with_people_lose_them_without_a_training(monkeypatch):

@@ -19,7 +19,7 @@ from topicmill.naming.phrases import SEPARATOR, TopicSample, name_topics
 from topicmill.naming.spaces import Encode
 from topicmill.settings.params import Params
 from topicmill.text.identity import keys_of_passages
-from topicmill.text.masking import mask_all
+from topicmill.text.masking import MASK, mask_all
 from topicmill.text.names import without_words
 
 NAMES = schema(
@@ -76,7 +76,9 @@ def automatic_names(
                 for each in samples
             ]
             named = name_topics(samples, stop_words, encode, least)
-        named = [*map(mask, named)]
+        # Where every text names someone, as wedding notices do, only dots would be left.
+        left = ([p for p in mask(name).split(SEPARATOR) if MASK not in p] for name in named)
+        named = [SEPARATOR.join(own) or phrases[i] for i, own in zip(ids, left, strict=True)]
         for topic_id, sample, name in zip(ids, samples, named, strict=True):
             first = name == sample.previous and before[topic_id]["support"]
             phrases[topic_id], support[topic_id] = (

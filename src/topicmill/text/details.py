@@ -60,6 +60,8 @@ _PLACES = (
     "drive dr way close court ct place pl square sq gardens grove hill park parkway row mews walk "
     "circle trail parade view rise green wharf quay plaza loop alley broadway"
 )
+# In lower case they need a word such as "at" before the number, but for these.
+_RARER_PLACES = "gardens grove mews parkway parade quay wharf crescent avenue"
 _BEFORE_NAME = (
     "rue avenue av avda avenida boulevard bd chemin allée impasse quai calle carrer paseo plaza "
     "camino rua travessa praça viale piazza corso vicolo strada ul ulica aleja jalan"
@@ -76,6 +78,7 @@ _HOUSE = r"\d{1,5}(?:[-/]\d{1,4})?[A-Za-z]?(?![\w%]|[-/:.,]\d)"
 _NO_MEASURE = _any(r"(?:min(?:ute)?|hour|day|week|month|year|mile|km|star|time|lane|way|[ap]m)s?")
 _HOUSE_FIRST = rf"(?<![$£€]|\d[-/:.,])(?:{_HOUSE},? ){{1,2}}(?!{_NO_MEASURE}\b)"
 _STREET_WORD = rf"(?:\d+(?:st|nd|rd|th)|{_WORD}\.?)"
+_NAMED = rf"(?:(?i:the) |(?:{_WORD}(?<![^s]s) ){{1,2}})"
 _PROPER = rf"(?:(?:{_PARTICLE} ){{0,2}}(?:[dl]['’])?{_CAPITAL}(?:(?<=\b\p{{L}}{{1,3}})\.)?)"
 _UK_POSTCODE = r"[A-Z]{1,2}\d[A-Z\d]? ?\d[ABD-HJLNP-UW-Z]{2}\b"
 _POSTCODE = (
@@ -92,6 +95,9 @@ _STREET = "|".join(
     [
         rf"{_HOUSE_FIRST}(?:{_STREET_WORD} ){{1,3}}{_any(_STREETS)}\b",
         rf"{_HOUSE_FIRST}(?:(?![a-z]){_STREET_WORD} ){{1,3}}(?=[A-Z]){_any(_PLACES)}\b",
+        rf"(?:(?<=\b(?i:at|to|outside|address:?) ){_HOUSE_FIRST}{_NAMED}{_any(_PLACES)}"
+        rf"|{_HOUSE_FIRST}{_NAMED}{_any(_RARER_PLACES)})\b(?! {_any('to by from away of')}\b)",
+        rf"(?<=(?i:(?:live|lives|living) at|address is) ){_HOUSE_FIRST}{_WORD}",
         rf"{_HOUSE_FIRST}{_any(_BEFORE_NAME)}\.? (?:{_PARTICLE} ){{0,2}}{_WORD}",
         rf"(?:{_HOUSE_FIRST})?(?:{_any(_BEFORE_NAME)}\.?|Via|C/)(?: {_PROPER}){{1,5}},? {_HOUSE}",
         rf"(?:{_HOUSE_FIRST})?{_CAPITAL} (?:{_WORD} ){{0,2}}{_any(_AFTER_NAME)}\.? {_HOUSE}",
@@ -113,12 +119,13 @@ _STREET = "|".join(
         rf"(?:{_HOUSE_FIRST}(?:(?:{_WORD} ){{1,2}}{_any(_PLACES)}\b|(?!{_MONTH}){_PROPER})"
         rf"|(?!{_MONTH})(?:{_PROPER} ){{1,4}}{_HOUSE})",
         rf"(?<={_any('zip postcode postal plz')}(?: code)?(?::| is)? ){_POSTCODE}",
-        _UK_POSTCODE,
+        rf"(?:{_PROPER},? ){{0,8}}{_UK_POSTCODE}",
     ]
 )
 # The flat, town, country and postcode run on until plain words, a label or a sentence begin.
 _ADDRESS = (
-    rf"\b(?:{_STREET})(?:{_BREAK}(?:{_UNIT}|(?:{_WORD}[\s,]{{1,3}}){{0,3}}{_POSTCODE}|{_HOUSE}"
+    rf"\b(?:{_any(_UNITS)} )?(?:{_STREET})(?: (?i:[ns][ew])\b)?"
+    rf"(?:{_BREAK}(?:{_UNIT}|(?:{_WORD}[\s,]{{1,3}}){{0,3}}{_POSTCODE}|{_HOUSE}"
     rf"|(?:{_PARTICLE} ){{0,2}}(?:{_CAPITAL}|[A-Z]{{2}})(?![:@\w])"
     rf"|(?<=, ){_WORD}(?=[,.\n]|$| {_IS_PLAIN}))){{0,12}}"
 )
@@ -195,8 +202,34 @@ _PASSWORDS = (
 )
 _PASSWORD_CUES = _cues(f"{_SECRETS} {_CODES}")
 
+# As a call's transcript has them.
+_DIGITS = "zero oh one two three four five six seven eight nine"
+_SPELT_NUMBER = rf"\b(?:(?:{_any('double triple')} )?{_any(_DIGITS)}\b[ ,-]{{0,2}}){{7,}}(?<!\W)"
+_DIGIT_CUES, _FEWEST_DIGIT_CUES = _cues(_DIGITS), 3
+_BIRTH = (
+    r"(?i:dob|birth|birthday|born)\b(?: (?i:is|was|on|the))*[ :-]{1,3}"
+    r"(?P<found>\d{1,4}[-./]\d\d?[-./]\d{1,4}"
+    r"|(?:\d\d?\w{0,2}(?: of)? \p{L}{3,9}|\p{L}{3,9} \d\d?\w{0,2}),? \d{4})"
+)
+_INSURANCE = r"(?i)\w+\b[ \p{L}.:]{1,14}?\b(?P<found>[a-z]{2}(?: ?\d\d){3} ?[a-d])\b"
+_AT_CUE = (
+    dict.fromkeys(_NAME_CUES, _NAMES)
+    | dict.fromkeys(_PASSWORD_CUES, _PASSWORDS)
+    | dict.fromkeys(_cues("dob birth birthday born"), _BIRTH)
+    | dict.fromkeys(_cues("ni nino insurance"), _INSURANCE)
+)
+# From the district or road to the house and flat, in Chinese, Japanese and Korean.
+_EASTERN_ADDRESS = (
+    r"\p{Han}{2,20}(?:[路街道巷弄]\d+[号號](?:\d+(?:[号栋幢楼樓室层]|单元){0,2}){0,4}"
+    r"|(?<=[市区町村]\p{Han}{1,8})\d+(?:丁目|[-−ー－])\d+(?:(?:番地?|[-−ー－])\d*号?){0,2})"
+    r"|(?:\p{Hangul}+[시도구군] ){1,3}\p{Hangul}+\d*번?[로길동] ?\d+(?:-\d+)?"
+    r"(?:,? \d+[동호층]){0,3}"
+)
+
+_EASTERN = re.compile(r"[\u4e00-\ud7a3] ?\d")
+
 _MAIL_CUES = _cues(f"dot {MAIL_PROVIDERS}")
-_CUES = _NAME_CUES | _INTRODUCTION_CUES | _PASSWORD_CUES | _MAIL_CUES
+_CUES = _INTRODUCTION_CUES.union(_AT_CUE, _MAIL_CUES, _DIGIT_CUES)
 # How far a street's words may lie from its number.
 _REACH = 50
 
@@ -218,8 +251,8 @@ class Sketch:
         return not _MAIL_CUES.isdisjoint(self.cues)
 
     def details(self) -> Iterator[Span]:
-        for cue in self.cues - _INTRODUCTION_CUES - _MAIL_CUES:
-            pattern = _compiled(_NAMES if cue in _NAME_CUES else _PASSWORDS)
+        for cue in self.cues.intersection(_AT_CUE):
+            pattern = _compiled(_AT_CUE[cue])
             for place in re.finditer(b" %s(?= )" % cue, b" %s " % self.letters):
                 if match := pattern.match(self.text, place.start()):
                     yield match.span("found")
@@ -227,8 +260,12 @@ class Sketch:
             for opening in _INTRODUCTION.finditer(self.text):
                 if match := _compiled(_INTRODUCED).match(self.text, opening.end()):
                     yield match.span("found")
+        if len(self.cues & _DIGIT_CUES) >= _FEWEST_DIGIT_CUES:
+            yield from (found.span() for found in _compiled(_SPELT_NUMBER).finditer(self.text))
         if self.digits:
             yield from self._addresses()
+        if self.digits and _EASTERN.search(self.text):
+            yield from (found.span() for found in _compiled(_EASTERN_ADDRESS).finditer(self.text))
 
     def _addresses(self) -> Iterator[Span]:
         done = 0

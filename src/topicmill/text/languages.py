@@ -35,6 +35,7 @@ _CJK = r"[\p{Han}\p{Hiragana}\p{Katakana}]"
 SPLIT_SCRIPTS = {"zh": _CJK, "ja": _CJK, "th": r"\p{Thai}", "ko": r"\p{Hangul}"}
 
 # Takes a run of text and gives the start and end of each word in it.
+_SPLITTING = threading.Lock()
 Segmenter = Callable[[str], list[tuple[int, int]]]
 
 
@@ -91,7 +92,8 @@ def segmenter(language: str) -> Segmenter | None:
         ) from error
 
 
-def _chinese() -> Segmenter:
+@cache
+def jieba_splitter() -> Any:
     import jieba
 
     jieba.setLogLevel(logging.WARNING)
@@ -99,26 +101,35 @@ def _chinese() -> Segmenter:
     # Left alone, jieba would load whatever lies at a fixed name in the shared temporary folder.
     splitter.FREQ, splitter.total = splitter.gen_pfdict(splitter.get_dict_file())
     splitter.initialized = True
+    return splitter
+
+
+def _chinese() -> Segmenter:
+    splitter = jieba_splitter()
     return lambda text: [(start, end) for _, start, end in splitter.tokenize(text)]
 
 
-def _japanese() -> Segmenter:
+@cache
+def _janome() -> Any:
     from janome.tokenizer import Tokenizer
 
-    splitter: Any = Tokenizer()
-    lock = threading.Lock()
+    return Tokenizer()
 
-    def split(text: str) -> list[tuple[int, int]]:
-        spans, end = [], 0
-        with lock:
-            for token in splitter.tokenize(text):
-                start, end = end, end + len(token.surface)
-                # Particles, auxiliaries and dependent words.
-                if not re.match("助詞|助動詞|[^,]*,非自立", token.part_of_speech):
-                    spans.append((start, end))
-        return spans
 
-    return split
+def janome_tokens(text: str) -> list[tuple[int, int, str]]:
+    """Each one's start, end and part of speech."""
+    with _SPLITTING:
+        tokens = [*_janome().tokenize(text)]
+    # Janome strips the text.
+    ends = accumulate((len(t.surface) for t in tokens), initial=len(text) - len(text.lstrip()))
+    return [(*span, t.part_of_speech) for span, t in zip(pairwise(ends), tokens, strict=True)]
+
+
+def _japanese() -> Segmenter:
+    _janome()
+    # Particles, auxiliaries and dependent words.
+    grammar = re.compile("助詞|助動詞|[^,]*,非自立")
+    return lambda text: [(a, b) for a, b, kind in janome_tokens(text) if not grammar.match(kind)]
 
 
 def _thai() -> Segmenter:
@@ -132,19 +143,26 @@ def _thai() -> Segmenter:
     return split
 
 
-def _korean() -> Segmenter:
+@cache
+def _kiwi() -> Any:
     from kiwipiepy import Kiwi
 
     with warnings.catch_warnings(action="ignore"):
-        splitter = Kiwi(num_workers=0)  # Its own threads would not survive a fork.
-    lock = threading.Lock()
+        return Kiwi(num_workers=0)  # Its own threads would not survive a fork.
+
+
+def kiwi_tokens(text: str) -> Any:
+    with _SPLITTING:
+        return _kiwi().tokenize(text)
+
+
+def _korean() -> Segmenter:
+    _kiwi()
 
     def split(text: str) -> list[tuple[int, int]]:
         """Nouns with their prefixes, and the stems of verbs. Particles and endings go."""
         spans, prefix = [], None
-        with lock:
-            tokens = splitter.tokenize(text)
-        for token in tokens:
+        for token in kiwi_tokens(text):
             is_stem = token.tag.startswith(("VV", "VA")) and token.len > 1
             if is_stem or token.tag in ("NNG", "NNP", "XR"):
                 spans.append((token.start if prefix is None else prefix, token.end))

@@ -5,18 +5,24 @@ from contextlib import suppress
 from functools import cache, cached_property
 from importlib import import_module
 from string import ascii_lowercase
+from unicodedata import normalize
 
 _LOCALES = (
     "en_US en_GB en_IE en_IN en_PK en_NG de_DE fr_FR es_ES it_IT pt_BR nl_NL pl_PL sv_SE tr_TR "
     "ru_RU ar_AA zh_CN ja_JP ko_KR"
 )
+_MORE_LOCALES = (
+    "en en_KE en_NZ ga_IE tw_GH yo_NG ig_NG ha_NG zu_ZA sw id_ID pt_PT es_MX ro_RO hu_HU cs_CZ "
+    "hr_HR fi_FI no_NO da_DK"
+)
+CASELESS_LOCALES = "ar_AA ar_DZ ar_SA ar_PS fa_IR he_IL hi_IN mr_IN ne_NP bn_BD gu_IN ta_IN"
 _SHORTEST_PART = 4
 
 
 @cache
-def people_names(kind: str) -> frozenset[str]:
-    """`first_names` or `last_names`, folded."""
-    lists = (import_module(f"faker.providers.person.{code}").Provider for code in _LOCALES.split())
+def people_names(kind: str, locales: str = _LOCALES) -> frozenset[str]:
+    """`first_names`, `last_names`, or `_names` for both. They are folded."""
+    lists = (import_module(f"faker.providers.person.{code}").Provider for code in locales.split())
     # Some countries have a list for each gender, under names of their own.
     own = (getattr(each, key) for each in lists for key in dir(each) if kind in key)
     return frozenset(name.casefold() for names in own for name in names)
@@ -28,6 +34,17 @@ def is_given_name(word: str) -> bool:
 
 def is_listed_name(word: str) -> bool:
     return is_given_name(word) or word.casefold() in people_names("last_names")
+
+
+def is_unusual_name(word: str) -> bool:
+    """By longer lists, and without accents. They have everyday words too."""
+    return word.casefold() in _unusual_names()
+
+
+@cache
+def _unusual_names() -> set[str]:
+    names = people_names("first_names") | people_names("first_names", _MORE_LOCALES)
+    return {*names, *(normalize("NFD", name).encode("ascii", "ignore").decode() for name in names)}
 
 
 class Dictionary:

@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Sequence
 from ipaddress import ip_address
 
-from topicmill.text.details import MAIL_PROVIDERS, Sketch
+from topicmill.text.details import MAIL_PROVIDERS, Sketch, Span
 
 MASK = "•"
 
@@ -89,10 +89,10 @@ _FEWEST_DIGITS, _FEWEST_IN_A_PHONE = 6, 9
 _NUMBER_WORDS = r"(?:numbers?|nummer|num[eé]ro|número|num|nos?\.?|nr\.?|n[°º]|id|is|was|ist|est?)"
 _PRIVATE_WORD = re.compile(
     r"(?:\b(?:(?:tele|cell)?phone|ph|tel|t[eé]l[eé](?:f|ph)on[eo]?|mobile?|m[oó]vil|cell|handy|ruf"
-    r"|mob|landline|desk|fax|whatsapp|call(?:back|ed|ing)?|answer(?:ing)?|ring|text|sms|messages?"
+    r"|mob|landline|desk|fax|whatsapp|call(?:back|ed|ing)?|answer(?:ing)?|ring|te?xt|sms|messages?"
     r"|registered|dial|reach(?:ed)?|contact|my number|card|visa|amex"
     r"|mastercard|(?:kredit)?karten?|carte|tarjeta|account|acct?|a/c|konto|compte|cuenta|iban"
-    r"|sort code|routing|ssn|social security|passport)|电话|手机|電話|卡号|账号)"
+    r"|sort code|routing|ssn|social security|passport|nhs)|电话|手机|電話|卡号|账号)"
     rf"(?:[\s:：#=.-]{{0,3}}(?:{_NUMBER_WORDS}|me|us|him|her|back|at|on|to|号码?|是)){{0,4}}"
     r"[\s:：#=.(-]{0,4}\Z",
     re.IGNORECASE,
@@ -135,12 +135,16 @@ def mask(text: str) -> str:
         both = _NUMBER.sub(_mask_number, text), _PLAIN_PHONE.sub(_mask_phone, text)
         text = both[0] if both[1] == text else "".join(map(_either_mask, *both))
         text = _EXTENSION.sub(_mask_second, text)
-    if details:
-        signs = list(text)
-        for start, end in details:
-            signs[start:end] = re.sub(r"\S", MASK, text[start:end])
-        text = "".join(signs)
-    return text
+    return without_spans(text, details)
+
+
+def without_spans(text: str, spans: Sequence[Span]) -> str:
+    if not spans:
+        return text
+    signs = list(text)
+    for start, end in spans:
+        signs[start:end] = re.sub(r"\S", MASK, text[start:end])
+    return "".join(signs)
 
 
 def masker(enabled: bool) -> Masker:

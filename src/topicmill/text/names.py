@@ -4,20 +4,24 @@ The model costs several sentence vectors, so it reads only the few words around 
 """
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from functools import cache
 from itertools import islice
 
 import regex
 
+from topicmill.text.caseless import CaselessNames, without_names
 from topicmill.text.lexicon import is_given_name, is_listed_name
-from topicmill.text.masking import MASK, mask, mask_phrases, mask_spans
+from topicmill.text.masking import MASK, mask, mask_phrases, mask_spans, without_spans
 from topicmill.text.name_model import NameModel
-from topicmill.text.suspects import TITLES, WORD, Evidence, Suspects, Word
+from topicmill.text.suspects import NO_NAME, ROLES, TITLES, WORD, Evidence, Suspects, Word
 
 _LATIN = regex.compile(r"\p{Latin}")
 _PARTICLES = regex.compile(r"v[ao]n|de[lrn]?|della|d[iau]|dos|l[ae]|[ae]l|bin")
-_JOINS = regex.compile(r" {1,2}|[-'’\u00a0]")
+_JOINS = regex.compile(r" {1,2}|[-_'’\u00a0]")
 _CONTEXT_WORDS, _USES_JUDGED, _TEXTS_AT_ONCE = 5, 5, 2000
 _SHORT = 3
+_BEFORE_PLACE = ("in", "to", "at", "from", "near", "of", "the", "for", "and")
+_NO_PART = TITLES.union(ROLES)
 
 
 class NameMasker:
@@ -26,7 +30,9 @@ class NameMasker:
     def __init__(
         self, languages: Sequence[str], read: Callable[[], Evidence], model: NameModel
     ) -> None:
+        read = cache(read)
         self._suspects, self._model = Suspects(languages, read, model), model
+        self._caseless = CaselessNames(languages, read)
         self._private: dict[str, bool] = {}
 
     def __call__(self, text: str) -> str:
@@ -38,6 +44,7 @@ class NameMasker:
 
     def private(self, phrases: Iterable[str]) -> set[str]:
         """Those of their words, in lower case, that are masked where the corpus has them."""
+        phrases = [*phrases]
         words = {word.lower() for phrase in phrases for word in WORD.findall(phrase)}
         new, usage = words - self._private.keys(), self._suspects.usage
         uses = {
@@ -50,7 +57,7 @@ class NameMasker:
             least = len(own) / 2 if self._suspects.is_common(word) else 1
             judged[word] = sum(MASK in next(masked) for _ in own) >= least
         self._private |= judged
-        return {word for word in words if self._private[word]}
+        return {word for word in words if self._private[word]} | self._caseless.private(phrases)
 
     def phrases(self, text: str) -> str:
         """For a name, terms, or a message that quotes them: these are too short for the model."""
@@ -60,10 +67,10 @@ class NameMasker:
         """For an id or a file's name, in which most strange words are codes."""
         words = (word.lower() for word in WORD.findall(text) if len(word) >= _SHORT)
         may_name = (is_given_name(w) or self._suspects.is_in_people_column(w) for w in words)
-        return self(text) if any(may_name) else mask(text)
+        return self(text) if any(may_name) or self._caseless.spans(text) else mask(text)
 
     def _mask(self, texts: Sequence[str]) -> list[str]:
-        masked = [*map(mask, texts)]
+        masked = [without_spans(mask(text), self._caseless.spans(text)) for text in texts]
         triples = zip(texts, masked, self._suspects.may_have_one(texts), strict=True)
         split = [self._suspects.words(text, own) if may else [] for text, own, may in triples]
         windows = [
@@ -95,8 +102,11 @@ class NameMasker:
         first = window[0].start
         for last, word in _with_last(window):
             own = signs and signs[word.start - first : word.end - first]
-            if signs and own and signs.startswith(".N", word.end - first):
+            if signs and own and signs.startswith((".N", ".L"), word.end - first):
                 own = own.replace("N", "L")  # As in "Richardson Hospital".
+            elif own and not (last and last.lower in _BEFORE_PLACE):
+                # "Tyrone" is a county too, but a place has a word such as "in" before it.
+                own = own.replace("L", "N") if self._suspects.is_called_by(word.lower) else own
             if word.is_suspect:
                 word.is_name |= self._is_person(word, own if _LATIN.match(word.lower) else None)
             if not (last and _is_joined(last, word)) or word.lower in TITLES:
@@ -122,11 +132,12 @@ class NameMasker:
         if signs is None:
             return is_listed or (is_rare and (word.tells or bool(_LATIN.match(word.lower))))
         # The model often takes a lone surname for a firm's.
-        is_called = is_given_name(word.lower) or (is_listed and "N" in signs)
+        is_called = self._suspects.is_called_by(word.lower) or (is_listed and "N" in signs)
         if is_rare and is_called and len(word.lower) > _SHORT and "L" not in signs:
             return True
         # It is too ready to take any strange word for a name once that has been given a capital.
         is_likely = word.tells or (is_rare and (is_listed or word.written.istitle()))
+        is_likely |= word.is_led and is_listed
         return "P" in signs.upper() if is_likely else signs[0] == "P"
 
     def _without_names(self, masked: str, words: list[Word]) -> str:
@@ -136,6 +147,11 @@ class NameMasker:
         found = {word.lower for word in words if word.is_name or masked[word.start] == MASK}
         for word in words:
             word.is_name |= word.is_suspect and word.lower in found
+        # As in "thanks to dave and shaz".
+        for left, word, right in zip(words, words[1:], words[2:], strict=False):
+            if word.lower in ("and", "or") and left.is_name != right.is_name:
+                other = right if left.is_name else left
+                other.is_name = self._suspects.may_be_called(other.lower)
         self._spread(words, forwards=True)
         self._spread(words[::-1], forwards=False)
         signs = list(masked)
@@ -153,12 +169,15 @@ class NameMasker:
             if name and not word.is_name:
                 if len(word.lower) == 1 or _PARTICLES.fullmatch(word.lower):
                     passed.append(word)
-                    word.is_name = word.written.isupper() and word.written not in ("A", "I")
+                    has_stop = not forwards and last is not None and "." in last.gap
+                    is_initial = word.written.isupper() or has_stop
+                    word.is_name = is_initial and word.lower not in ("a", "i")
                     continue
                 is_alike = word.written.islower() == name.written.islower()
-                word.is_name = word.lower not in TITLES and (
+                word.is_name = word.lower not in _NO_PART and (
                     (word.tells and (word.is_suspect or forwards))
                     or (is_alike and not self._suspects.is_common(word.lower))
+                    or (is_alike and forwards and not passed and _is_surname_of(name, word))
                 )
             for each in passed:
                 each.is_name |= bool(name) and word.is_name
@@ -169,7 +188,14 @@ def without_words(text: str, words: Collection[str]) -> str:
     """Mask these words, which are given in lower case."""
     if not words:
         return text
+    text = text if text.isascii() else without_names(text, words, MASK)
     return WORD.sub(lambda w: MASK * len(w[0]) if w[0].lower() in words else w[0], text)
+
+
+def _is_surname_of(name: Word, word: Word) -> bool:
+    """As in "helen wood", where no capital tells the surname from a word."""
+    is_like = len(word.lower) > _SHORT and word.written.islower() and word.lower not in NO_NAME
+    return is_like and is_listed_name(word.lower) and is_given_name(name.lower)
 
 
 def _with_last(words: list[Word]) -> Iterator[tuple[Word | None, Word]]:

@@ -12,17 +12,30 @@ import polars as pl
 import regex
 
 from topicmill.text.calendar import Calendar
-from topicmill.text.lexicon import Dictionary, is_given_name, is_listed_name
+from topicmill.text.lexicon import Dictionary, is_given_name, is_listed_name, is_unusual_name
 from topicmill.text.masking import MASK
 from topicmill.text.name_model import NameModel
 from topicmill.text.usage import Usage
 
 # Only scripts with capitals. "Mary-Jane" and "O'Neil" are two words each, and "don't" is none.
 WORD = regex.compile(
-    r"(?<![\p{LC}\p{M}\d&])(?!(?<=\p{L}['’])\p{Ll}{1,2}\b)\p{LC}[\p{LC}\p{M}]*+(?!\d|['’]t\b)"
+    r"(?<![\p{LC}\p{M}\d&])(?!(?<=\p{L}['’])\p{Ll}{1,2}\b)\p{LC}[\p{LC}\p{M}]*+"
+    r"(?!(?<![_@]\p{L}+)\d|['’]t\b)"
 )
 TITLES = frozenset(["mr", "mrs", "ms", "miss", "mx", "dr", "prof", "herr", "frau", "mme", "sra"])
 
+# After these, a word that people are called by is a name though it has no capital.
+_ROLES = (
+    "called named nurse sister doctor gp midwife agent driver manager advisor adviser colleague "
+    "receptionist engineer waiter waitress teacher husband wife partner son daughter mum dad"
+)
+ROLES = _ROLES.split()
+_LEADS = (
+    rf"\b(?:(?:{'|'.join(ROLES)}),?|ask(?:ed)? for|(?:told|served|seen|helped|treated) by"
+    r"|(?:speak|speaking|spoke|spoken|talk|talked|chatted|thanks|thank you) (?:to|with|2)) "
+)
+_IS_LED = regex.compile(rf"(?i)(?<={_LEADS})")
+NO_NAME = frozenset(["an", "will", "may", "can", "said", "the", "me", "her", "him", "so", "do"])
 _OPENS = regex.compile(r"[.!?:\n•\"“]")
 _SHORT, _LONGEST_NAME = 4, 30
 _MOST_UNKNOWN, _LEAST_JUDGED = 0.4, 200
@@ -38,7 +51,10 @@ class Evidence(NamedTuple):
 
 @dataclass(slots=True)
 class Word:
-    """`gap` is what stands before it. Its capital `tells` if it need not have had one."""
+    """`gap` is what stands before it. Its capital `tells` if it need not have had one.
+
+    It `is_led` by words such as "spoke to".
+    """
 
     start: int
     end: int
@@ -47,6 +63,7 @@ class Word:
     gap: str
     tells: bool = False
     is_suspect: bool = False
+    is_led: bool = False
     is_name: bool = False
 
 
@@ -56,7 +73,7 @@ class Suspects:
     def __init__(
         self, languages: Sequence[str], read: Callable[[], Evidence], model: NameModel
     ) -> None:
-        self._dictionary, self._read, self._model = Dictionary(languages), cache(read), model
+        self._dictionary, self._read, self._model = Dictionary(languages), read, model
         self._calendar = Calendar.of(languages)
         self.is_common, self._is_suspect = cache(self._common), cache(self._suspect)
         self._may_be_one = cache(self._is_possible)
@@ -75,7 +92,8 @@ class Suspects:
         )
         words = whole.str.extract_all(r"\p{LC}[\p{LC}\p{M}]*")
         possible = [*filter(self._may_be_one, words.explode().drop_nulls().unique())]
-        return words.list.eval(pl.element().is_in(possible)).list.any().to_list()
+        has_one = words.list.eval(pl.element().is_in(possible)).list.any()
+        return (has_one | whole.str.contains(f"(?i){_LEADS}")).to_list()
 
     def _is_possible(self, written: str) -> bool:
         lower, is_capital = written.lower(), written[0].isupper()
@@ -98,14 +116,25 @@ class Suspects:
             opens = not place or (_OPENS.search(word.gap) and not is_titled)
             word.tells = shows_case and not opens and is_capital and not word.written.isupper()
             is_acronym = word.written.isupper() and len(lower) <= _SHORT and not shouts
+            is_acronym &= len(lower) < _SHORT or not is_given_name(lower) or self.is_common(lower)
             if masked[word.start] == MASK or (is_acronym and not is_titled):
                 continue
             word.is_suspect = self._is_suspect(lower, is_capital, word.tells)
+            is_led = not word.is_suspect and _IS_LED.match(text, word.start)
+            if is_led and self.may_be_called(lower):
+                word.is_suspect = word.is_led = not self.usage.is_discussed(lower)
             if is_titled and len(lower) > 1 and lower not in TITLES:
                 is_listed = is_listed_name(lower) and (is_capital or not self.is_common(lower))
                 is_like = word.tells or word.is_suspect or is_listed
                 word.is_name = is_like and not self.usage.is_discussed(lower)
         return words
+
+    def may_be_called(self, word: str) -> bool:
+        """Whether it could be a given name or a nickname, where the words before it expect one."""
+        if len(word) < 3 or word in NO_NAME or word in TITLES:
+            return False
+        is_like = is_given_name(word) or not self._dictionary.has(word)
+        return is_like and self.usage.spellings(word)[word] < self.usage.many
 
     def is_usually_one(self, word: str) -> bool:
         """As the corpus mostly writes it."""
@@ -116,19 +145,20 @@ class Suspects:
         if word in TITLES or not 1 < len(word) <= _LONGEST_NAME:
             return False
         if not self.is_common(word):
-            is_like = is_capital or self._is_called_by(word) or self._is_strange(word)
+            is_like = is_capital or self.is_called_by(word) or self._is_strange(word)
         elif tells:
-            is_like = (
-                self._is_called_by(word) or is_listed_name(word) or not self._is_frequent(word)
-            )
+            is_like = self.is_called_by(word) or is_listed_name(word) or not self._is_frequent(word)
         else:
             # "Mark" may open a sentence as a name, unless "mark" is a word of this corpus.
-            is_like = is_capital and self._is_called_by(word)
+            is_like = is_capital and self.is_called_by(word)
             is_like = is_like and self.usage.spellings(word)[word] < self.usage.many
         return is_like and not self.usage.is_discussed(word)
 
-    def _is_called_by(self, word: str) -> bool:
-        return is_given_name(word) or self.is_in_people_column(word)
+    def is_called_by(self, word: str) -> bool:
+        is_unusual = len(word) >= _SHORT and is_unusual_name(word)
+        if is_given_name(word) or (is_unusual and not self._dictionary.has(word)):
+            return True
+        return self.is_in_people_column(word)
 
     def _is_strange(self, word: str) -> bool:
         """Most unknown words in lower case are slips."""

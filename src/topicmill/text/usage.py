@@ -23,6 +23,10 @@ _NEAR = 60
 _WORDS_SAMPLED = 2000
 
 
+def many_of(texts: int) -> int:
+    return max(_MANY, round(texts * _MANY_OF_ALL))
+
+
 class Usage:
     """Words are asked for in lower case. `in_columns` are those of the rows' own short values."""
 
@@ -30,7 +34,7 @@ class Usage:
         self, texts: pl.Series, in_columns: Collection[str], is_ordinary: Callable[[str], bool]
     ) -> None:
         self._texts, self._in_columns, self._is_ordinary = texts, in_columns, is_ordinary
-        self.many = max(_MANY, round(len(texts) * _MANY_OF_ALL))
+        self.many = many_of(len(texts))
         words = texts.str.extract_all(r"[\p{L}\p{M}]+").to_frame("word").with_row_index("text")
         words = words.explode("word").drop_nulls().with_row_index("place")
         self._written, self._text = words["word"], words["text"].to_numpy()
