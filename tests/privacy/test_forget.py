@@ -37,7 +37,7 @@ from topicmill.pipeline.graph import STAGES
 from topicmill.pipeline.runner import Step
 from topicmill.releases.recovery import roll_back
 from topicmill.report.packing import unpacked
-from topicmill.sentiment.judge import Judge
+from topicmill.sentiment.judge import Judge, _features
 from topicmill.store.forgotten import hash_of
 from topicmill.store.parts import find_corpus
 from topicmill.store.paths import CHANGES, CURATED, PREPROCESSOR, REPORT, Workspace
@@ -386,7 +386,7 @@ def test_the_sentiment_judge_keeps_nothing_of_the_erased_words(tmp_path):
     eraser = Eraser([WORD], [], texts[:1], lambda: [pl.Series(texts[1:])])
     assert scrub_model(path, path, SimpleNamespace(vocabulary=[WORD]), texts[:1], eraser)
     scrubbed, probes = Judge(**read_archive(path, "Sentiment")[1]), [WORD, "zzyzx", "They snubbed"]
-    before, after = (judge.log_odds(probes, None)[1] for judge in (taught, scrubbed))
+    before, after = (judge._log_odds(_features(probes, None))[1] for judge in (taught, scrubbed))
     assert before[0] < before[1] and after[0] == after[1] and after[2] == before[2]
     assert plain.without({WORD, "fine"}) is plain
 
