@@ -7,11 +7,13 @@ So does the company that they keep there. Each clause is then judged beside its 
 
 import re
 import tomllib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cache
 from importlib.resources import files
+from itertools import chain
+from typing import Any
 
 import numpy as np
 from scipy import sparse, special
@@ -70,6 +72,12 @@ class Judge:
         targets = odds * special.expit(self._log_odds(features)[0])
         lean = _fitted(Ridge(_TEACHERS_PENALTY), features, targets)[:, 0]
         return replace(self, lean=(1 - _TEACHERS_SAY) * self.lean + _TEACHERS_SAY * lean)
+
+    def without(self, phrases: set[str]) -> "Judge":
+        """With nothing that a corpus taught of these, which `phrases_in` gave."""
+        slots, lean = _hasher(analyzer=list).transform([phrases]).indices, self.lean.copy()
+        lean[slots] = self.weights[slots, 2] - self.weights[slots, 0]
+        return self if np.array_equal(lean, self.lean) else replace(self, lean=lean)
 
     def adapted(
         self, texts: Sequence[str], vectors: np.ndarray | None, links: np.ndarray
@@ -146,18 +154,27 @@ def _examples(languages: Sequence[str]) -> tuple[list[str], np.ndarray]:
     return [text for text, _ in pairs], np.array([place for _, place in pairs])
 
 
-def _features(texts: Sequence[str], vectors: np.ndarray | None) -> sparse.csr_array:
+def phrases_in(texts: Iterable[str]) -> set[str]:
+    """The words and pairs of words that are features."""
+    return {*chain.from_iterable(map(_hasher().build_analyzer(), texts))}
+
+
+def _hasher(analyzer: Any = "word") -> Any:
     from sklearn.feature_extraction.text import HashingVectorizer
 
-    words = HashingVectorizer(
-        preprocessor=_plain,
-        token_pattern=r"\w+|\?",
-        ngram_range=(1, 2),
+    reading = {"preprocessor": _plain, "token_pattern": r"\w+|\?", "ngram_range": (1, 2)}
+    return HashingVectorizer(
+        analyzer=analyzer,
         n_features=_WORD_SLOTS,
         binary=True,
         alternate_sign=False,
         dtype=np.float32,
-    ).transform(texts)
+        **(reading if analyzer == "word" else {}),
+    )
+
+
+def _features(texts: Sequence[str], vectors: np.ndarray | None) -> sparse.csr_array:
+    words = _hasher().transform(texts)
     dense = [*([] if vectors is None else [vectors]), np.ones((len(texts), 1), np.float32)]
     return sparse.hstack([words, *map(sparse.csr_array, dense)], format="csr")
 
