@@ -2,6 +2,7 @@
 
 import csv
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -155,6 +156,12 @@ def bare_workspace(root, source, settings=SMALL_RUN):
     params = with_source(override(Params(), settings), str(source))
     (root / "params.yaml").write_text(render(params), encoding="utf-8")
     return root
+
+
+def has_any(content, patterns):
+    """In any case. On a page with plotly.js, one pattern for them all would take seconds."""
+    content = content.lower()
+    return any(re.search(pattern.lower().encode(), content) for pattern in patterns)
 
 
 def free_port():

@@ -23,7 +23,7 @@ import polars as pl
 import pytest
 
 import topicmill
-from tests.support import call, run_in_process
+from tests.support import call, has_any, run_in_process
 from topicmill.cli import main
 
 pytestmark = pytest.mark.integration
@@ -84,11 +84,11 @@ class OldWorkspace:
     def files_with(self, traces):
         """The source and git's history are out of an erasure's reach."""
         paths = (path.relative_to(self.root) for path in self.root.rglob("*") if path.is_file())
-        pattern = re.compile("|".join(traces).encode(), re.IGNORECASE)
         return [
             path
             for path in paths
-            if path.parts[0] not in ("inbox", ".git") and pattern.search(unpacked(self.root / path))
+            if path.parts[0] not in ("inbox", ".git")
+            and has_any(unpacked(self.root / path), traces)
         ]
 
 

@@ -14,7 +14,14 @@ import pyarrow.parquet as pq
 import pytest
 
 import topicmill
-from tests.support import SMALL_RUN, bare_workspace, planted_rows, run_in_process, write_csv
+from tests.support import (
+    SMALL_RUN,
+    bare_workspace,
+    has_any,
+    planted_rows,
+    run_in_process,
+    write_csv,
+)
 from tests.tracking import inline
 from topicmill.core.archive import read_archive, write_archive
 from topicmill.erasure import forget as course
@@ -78,9 +85,8 @@ def contents(path):
 
 
 def traces(workspace, words=(WORD, CELL, ID, EXAMPLE)):
-    wanted = re.compile("|".join(words).encode(), re.IGNORECASE)
     files = (path for path in workspace.root.rglob("*") if path.is_file())
-    found = (path for path in files if any(map(wanted.search, contents(path))))
+    found = (path for path in files if any(has_any(each, words) for each in contents(path)))
     return {path.relative_to(workspace.root).as_posix() for path in found}
 
 

@@ -15,7 +15,15 @@ import pytest
 from benchmarks import refresh_faults as faults
 from benchmarks import refresh_growth as growth
 from benchmarks.refresh_support import new_workspace
-from tests.support import THEMES, call, environment, free_port, planted_rows, write_csv
+from tests.support import (
+    THEMES,
+    call,
+    environment,
+    free_port,
+    planted_rows,
+    run_in_process,
+    write_csv,
+)
 from tests.tracking.relay import Relay
 from tests.tracking.support import add, change, ids_by_theme, webhook
 from topicmill.operations.history import read_history
@@ -164,7 +172,12 @@ def test_after_kills_two_refreshes_at_once_publish_one_release_that_can_be_repro
 
     # The recipe of docs/guides/pipeline.md, with nothing from the workspace but its source.
     new_workspace(again := tmp_path / "again")
-    growth.reproduce(current_release(released), released.root / "inbox", again)
+
+    def run(root):
+        call("dvc", "repro", "ingest", cwd=root)  # DVC must leave the copied baseline alone.
+        run_in_process(root, STAGES[2:])
+
+    growth.reproduce(current_release(released), released.root / "inbox", again, run)
 
 
 def test_a_refusal_has_status_3_and_a_missing_source_status_2_and_both_are_told(released, receiver):

@@ -6,7 +6,6 @@ from statistics import fmean, stdev
 
 import numpy as np
 from scipy.stats import ttest_ind_from_stats
-from statsmodels.stats.multitest import multipletests
 
 from topicmill.comparison.trial import Outcome
 from topicmill.evaluation.stability import stability
@@ -75,10 +74,12 @@ def _tested(family: dict[str, Summary], reference: str) -> list[Summary]:
     if (base := family.get(reference)) is None:
         return list(family.values())
     rows = [row if row is base else _against(row, base) for row in family.values()]
-    if tested := [place for place, row in enumerate(rows) if row.p_value is not None]:
-        adjusted = multipletests([rows[place].p_value for place in tested], method="holm")[1]
-        for place, p_holm in zip(tested, adjusted, strict=True):
-            rows[place] = replace(rows[place], p_holm=float(p_holm))
+    # Holm's correction. statsmodels' runs the garbage collector, for a third of a second each time.
+    tested = sorted((row.p_value, at) for at, row in enumerate(rows) if row.p_value is not None)
+    p_holm = 0.0
+    for rank, (p_value, place) in enumerate(tested):
+        p_holm = min(max(p_holm, (len(tested) - rank) * p_value), 1)
+        rows[place] = replace(rows[place], p_holm=p_holm)
     return rows
 
 
