@@ -252,6 +252,8 @@ stages:
       - reviews.csv
       - data/interim/survey/evaluate.code
     outs:
+      - data/store/taught:
+          persist: true
       - data/processed/topics.parquet
       - data/processed/assignments.parquet
       - data/processed/mentions.parquet
@@ -295,6 +297,7 @@ stages:
       - data/store/terms
       - data/store/vectors
       - data/store/results
+      - data/store/taught
       - models/plan.json
       - models/preprocessor.json
       - models/recipe.json

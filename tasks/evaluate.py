@@ -10,7 +10,7 @@ from topicmill.pipeline.stage import Stage
 from topicmill.settings.params import Params
 from topicmill.store import models, stored
 from topicmill.store.baseline import load_past
-from topicmill.store.parts import CORPUS, RESULTS, TOKENS, VECTORS, open_corpus
+from topicmill.store.parts import CORPUS, RESULTS, TAUGHT, TOKENS, VECTORS, open_corpus
 from topicmill.store.paths import (
     BASELINE,
     CHANGES,
@@ -53,8 +53,12 @@ def run(workspace: Workspace, params: Params) -> None:
         read_names(TOPIC_NAMES.path(workspace)),
     )
     curation.reviews = read_reviews(REVIEWS.path(workspace))
-    with open_corpus(workspace) as corpus, DOCUMENT_TOPICS.writing(workspace) as append:
+    with (
+        open_corpus(workspace, writes=[TAUGHT]) as corpus,
+        DOCUMENT_TOPICS.writing(workspace) as append,
+    ):
         edition = evaluate(Verdicts(model, corpus), params, curation, names, past, append)
+    corpus.shelf.keep_only(TAUGHT.name, [edition.verdicts.judging])
     TOPICS.write(workspace, edition.topics)
     ASSIGNMENTS.write(workspace, edition.assignments)
     MENTIONS.write(workspace, mention_rows(edition.verdicts))
@@ -90,6 +94,7 @@ STAGE = Stage(
         REVIEWS,
     ),
     writes=(
+        TAUGHT,
         TOPICS,
         ASSIGNMENTS,
         MENTIONS,

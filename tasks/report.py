@@ -11,7 +11,7 @@ from topicmill.report.tallies import tally_weights
 from topicmill.settings.params import Params
 from topicmill.store import models, stored
 from topicmill.store.comparisons import read_stability
-from topicmill.store.parts import CORPUS, MAPS, RESULTS, TOKENS, VECTORS, open_corpus
+from topicmill.store.parts import CORPUS, MAPS, RESULTS, TAUGHT, TOKENS, VECTORS, open_corpus
 from topicmill.store.paths import (
     CHANGES,
     CURATED,
@@ -47,6 +47,7 @@ STAGE = Stage(
         *TOKENS,
         VECTORS,
         RESULTS,
+        TAUGHT,
         *models.MODEL,
         CURATED,
         LESSONS,

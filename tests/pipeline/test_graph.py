@@ -85,8 +85,8 @@ def test_a_fingerprint_covers_the_modules_that_python_really_loads(stage):
 import sys, {module_of(stage)}
 from pathlib import Path
 loaded = {{Path(m.__file__) for n, m in sys.modules.items() if n.startswith("topicmill.")}}
-# The package itself loads this, and it changes no result.
-loaded.remove(Path(topicmill.core.kernel_cache.__file__))
+# The package itself loads these, and they change no result.
+loaded -= {{Path(m.__file__) for m in (topicmill.core.kernel_cache, topicmill.core.garbage)}}
 from topicmill.core.fingerprint import code_fingerprint, outline
 code_fingerprint({module_of(stage)!r}, lambda path: loaded.discard(path) or outline(path))
 print(*(path for path in loaded if path.name != "__init__.py"))

@@ -147,7 +147,7 @@ def test_no_file_keeps_a_word_of_the_document_and_the_rest_still_works(workspace
     ]
     edits = EDITS.replace(f"    - {EXAMPLE}\n", "").replace(f"{ID}: 1, ", "")
     assert (workspace.root / "curation.yaml").read_text() == edits
-    assert not list(workspace.root.glob("data/store/results/*"))
+    assert not [*workspace.root.glob("data/store/results/*"), *workspace.root.glob("*/*/taught/*")]
     assert kept_releases(workspace)[0].manifest == first
     assert REPORT.path(workspace).exists()
     text = planted_rows(1, seed=3)[0]["text"]

@@ -1,5 +1,7 @@
 """`topicmill review`: sheets out, and sheets and coded files back."""
 
+from unittest.mock import patch
+
 import polars as pl
 import pytest
 from python_calamine import load_workbook
@@ -7,10 +9,11 @@ from python_calamine import load_workbook
 import topicmill
 from tests.support import THEMES, planted_rows
 from tests.tracking.inline import refresh
-from tests.tracking.support import ids_by_theme
+from tests.tracking.support import add, ids_by_theme
 from topicmill.cli import main
 from topicmill.errors import InputError
 from topicmill.model.corpus import Corpus
+from topicmill.model.pupils import Studied
 from topicmill.model.shelf import Shelf
 from topicmill.reviewing.codes import Codes
 from topicmill.reviewing.command import read_sheet, write_sheet
@@ -113,3 +116,11 @@ def test_sheets_teach_and_check_and_the_release_says_how_far_off_it_is(released,
     assert row["checked"] == 55
     assert row["low"] < 0.25 < row["high"] < 0.35
     assert "55 rows were drawn at random" in REPORT.path(release).read_text()
+
+    # What the reviews make of the old texts is stored, so only they and the new ones are studied.
+    new = pl.read_csv(add(released, 1, 30))["text"]
+    with patch.object(Studied, "of", wraps=Studied.of) as study:
+        refresh(released)
+    assert sum(call.args[1].height for call in study.call_args_list) == 20 + 55 + 30
+    scored = model.score(pl.concat([ROWS["text"], new]))
+    assert ASSIGNMENTS.read(current_release(released))["topic_ids"].equals(scored["topic_ids"])

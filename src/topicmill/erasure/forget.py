@@ -47,7 +47,7 @@ from topicmill.store import paths, stored
 from topicmill.store.forgotten import Forgotten, among
 from topicmill.store.lock import locked
 from topicmill.store.migration import migrate, upgraded
-from topicmill.store.parts import EVERYTHING, MAPS, RESULTS, Store
+from topicmill.store.parts import EVERYTHING, MAPS, RESULTS, TAUGHT, Store
 from topicmill.store.paths import CORPUS_MANIFEST, CURATION, REPORT, STORE, Workspace
 from topicmill.store.release import Release, intended_release, kept_releases
 from topicmill.store.reviews import read_reviews
@@ -181,7 +181,7 @@ class _Erasure:
             *(*workspace.root.glob(".*.partial"), *workspace.state.glob(".*.partial")),
             *(workspace.state / ".last_run", *workspace.state.glob("*.log")),
             # A scrubbed model may have its old digest, and so would find its old results.
-            *(path for kind in (RESULTS, MAPS) for path in kind.path(workspace).glob("*")),
+            *(path for kind in (RESULTS, TAUGHT, MAPS) for path in kind.path(workspace).glob("*")),
         ]
         staging.declare_ready()
         told = [f"Erased {counted(self._count, 'document')} from the workspace and its releases."]

@@ -260,7 +260,8 @@ def shelve(batches: Iterable[pa.Table | pl.DataFrame], shelf: Shelf) -> pl.DataF
 def compact(shelf: Shelf, kept: Iterable[pl.DataFrame]) -> None:
     """Take off the shelf every text, and all that came of it, that none of these rows refers to."""
     rows = pl.concat(each.select("text_hash", "cells_hash") for each in kept)
-    Parts(shelf, "texts").compact(rows["text_hash"], ["vectors", "results"], ["tokens", "terms"])
+    carried = ["vectors", "results", "taught"]
+    Parts(shelf, "texts").compact(rows["text_hash"], carried, ["tokens", "terms"])
     Parts(shelf, "cells").compact(rows["cells_hash"].unique())
 
 

@@ -27,6 +27,10 @@ class Shelf:
         other._tables = dict(self._tables)
         return other
 
+    def saves(self, kind: str) -> bool:
+        """Whether such a table, once written, outlasts this process."""
+        return False
+
     def names(self, kind: str) -> list[str]:
         return sorted(name for own, name in list(self._tables) if own == kind)
 

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 from sklearn.utils import gen_batches
 
+from topicmill.core.fingerprint import value_digest
 from topicmill.core.workers import Workers
 from topicmill.model.corpus import Corpus
 from topicmill.model.mentions import by_topic, flattened, mentions_of, summarise
@@ -20,6 +21,7 @@ from topicmill.model.pupils import Pupils, Studied, patched
 from topicmill.model.reading import Reading
 from topicmill.model.registry import ModelName
 from topicmill.model.reviews.lessons import Lessons
+from topicmill.model.sample import as_matrix, matrix_lists
 from topicmill.model.weighing import RESULTS, VERDICT, weigh, weights_in, with_status
 from topicmill.text.passages import offsets
 from topicmill.text.words import ranges
@@ -59,11 +61,12 @@ class Verdicts:
         return f"{self.model.digest}{sentiment}-{self.reading.vector_recipe}"
 
     @cached_property
-    def judging(self) -> tuple[object, ...]:
-        """All that a text's merged and taught topics depend on."""
+    def judging(self) -> str:
+        """A digest of all that a text's merged and taught topics depend on."""
         model = self.model
-        taught = model.lessons and (model.lessons.table.rows(), [*model.topics.witnesses["key"]])
-        return self.recipe, dict(model.arrangement.merged), taught or None
+        taught = model.lessons and (model.lessons.table.rows(), model.meaning.centre.tolist())
+        merged = sorted(model.arrangement.merged.items())
+        return value_digest(repr([self.recipe, merged, taught or None]))[:16]
 
     @property
     def recipes(self) -> dict[str, str]:
@@ -90,9 +93,9 @@ class Verdicts:
         blank = Lessons(ids=self.model.registry.topic_ids["ecrtm"])
         return replace(self, model=replace(self.model, lessons=blank))
 
-    def study(self, hashes: pl.Series | None = None) -> Iterator[tuple[Piece, Studied]]:
-        """These texts or all, a few at a time."""
-        for whole in self.corpus.pieces if hashes is None else self.corpus.texts.pieces(hashes):
+    def study(self, hashes: pl.Series) -> Iterator[tuple[Piece, Studied]]:
+        """These texts, a few at a time."""
+        for whole in self.corpus.texts.pieces(hashes):
             for rows in gen_batches(len(whole.rows), _STUDIED_AT_ONCE):
                 piece = Piece(whole.part, whole.rows[rows], whole.hashes[rows])
                 texts = self.corpus.shelf.read("texts", piece.part, ["hash", "text"], piece.rows)
@@ -173,12 +176,29 @@ class Verdicts:
     def _taught(self) -> "_Taught":
         hashes, changed = [np.zeros(0, np.uint64)], [RESULTS.to_frame()]
         scores = np.zeros((self.corpus.distinct.height, len(self.model.lessons.ids)), np.float16)
-        for piece, studied in self.study():
-            rows, own = (pupils := Pupils(self.model, studied)).changes()
-            hashes.append(piece.hashes[rows])
-            changed.append(own)
-            scores[self.corpus.hashes.search_sorted(studied.texts["text_hash"])] = pupils.judged[0]
+        for piece in self.corpus.pieces:
+            own = self._teach(piece.part)[piece.rows]
+            is_changed = own["words"].is_not_null()
+            hashes.append(piece.hashes[is_changed.to_numpy()])
+            changed.append(own.filter(is_changed).select(RESULTS.names()))
+            places = self.corpus.hashes.search_sorted(pl.Series(piece.hashes))
+            scores[places] = as_matrix(own["scores"]).view(np.float16)
         return _Taught(np.concatenate(hashes), pl.concat(changed, rechunk=True), scores)
+
+    def _teach(self, part: str) -> pl.DataFrame:
+        """Each text's `scores`, and its `RESULTS` if the reviews change them."""
+        shelf, name, tables = self.corpus.shelf, f"{part}-{self.judging}", []
+        if shelf.has("taught", name):
+            return shelf.read("taught", name)
+        for piece, studied in self.study(shelf.read("texts", part, ["hash"])["hash"]):
+            pupils = Pupils(self.model, studied)
+            table = patched(RESULTS.to_frame().clear(len(piece.rows)), *pupils.changes())
+            scores = pupils.judged[0].astype(np.float16).view(np.uint16)
+            tables.append(table.with_columns(scores=matrix_lists(scores)))
+        # In memory, each review would leave one more.
+        if shelf.saves("taught"):
+            shelf.write("taught", name, pl.concat(tables))
+        return pl.concat(tables)
 
     @cached_property
     def _lent(self) -> Callable[..., pl.DataFrame]:

@@ -25,7 +25,7 @@ _FOLDERS = {kind: File(f"{STORE}/{kind}", options={"persist": True}) for kind in
 CORPUS_FILES = (CORPUS_MANIFEST, *(_FOLDERS[kind] for kind in ("rows", "texts", "cells")))
 CORPUS = (*CORPUS_FILES, STORE_CODE)
 TOKENS = (_FOLDERS["tokens"], _FOLDERS["terms"])
-VECTORS, RESULTS, MAPS = (_FOLDERS[kind] for kind in ("vectors", "results", "maps"))
+VECTORS, RESULTS, TAUGHT, MAPS = (_FOLDERS[k] for k in ("vectors", "results", "taught", "maps"))
 EVERYTHING = tuple(_FOLDERS.values())
 
 # A few rows can then be read without the rest.
@@ -48,6 +48,9 @@ class Store(Shelf):
         other = Store(self._workspace)
         other._tables, other.code = dict(self._tables), self.code
         return other
+
+    def saves(self, kind: str) -> bool:
+        return kind in self._writes
 
     def names(self, kind: str) -> list[str]:
         on_disk = (path.stem for path in (self._root / kind).glob("[!.]*.parquet"))

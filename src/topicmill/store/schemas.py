@@ -22,6 +22,14 @@ _MENTION = pa.struct(
     [(name, pa.int32()) for name in ("start", "end", "topic_id")]
     + [("confidence", pa.float32()), ("sentiment", pa.string())]
 )
+_RESULTS = {
+    **dict.fromkeys(("words", "unknown_words", "topic_id"), pa.int32()),
+    "confidence": pa.float32(),
+    "no_answer": pa.bool_(),
+    **dict.fromkeys(("ecrtm", "ica"), _FLOATS),
+    "passages": pa.list_(_PASSAGE),
+    "mentions": pa.list_(_MENTION),
+}
 # The kinds of table in data/store/.
 STORED = {
     table.name.removesuffix(".parquet"): table
@@ -75,19 +83,9 @@ STORED = {
         declare("terms", term=pa.string()),
         # Those of all a text's passages, end to end, and a hash of what the sentence model read.
         declare("vectors", wording=pa.uint64(), vectors=_FLOATS, kinds=pa.list_(pa.int8())),
-        declare(
-            "results",
-            words=pa.int32(),
-            unknown_words=pa.int32(),
-            topic_id=pa.int32(),
-            confidence=pa.float32(),
-            no_answer=pa.bool_(),
-            ecrtm=_FLOATS,
-            ica=_FLOATS,
-            passages=pa.list_(_PASSAGE),
-            mentions=pa.list_(_MENTION),
-            nullable=("topic_id", "confidence"),
-        ),
+        declare("results", **_RESULTS, nullable=("topic_id", "confidence")),
+        # The results that the reviews change, and the bits of each topic's score in float16.
+        declare("taught", **_RESULTS, scores=pa.list_(pa.uint16()), nullable=(*_RESULTS,)),
         declare("maps", x=pa.float32(), y=pa.float32()),
     )
 }
