@@ -1,5 +1,6 @@
 """Listening: on loopback, or anywhere with a token."""
 
+import gc
 import os
 from pathlib import Path
 
@@ -26,6 +27,8 @@ def serve_api(folder: str, host: str, port: int) -> None:
     whose = f"release {release}" if (release := current.get().release) else "the last run"
     print(f"Answering from {whose} on http://{address}:{listener.getsockname()[1]}", flush=True)
     config = uvicorn.Config(make_app(current, token), log_level="warning", access_log=False)
+    # A full collection would go through all the libraries' objects, and take longer than a batch.
+    gc.freeze()
     # After each small product, BLAS's threads would spin on the cores that the encoder needs.
     with threadpool_limits(1, "blas"):
         uvicorn.Server(config).run([listener])

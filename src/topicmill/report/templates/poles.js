@@ -13,10 +13,11 @@ Report.onView("[id^=component-]", async (view, query, tallies) => {
     const leaning = (i) => sign * (documents.profile[entries.document[i]]?.[component.key] ?? 0);
     const uses = (i) => hits[entries.text[i]];
     // Those that lean this way and show why come first. A flat one can still show the words.
-    // All passages of a long document have its leaning, so their words tell more.
+    // All passages of a long document have its leaning, so their words tell more. The short ones
+    // that lean furthest are one bare word, so two of the words come before one.
     const best = [...entries.text.keys()]
       .filter((i) => leaning(i) > 0 || (uses(i) && !leaning(i)))
-      .map((i) => ({ i, rank: [leaning(i) > 0, tallies.long ? uses(i) : uses(i) > 0, leaning(i), uses(i)] }))
+      .map((i) => ({ i, rank: [leaning(i) > 0, tallies.long ? uses(i) : Math.min(uses(i), 2), leaning(i), uses(i)] }))
       .sort((a, b) => a.rank.reduce((order, value, r) => order || b.rank[r] - value, 0))
       .map(({ i }) => i);
     const chosen = [];
