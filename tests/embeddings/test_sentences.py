@@ -71,6 +71,24 @@ def test_pooling_follows_the_model_even_where_that_takes_the_extra(tiny_model, m
     assert np.array_equal(embed_sentences(TEXTS[5:6], str(tiny_model))[0], vectors[5])
 
 
+@pytest.mark.integration
+def test_mpnet_matches_sentence_transformers_without_it(tiny_model, monkeypatch):
+    from transformers import MPNetConfig, MPNetModel
+
+    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_attention_heads": 2}
+    config = MPNetConfig(vocab_size=64, num_hidden_layers=2, initializer_range=0.5, **sizes)
+    # To MPNet, the id that this tokenizer has for [CLS] is padding.
+    tokenizer = json.loads((tiny_model / "tokenizer.json").read_text())
+    tokenizer["post_processor"]["special_tokens"]["[CLS]"]["ids"] = [0]
+    del tokenizer["model"]["vocab"]["[CLS]"]
+    (tiny_model / "tokenizer.json").write_text(json.dumps(tokenizer))
+    (tiny_model / "sentence_bert_config.json").write_text('{"max_seq_length": 200}')
+    MPNetModel(config).save_pretrained(tiny_model)
+    expected = oracle(tiny_model, TEXTS)
+    without_the_extra(monkeypatch)
+    np.testing.assert_allclose(embed_sentences(TEXTS, str(tiny_model)), expected, atol=1e-4)
+
+
 def test_a_model_that_needs_the_extra_says_why(tiny_model, monkeypatch):
     set_pooling(tiny_model, "lasttoken")
     without_the_extra(monkeypatch)

@@ -1,4 +1,4 @@
-"""The files of a BERT or DistilBERT model as Hugging Face keeps them, read under BERT's names."""
+"""The files of a BERT, DistilBERT or MPNet model from Hugging Face, read under BERT's names."""
 
 import json
 import re
@@ -18,11 +18,11 @@ _SETTING_NAMES = {
 _WEIGHT_NAMES = {
     r"^(distil)?bert\.": "",
     r"^transformer\.": "encoder.",
-    r"q_lin": "self.query",
-    r"k_lin": "self.key",
-    r"v_lin": "self.value",
-    r"out_lin": "output.dense",
-    r"sa_layer_norm": "attention.output.LayerNorm",
+    r"q_lin|attn\.q": "self.query",
+    r"k_lin|attn\.k": "self.key",
+    r"v_lin|attn\.v": "self.value",
+    r"out_lin|attn\.o": "output.dense",
+    r"sa_layer_norm|attention\.LayerNorm": "attention.output.LayerNorm",
     r"ffn\.lin1": "intermediate.dense",
     r"ffn\.lin2": "output.dense",
     r"output_layer_norm": "output.LayerNorm",
@@ -30,7 +30,7 @@ _WEIGHT_NAMES = {
     r"beta$": "bias",
 }
 _PLAIN = {
-    "model_type": ("bert", "distilbert"),
+    "model_type": ("bert", "distilbert", "mpnet"),
     "hidden_act": ("gelu",),
     "position_embedding_type": ("absolute",),
     "is_decoder": (False,),

@@ -106,6 +106,9 @@ class _Layers:
         node = self.node
         self._size = len(self._weight("embeddings.LayerNorm.bias"))
         self.first = self._norm("embeddings", "input")
+        self._by_distance = weights.get("encoder.relative_attention_bias.weight")
+        if self._by_distance is not None:
+            self._bands = node("Identity", _distance_bands(config["max_position_embeddings"]))
         rows = node("Shape", self.first, end=1)
         self._zeros = {zero: node("Expand", zero, rows) for zero in (_ZERO, _GELU_ZERO)}
 
@@ -129,12 +132,21 @@ class _Layers:
                 "MultiHeadAttention",
                 *(node("Reshape", node("Slice", own, start, end), shape) for own in products),
                 np.concatenate([self._weight(f"{part}.bias") for part in parts]),
+                *self._distance_bias(length),
                 num_heads=self._config["num_attention_heads"],
                 domain=_EXTENSIONS,
             )
             return node("Reshape", attended, [-1, self._size])
 
         return node.stacked(within, "groups")
+
+    def _distance_bias(self, length: str) -> list[str]:
+        """For MPNet: no mask, and what each head adds to a pair of tokens by their distance."""
+        if self._by_distance is None:
+            return []
+        node, table = self.node, np.asarray(self._by_distance.T[None], np.float32)
+        bands = node("Slice", self._bands, [0, 0], node("Concat", length, length, axis=0))
+        return ["", node("Gather", table, bands, axis=2)]
 
     def _dense(self, name: str, states: str, after_gelu: bool = False) -> str:
         product = self._product(self._operand(states, after_gelu), f"{name}.dense")
@@ -173,6 +185,13 @@ class _Layers:
 
     def _weight(self, name: str) -> np.ndarray:
         return np.asarray(self._weights[name], np.float32)
+
+
+def _distance_bands(positions: int) -> np.ndarray:
+    """Sixteen each way: one for each distance up to 8, and then two for each doubling."""
+    ahead = np.arange(positions) - np.arange(positions)[:, None]
+    starts = [*range(1, 9), 12, 16, 23, 32, 46, 64, 91]
+    return (16 * (ahead > 0) + np.searchsorted(starts, abs(ahead), "right")).astype(np.int32)
 
 
 def compile_layers(config: dict[str, Any], weights: dict[str, np.ndarray], int8: bool) -> Run:

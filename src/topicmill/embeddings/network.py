@@ -1,4 +1,4 @@
-"""The one runner of pretrained models: BERT and DistilBERT on the CPU, by ONNX Runtime.
+"""The one runner of pretrained models: BERT, DistilBERT and MPNet on the CPU, by ONNX Runtime.
 
 No text is padded, and none depends on the texts beside it.
 """
@@ -21,6 +21,8 @@ class Network:
         self.config, self.weights = read_config(folder), read_weights(folder)
         self._words = self.weights["embeddings.word_embeddings.weight"]
         self._places = self.weights["embeddings.position_embeddings.weight"].astype(np.float32)
+        if self.config.get("model_type") == "mpnet":
+            self._places = self._places[2:]  # It counts on from the id of its padding.
         if (types := self.weights.get("embeddings.token_type_embeddings.weight")) is not None:
             self._places += types[0].astype(np.float32)
         self.tokenizer = read_tokenizer(folder, len(self._places))

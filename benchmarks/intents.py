@@ -1,8 +1,8 @@
 """Purity, one-to-one accuracy and NMI of intents, through `topicmill.fit`.
 
-python -m benchmarks.short_halves [CORPUS]... [--rows N] [--sentences MODEL] [--seeds 0 1]
+python -m benchmarks.intents [CORPUS]... [--half 1|2] [--sentences MODEL] [--seeds 0 1]
 
-Changes are tried on the first half of the shuffled rows, and this fits and judges the second.
+Try a change on half 1 of the shuffled rows, and report half 2. Each is fitted alone.
 Out-of-scope rows are fitted and not judged. A row without a topic is a miss.
 """
 
@@ -34,7 +34,7 @@ def figures(labels: pl.Series, topics: np.ndarray) -> dict[str, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpora", nargs="*", default=["banking77", "clinc150"])
-    parser.add_argument("--rows", type=int, help="only so many of that half")
+    parser.add_argument("--half", type=int, choices=(1, 2), help="without it, all the rows")
     parser.add_argument("--sentences", metavar="MODEL", help="as embed.sentences")
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1])
     args = parser.parse_args()
@@ -42,10 +42,14 @@ def main() -> None:
     settings |= {"embed.sentences": args.sentences} if args.sentences else {}
     for name in args.corpora:
         rows, runs = short_corpus(name).sample(fraction=1, shuffle=True, seed=0), []
-        rows = rows[rows.height // 2 :][: args.rows]
+        rows = rows[args.half - 1 :: 2] if args.half else rows
         for seed in args.seeds:
-            model = topicmill.fit(rows["text"], topics=TOPICS[name], settings=settings | {"seed": seed})
-            runs.append(figures(rows["label"], model.assignments["topic_id"].fill_null(-1).to_numpy()))
+            model = topicmill.fit(
+                rows["text"], topics=TOPICS[name], settings=settings | {"seed": seed}
+            )
+            runs.append(
+                figures(rows["label"], model.assignments["topic_id"].fill_null(-1).to_numpy())
+            )
         tell(name, runs)
 
 
