@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from topicmill.embeddings import graph, network
+from topicmill.embeddings.checkpoint import read_weights
 from topicmill.embeddings.pooling import PooledNetwork
 from topicmill.embeddings.sentences import (
     DEFAULT_MODEL,
@@ -165,3 +166,12 @@ def test_a_damaged_or_missing_folder_is_bad_input(tiny_model):
         embed_sentences(["card"], str(tiny_model))
     with pytest.raises(InputError, match="does not exist"):
         open_model("./elsewhere", base=tiny_model)
+
+
+def test_weights_in_bfloat16_are_read_as_torch_reads_them(tiny_model):
+    from safetensors.torch import load_file, save_file
+
+    file, name = tiny_model / "model.safetensors", "embeddings.word_embeddings.weight"
+    halved = {key: values.bfloat16() for key, values in load_file(file).items()}
+    save_file(halved, file)
+    assert np.array_equal(read_weights(tiny_model)[name], halved[name].float().numpy())
