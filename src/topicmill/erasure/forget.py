@@ -19,6 +19,7 @@ import numpy as np
 import polars as pl
 
 from topicmill.core.atomic import replacing, write_text
+from topicmill.erasure.counts import recount
 from topicmill.erasure.dvc_store import purge
 from topicmill.erasure.edits import without_edits
 from topicmill.erasure.files import Scrubber, documents_in
@@ -46,7 +47,7 @@ from topicmill.store import paths, stored
 from topicmill.store.forgotten import Forgotten, among
 from topicmill.store.lock import locked
 from topicmill.store.migration import migrate, upgraded
-from topicmill.store.parts import EVERYTHING, MAPS, RESULTS, Store
+from topicmill.store.parts import EVERYTHING, MAPS, RESULTS, TAUGHT, Store
 from topicmill.store.paths import CORPUS_MANIFEST, CURATION, REPORT, STORE, Workspace
 from topicmill.store.release import Release, intended_release, kept_releases
 from topicmill.store.reviews import read_reviews
@@ -167,7 +168,9 @@ class _Erasure:
             table.write(staging.place(workspace.root / STORE / "rows" / table.name).parent, left)
         for results in all_results(workspace):
             scrubber = Scrubber(ids, self._hashes, self._eraser, *self._rows_of(results))
-            if scrub(results, scrubber, self._texts, staging) and isinstance(results, Release):
+            differs = scrub(results, scrubber, self._texts, staging)
+            recount(workspace, results, self._params, scrubber, staging)
+            if differs and isinstance(results, Release):
                 self._renew(results, staging)
         interim = (workspace.root / "data" / "interim").rglob("*")
         staging.deleted += [
@@ -178,7 +181,7 @@ class _Erasure:
             *(*workspace.root.glob(".*.partial"), *workspace.state.glob(".*.partial")),
             *(workspace.state / ".last_run", *workspace.state.glob("*.log")),
             # A scrubbed model may have its old digest, and so would find its old results.
-            *(path for kind in (RESULTS, MAPS) for path in kind.path(workspace).glob("*")),
+            *(path for kind in (RESULTS, TAUGHT, MAPS) for path in kind.path(workspace).glob("*")),
         ]
         staging.declare_ready()
         told = [f"Erased {counted(self._count, 'document')} from the workspace and its releases."]

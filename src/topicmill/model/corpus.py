@@ -2,10 +2,11 @@
 
 import hashlib
 import logging
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
@@ -19,6 +20,8 @@ from topicmill.sources.batches import respellings
 from topicmill.sources.reader import SourceReader
 from topicmill.text.given import GivenVocabulary
 from topicmill.text.identity import NO_TEXT, text_hashes
+
+Value = TypeVar("Value")
 
 HAS_TEXT = pl.col("text_hash") != NO_TEXT
 STATUS = (
@@ -99,10 +102,19 @@ class Corpus:
     def texts(self) -> Parts:
         return Parts(self.shelf, "texts")
 
-    @cached_property
-    def masks(self) -> dict[Any, Any]:
-        """What `privacy.masks_of` has worked out."""
-        return {}
+    def kept(self, name: object, key: object, make: Callable[[], Value]) -> Value:
+        """The last thing of this `name` that was made from it, if the `key` is still the same."""
+        last: tuple[object, Value] | None = self._kept.get(name)
+        if last is None or last[0] != key:
+            self._kept.pop(name, None)
+            last = self._kept[name] = key, make()
+        return last[1]
+
+    def moved(self, shelf: Shelf, pool: Workers) -> "Corpus":
+        """To a shelf with the same texts and cells. All that is worked out stays so."""
+        other = replace(self, shelf=shelf, pool=pool)
+        vars(other).update(vars(self) | vars(other))
+        return other
 
     @cached_property
     def pieces(self) -> list[Piece]:
@@ -194,6 +206,10 @@ class Corpus:
                 logger.warning("The %s %r counts as %r.", role, written, chosen)
 
     @cached_property
+    def _kept(self) -> dict[object, Any]:
+        return {}
+
+    @cached_property
     def _cells(self) -> Parts:
         return Parts(self.shelf, "cells")
 
@@ -218,13 +234,24 @@ def shelve(batches: Iterable[pa.Table | pl.DataFrame], shelf: Shelf) -> pl.DataF
         is_new = pl.col("hash").is_first_distinct() & (pl.col("hash") != NO_TEXT)
         return values.filter(is_new & pl.Series(parts.lacks(values["hash"])))
 
-    for batch in map(pl.DataFrame, batches):
+    def put(batch: pl.DataFrame) -> None:
         lines = batch.select(line.fill_null("")).to_series()
-        batch = batch.with_columns(text_hashes(batch["text"]), cells_hash=text_hashes(lines))
+        distinct = lines.unique()
+        cells_hash = lines.replace_strict(distinct, text_hashes(distinct), return_dtype=pl.UInt64)
+        batch = batch.with_columns(cells_hash=cells_hash)
         new = lacking(texts, batch.select(pl.col("text_hash").alias("hash"), "text"))
         texts.add(new.with_columns(**_TEXT_FACTS))
         cells.add(lacking(cells, batch.select(pl.col("cells_hash").alias("hash"), "cells")))
         rows.append(batch.drop("text", "cells").rename({"weight": "survey_weight"}))
+
+    # The reader needs Python's lock and the shelf hardly does, so they work side by side.
+    with ThreadPoolExecutor(1) as thread:
+        last = thread.submit(lambda: None)
+        for batch in map(pl.DataFrame, batches):
+            batch = batch.with_columns(text_hashes(batch["text"]))
+            last.result()
+            last = thread.submit(put, batch)
+        last.result()
     texts.flush()
     cells.flush()
     return pl.concat(rows) if rows else pl.DataFrame()
@@ -233,7 +260,8 @@ def shelve(batches: Iterable[pa.Table | pl.DataFrame], shelf: Shelf) -> pl.DataF
 def compact(shelf: Shelf, kept: Iterable[pl.DataFrame]) -> None:
     """Take off the shelf every text, and all that came of it, that none of these rows refers to."""
     rows = pl.concat(each.select("text_hash", "cells_hash") for each in kept)
-    Parts(shelf, "texts").compact(rows["text_hash"], ["vectors", "results"], ["tokens", "terms"])
+    carried = ["vectors", "results", "taught"]
+    Parts(shelf, "texts").compact(rows["text_hash"], carried, ["tokens", "terms"])
     Parts(shelf, "cells").compact(rows["cells_hash"].unique())
 
 
