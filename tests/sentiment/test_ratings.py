@@ -25,6 +25,7 @@ N = None
         ("Stars", "1|1|1|4.0|4,5|-1|99|Don't know", [1, 1, 1, 4, 4.5, N, N, N]),
         ("rating", "1|2|3|4|5|8|9", [1, 2, 3, 4, 5, N, N]),
         ("NPS", "0|6|8|9|10 - Extremely likely|99", [0, 6, 8, 9, 10, N]),
+        ("NPS", "0.00E+00|9.00E+00|1.00E+01|9.90E+01|(1)|1-", [0, 9, 10, N, N, N]),
         ("satisfaction", "2|4|5|5|-99", [2, 4, 5, 5, N]),
         ("x", "4 out of 5|1/5|5.0 out of 5 stars|n/a", [4, 1, 5, N]),
         ("x", "★★★★☆|★☆☆☆☆|3 stars", [4, 1, 3]),
@@ -67,6 +68,16 @@ def test_init_asks_of_a_named_column_and_passes_over_its_own(tmp_path):
     chooser.fit_source(tmp_path)
     assert chooser.params.ingest.rating_column is None
     assert "Which is the worst rating" in " ".join(chooser.warnings)
+
+
+@pytest.mark.parametrize("good, bad, ends", [(5, 2, [1, 5]), (1, 5, [5, 1])])
+def test_the_texts_tell_which_end_of_a_scale_is_best(tmp_path, good, bad, ends):
+    said = [("Lovely staff", good), ("Rude staff", bad), ("Awful food", bad), ("Parking", 1)]
+    rows = [(f"{text} on visit {visit}", stars) for text, stars in said for visit in range(20)]
+    pl.DataFrame(rows, ["text", "stars"], orient="row").write_csv(tmp_path / "rows.csv")
+    chooser = Chooser(merged(Params(), {"ingest.source": "rows.csv"}), [])
+    chooser.fit_source(tmp_path)
+    assert chooser.params.ingest.rating_scale == ends
 
 
 @pytest.mark.parametrize("is_sorted", [True, False])

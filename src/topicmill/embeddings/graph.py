@@ -18,7 +18,8 @@ import numpy as np
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 import onnxruntime
-from onnx import TensorProto, helper, numpy_helper
+
+from topicmill.embeddings import onnx_file
 
 Run = Callable[..., np.ndarray]
 
@@ -30,20 +31,20 @@ _ONE = np.float32(1)
 
 class _Graph:
     def __init__(self) -> None:
-        self._nodes: list[Any] = []
-        self._constants: list[Any] = []
+        self._nodes: list[onnx_file.Message] = []
+        self._constants: list[onnx_file.Message] = []
         self._names = (f"value {number}" for number in count())
 
     def __call__(self, kind: str, *inputs: Any, **attributes: Any) -> str:
         """Add a node, and give the name of its output. An input is a name or a constant."""
         name = next(self._names)
         named = [each if isinstance(each, str) else self._constant(each) for each in inputs]
-        self._nodes.append(helper.make_node(kind, named, [name], **attributes))
+        self._nodes.append(onnx_file.node(kind, named, name, **attributes))
         return name
 
     def _constant(self, values: Any) -> str:
         name = next(self._names)
-        self._constants.append(numpy_helper.from_array(np.asarray(values), name))
+        self._constants.append(onnx_file.constant(name, np.asarray(values)))
         return name
 
     def stacked(self, body: Callable[[str], str], table: str) -> str:
@@ -51,29 +52,18 @@ class _Graph:
         outer, self._nodes = self._nodes, []
         step, goes_on, before = (next(self._names) for _ in range(3))
         after = self("SequenceInsert", before, body(self("Gather", table, step)))
-        given, made = (
-            [
-                helper.make_tensor_value_info(flag, TensorProto.BOOL, []),
-                helper.make_tensor_sequence_value_info(matrices, TensorProto.FLOAT, None),
-            ]
-            for flag, matrices in ((goes_on, before), (self("Identity", goes_on), after))
-        )
-        given.insert(0, helper.make_tensor_value_info(step, TensorProto.INT64, []))
-        loop, self._nodes = helper.make_graph(self._nodes, after, given, made), outer
+        given = {step: "one int64", goes_on: "one bool", before: onnx_file.MATRICES}
+        made = {self("Identity", goes_on): "one bool", after: onnx_file.MATRICES}
+        loop, self._nodes = onnx_file.graph(self._nodes, [], given, made), outer
         steps = self("Gather", self("Shape", table), 0)
         found = self("Loop", steps, True, self("SequenceEmpty"), body=loop)
         return self("ConcatFromSequence", found, axis=0)
 
     def compiled(self, output: str, *tables: str) -> Run:
         """From `input` and these tables of integers to `output`. Threads can share it."""
-        declare = helper.make_tensor_value_info
-        first, last = (declare(name, TensorProto.FLOAT, None) for name in ("input", output))
-        inputs = [first, *(declare(name, TensorProto.INT64, None) for name in tables)]
-        model = helper.make_model(
-            helper.make_graph(self._nodes, "bert", inputs, [last], self._constants),
-            ir_version=8,
-            opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid(_EXTENSIONS, 1)],
-        ).SerializeToString()
+        inputs = {"input": "float32"} | dict.fromkeys(tables, "int64")
+        graph = onnx_file.graph(self._nodes, self._constants, inputs, {output: "float32"})
+        model = onnx_file.model(graph, {"": 17, _EXTENSIONS: 1})
         self._constants.clear()
         options = onnxruntime.SessionOptions()
         # A job for each thread is quicker than sharing each small product, and survives a fork.
@@ -82,16 +72,14 @@ class _Graph:
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         options.log_severity_level = 3
         session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
-        return lambda *values: session.run(
-            None, dict(zip(["input", *tables], values, strict=True))
-        )[0]
+        return lambda *values: session.run(None, dict(zip(inputs, values, strict=True)))[0]
 
 
 @cache
 def signed_products_overflow() -> bool:
     """Without VNNI, x86 adds products of unsigned and signed bytes in 16 bits, which saturate."""
     node, weights = _Graph(), np.full((64, 64), 127, np.int8)
-    codes = node("Cast", "input", to=TensorProto.UINT8)
+    codes = node("Cast", "input", to=onnx_file.TYPES["uint8"])
     run = node.compiled(
         node("MatMulIntegerToFloat", codes, weights, _ONE, _ONE, domain=_EXTENSIONS)
     )
@@ -106,6 +94,9 @@ class _Layers:
         node = self.node
         self._size = len(self._weight("embeddings.LayerNorm.bias"))
         self.first = self._norm("embeddings", "input")
+        self._by_distance = weights.get("encoder.relative_attention_bias.weight")
+        if self._by_distance is not None:
+            self._bands = node("Identity", _distance_bands(config["max_position_embeddings"]))
         rows = node("Shape", self.first, end=1)
         self._zeros = {zero: node("Expand", zero, rows) for zero in (_ZERO, _GELU_ZERO)}
 
@@ -129,12 +120,21 @@ class _Layers:
                 "MultiHeadAttention",
                 *(node("Reshape", node("Slice", own, start, end), shape) for own in products),
                 np.concatenate([self._weight(f"{part}.bias") for part in parts]),
+                *self._distance_bias(length),
                 num_heads=self._config["num_attention_heads"],
                 domain=_EXTENSIONS,
             )
             return node("Reshape", attended, [-1, self._size])
 
         return node.stacked(within, "groups")
+
+    def _distance_bias(self, length: str) -> list[str]:
+        """For MPNet: no mask, and what each head adds to a pair of tokens by their distance."""
+        if self._by_distance is None:
+            return []
+        node, table = self.node, np.asarray(self._by_distance.T[None], np.float32)
+        bands = node("Slice", self._bands, [0, 0], node("Concat", length, length, axis=0))
+        return ["", node("Gather", table, bands, axis=2)]
 
     def _dense(self, name: str, states: str, after_gelu: bool = False) -> str:
         product = self._product(self._operand(states, after_gelu), f"{name}.dense")
@@ -173,6 +173,13 @@ class _Layers:
 
     def _weight(self, name: str) -> np.ndarray:
         return np.asarray(self._weights[name], np.float32)
+
+
+def _distance_bands(positions: int) -> np.ndarray:
+    """Sixteen each way: one for each distance up to 8, and then two for each doubling."""
+    ahead = np.arange(positions) - np.arange(positions)[:, None]
+    starts = [*range(1, 9), 12, 16, 23, 32, 46, 64, 91]
+    return (16 * (ahead > 0) + np.searchsorted(starts, abs(ahead), "right")).astype(np.int32)
 
 
 def compile_layers(config: dict[str, Any], weights: dict[str, np.ndarray], int8: bool) -> Run:
