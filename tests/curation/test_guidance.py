@@ -25,7 +25,8 @@ def planted():
 
 def track(planted, *examples):
     guides = [planted[3].select(np.array(rows)) for rows in examples]
-    return Tracker.fit(planted[3], guides, np.full(len(guides), 3), False, np.random.default_rng(0))
+    words, uses = np.full(len(guides), 3), np.zeros(len(guides))
+    return Tracker.fit(planted[3], guides, words, uses, False, np.random.default_rng(0))
 
 
 def test_smoothing_is_a_mean_over_neighbours_of_neighbours(planted):
@@ -51,8 +52,21 @@ def test_unlike_examples_make_a_broad_topic(planted):
 def test_a_name_of_unknown_words_takes_nothing(planted):
     _, counts, sample, placed = planted
     nowhere = sample.place(sparse.csr_array((1, counts.shape[1]), dtype=np.float32), None)
-    tracker = Tracker.fit(placed, [nowhere], np.ones(1, int), True, np.random.default_rng(0))
+    tracker = Tracker.fit(
+        placed, [nowhere], np.ones(1, int), np.zeros(1), True, np.random.default_rng(0)
+    )
     assert (tracker.claim(placed) == -1).all()
+
+
+@pytest.mark.parametrize("uses", [3, 50])
+def test_a_name_that_lies_far_from_its_passages_takes_them_if_they_use_it(planted, uses):
+    themes, placed = planted[0], planted[3]
+    faint = 0.5 * normalize(placed.smooth[themes == 2].mean(axis=0, keepdims=True))
+    elsewhere = np.linalg.svd(placed.smooth, full_matrices=False)[2][-1]
+    name = placed.select(np.array([2]))._replace(own=normalize(faint + 0.87 * elsewhere))
+    rng = np.random.default_rng(0)
+    tracker = Tracker.fit(placed, [name], np.ones(1, int), np.array([uses]), False, rng)
+    assert ((tracker.claim(placed) == 0) == (themes == 2) * (uses > 3)).mean() > 0.95
 
 
 def test_saved_guides_give_a_passage_the_same_alone_as_in_a_batch(planted, tmp_path):

@@ -2,6 +2,8 @@
 
 from unittest.mock import patch
 
+from zipfile import ZipFile
+
 import polars as pl
 import pytest
 from python_calamine import load_workbook
@@ -85,6 +87,8 @@ def test_sheets_teach_and_check_and_the_release_says_how_far_off_it_is(released,
     titles, *offered = load_workbook(sheet).get_sheet_by_index(0).to_python()
     assert titles == ["doc_id", "text", "topics"]
     assert len(offered) == 20
+    with ZipFile(sheet) as book:
+        assert b"wrapText" in book.read("xl/styles.xml")
 
     def filled(rows):
         more = dict.fromkeys(ROWS.filter(theme=THEMES[0])["text"], "; Money")

@@ -58,10 +58,14 @@ class Tracker:
         sample: Placed,
         guides: Sequence[Placed],
         words: np.ndarray,
+        uses: np.ndarray,
         in_clauses: bool,
         rng: np.random.Generator,
     ) -> "Tracker":
-        """Each of the `guides` is one topic's name, of so many `words`, and then its examples."""
+        """Each of the `guides` is one topic's name, of so many `words`, and then its examples.
+
+        `uses` are the passages of the sample that have all the terms of each name.
+        """
         points, kinds = sample.smooth, words.clip(1, len(_LEAST_PEAK)) - 1
         anchors = normalize(np.array([guide.own.sum(axis=0) for guide in guides]))
         names = np.array([guide.own[0] for guide in guides])
@@ -71,6 +75,8 @@ class Tracker:
         has_examples = np.array([len(guide.own) > 1 for guide in guides])
         is_there = highest >= np.take(_LEAST_PEAK, np.where(has_examples, -1, kinds))
         is_there |= _peaks(sample.own, anchors, _VERY_BEST) >= _SAID_OUTRIGHT
+        # A long passage lies far from one word, even if that is its subject.
+        is_there |= uses >= _BEST_PASSAGES
         bars = np.minimum(peaks - _BELOW_PEAK, _OF_SPREAD * spreads).clip(_LEAST_BAR)
         bars = np.where(is_there, bars, _NEVER)
         reach = peaks * np.take(_REACH_IN_CLAUSES if in_clauses else _REACH_IN_WHOLES, kinds)

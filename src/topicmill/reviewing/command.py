@@ -30,11 +30,10 @@ from topicmill.store.paths import CURATION, REVIEWS, TOPIC_NAMES, Workspace
 from topicmill.store.release import kept_releases
 from topicmill.store.reviews import NONE, read_reviews, write_reviews
 from topicmill.store.schemas import TOPICS
-from topicmill.store.tables import declare
+from topicmill.store.tables import Table
 
-_SHEET = declare(
-    "review", doc_id=pa.string(), text=pa.string(), topics=pa.string(), nullable=("topics",)
-)
+_READ = [pa.field(name, pa.string(), metadata=exports.WRAPPED) for name in ("text", "topics")]
+_SHEET = Table("review.parquet", pa.schema([pa.field("doc_id", pa.string()), *_READ]))
 _MOST_NAMED = 8
 
 

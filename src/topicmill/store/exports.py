@@ -32,6 +32,8 @@ MOST_SHEET_ROWS = 1_048_575
 BETWEEN = "; "
 # A text field's metadata, if in a sheet its numbers, dates and the like are to have their types.
 TYPED = {b"typed": b"true"}
+# That of a column whose cells someone is to read in full.
+WRAPPED = {b"wrapped": b"true"}
 # Of UTF-16, in which an emoji takes two.
 _CELL_UNITS = 32_767
 _MOST_SHEET_COLUMNS = 16_384
@@ -172,8 +174,11 @@ def _fill_sheet(
     sheet, plain, row = book.add_worksheet(name), book.add_format(), 0
     sheet.freeze_panes(1, 0)
     sheet.set_row(0, None, book.add_format({"bold": True}))
-    for column, kind in enumerate(table.schema.types):
-        sheet.set_column(column, column, 32 if kind == pa.string() else 17)
+    for column, field in enumerate(table.schema):
+        if field.metadata == WRAPPED:
+            sheet.set_column(column, column, 70, book.add_format({"text_wrap": True}))
+        else:
+            sheet.set_column(column, column, 32 if field.type == pa.string() else 17)
     typed = [field.metadata == TYPED for field in table.schema]
     style = cache(lambda form: book.add_format({"num_format": form}))
     for row, values in enumerate(chain([table.schema.names], rows)):

@@ -60,7 +60,10 @@ class Ground:
             np.array([len(" ".join(own).split()) for own in names]),
             np.random.default_rng(seed),
         )
-        return Tracker.fit(self.placed, guides, words, self.preprocessor.by_clause, rng)
+        terms = (counts[np.append(0, ends[:-1])] > 0).astype(np.float32)
+        shared = ((self.passages.counts > 0) @ terms.T).toarray()
+        uses = (shared >= terms.sum(axis=1).clip(words.clip(1))).sum(axis=0)
+        return Tracker.fit(self.placed, guides, words, uses, self.preprocessor.by_clause, rng)
 
 
 def set_aside(
