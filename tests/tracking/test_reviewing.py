@@ -1,7 +1,6 @@
 """`topicmill review`: sheets out, and sheets and coded files back."""
 
 from unittest.mock import patch
-
 from zipfile import ZipFile
 
 import polars as pl
