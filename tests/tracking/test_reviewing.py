@@ -47,6 +47,7 @@ def topics_in(tmp_path, text, new=(), columns=()):
             "id,Recommends,Parking,Food and drink\na,yes,1,0\nb,no,0,0\nc,no,,\nd,yes,x,TRUE\n",
             [["Parking"], [], None, ["Parking", "Food and drink"]],
         ),
+        ("id,Parking,Q1\na,1e0,0.00\nb,０,１\n", [["Parking"], ["Q1"]]),
         ('id,codes\na,\'=Sum\nb,"Clean, tidy rooms"\n', [["=Sum"], ["Clean, tidy rooms"]]),
     ],
 )
@@ -66,13 +67,24 @@ def test_a_slip_gets_its_row_and_the_nearest_name(tmp_path):
     assert topics_in(tmp_path, "doc_id,topics\na,parkign\n", ["Parkign"]) == [["Parkign"]]
 
 
+def test_one_odd_cell_does_not_lose_a_code_s_column(tmp_path):
+    with pytest.raises(InputError, match="row 3: “#REF!” under `Parking` is not 1, 0 or empty"):
+        topics_in(tmp_path, "id,Parking,Q1,Q2\na,1,0,0\nb,#REF!,1,0\nc,0,1,0\nd,1,0,1\n")
+
+
+def test_a_damaged_workbook_is_named(tmp_path):
+    (path := tmp_path / "sheet.xlsx").touch()
+    with pytest.raises(InputError, match=r"sheet\.xlsx"):
+        Sheet.read(path)
+
+
 def test_rows_are_found_though_a_spreadsheet_has_spoilt_their_ids(tmp_path):
-    texts = ["=first one", "the second", "the third one", "and a fourth"]
+    texts = ["=first one", "the second", "the third's one", "and a fourth"]
     ids = ["123456789012345678", "007", "1-2", "7a"]
     pl.DataFrame({"id": ids, "text": texts}).write_csv(source := tmp_path / "source.csv")
     settings = IngestSettings(source=str(source), id_column="id", text_column="text")
     corpus = Corpus.read(SourceReader(settings, tmp_path), Shelf())
-    lines = ["doc_id,text", "1.23E+17,'=first one", "7,mended", "2 Jan,THE  THIRD ONE", "9,other"]
+    lines = ["doc_id,text", "1.23E+17,'=first one", "7,mended", "2 Jan,THE  THIRD’S ONE", "9,other"]
     (path := tmp_path / "sheet.csv").write_text("\n".join(lines), encoding="utf-16")
     assert Sheet.read(path).doc_ids(corpus, settings) == [*ids[:3], None]
 

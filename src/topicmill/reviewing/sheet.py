@@ -1,8 +1,10 @@
 """Reading a reviewed sheet, or a file that is already coded, however it was sorted or saved."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -21,7 +23,10 @@ from topicmill.sources.tables import OPENERS
 from topicmill.store.reviews import NONE
 
 _LISTS = re.compile(r"(topics?|codes?|themes?|labels?|tags?|categor(y|ies))[ _]?\d*")
-_YES, _NO = {"1", "1.0", "x", "y", "yes", "true", "✓", "✔"}, {"0", "0.0", "n", "no", "false"}
+_TICKS = dict.fromkeys(("x", "y", "yes", "true", "✓", "✔"), True)
+_TICKS |= dict.fromkeys(("n", "no", "false"), False)
+# A column of ticks may have this share of slips, or one, and must not then be passed over.
+_SLIPS, _LEAST_TICKS = 0.05, 3
 # Those of an export that look like a code's column.
 _OURS = ("sure", "hidden")
 _MOST_TOLD = 10
@@ -68,8 +73,13 @@ class Sheet:
         for place, names in enumerate(cells):
             written[place % len(written)] += names
         for n in (n for n in columns if n not in listed):
-            for names, cell in zip(written, self.columns[n], strict=True):
-                names += [self.titles[n] if cell.lower() in _YES else NONE] * bool(cell)
+            for number, names, cell in zip(self.numbers, written, self.columns[n], strict=True):
+                if cell and _tick(cell) is None:
+                    raise InputError(
+                        f"{self.name}, row {number}: “{cell}” under `{self.titles[n]}` is not 1, "
+                        "0 or empty. Mend it, or name the columns of codes with --codes."
+                    )
+                names += [self.titles[n] if _tick(cell) else NONE] * bool(cell)
 
         read, slips = cache(codes.topic), dict[str, list[int]]()
         found: list[list[Topic] | None] = []
@@ -138,9 +148,20 @@ class Sheet:
         )
 
     def _is_ticks(self, column: int) -> bool:
-        title, values = plain_name(self.titles[column]), {*map(str.lower, self.columns[column])}
-        is_list = _LISTS.fullmatch(title) and not title[-1].isdecimal()
-        return bool(title) and not is_list and values <= _YES | _NO | {""}
+        title = plain_name(self.titles[column])
+        ticks = [_tick(cell) for cell in self.columns[column] if cell]
+        slips = ticks.count(None)
+        if _LISTS.fullmatch(title):
+            return title[-1].isdecimal() and not slips
+        allowed = max(1, _SLIPS * len(ticks)) * (len(ticks) > _LEAST_TICKS)
+        return bool(title) and slips <= allowed
+
+
+def _tick(cell: str) -> bool | None:
+    plain = unicodedata.normalize("NFKC", cell).lower()
+    with suppress(ValueError):
+        return {0.0: False, 1.0: True}.get(float(plain.replace(",", ".")))
+    return _TICKS.get(plain)
 
 
 def _bare(cell: str) -> str:
@@ -153,4 +174,6 @@ def _loose(doc_id: str) -> str:
 
 
 def _gist(texts: pl.Series) -> pl.Series:
-    return texts.str.to_lowercase().str.replace_all(r"\s+", " ").str.strip_chars(" '")
+    """Without what a spreadsheet changes: case, spacing, and the shapes of quotes and dashes."""
+    plain = texts.str.normalize("NFKC").str.to_lowercase()
+    return plain.str.replace_all(r"[\s\p{Pd}\p{Pi}\p{Pf}'\"]+", " ").str.strip_chars()
