@@ -50,6 +50,10 @@ def test_reviewed_rows_keep_their_topics_and_teach_the_others(taught, tmp_path):
     assert {*counted["doc_id", "topic_id"].rows()} == {
         (doc_id, topic_id) for doc_id, own in topics_of(model).items() for topic_id in own
     }
+    # A further topic does not take a passage from a surer one.
+    passages = model.edition.verdicts.passages.group_by("doc_row").agg(pl.col("confidence").max())
+    mentions = model.edition.verdicts.mentions.group_by("doc_row").agg(pl.col("confidence").max())
+    assert_frame_equal(passages.sort("doc_row"), mentions.sort("doc_row"))
     model.save(tmp_path)
     loaded = topicmill.load(tmp_path)
     assert_frame_equal(loaded.score(FIRST["text"], FIRST["id"]), model.assignments)

@@ -113,7 +113,11 @@ class Pupils:
         )
         mentions = _with_mentions(mentions, added)
         best = added.sort("confidence", "topic_id").unique(_SPAN, keep="last")
-        passages = passages.update(best, on=_SPAN)
+        # A passage has one topic, and a further one takes its place only if it is as sure.
+        best = best.join(
+            passages.select(*_SPAN, own="confidence").unique(_SPAN, keep="first"), _SPAN
+        )
+        passages = passages.update(best.filter(pl.col("confidence") >= pl.col("own")), on=_SPAN)
 
         # The user's first topic is the main one.
         firsts = self._reviewed.select("row", pl.col("topic_ids").list.first()).drop_nulls()

@@ -19,6 +19,7 @@ from topicmill.settings.sections import IngestSettings
 from topicmill.sources.columns import TEXT_NAMES, plain_name
 from topicmill.sources.files import SourceFile
 from topicmill.sources.kinds import kind_of
+from topicmill.sources.rows import explain
 from topicmill.sources.tables import OPENERS
 from topicmill.store.reviews import NONE
 
@@ -48,8 +49,12 @@ class Sheet:
         settings = IngestSettings()
         if (kind := kind_of(path.name, settings, alone=True)) not in OPENERS:
             raise InputError(f"{path.name} is not a table. Give it as .xlsx, .csv or .parquet.")
-        table = OPENERS[kind](SourceFile(path, path.name, kind), settings)
-        records = [*table.rows(range(len(table.names)))]
+        try:
+            table = OPENERS[kind](file := SourceFile(path, path.name, kind), settings)
+            records = [*table.rows(range(len(table.names)))]
+        except Exception as error:  # Parsers of damaged files raise errors of every type.
+            cause = error if isinstance(error, InputError) else explain(error, file)
+            raise InputError(f"{path.name} cannot be read: {str(cause).rstrip('.')}.") from error
         if broken := next((record for record in records if record.problem), None):
             raise InputError(f"{path.name}, row {broken.number}: {broken.problem}.")
         columns = [[_bare(r.cells[n]) for r in records] for n in range(len(table.names))]

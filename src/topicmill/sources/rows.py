@@ -63,7 +63,7 @@ def read_rows(
         # Parsers of damaged files raise errors of every type.
         if isinstance(error, OSError) and _is_passing(error, file.path):
             raise PassingError(f"{file.name} could not be read just now: {error}.") from error
-        reason = str(error) if isinstance(error, InputError) else _explain(error, file)
+        reason = str(error) if isinstance(error, InputError) else explain(error, file)
         _require_unchanged(file, before)
         yield Row(file.name, None, "", file.name, problem=reason)._replace(**from_path)
     _require_unchanged(file, before)
@@ -74,7 +74,7 @@ def _is_passing(error: OSError, path: Path) -> bool:
     return error.errno not in _LASTING_ERRORS and not broken_link
 
 
-def _explain(error: Exception, file: SourceFile) -> str:
+def explain(error: Exception, file: SourceFile) -> str:
     if isinstance(error, PermissionError):
         return "it may not be read. Check its permissions"
     if isinstance(error, UnicodeError):
