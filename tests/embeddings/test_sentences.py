@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from topicmill.embeddings import graph, network
+from topicmill.embeddings.checkpoint import read_weights
 from topicmill.embeddings.pooling import PooledNetwork
 from topicmill.embeddings.sentences import (
     DEFAULT_MODEL,
@@ -69,6 +70,24 @@ def test_pooling_follows_the_model_even_where_that_takes_the_extra(tiny_model, m
     vectors = embed_sentences(TEXTS, str(tiny_model))
     np.testing.assert_allclose(vectors, oracle(tiny_model, TEXTS), atol=1e-5)
     assert np.array_equal(embed_sentences(TEXTS[5:6], str(tiny_model))[0], vectors[5])
+
+
+@pytest.mark.integration
+def test_mpnet_matches_sentence_transformers_without_it(tiny_model, monkeypatch):
+    from transformers import MPNetConfig, MPNetModel
+
+    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_attention_heads": 2}
+    config = MPNetConfig(vocab_size=64, num_hidden_layers=2, initializer_range=0.5, **sizes)
+    # To MPNet, the id that this tokenizer has for [CLS] is padding.
+    tokenizer = json.loads((tiny_model / "tokenizer.json").read_text())
+    tokenizer["post_processor"]["special_tokens"]["[CLS]"]["ids"] = [0]
+    del tokenizer["model"]["vocab"]["[CLS]"]
+    (tiny_model / "tokenizer.json").write_text(json.dumps(tokenizer))
+    (tiny_model / "sentence_bert_config.json").write_text('{"max_seq_length": 200}')
+    MPNetModel(config).save_pretrained(tiny_model)
+    expected = oracle(tiny_model, TEXTS)
+    without_the_extra(monkeypatch)
+    np.testing.assert_allclose(embed_sentences(TEXTS, str(tiny_model)), expected, atol=1e-4)
 
 
 def test_a_model_that_needs_the_extra_says_why(tiny_model, monkeypatch):
@@ -147,3 +166,12 @@ def test_a_damaged_or_missing_folder_is_bad_input(tiny_model):
         embed_sentences(["card"], str(tiny_model))
     with pytest.raises(InputError, match="does not exist"):
         open_model("./elsewhere", base=tiny_model)
+
+
+def test_weights_in_bfloat16_are_read_as_torch_reads_them(tiny_model):
+    from safetensors.torch import load_file, save_file
+
+    file, name = tiny_model / "model.safetensors", "embeddings.word_embeddings.weight"
+    halved = {key: values.bfloat16() for key, values in load_file(file).items()}
+    save_file(halved, file)
+    assert np.array_equal(read_weights(tiny_model)[name], halved[name].float().numpy())

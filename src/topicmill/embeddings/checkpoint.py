@@ -1,15 +1,14 @@
-"""The files of a BERT or DistilBERT model as Hugging Face keeps them, read under BERT's names."""
+"""The files of a BERT, DistilBERT or MPNet model from Hugging Face, read under BERT's names."""
 
 import json
 import re
 from pathlib import Path
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 from tokenizers import BertWordPieceTokenizer, Tokenizer
 
-_TYPES = {"F32": np.float32, "F16": np.float16, "BF16": ml_dtypes.bfloat16}
+_TYPES = {"F32": np.float32, "F16": np.float16, "BF16": np.uint16}
 _SETTING_NAMES = {
     "activation": "hidden_act",
     "n_heads": "num_attention_heads",
@@ -18,11 +17,11 @@ _SETTING_NAMES = {
 _WEIGHT_NAMES = {
     r"^(distil)?bert\.": "",
     r"^transformer\.": "encoder.",
-    r"q_lin": "self.query",
-    r"k_lin": "self.key",
-    r"v_lin": "self.value",
-    r"out_lin": "output.dense",
-    r"sa_layer_norm": "attention.output.LayerNorm",
+    r"q_lin|attn\.q": "self.query",
+    r"k_lin|attn\.k": "self.key",
+    r"v_lin|attn\.v": "self.value",
+    r"out_lin|attn\.o": "output.dense",
+    r"sa_layer_norm|attention\.LayerNorm": "attention.output.LayerNorm",
     r"ffn\.lin1": "intermediate.dense",
     r"ffn\.lin2": "output.dense",
     r"output_layer_norm": "output.LayerNorm",
@@ -30,7 +29,7 @@ _WEIGHT_NAMES = {
     r"beta$": "bias",
 }
 _PLAIN = {
-    "model_type": ("bert", "distilbert"),
+    "model_type": ("bert", "distilbert", "mpnet"),
     "hidden_act": ("gelu",),
     "position_embedding_type": ("absolute",),
     "is_decoder": (False,),
@@ -69,6 +68,8 @@ def read_weights(folder: Path) -> dict[str, np.ndarray]:
             for theirs, ours in _WEIGHT_NAMES.items():
                 name = re.sub(theirs, ours, name)
             values = file[start:][slice(*entry["data_offsets"])].view(_TYPES[entry["dtype"]])
+            if entry["dtype"] == "BF16":  # The upper half of a float32.
+                values = (values.astype(np.uint32) << 16).view(np.float32)
             weights[name] = values.reshape(entry["shape"])
     if "embeddings.LayerNorm.weight" not in weights:
         raise Unsupported("its weights have other names")

@@ -4,12 +4,13 @@ import logging
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import polars as pl
 from sklearn.utils import gen_batches
 
+from topicmill.core.fingerprint import value_digest
 from topicmill.core.workers import Workers
 from topicmill.model.corpus import Corpus
 from topicmill.model.mentions import by_topic, flattened, mentions_of, summarise
@@ -20,9 +21,12 @@ from topicmill.model.pupils import Pupils, Studied, patched
 from topicmill.model.reading import Reading
 from topicmill.model.registry import ModelName
 from topicmill.model.reviews.lessons import Lessons
+from topicmill.model.sample import as_matrix, matrix_lists
 from topicmill.model.weighing import RESULTS, VERDICT, weigh, weights_in, with_status
 from topicmill.text.passages import offsets
 from topicmill.text.words import ranges
+
+Value = TypeVar("Value")
 
 _STUDIED_AT_ONCE = 6000
 
@@ -35,6 +39,11 @@ class _Taught(NamedTuple):
     hashes: np.ndarray
     results: pl.DataFrame
     scores: np.ndarray
+
+
+def _shared(make: Callable[["Verdicts"], Value]) -> cached_property[Value]:
+    """A property that the next verdicts on this corpus get too, if their model judges alike."""
+    return cached_property(lambda own: own.corpus.kept(make, own.judging, partial(make, own)))
 
 
 @dataclass(frozen=True)
@@ -50,6 +59,14 @@ class Verdicts:
     def recipe(self) -> str:
         sentiment = self.model.embedding.sentiment.digest[:6]
         return f"{self.model.digest}{sentiment}-{self.reading.vector_recipe}"
+
+    @cached_property
+    def judging(self) -> str:
+        """A digest of all that a text's merged and taught topics depend on."""
+        model = self.model
+        taught = model.lessons and (model.lessons.table.rows(), model.meaning.centre.tolist())
+        merged = sorted(model.arrangement.merged.items())
+        return value_digest(repr([self.recipe, merged, taught or None]))[:16]
 
     @property
     def recipes(self) -> dict[str, str]:
@@ -76,9 +93,9 @@ class Verdicts:
         blank = Lessons(ids=self.model.registry.topic_ids["ecrtm"])
         return replace(self, model=replace(self.model, lessons=blank))
 
-    def study(self, hashes: pl.Series | None = None) -> Iterator[tuple[Piece, Studied]]:
-        """These texts or all, a few at a time."""
-        for whole in self.corpus.pieces if hashes is None else self.corpus.texts.pieces(hashes):
+    def study(self, hashes: pl.Series) -> Iterator[tuple[Piece, Studied]]:
+        """These texts, a few at a time."""
+        for whole in self.corpus.texts.pieces(hashes):
             for rows in gen_batches(len(whole.rows), _STUDIED_AT_ONCE):
                 piece = Piece(whole.part, whole.rows[rows], whole.hashes[rows])
                 texts = self.corpus.shelf.read("texts", piece.part, ["hash", "text"], piece.rows)
@@ -100,7 +117,7 @@ class Verdicts:
         """Texts × topics."""
         return weights_in(self.of(hashes, model), self.model.registry, model)
 
-    @cached_property
+    @_shared
     def rows(self) -> pl.DataFrame:
         """The corpus's rows with `status`, main topic, `topic_ids` and counts of words."""
         rows, registry = self.corpus.marked_rows, self.model.registry
@@ -114,17 +131,17 @@ class Verdicts:
     def masks(self, enabled: bool) -> Masks:
         return masks_of(self.corpus, self.model.preprocessor.rules.languages, enabled)
 
-    @cached_property
+    @_shared
     def passages(self) -> pl.DataFrame:
         """Of each text once, in the order of their first rows, and with unmerged topics."""
         return self._listed("passages", _as_passages)
 
-    @cached_property
+    @_shared
     def mentions(self) -> pl.DataFrame:
         """Of each text once, in the order of their first rows, and with merged topics."""
         return self._listed("mentions", partial(mentions_of, registry=self.model.registry))
 
-    @cached_property
+    @_shared
     def mentioned(self) -> pl.DataFrame:
         """Each `doc_row` and `topic_id` that it mentions, and if as `positive` or `negative`."""
         return self.for_each_row(by_topic(self.mentions))
@@ -155,16 +172,33 @@ class Verdicts:
         self._weigh(piece.part)
         return self.corpus.shelf.read("results", f"{piece.part}-{self.recipe}", columns, piece.rows)
 
-    @cached_property
+    @_shared
     def _taught(self) -> "_Taught":
         hashes, changed = [np.zeros(0, np.uint64)], [RESULTS.to_frame()]
         scores = np.zeros((self.corpus.distinct.height, len(self.model.lessons.ids)), np.float16)
-        for piece, studied in self.study():
-            rows, own = (pupils := Pupils(self.model, studied)).changes()
-            hashes.append(piece.hashes[rows])
-            changed.append(own)
-            scores[self.corpus.hashes.search_sorted(studied.texts["text_hash"])] = pupils.judged[0]
+        for piece in self.corpus.pieces:
+            own = self._teach(piece.part)[piece.rows]
+            is_changed = own["words"].is_not_null()
+            hashes.append(piece.hashes[is_changed.to_numpy()])
+            changed.append(own.filter(is_changed).select(RESULTS.names()))
+            places = self.corpus.hashes.search_sorted(pl.Series(piece.hashes))
+            scores[places] = as_matrix(own["scores"]).view(np.float16)
         return _Taught(np.concatenate(hashes), pl.concat(changed, rechunk=True), scores)
+
+    def _teach(self, part: str) -> pl.DataFrame:
+        """Each text's `scores`, and its `RESULTS` if the reviews change them."""
+        shelf, name, tables = self.corpus.shelf, f"{part}-{self.judging}", []
+        if shelf.has("taught", name):
+            return shelf.read("taught", name)
+        for piece, studied in self.study(shelf.read("texts", part, ["hash"])["hash"]):
+            pupils = Pupils(self.model, studied)
+            table = patched(RESULTS.to_frame().clear(len(piece.rows)), *pupils.changes())
+            scores = pupils.judged[0].astype(np.float16).view(np.uint16)
+            tables.append(table.with_columns(scores=matrix_lists(scores)))
+        # In memory, each review would leave one more.
+        if shelf.saves("taught"):
+            shelf.write("taught", name, pl.concat(tables))
+        return pl.concat(tables)
 
     @cached_property
     def _lent(self) -> Callable[..., pl.DataFrame]:

@@ -5,7 +5,6 @@ It only grows, except by `forget` and by compaction. Each kind is the output of 
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -26,11 +25,13 @@ _FOLDERS = {kind: File(f"{STORE}/{kind}", options={"persist": True}) for kind in
 CORPUS_FILES = (CORPUS_MANIFEST, *(_FOLDERS[kind] for kind in ("rows", "texts", "cells")))
 CORPUS = (*CORPUS_FILES, STORE_CODE)
 TOKENS = (_FOLDERS["tokens"], _FOLDERS["terms"])
-VECTORS, RESULTS, MAPS = (_FOLDERS[kind] for kind in ("vectors", "results", "maps"))
+VECTORS, RESULTS, TAUGHT, MAPS = (_FOLDERS[k] for k in ("vectors", "results", "taught", "maps"))
 EVERYTHING = tuple(_FOLDERS.values())
 
 # A few rows can then be read without the rest.
 _ROW_GROUP_BYTES = 1_000_000
+# The corpus that was opened last, by all that it is made from, for the next stage in this process.
+_opened: dict[object, Corpus] = {}
 
 
 class Store(Shelf):
@@ -47,6 +48,9 @@ class Store(Shelf):
         other = Store(self._workspace)
         other._tables, other.code = dict(self._tables), self.code
         return other
+
+    def saves(self, kind: str) -> bool:
+        return kind in self._writes
 
     def names(self, kind: str) -> list[str]:
         on_disk = (path.stem for path in (self._root / kind).glob("[!.]*.parquet"))
@@ -116,6 +120,10 @@ def open_corpus(
     """With `params`, on the cluster that they name."""
     store = Store(workspace, writes)
     store.tidy()
-    corpus = load_corpus(store, workspace)
+    parts = [name for kind in ("texts", "cells") for name in store.names(kind)]
+    key = workspace.root, CORPUS_MANIFEST.path(workspace).read_bytes(), *parts
+    corpus = _opened.get(key)
+    _opened.clear()
     with workers(*(params.compute.scheduler, params.compute.bucket) if params else ()) as pool:
-        yield replace(corpus, pool=pool)
+        _opened[key] = (corpus or load_corpus(store, workspace)).moved(store, pool)
+        yield _opened[key]
