@@ -85,7 +85,7 @@ class Eraser:
         own, read = phrases_in([*self._texts, *" ".join(self._texts).split()]), 0
         for texts in self._others():
             own -= phrases_in(texts.drop_nulls())
-            if (read := read + texts.str.len_bytes().sum()) > _ENOUGH_BYTES:
+            if (read := read + int(texts.str.len_bytes().sum())) > _ENOUGH_BYTES:
                 break
         said = phrases_in(self._texts) - own
         return {phrase for phrase in own if phrase.removeprefix("_ ") not in said}
