@@ -98,9 +98,10 @@ class Trial:
         known, others = is_known.to_numpy(), ~is_known.to_numpy() & self.is_scored
         lists = verdicts.rows["topic_ids"]
         ours = np.array([lists.list.contains(i).to_numpy() for i in self.ids]).T
-        hashes = np.concatenate([piece.hashes for piece, _ in verdicts.study()])
+        studied = [*verdicts.study(verdicts.corpus.hashes)]
+        hashes = np.concatenate([piece.hashes for piece, _ in studied])
         places = verdicts.rows["text_hash"].replace_strict(hashes, range(len(hashes)), default=0)
-        vectors = np.vstack([own.meaning for _, own in verdicts.study()])[places]
+        vectors = np.vstack([own.meaning for _, own in studied])[places]
         plain = np.zeros_like(self.truth)
         for column in np.flatnonzero(self.truth[known].any(axis=0)):
             peer = LogisticRegression(C=10, class_weight="balanced")
@@ -126,7 +127,7 @@ class Trial:
         # A review is the same whatever others there are, so all are written once.
         lessons = self.reviewed(verdicts, pool["doc_id"], check=True).model.lessons
         taught, answers = lessons.table.filter(~IS_CHECK), lessons.table.filter(IS_CHECK)
-        studied = [own for _, own in verdicts.untaught.study()]
+        studied = [own for _, own in verdicts.untaught.study(verdicts.corpus.hashes)]
         texts = verdicts.corpus.hashes.search_sorted(rows["text_hash"])
         while True:
             drawn = answers[np.sort(rng.choice(pool.height, CHECKED, replace=False))]
@@ -151,7 +152,7 @@ def summary(draws: list[np.ndarray]) -> str:
     holds, ours, alone, *errors = np.mean(draws, axis=0)
     return (
         f"{len(holds)} codes; {holds.mean():.1%} hold (least {holds.min():.0%}); width "
-        f"{(ours / alone).mean():.2f}; relative error of the count, the rows alone and the "
+        f"{(ours / alone).mean():.3f}; relative error of the count, the rows alone and the "
         f"corrected share: {', '.join(f'{each.mean():.0%}' for each in errors)}"
     )
 
