@@ -15,7 +15,7 @@ from topicmill.guidance.spelling import RUNS
 # The variances of what meaning explains, what spelling does, each guessed topic, and nothing.
 _MEANING, _SPELLING, _GUESS, _NOISE = 0.4, 0.4, 0.05, 0.27
 # A row that was picked for being wrong may be an oddity, and must not move a whole topic alone.
-_ODDITY = 0.8
+_ODDITY = 0.3
 # A longer text has more topics, so its spelling's vector is a little longer than a short one's.
 _USUAL_RUNS, _MOST_OF_USUAL, _BY_LENGTH = 120, 5, 0.2
 # The trust in a topic's guesses starts from how often all topics' were right, as if so many more
