@@ -130,9 +130,11 @@ class Keyboard(Mouse):
 
 
 class QuickKeyboard(Keyboard):
-    """Tabs to a control from the one before it, and not all the way there."""
+    """Tabs to a control from the one beside it, and not all the way there."""
 
     def _tab_to(self, target):
         target.focus()
-        self.page.keyboard.press("Shift+Tab")
+        # Before the first link lies Firefox's own toolbar, which would keep the focus.
+        is_at_top = target.evaluate("e => !!e.closest('nav')")
+        self.page.keyboard.press("Tab" if is_at_top else "Shift+Tab")
         super()._tab_to(target)

@@ -32,6 +32,7 @@ from topicmill.model.verdicts import Verdicts
 from topicmill.model.weighing import RESULTS
 from topicmill.report.build import build_report
 from topicmill.report.dashboard import count_table
+from topicmill.report.movers import Eras, describe_movers
 from topicmill.report.tallies import tally_weights
 from topicmill.settings.params import override
 from topicmill.sources.frames import as_source
@@ -332,6 +333,16 @@ def test_a_printed_breakdown_has_every_column(made, open_page):
     shown(page, "breakdown")
     text = " ".join(sheets(page))
     assert set(re.findall(r"Ward\s+(\d+)", text)) == set(map(str, range(14)))
+
+
+def test_like_for_like_is_the_share_within_the_group_that_stayed(made):
+    tallies = tally_weights(made.results)
+    eras = Eras.of(made.results, tallies)
+    risen = describe_movers(made.results, tallies, eras, [])["rising"][0]
+    earlier = ~EASTERN, pl.col("day") < tallies.periods.starts[eras.cut]
+    share = len(having(made, "1", *earlier)) / len(having(made, "all", *earlier))
+    assert risen["alike_before"] == pytest.approx(share, abs=0.002)
+    assert risen["alike_before"] + risen["alike"] == pytest.approx(risen["share_now"], abs=0.002)
 
 
 def test_what_the_page_says_and_keeps_back(made):

@@ -33,7 +33,9 @@ def why_unjudged(results: Results) -> str:
         )
     if not results.params.sentiment.enabled:
         return "To judge it, set sentiment.enabled."
-    return "" if sentiment.judge else "It needs a sentence model, or its teacher."
+    if sentiment.judge:
+        return "It is left out where a text is in another language."
+    return "It needs a sentence model, or its teacher."
 
 
 def _leading(results: Results, sign: int) -> list[Record]:
