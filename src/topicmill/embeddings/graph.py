@@ -179,7 +179,7 @@ def _distance_bands(positions: int) -> np.ndarray:
     """Sixteen each way: one for each distance up to 8, and then two for each doubling."""
     ahead = np.arange(positions) - np.arange(positions)[:, None]
     starts = [*range(1, 9), 12, 16, 23, 32, 46, 64, 91]
-    return (16 * (ahead > 0) + np.searchsorted(starts, abs(ahead), "right")).astype(np.int32)
+    return np.asarray(16 * (ahead > 0) + np.searchsorted(starts, abs(ahead), "right"), np.int64)
 
 
 def compile_layers(config: dict[str, Any], weights: dict[str, np.ndarray], int8: bool) -> Run:
