@@ -1,8 +1,11 @@
 """Telling a table's header from the titles above it, and from the data below.
 
-The first row is the header. A title of up to 19 rows above it is skipped with a warning. So are up
-to three rows of questions, units or codes below it, closing rows with totals or notes, and a header
-that recurs in joined exports.
+As a rule, the first row is the header. A title of up to 19 rows above it is skipped with a warning.
+So are up to three rows of questions, units or codes below it, closing rows with totals or notes,
+and a header that recurs in joined exports.
+
+A first row that plainly reads like a document is one. If it could be either it is the header, and
+counts as a part that was not read until `ingest.header` is set.
 """
 
 import re
