@@ -29,7 +29,7 @@ from topicmill.core.reuse import keep_results
 from topicmill.model.curation.choosing import HAS_ANSWERED, rows_to_teach
 from topicmill.model.curation.teaching import teach
 from topicmill.model.pupils import Pupils, Studied
-from topicmill.model.reviews.records import IS_CHECK, NO_REVIEWS, add_reviews
+from topicmill.model.reviews.records import CHECK, IS_CHECK, NO_REVIEWS, TEACH, add_reviews
 from topicmill.model.verdicts import Verdicts
 
 CORPORA = ("patient_comments", "election_answers")
@@ -87,10 +87,10 @@ class Trial:
         model = topicmill.fit(self.rows["id", "text"], id_column="id", topics=30, settings=settings)
         return model.curate({"track": dict.fromkeys(self.codes)})
 
-    def reviewed(self, verdicts: Verdicts, doc_ids: pl.Series, check: bool = False) -> Verdicts:
+    def reviewed(self, verdicts: Verdicts, doc_ids: pl.Series, purpose: str = TEACH) -> Verdicts:
         answers = {i: [*np.array(self.codes)[self.truth[self.places[i]]].tolist()] for i in doc_ids}
         reviews = verdicts.model.lessons.reviews if verdicts.model.lessons else NO_REVIEWS
-        return teach(verdicts, add_reviews(reviews, verdicts, answers, check, codebook=True))
+        return teach(verdicts, add_reviews(reviews, verdicts, answers, purpose, codebook=True))
 
     def f1(self, verdicts: Verdicts) -> tuple[float, float]:
         """Ours on the rows that were not reviewed, and a logistic regression's on the same."""
@@ -125,7 +125,7 @@ class Trial:
         is_common, rng = true > COMMON, np.random.default_rng(self.seed)
         pool = rows.join(verdicts.model.lessons.table, "doc_id", "anti", maintain_order="left")
         # A review is the same whatever others there are, so all are written once.
-        lessons = self.reviewed(verdicts, pool["doc_id"], check=True).model.lessons
+        lessons = self.reviewed(verdicts, pool["doc_id"], CHECK).model.lessons
         taught, answers = lessons.table.filter(~IS_CHECK), lessons.table.filter(IS_CHECK)
         studied = [own for _, own in verdicts.untaught.study(verdicts.corpus.hashes)]
         texts = verdicts.corpus.hashes.search_sorted(rows["text_hash"])

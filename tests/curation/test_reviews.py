@@ -14,7 +14,7 @@ from topicmill.guidance.learner import Features, Learner
 from topicmill.guidance.spelling import spelling
 from topicmill.model.curation.choosing import rows_to_check, rows_to_teach
 from topicmill.model.curation.teaching import teach
-from topicmill.model.reviews.records import NO_REVIEWS, add_reviews
+from topicmill.model.reviews.records import CHECK, NO_REVIEWS, add_reviews
 from topicmill.store.reviews import read_reviews, write_reviews
 
 pytestmark = pytest.mark.integration
@@ -141,7 +141,7 @@ def test_rows_are_offered_once_and_a_check_corrects_the_share():
         doc_id: [home[B] if theme == A and odd else home[theme]]
         for (doc_id, theme), odd in zip(FIRST["id", "theme"].rows(), is_odd, strict=True)
     }
-    reviews = add_reviews(reviews, verdicts, {i: truth[i] for i in drawn["doc_id"]}, check=True)
+    reviews = add_reviews(reviews, verdicts, {i: truth[i] for i in drawn["doc_id"]}, CHECK)
     model = first_model().curate({"reviews": reviews})
     found = {row["topic_id"]: row for row in model.accuracy.to_dicts()}
     for topic_id, row in found.items():

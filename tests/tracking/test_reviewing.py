@@ -139,3 +139,17 @@ def test_sheets_teach_and_check_and_the_release_says_how_far_off_it_is(released,
     assert sum(call.args[1].height for call in study.call_args_list) == 20 + 55 + 30
     scored = model.score(pl.concat([ROWS["text"], new]))
     assert ASSIGNMENTS.read(current_release(released))["topic_ids"].equals(scored["topic_ids"])
+
+
+def test_rows_that_were_searched_for_one_subject_keep_their_other_topics(released, tmp_path):
+    before = ASSIGNMENTS.read(current_release(released))["topic_ids"]
+    is_money = ROWS["theme"] == THEMES[0]
+    coded = ROWS.select("text", Money=is_money.cast(int)).head(200)
+    coded.write_csv(path := tmp_path / "coded.csv")
+    assert "they all keep their other topics" in read_sheet(released, path)
+    refresh(released)
+    model = topicmill.load(released.root)
+    money = model.topics.filter(name="Money")["topic_id"][0]
+    after = ASSIGNMENTS.read(current_release(released))["topic_ids"]
+    assert after.list.contains(money).head(200).equals(is_money.head(200))
+    assert after.filter(~is_money).equals(before.filter(~is_money))

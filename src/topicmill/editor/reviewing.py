@@ -13,7 +13,7 @@ from topicmill.errors import InputError
 from topicmill.model.corpus import HAS_TEXT
 from topicmill.model.curation.choosing import rows_to_check, rows_to_teach
 from topicmill.model.curation.file import folded
-from topicmill.model.reviews.records import CHECK, CORRECTION, IS_ANSWERED, ROW, add_reviews
+from topicmill.model.reviews.records import IS_ANSWERED, ROW, add_reviews
 
 Record = dict[str, Any]
 
@@ -71,8 +71,7 @@ def save_reviews(desk: Desk, given: list[Review]) -> Record:
                 topics = [_known(draft, topic) for topic in review.topics]
                 answers.setdefault(review.purpose, {})[review.doc_id] = topics
         for purpose, own in answers.items():
-            how = {"check": purpose == CHECK, "corrected": purpose == CORRECTION}
-            reviews = add_reviews(reviews, draft.verdicts, own, **how)
+            reviews = add_reviews(reviews, draft.verdicts, own, purpose)
         return reviews
 
     saved = desk.review(revise)

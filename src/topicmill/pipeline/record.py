@@ -27,7 +27,7 @@ from topicmill.store.release import (
     file_alerts,
     intended_release,
 )
-from topicmill.store.schemas import FILES
+from topicmill.store.schemas import FILES, TOPICS
 
 _ALERTS_TOLD = 12
 # Runs its arguments if its input closes without a line, as it does when we die by SIGKILL.
@@ -90,11 +90,12 @@ def summarise_refresh(workspace: Workspace, run: Run) -> str:
         return "\n".join([*recovered, text])
     release = Release(workspace.releases / str(run.release))
     manifest = release.manifest
+    topics = TOPICS.read(release, ["model", "hidden"]).filter(model="ecrtm", hidden=False).height
     return "\n".join(
         [
             *recovered,
             f"Published release {release.name}: {manifest['measures']['rows']:,} documents, "
-            f"{manifest['measures']['topics']} topics.",
+            f"{counted(topics, 'topic')}.",
             describe_changes(release.changes)
             if manifest["changes_first_in"] == release.name
             else "\n".join(["Its models are the last release's.", *_alert_lines(_news(release))]),

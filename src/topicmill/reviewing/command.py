@@ -15,7 +15,15 @@ from topicmill.model.curation.file import Curation, Topic, as_curation, folded, 
 from topicmill.model.curation.teaching import teach
 from topicmill.model.names import read_names
 from topicmill.model.registry import model_of
-from topicmill.model.reviews.records import IS_ANSWERED, IS_CHECK, add_reviews, is_codebook
+from topicmill.model.reviews.records import (
+    CHECK,
+    IS_ANSWERED,
+    IS_CHECK,
+    TAG,
+    TEACH,
+    add_reviews,
+    is_codebook,
+)
 from topicmill.model.verdicts import Verdicts
 from topicmill.pipeline.export import require_harmless
 from topicmill.report.page import counted
@@ -56,7 +64,7 @@ def write_sheet(workspace: Workspace, path: Path, number: int, check: bool) -> s
         topics = pl.lit(None, pl.String) if check else pl.Series(guesses)
         write(_SHEET, [rows.select("doc_id", "text", topics=topics)], path)
         if check:
-            drawn = add_reviews(reviews, verdicts, dict.fromkeys(rows["doc_id"]), check=True)
+            drawn = add_reviews(reviews, verdicts, dict.fromkeys(rows["doc_id"]), CHECK)
             write_reviews(REVIEWS.path(workspace), drawn)
     task = (
         "drawn at random. Give every one its topics, the hard ones too"
@@ -107,8 +115,11 @@ def read_sheet(
         given = {topic for own in answers.values() for topic in own if isinstance(topic, str)}
         tracked = {*map(folded, curation.track)}
         added = sorted((name for name in given if folded(name) not in tracked), key=folded)
-        codebook = bool(columns or not sheet.find("topics")) or is_codebook(answers, verdicts)
-        reviews = add_reviews(reviews, verdicts, answers, codebook=codebook)
+        was_coded = bool(columns or not sheet.find("topics"))
+        codebook = was_coded or is_codebook(answers, verdicts)
+        # Codes that most rows lack are no account of all that the rows say.
+        are_tags = was_coded and 2 * sum(map(bool, answers.values())) < len(answers)
+        reviews = add_reviews(reviews, verdicts, answers, TAG if are_tags else TEACH, codebook)
         # First, since a tracked topic without its reviews does no harm.
         _track(CURATION.path(workspace).resolve(), curation, added)
         write_reviews(REVIEWS.path(workspace), reviews)
@@ -118,8 +129,10 @@ def read_sheet(
         lines.append(f"Drawn at random, and so a check of the counts: {checks:,}.")
         if waiting := reviews.filter(IS_CHECK, ~IS_ANSWERED).height:
             lines.append(f"Drawn and still blank: {waiting:,}. To skip hard rows skews it.")
-    if codebook:
-        lines.append("As a codebook, it teaches only its own topics, and its rows lose others.")
+    if are_tags:
+        lines.append("Most of its rows have no code, so they all keep their other topics.")
+    elif codebook:
+        lines.append("As a codebook, it teaches only its own topics, and its rows get no others.")
     if added:
         lines.append(f"Now tracked in {CURATION.name}: {'; '.join(added)}.")
     if strangers:

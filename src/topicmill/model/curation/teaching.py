@@ -10,7 +10,7 @@ from topicmill.model.curation.today import Today
 from topicmill.model.pupils import Pupils
 from topicmill.model.registry import Notice
 from topicmill.model.reviews.lessons import LESSONS, TRAITS
-from topicmill.model.reviews.records import CURATED, IS_ANSWERED, REVIEWS, ROW
+from topicmill.model.reviews.records import CURATED, IS_ANSWERED, REVIEWS, ROW, TAG
 from topicmill.model.sample import as_matrix
 from topicmill.model.verdicts import Verdicts
 
@@ -97,27 +97,33 @@ def _on_todays_topics(
     reviews: pl.DataFrame, today: Today, weights: dict[int, np.ndarray]
 ) -> pl.DataFrame:
     """With `topic_ids`, `asked` and `later`."""
-    codes = reviews.filter("codebook")["topics"].explode().drop_nulls().unique().sort()
-    scopes = {}
-    for (last, is_codebook), own in reviews.group_by("last_topic", "codebook", maintain_order=True):
+    sittings = reviews.select("last_topic", "codebook", pl.col("purpose") == TAG)
+    codes, scopes = _used(reviews.filter("codebook", ~sittings["purpose"])), {}
+    for sitting, own in reviews.group_by(*sittings, maintain_order=True):
+        last, is_codebook, is_tag = sitting
         # A name that is new in one review of a sitting was there for the others too.
-        seen = today.offered(last)
-        seen |= today.named(own["topics"].explode().drop_nulls().unique().sort(), last)
-        asked = seen & today.named(codes, last) if is_codebook else seen
-        scopes[last, is_codebook] = sorted(asked), sorted(today.tracked() - seen)
+        used = today.named(_used(own), last)
+        seen = today.offered(last) | used
+        asked = used if is_tag else seen & today.named(codes, last) if is_codebook else seen
+        later = today.offered(None) - used if is_tag else today.tracked() - seen
+        scopes[sitting] = sorted(asked), sorted(later)
     rows = [
         (
             None
             if topics is None or text is None
-            else today.topics(topics, last, weights.get(text)),
-            *scopes[last, is_codebook],
+            else today.topics(topics, sitting[0], weights.get(text)),
+            *scopes[sitting],
         )
-        for topics, text, last, is_codebook in reviews[
-            "topics", "text_hash", "last_topic", "codebook"
-        ].rows()
+        for (topics, text), sitting in zip(
+            reviews["topics", "text_hash"].rows(), sittings.rows(), strict=True
+        )
     ]
     columns = dict.fromkeys(("topic_ids", "asked", "later"), pl.List(pl.Int64))
     return reviews.hstack(pl.DataFrame(rows, columns, orient="row"))
+
+
+def _used(reviews: pl.DataFrame) -> pl.Series:
+    return reviews["topics"].explode().drop_nulls().unique().sort()
 
 
 def _about(rows: pl.DataFrame, message: str) -> list[Notice]:

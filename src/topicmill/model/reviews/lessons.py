@@ -9,7 +9,7 @@ from scipy import sparse
 
 from topicmill.guidance.learner import Features, Learner
 from topicmill.guidance.spelling import RUNS
-from topicmill.model.reviews.records import CHECK, CURATED, REVIEWS, TEACH
+from topicmill.model.reviews.records import CORRECTION, CURATED, REVIEWS
 from topicmill.model.sample import as_matrix, flat, schema
 
 # What is kept of a text. `vector` is from the sentence model `reader`, or from word vectors.
@@ -58,7 +58,7 @@ class Lessons:
     @cached_property
     def learner(self) -> Learner:
         texts = self.learned
-        is_fair = texts["purpose"].is_in([TEACH, CHECK]).to_numpy()
+        is_fair = ~texts["purpose"].is_in([CORRECTION, CURATED]).to_numpy()
         given, asked = map(self.marks, texts["topic_ids", "asked"])
         return Learner.fit(self.features(texts), given, asked, is_fair)
 

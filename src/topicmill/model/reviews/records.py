@@ -12,7 +12,8 @@ if TYPE_CHECKING:
     from topicmill.model.verdicts import Verdicts
 
 # A row was offered or already coded, drawn at random, or picked by the user for being wrong.
-TEACH, CHECK, CORRECTION = PURPOSES = ("teach", "check", "correction")
+# Or it was searched for a few subjects only, and keeps whatever else it is about.
+TEACH, CHECK, CORRECTION, TAG = PURPOSES = ("teach", "check", "correction", "tag")
 # Written under `corrections` in curation.yaml.
 CURATED = "curation"
 ID_MARK = "#"
@@ -42,8 +43,7 @@ def add_reviews(
     reviews: pl.DataFrame,
     verdicts: "Verdicts",
     answers: Answers,
-    check: bool = False,
-    corrected: bool = False,
+    purpose: str = TEACH,
     codebook: bool = False,
 ) -> pl.DataFrame:
     """With these rows' topics: ids, or names under `track`. A row drawn for a check stays one."""
@@ -73,10 +73,10 @@ def add_reviews(
     added = rows.select(
         *ROW,
         topics=pl.Series(topics, dtype=REVIEWS["topics"]),
-        purpose=pl.lit(CHECK if check else CORRECTION if corrected else TEACH),
+        purpose=pl.lit(purpose),
         codebook=codebook,
         last_topic=model.registry.highest_id("ecrtm"),
-        batch=model.plan.batch if check else None,
+        batch=model.plan.batch if purpose == CHECK else None,
     )
     drawn = reviews.filter(IS_CHECK).select(*ROW, "purpose", "batch").unique(ROW)
     added = added.select(REVIEWS.names()).cast(REVIEWS).update(drawn, on=ROW)
