@@ -65,7 +65,7 @@ def test_output_survives_an_ascii_locale(tmp_path):
 
 
 def test_on_macos_a_stage_gets_a_new_python_and_no_fork(monkeypatch):
-    from topicmill.pipeline import repository
+    from topicmill.pipeline import stage_process
 
     monkeypatch.setattr(sys, "platform", "darwin")
-    assert runpy.run_path(repository.__file__)["_START"] == "spawn"
+    assert runpy.run_path(stage_process.__file__)["_START"] == "spawn"
