@@ -12,8 +12,9 @@ from scipy import sparse
 from tests.support import THEMES
 from tests.tracking.memory import fit, rows
 from topicmill.analysis import suggestions
-from topicmill.analysis.resemblance import cohesion, unit
+from topicmill.analysis.resemblance import cohesion
 from topicmill.analysis.suggestions import Sample
+from topicmill.core.vectors import unit
 from topicmill.model.registry import Arrangement, GuidedIds
 from topicmill.naming.spelling import as_written, joined
 from topicmill.report.editing import still_open

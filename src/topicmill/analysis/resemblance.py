@@ -10,6 +10,8 @@ import numpy as np
 from scipy import sparse
 from scipy.cluster.hierarchy import fcluster, linkage
 
+from topicmill.core.vectors import unit
+
 _FEWEST_FOR_HEADINGS = 12
 # The least mean cosine across two sets of topics that share a heading. Unrelated ones have about 0.
 _RELATED = 0.3
@@ -20,10 +22,6 @@ _SMALLEST_PART, _FEWEST_IN_A_PART, _MOST_HALVED = 0.25, 12, 300
 _APART = 0.5
 # A term speaks for passages if this share has it. A name may leave out the second share.
 _SPEAKS_FOR, _UNHEARD = 0.5, 0.25
-
-
-def unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-9)
 
 
 def cohesion(points: np.ndarray) -> float:

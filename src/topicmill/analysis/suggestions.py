@@ -13,8 +13,9 @@ import polars as pl
 from scipy import sparse
 
 from topicmill.analysis import resemblance
-from topicmill.analysis.resemblance import cohesion, most_typical, telling_terms, unit
+from topicmill.analysis.resemblance import cohesion, most_typical, telling_terms
 from topicmill.core.confidence import SURE_CONFIDENCE
+from topicmill.core.vectors import unit
 from topicmill.model.quoting import own_wording
 from topicmill.model.sample import as_matrix
 from topicmill.model.verdicts import Verdicts

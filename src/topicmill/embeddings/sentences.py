@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from topicmill.core.progress import track
+from topicmill.core.vectors import unit
 from topicmill.embeddings.hub import fetch
 from topicmill.errors import InputError
 
@@ -55,8 +56,7 @@ class SentenceModel:
             # Half of a surrogate pair is a character to Python, but not to the tokenizer.
             batch = [self.prefix + text for text in texts[start : start + BATCH]]
             vectors = network([text.encode(errors="replace").decode() for text in batch])
-            lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
-            batches.append(vectors / np.maximum(lengths, 1e-12))
+            batches.append(unit(vectors))
         return np.concatenate(batches, dtype=np.float32)
 
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import linalg, sparse, stats
-from sklearn.preprocessing import normalize
 
+from topicmill.core.vectors import unit
 from topicmill.distributions.outliers import ERROR_RATE, limits
 from topicmill.ica._whitening import require_rank
 from topicmill.ica.solver import fastica_rotation, standard_order
@@ -53,7 +53,7 @@ class Axes:
 
     def scores(self, vectors: np.ndarray) -> np.ndarray:
         """Passages × components, in standard deviations of the training passages."""
-        return (unit(vectors) - self.mean) @ self.directions.T
+        return (unit(vectors, float) - self.mean) @ self.directions.T
 
     def profiles(self, vectors: np.ndarray) -> np.ndarray:
         """The scores that stand out, and zeros."""
@@ -68,13 +68,9 @@ class Axes:
         return Axes(self.mean, directions, np.sort(ends), sides)
 
 
-def unit(vectors: np.ndarray) -> np.ndarray:
-    return normalize(np.asarray(vectors, dtype=np.float64))
-
-
 def distinct_rows(vectors: np.ndarray) -> np.ndarray:
     """One row for each vector, so that a stock phrase takes no component."""
-    marks = np.round(unit(vectors[:, :8]) @ np.sqrt(np.arange(2, 10))[: vectors.shape[1]], 9)
+    marks = np.round(unit(vectors[:, :8], float) @ np.sqrt(np.arange(2, 10))[: vectors.shape[1]], 9)
     return np.sort(np.unique(marks, return_index=True)[1])
 
 

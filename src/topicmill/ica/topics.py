@@ -21,6 +21,7 @@ from topicmill.core.counts import (
 )
 from topicmill.core.progress import track
 from topicmill.core.threads import thread_map
+from topicmill.core.vectors import unit
 from topicmill.errors import InputError
 from topicmill.ica import axes, profiles
 from topicmill.ica._profilers import CrossValidatedProfiler, NoiseProfiler
@@ -273,7 +274,7 @@ class ICATopics(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CountsEstimat
         random: np.random.RandomState,
     ) -> np.ndarray:
         """Gives the vectors' scores. `previous` has those of a warm start."""
-        centred = axes.unit(vectors)
+        centred = unit(vectors, float)
         centred -= (mean := centred.mean(axis=0))
         subspace = axes.tailed_subspace(centred, self.n_components, previous, random)
         white = centred @ subspace

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from scipy import optimize
 
+from topicmill.core.vectors import unit
+
 # An id lives on in a topic that has this share of its passages, both of the last release's and of
 # those that it was born with. Samples stand for both, so this is a little above the promised 40%.
 LEAST_HELD = 0.41
@@ -116,7 +118,7 @@ def topic_similarity(old: np.ndarray, new: np.ndarray, totals: np.ndarray) -> np
 
     def profiles(components: np.ndarray) -> np.ndarray:
         excess = (components - components.mean(axis=0)).clip(min=0)
-        return _unit_rows(excess * np.sqrt(totals))
+        return unit(excess * np.sqrt(totals))
 
     return profiles(old) @ profiles(new).T
 
@@ -125,7 +127,7 @@ def correlations(old: np.ndarray, new: np.ndarray) -> np.ndarray:
     """Between ICA components, given as components × shared terms."""
 
     def standardised(rows: np.ndarray) -> np.ndarray:
-        return _unit_rows(rows - rows.sum(axis=1, keepdims=True) / max(rows.shape[1], 1))
+        return unit(rows - rows.sum(axis=1, keepdims=True) / max(rows.shape[1], 1))
 
     return standardised(old) @ standardised(new).T
 
@@ -141,7 +143,3 @@ def old_order(parents: np.ndarray, n_old: int) -> np.ndarray:
 
 def _row_shares(counts: np.ndarray) -> np.ndarray:
     return counts[:, :-1] / counts.sum(axis=1, keepdims=True).clip(1)
-
-
-def _unit_rows(rows: np.ndarray) -> np.ndarray:
-    return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-30)

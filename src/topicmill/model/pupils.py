@@ -9,13 +9,13 @@ from scipy import sparse
 from sklearn.preprocessing import normalize
 
 from topicmill.core.confidence import SURE_CONFIDENCE
+from topicmill.core.vectors import unit
 from topicmill.ecrtm.clusters import membership
 from topicmill.guidance.learner import Features
 from topicmill.guidance.spelling import spelling
 from topicmill.model.mentions import IS_SURE, flattened, mentions_of, nested
 from topicmill.model.model import Model
 from topicmill.model.reviews.lessons import TRAITS
-from topicmill.model.reviews.meaning import unit
 from topicmill.model.sample import as_lists, as_matrix, matrix_lists
 from topicmill.text.passages import offsets
 

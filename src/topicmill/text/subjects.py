@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from topicmill.core.vectors import unit
 from topicmill.text import stock
 
 # Anything longer says something.
@@ -90,7 +91,7 @@ class Examples:
         vectors = encode([text for texts in given.values() for text in texts]).astype(np.float64)
         kinds = np.repeat([Kind[name.upper()] for name in given], [*map(len, given.values())])
         # Some models put all texts in a narrow cone, so only the offsets from its middle count.
-        return cls(middle := vectors.mean(axis=0), _unit(vectors - middle), kinds.astype(np.int8))
+        return cls(middle := vectors.mean(axis=0), unit(vectors - middle), kinds.astype(np.int8))
 
     @cached_property
     def least_likeness(self) -> float:
@@ -103,16 +104,12 @@ class Examples:
         return float(np.median(likeness.max(axis=1))) + _NEARER
 
     def kinds_of(self, vectors: np.ndarray) -> np.ndarray:
-        likeness = _unit(vectors - self.middle) @ self.points.T
+        likeness = unit(vectors - self.middle) @ self.points.T
         kinds, best = self.kinds[likeness.argmax(axis=1)], likeness.max(axis=1)
         lead = best - likeness[:, self.kinds == Kind.PRAISE].max(axis=1)
         return kinds * (
             (best >= self.least_likeness) & ((kinds != Kind.BLAME) | (lead >= _LEAD_OF_BLAME))
         )
-
-
-def _unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12)
 
 
 @cache

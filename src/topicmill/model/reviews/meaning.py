@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from topicmill.core.reuse import reusable
+from topicmill.core.vectors import unit
 from topicmill.model.sample import Sample, as_matrix
 from topicmill.model.sentence_pin import SentencePin
 
@@ -24,8 +25,8 @@ class Meaning:
             vectors = copies.filter(reader=reader)["vector"]
             if vectors.is_empty():  # Format 1 kept none.
                 return cls(np.zeros(sentences.encode(["any"]).shape[1]), None)
-            return cls(unit(as_matrix(vectors)).mean(axis=0), None)
-        matrix = unit(as_matrix(words["vector"]))
+            return cls(unit(as_matrix(vectors), float).mean(axis=0), None)
+        matrix = unit(as_matrix(words["vector"]), float)
         known = Sample.of_copies(copies, words["term"].to_list(), None)
         return cls(unit(known.counts @ matrix).sum(axis=0) / max(len(known), 1), matrix)
 
@@ -38,10 +39,4 @@ class Meaning:
 
 @reusable
 def _centred(vectors: np.ndarray, centre: np.ndarray) -> np.ndarray:
-    return unit(unit(vectors) - centre)
-
-
-def unit(vectors: np.ndarray) -> np.ndarray:
-    """Unlike scikit-learn's `normalize`, it takes no rows too, and works in float64."""
-    lengths = np.linalg.norm(vectors := vectors.astype(np.float64), axis=1, keepdims=True)
-    return np.asarray(vectors / lengths.clip(1e-12))
+    return unit(unit(vectors, float) - centre)

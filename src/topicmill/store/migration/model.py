@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
+from topicmill.core.vectors import unit
 from topicmill.evaluation.diversity import top_terms
 from topicmill.guidance.guides import save_guides
 from topicmill.model.corpus import HAS_TEXT
@@ -19,7 +20,6 @@ from topicmill.model.names import automatic_name, read_names
 from topicmill.model.plan import Plan, recipe_of
 from topicmill.model.registry import MODELS, Arrangement
 from topicmill.model.reviews.lessons import LESSONS
-from topicmill.model.reviews.meaning import unit
 from topicmill.model.reviews.records import of_corrections
 from topicmill.model.sample import Sample
 from topicmill.model.sentence_pin import SentencePin
