@@ -33,7 +33,8 @@ BASELINES = ("lda", "km", "wlda", "etm", "nstm", "wete", "nmf", "ica")
 ABLATED_CORPORA = ("20ng", "yahoo")
 DRAWN_CORPUS = "20ng"
 PAPER_WEIGHTS = {"20ng": 250, "imdb": 100, "yahoo": 60, "agnews": 5}
-PARTS = ("baselines", "ecrtm", "ablations", "paper")
+PARTS = ("baselines", "ecrtm", "ablations", "paper", "picture")
+PAPER_EPOCHS, DRAWN_EPOCHS = 500, 100
 
 
 @dataclass(frozen=True)
@@ -147,14 +148,25 @@ def markdown(lines: list[list[str]]) -> str:
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
-def paper_rows(corpus: str, epochs: int) -> list[Row]:
-    """The published recipe: its ablations, and figure 2's other values of ε."""
-    options = {"preset": "paper", "epochs": epochs, "ecr_weight": PAPER_WEIGHTS[corpus]}
-    rows = [Row(f"{title(m)}, paper preset", m, 1, options=options) for m in (*ABLATIONS, "ecrtm")]
+def recipe(corpus: str, epochs: int) -> dict:
+    return {"preset": "paper", "epochs": epochs, "ecr_weight": PAPER_WEIGHTS[corpus]}
+
+
+def paper_rows(corpus: str) -> list[Row]:
+    options = recipe(corpus, PAPER_EPOCHS)
+    return [Row(f"{title(m)}, paper preset", m, 1, options=options) for m in ("no_ecr", "ecrtm")]
+
+
+def picture_rows() -> list[Row]:
+    """Figure 2: the recipe's regularisers, and its other values of ε."""
+    options = recipe(DRAWN_CORPUS, DRAWN_EPOCHS)
+    rows = [
+        Row(f"{title(m)}, {DRAWN_EPOCHS} epochs", m, 1, options=options)
+        for m in (*ABLATIONS, "ecrtm")
+    ]
     return rows + [
         Row(f"ECR, ε = {epsilon}", "ecrtm", 1, options=options | {"epsilon": epsilon})
         for epsilon in (1, 0.1)
-        if corpus == DRAWN_CORPUS
     ]
 
 
@@ -168,16 +180,17 @@ def main(args: argparse.Namespace) -> None:
     results = Results(args.output, args.topics)
     for part in args.parts:
         for corpus in args.corpora:
-            rows = {"baselines": baselines, "ecrtm": main_rows}
+            rows = {"baselines": baselines, "ecrtm": main_rows, "paper": paper_rows(corpus)}
             if corpus in ABLATED_CORPORA:
                 rows["ablations"] = [*ablations, ours]
-                rows["paper"] = paper_rows(corpus, args.paper_epochs)
+            if corpus == DRAWN_CORPUS:
+                rows["picture"] = picture_rows()
             for row in rows.get(part, ()):
                 results.measure(row, corpus)
 
     compared = [row.name for row in baselines + main_rows]
     ablated = [row.name for row in (*ablations, ours)]
-    as_published = [row.name for row in paper_rows(DRAWN_CORPUS, args.paper_epochs)]
+    as_published = [row.name for row in paper_rows(DRAWN_CORPUS)]
     sections = []
     for heading, metrics in (
         ("Table 2: topic quality", ("c_v", "td_strict")),
@@ -187,9 +200,9 @@ def main(args: argparse.Namespace) -> None:
         for pair in (PAPER_CORPORA[:2], PAPER_CORPORA[2:]):
             sections.append(results.table(compared, "ECRTM", pair, metrics))
     sections.append("### Table 4: ablations")
-    for corpus in ABLATED_CORPORA:
+    for corpus in CORPORA:
         metrics = ("purity", "nmi", "c_v", "td_strict")
-        sections.append(results.table(ablated + as_published[:4], ours.name, (corpus,), metrics))
+        sections.append(results.table(ablated + as_published, ours.name, (corpus,), metrics))
     sections += ["### Seeds, vectors and epochs", results.protocol()]
     (args.output / "tables.md").write_text("\n\n".join(sections) + "\n", encoding="utf-8")
     print("\n\n".join(sections))
@@ -198,7 +211,7 @@ def main(args: argparse.Namespace) -> None:
     collapse = ["ETM", "NSTM", "WeTe", "ECRTM"]
     for file, names, with_sizes in (
         ("collapse.png", collapse, False),
-        ("regularisers.png", as_published, True),
+        ("regularisers.png", [row.name for row in picture_rows()], True),
     ):
         if all(name in drawn for name in names):
             paper_figures.maps({n: drawn[n] for n in names}, args.output / file, with_sizes)
@@ -214,7 +227,6 @@ if __name__ == "__main__":
     parser.add_argument("--topics", type=int, default=50, help="the paper has 50 and 100")
     parser.add_argument("--seeds", type=int, default=3, help="for ECRTM and its ablations")
     parser.add_argument("--baseline-seeds", type=int, default=3)
-    parser.add_argument("--paper-epochs", type=int, default=500, help="for the paper preset")
     parser.add_argument("--corpora", nargs="+", choices=CORPORA, default=list(CORPORA))
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     main(parser.parse_args())
