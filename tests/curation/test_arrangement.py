@@ -66,6 +66,14 @@ def test_the_parts_of_the_users_split_keep_its_heading():
     assert arranged(headings={"A": [5]})[0].headings == {5: "A", 10: "A"}
 
 
+def test_topics_with_one_name_are_one_unless_hidden():
+    named = {0: "refunds ", 5: "Staff", 6: "Staff", 7: "Staff", 1: "Staff", 1000: "Staff"}
+    result, told = arranged(named=named, merge=[[6, 8]], hide=[1])
+    assert result.merged == {0: 9, 6: 5, 7: 5, 8: 5}
+    assert result.hidden == [1]
+    assert "Topic 0 is merged into 9, since both are “Refunds”." in told
+
+
 def test_hiding_one_part_of_a_merge_hides_nothing():
     result, told = arranged(merge=[[0, 1]], hide=[1])
     assert (result.hidden, told) == ([], "Topic 1 is merged into 0, and so is not hidden.")

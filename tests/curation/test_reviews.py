@@ -151,8 +151,11 @@ def test_rows_are_offered_once_and_a_check_corrects_the_share():
     assert found[home[D]]["high"] - found[home[D]]["low"] < 0.05
     assert first_model().accuracy["share"].count() == 0
 
-    facts = model.update(pl.concat([FIRST, rows(20, seed=3)])).changes["accuracy"]
-    assert (facts["covered"], facts["rows"], facts["checked"]) == (400, 420, 150)
+    copies = FIRST.head(3).with_columns(id=pl.col("id") + "-again")
+    later = model.update(pl.concat([FIRST, rows(20, seed=3), copies]))
+    facts = later.changes["accuracy"]
+    assert (facts["covered"], facts["rows"], facts["checked"]) == (400, 423, 150)
+    assert np.allclose(later.accuracy["share"], model.accuracy["share"])
 
 
 def test_a_row_that_is_left_out_is_judged_as_if_it_had_not_been_reviewed():

@@ -126,6 +126,14 @@ def test_a_merge_names_its_parts_and_can_be_taken_apart_or_undone(tab, workspace
     assert CURATION.path(workspace).read_text() == text
 
 
+def test_topics_that_a_file_names_alike_stay_one_until_one_is_renamed(tab, workspace):
+    TOPIC_NAMES.path(workspace).write_text("1: Parking\n2: parking\n")
+    assert tab.topics[1]["merged"] == [{"id": 2, "name": "parking"}]
+    assert "Rename the whole" in tab.edit("separate", 2, None, 422)["error"]
+    tab.edit("name", 1, "Car park", was="Parking")
+    assert [tab.topics[i]["name"] for i in (1, 2)] == ["Car park", "parking"]
+
+
 def test_a_change_by_hand_or_in_another_tab_is_never_overwritten(tab, workspace, monkeypatch):
     names, curation = TOPIC_NAMES.path(workspace), CURATION.path(workspace)
     names.write_text("0: By hand  # mine\n")

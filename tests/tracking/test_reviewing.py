@@ -16,6 +16,7 @@ from topicmill.errors import InputError
 from topicmill.model.corpus import Corpus
 from topicmill.model.pupils import Studied
 from topicmill.model.shelf import Shelf
+from topicmill.pipeline.record import summarise_refresh
 from topicmill.reviewing.codes import Codes
 from topicmill.reviewing.command import read_sheet, write_sheet
 from topicmill.reviewing.sheet import Sheet
@@ -139,6 +140,14 @@ def test_sheets_teach_and_check_and_the_release_says_how_far_off_it_is(released,
     assert sum(call.args[1].height for call in study.call_args_list) == 20 + 55 + 30
     scored = model.score(pl.concat([ROWS["text"], new]))
     assert ASSIGNMENTS.read(current_release(released))["topic_ids"].equals(scored["topic_ids"])
+
+
+def test_a_refresh_says_which_counts_the_edits_changed(released):
+    first, second, *_ = ids_by_theme(current_release(released)).values()
+    CURATION.path(released).write_text(f"merge: [[{first}, {second}]]")
+    told = summarise_refresh(released, refresh(released))
+    assert "400 documents, 3 topics." in told
+    assert f"Past counts were restated: topic {first} from 100 to 200." in told
 
 
 def test_rows_that_were_searched_for_one_subject_keep_their_other_topics(released, tmp_path):

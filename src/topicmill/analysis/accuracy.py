@@ -26,6 +26,9 @@ _NEVER, _ALWAYS = 0.08, 0.75
 # A sample may happen to miss every error, so the variance counts this many more.
 _UNSEEN_ERRORS = 1
 _ROWS_AT_ONCE = 100_000
+# A new copy of an old text came with the texts of its own refresh.
+_IS_LATE_COPY = pl.col("row_batch") > pl.col("row_batch").min().over("text_hash")
+_CAME = pl.when(_IS_LATE_COPY).then(pl.col("batch").max().over("row_batch")).otherwise("batch")
 
 
 class Checked(NamedTuple):
@@ -38,14 +41,14 @@ class Checked(NamedTuple):
     weights: np.ndarray
 
 
-def accuracy(verdicts: Verdicts, batches: pl.Series | None = None) -> pl.DataFrame:
-    return check(verdicts, batches)[0]
+def accuracy(verdicts: Verdicts, arrivals: pl.DataFrame | None = None) -> pl.DataFrame:
+    return check(verdicts, arrivals)[0]
 
 
 def check(
-    verdicts: Verdicts, batches: pl.Series | None = None
+    verdicts: Verdicts, arrivals: pl.DataFrame | None = None
 ) -> tuple[pl.DataFrame, dict[str, Any] | None]:
-    """The table, and what the report says of it. `batches` has the one in which each row came."""
+    """The table, and what the report says of it. `arrivals` says when each row came."""
     lessons, ids = verdicts.model.lessons, verdicts.model.registry.topic_ids["ecrtm"]
     table = pl.DataFrame({"topic_id": ids}).with_columns(
         checked=pl.lit(0, pl.Int64), **dict.fromkeys(_FIGURES, pl.lit(None, pl.Float64))
@@ -58,7 +61,7 @@ def check(
         *ROW,
         *("topic_id", "topic_ids"),
         survey=1.0 if survey is None else survey,
-        came=0 if batches is None else batches,
+        came=0 if arrivals is None else arrivals.select(_CAME).to_series(),
     ).filter(HAS_ANSWERED)
     checks = reviews.filter(IS_CHECK).with_columns(pl.col("batch").fill_null(0))
     # Each check drew evenly from all the rows that there were, so those between two are a stratum.

@@ -110,5 +110,5 @@ def conclude(
     if unused := sorted(arranged.names.keys() - {*described["topic_id"]}):
         logger.warning("topic_names.yaml names ids that no topic has: %s.", str(unused)[1:-1])
     changes, arrivals = find_changes(verdicts, topics, params, past)
-    accuracy, changes["accuracy"] = check(verdicts, arrivals["batch"])
+    accuracy, changes["accuracy"] = check(verdicts, arrivals)
     return Edition(verdicts, assignments, topics, changes, arrivals, accuracy)

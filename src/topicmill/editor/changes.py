@@ -114,6 +114,9 @@ class _Editing:
         return f"Merged {self._label(topic_id)} into {self._label(into)}."
 
     def separate(self, topic_id: int, _: object) -> str:
+        whole, names = self._registry.arrangement.merged[topic_id], self._registry.own_names
+        if topic_id in names and folded(names[topic_id]) == folded(names.get(whole, "")):
+            raise InputError(f"Both are called “{names[whole]}”. Rename the whole to part them.")
         groups = self.edits.get("merge", [])
         left = [self._without(group, {topic_id}) for group in groups]
         if left == groups:
@@ -122,7 +125,6 @@ class _Editing:
         else:
             left = [group for group in left if group[1:] or group in groups]
         self.edits["merge"] = left
-        whole = self._registry.arrangement.merged[topic_id]
         return f"Took “{unmerged_names(self._draft)[topic_id]}” out of {self._label(whole)}."
 
     def split(self, topic_id: int, value: object) -> str:

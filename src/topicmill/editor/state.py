@@ -6,6 +6,7 @@ from typing import Any
 import polars as pl
 
 from topicmill.analysis.accuracy import check
+from topicmill.analysis.batches import row_batches
 from topicmill.core.fingerprint import value_digest
 from topicmill.editor.changes import settings_of, unmerged_names
 from topicmill.editor.desk import Desk
@@ -47,14 +48,18 @@ def version_of(draft: Draft) -> str:
 # The page asks every few seconds. A draft gets another registry when its topics have been named.
 @lru_cache(maxsize=1)
 def _describe(draft: Draft, _registry: int) -> Record:
-    verdicts, table = draft.verdicts, draft.topics
+    verdicts, table, past = draft.verdicts, draft.topics, draft.published.past
     registry, rows, edits = draft.registry, verdicts.rows, draft.files.curation.edits
-    before = dict(draft.published.past.topics["topic_id", "mentioned"].rows())
+    before = dict(past.topics["topic_id", "mentioned"].rows())
     names, merged = unmerged_names(draft), registry.arrangement.merged
     tracked = {topic_id: name for name, topic_id in registry.guided.tracked.items()}
     split_from = {part: parts[0] for parts in registry.guided.parts.values() for part in parts[1:]}
-    batches = pl.Series(draft.published.past.batches(rows["text_hash"]))
-    checks = {own["topic_id"]: own for own in (check(verdicts, batches)[1] or {}).get("topics", [])}
+    came = rows.select(
+        "text_hash",
+        row_batches(rows, past.read_arrivals(["doc_id", "text_hash", "row_batch"])),
+        batch=past.batches(rows["text_hash"]),
+    )
+    checks = {own["topic_id"]: own for own in (check(verdicts, came)[1] or {}).get("topics", [])}
     topics = [
         {
             "id": (topic_id := row["topic_id"]),

@@ -53,5 +53,5 @@ def _counted(
         TOPICS: results.table,
         TOPIC_COUNTS: count_table(results),
         DRIVERS: results.drivers,
-        ACCURACY: accuracy(verdicts, ARRIVALS.read(folder, ["batch"])["batch"].filter(stays)),
+        ACCURACY: accuracy(verdicts, ARRIVALS.read(folder).filter(stays)),
     }

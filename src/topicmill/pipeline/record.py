@@ -96,14 +96,26 @@ def summarise_refresh(workspace: Workspace, run: Run) -> str:
             *recovered,
             f"Published release {release.name}: {manifest['measures']['rows']:,} documents, "
             f"{counted(topics, 'topic')}.",
-            describe_changes(release.changes)
-            if manifest["changes_first_in"] == release.name
-            else "\n".join(["Its models are the last release's.", *_alert_lines(_news(release))]),
-            *(_plan_lines(release) if manifest["changes_first_in"] == release.name else ()),
+            *(
+                [describe_changes(release.changes), *_plan_lines(release)]
+                if manifest["changes_first_in"] == release.name
+                else _edit_lines(release, Release(workspace.releases / manifest["previous"]))
+            ),
             f"Report: {workspace.current_release / 'index.html'}",
             f"Operations: {workspace.operations / 'index.html'}",
         ]
     )
+
+
+def _edit_lines(release: Release, previous: Release) -> list[str]:
+    """Its changes.json repeats the last one's comparison, so the counts are compared here."""
+    lines = ["Its models are the last release's.", *_alert_lines(_news(release))]
+    with suppress(OSError, InputError):  # It may have been deleted.
+        now, before = (TOPICS.read(each, ["topic_id", "mentioned"]) for each in (release, previous))
+        both = now.join(before, "topic_id", maintain_order="left").drop_nulls().rows()
+        moved = [f"topic {i} from {old:,} to {new:,}" for i, new, old in both if new != old]
+        lines += [f"Past counts were restated: {', '.join(moved)}."] * bool(moved)
+    return lines
 
 
 def _plan_lines(release: Release) -> list[str]:

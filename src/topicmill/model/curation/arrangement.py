@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from topicmill.model.curation.fates import Fates, listed
-from topicmill.model.curation.file import Curation, Topic, mistake
+from topicmill.model.curation.file import Curation, Topic, folded, mistake
 from topicmill.model.model import Past
 from topicmill.model.registry import Arrangement, Notice, Registry, model_of
 
@@ -40,6 +40,7 @@ class Arranger:
             self._tell(self._id(first), f"“{name}” and “{first}” are tracked as one topic.")
         self._merge(curation.merge)
         self._hide(curation.hide)
+        self._merge_namesakes(named)
         self._head(curation.headings)
         for topic_id in sorted(named.keys() - self._living):
             if self._fates.end_of(topic_id) < len(self._fates.events):
@@ -72,6 +73,18 @@ class Arranger:
                 self._result.hidden.append(topic_id)
             elif first not in map(self._id, topics):
                 self._tell(first, f"Topic {topic_id} is merged into {first}, and so is not hidden.")
+
+    def _merge_namesakes(self, named: Mapping[int, str]) -> None:
+        """One name is one topic. A tracked id stays, since no training ends it."""
+        tracked, result = {i: name for name, i in self._guided.tracked.items()}, self._result
+        names, firsts = tracked | dict(named), dict[str, int]()
+        shown = (names.keys() & self._living) - {*result.merged, *result.hidden}
+        for topic_id in sorted(shown, key=lambda i: (i not in tracked, i)):
+            if (first := firsts.setdefault(folded(names[topic_id]), topic_id)) != topic_id:
+                parts = [i for i, whole in result.merged.items() if whole == topic_id]
+                result.merged |= dict.fromkeys([topic_id, *parts], first)
+                told = f"Topic {topic_id} is merged into {first}, since both are “{names[first]}”."
+                self._tell(first, told)
 
     def _head(self, headings: Mapping[str, Sequence[Topic]]) -> None:
         written = {self._id(topic) for group in headings.values() for topic in group}

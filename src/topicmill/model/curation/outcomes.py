@@ -35,7 +35,8 @@ def outcomes(verdicts: Verdicts, topics: pl.DataFrame, past: Past | None) -> Ite
         yield Notice(
             topic_id=topic_id,
             message=f"The tracked topic “{registry.names[topic_id]}” has taken most of "
-            f"{listed([*map(as_it_was, swallowed)])}. If that is another subject, track it too.",
+            f"{listed([*map(as_it_was, swallowed)])}. If that is the same subject, merge them. "
+            "If not, track it too.",
         )
     told = past.model.guidance.ids.parts if past else {}
     for key, parts in registry.guided.parts.items():
