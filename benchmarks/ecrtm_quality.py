@@ -16,7 +16,6 @@ from sklearn.feature_extraction.text import TfidfTransformer
 
 from benchmarks.corpora import PAPER_CORPORA, LabelledCounts, data_folder, paper_corpus
 from topicmill import ECRTM
-from topicmill.embeddings.files import read_vectors
 from topicmill.embeddings.sentences import embed_sentences
 from topicmill.evaluation.clustering import nmi, purity
 from topicmill.evaluation.coherence import npmi
@@ -91,21 +90,10 @@ def with_sentences() -> None:
     show("yahoo with sentences", (ecrtm(yahoo, 50, seed, sentences) for seed in SEEDS))
 
 
-def paper_preset() -> None:
-    """The published settings for 20 Newsgroups, where a term with no vector starts at zero."""
-    corpus = paper_corpus("20ng")
-    path = data_folder() / "data/vectors/glove.6B.50d.subset.txt.gz"
-    vectors = np.nan_to_num(read_vectors(str(path), corpus.vocabulary))
-    model = ECRTM(50, preset="paper", ecr_weight=250, random_state=0)
-    model.fit(corpus.train, word_embeddings=vectors)
-    show("20ng paper preset", [measure(corpus, model.transform(corpus.test), model.components_)])
-
-
 PARTS: dict[str, Callable[[], None]] = {
     "main": main_table,
     "sizes": other_sizes,
     "sentences": with_sentences,
-    "paper": paper_preset,
 }
 
 if __name__ == "__main__":
