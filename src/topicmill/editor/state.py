@@ -45,21 +45,30 @@ def version_of(draft: Draft) -> str:
     return value_digest([draft.published.loaded, files])[:16]
 
 
-# The page asks every few seconds. A draft gets another registry when its topics have been named.
-@lru_cache(maxsize=1)
-def _describe(draft: Draft, _registry: int) -> Record:
-    verdicts, table, past = draft.verdicts, draft.topics, draft.published.past
-    registry, rows, edits = draft.registry, verdicts.rows, draft.files.curation.edits
-    before = dict(past.topics["topic_id", "mentioned"].rows())
-    names, merged = unmerged_names(draft), registry.arrangement.merged
-    tracked = {topic_id: name for name, topic_id in registry.guided.tracked.items()}
-    split_from = {part: parts[0] for parts in registry.guided.parts.values() for part in parts[1:]}
-    came = rows.select(
+def _checks(draft: Draft) -> dict[int, Record]:
+    """Each checked topic's accuracy. Without reviews, the arrivals need not be read."""
+    if not draft.verdicts.model.lessons:
+        return {}
+    rows, past = draft.verdicts.rows, draft.published.past
+    arrivals = rows.select(
         "text_hash",
         row_batches(rows, past.read_arrivals(["doc_id", "text_hash", "row_batch"])),
         batch=past.batches(rows["text_hash"]),
     )
-    checks = {own["topic_id"]: own for own in (check(verdicts, came)[1] or {}).get("topics", [])}
+    facts = check(draft.verdicts, arrivals)[1] or {}
+    return {own["topic_id"]: own for own in facts.get("topics", [])}
+
+
+# The page asks every few seconds. A draft gets another registry when its topics have been named.
+@lru_cache(maxsize=1)
+def _describe(draft: Draft, _registry: int) -> Record:
+    verdicts, table = draft.verdicts, draft.topics
+    registry, rows, edits = draft.registry, verdicts.rows, draft.files.curation.edits
+    before = dict(draft.published.past.topics["topic_id", "mentioned"].rows())
+    names, merged = unmerged_names(draft), registry.arrangement.merged
+    tracked = {topic_id: name for name, topic_id in registry.guided.tracked.items()}
+    split_from = {part: parts[0] for parts in registry.guided.parts.values() for part in parts[1:]}
+    checks = _checks(draft)
     topics = [
         {
             "id": (topic_id := row["topic_id"]),

@@ -49,9 +49,10 @@ def _counted(
     corpus = replace(whole.corpus, written=whole.corpus.written.filter(stays))
     verdicts = Verdicts(whole.model, corpus)
     results = replace(whole, verdicts=verdicts, table=tabulate(verdicts)[1])
+    arrivals = ARRIVALS.read(folder, ["text_hash", "batch", "row_batch"])
     return {
         TOPICS: results.table,
         TOPIC_COUNTS: count_table(results),
         DRIVERS: results.drivers,
-        ACCURACY: accuracy(verdicts, ARRIVALS.read(folder).filter(stays)),
+        ACCURACY: accuracy(verdicts, arrivals.filter(stays)),
     }

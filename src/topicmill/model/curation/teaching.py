@@ -103,9 +103,12 @@ def _on_todays_topics(
         last, is_codebook, is_tag = sitting
         # A name that is new in one review of a sitting was there for the others too.
         used = today.named(_used(own), last)
-        seen = today.offered(last) | used
-        asked = used if is_tag else seen & today.named(codes, last) if is_codebook else seen
-        later = today.offered(None) - used if is_tag else today.tracked() - seen
+        if is_tag:
+            asked, later = used, today.offered(None) - used
+        else:
+            seen = today.offered(last) | used
+            asked = seen & today.named(codes, last) if is_codebook else seen
+            later = today.tracked() - seen
         scopes[sitting] = sorted(asked), sorted(later)
     rows = [
         (
