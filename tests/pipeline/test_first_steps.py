@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support import fit_rows, planted_rows, write_csv
+from topicmill.cli import main
 from topicmill.pipeline.create import create_workspace
 from topicmill.settings.params import load_params
 
@@ -19,6 +20,15 @@ def test_a_sentence_models_folder_is_found_from_where_it_was_typed(tmp_path, mon
     workspace = create_workspace(tmp_path / "w", source, [f"embed.sentences={model}"])
     expected = str(tmp_path / "model") if model == "./model" else f"{model}@c0"
     assert load_params(workspace.params).embed.sentences == expected
+
+
+def test_init_says_how_to_turn_masking_off(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("topicmill.pipeline.create._call", lambda *_: None)
+    (tmp_path / "w" / ".dvc").mkdir(parents=True)
+    (tmp_path / "w" / ".dvc" / "config").touch()
+    source = str(write_csv(tmp_path / "rows.csv", planted_rows(40)))
+    assert main(["init", str(tmp_path / "w"), "--source", source, "--set", "embed.sentences="]) == 0
+    assert "set report.mask_personal_data to false" in capsys.readouterr().out
 
 
 def test_more_topics_than_the_vocabulary_can_tell_apart_get_a_warning(caplog):

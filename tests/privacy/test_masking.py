@@ -4,6 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from topicmill.operations import notify
+from topicmill.store.paths import Workspace
 from topicmill.text.masking import MASK, mask, mask_phrases, masker
 
 PRIVATE = [
@@ -150,6 +152,19 @@ def test_phrases_are_not_masked_for_standing_beside_each_other(name):
 
 def test_a_phrase_that_is_personal_in_itself_is_masked():
     assert mask_phrases("card, jo@example.com, Hi Sarah") == "card, ••@•••••••••••, Hi •••••"
+
+
+@pytest.mark.parametrize("secret", ["Hi Sarah", "12 High Street", "203.0.113.7", "07700  900164"])
+def test_a_notification_is_masked(tmp_path, monkeypatch, secret):
+    sent = []
+    monkeypatch.setenv(notify.URLS_VARIABLE, "any://receiver")
+    monkeypatch.setattr(notify, "_send", lambda _, message: sent.append(message["body"]))
+    (tmp_path / "params.yaml").write_text("seed: 0\n")
+    outbox = notify.Outbox(Workspace(tmp_path))
+    outbox.post("key", "warning", "1 alert", f"Topic 3 (parcel, {secret}, late) is new.")
+    outbox.deliver()
+    [body] = sent
+    assert "parcel" in body and secret.split()[-1] not in body
 
 
 def test_it_can_be_turned_off():
