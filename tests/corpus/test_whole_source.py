@@ -69,6 +69,13 @@ def test_sheets_with_the_same_columns_are_one_table(put, read):
     assert read(path, sheet="Feb")["text"].to_list() == [VAN]
 
 
+def test_a_new_and_longer_sheet_replaces_no_other(put, read):
+    january, april = [["comment"], [BUS], [TRAM]], [["comment"], [VAN], [TRAM], [BUS]]
+    assert read(put("a.xlsx", workbook(Jan=january)))["text"].to_list() == [BUS, TRAM]
+    texts = read(put("a.xlsx", workbook(Jan=january, Apr=april)))["text"]
+    assert texts.to_list() == [BUS, TRAM, VAN, TRAM, BUS]
+
+
 def test_excels_cells_keep_their_values(put, read):
     values = {
         "30:14:00": (30 / 24 + 14 / 1440, "[h]:mm"),

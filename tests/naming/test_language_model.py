@@ -95,8 +95,9 @@ def test_an_answer_is_plain_text(server, given, shown):
     assert first.summary.startswith(shown.rstrip(".")) and len(first.summary) <= 200
 
 
-def test_an_answer_that_was_cut_off_gets_more_room_and_is_never_stored(server):
-    thought, answers = completion('<think>{"name": "Draft"} or', "length"), {}
+@pytest.mark.parametrize("content", ["", '<think>{"name": "Draft"} or'])
+def test_an_answer_that_was_cut_off_gets_more_room_and_is_never_stored(server, content):
+    thought, answers = completion(content, "length"), {}
     server.reply = lambda n: thought if n < 2 else naming(f"Name {n}")
     assert [each.name for each in describe(server, answers)[:2]] == [NAMES[0], "Name 2"]
     assert server.requests[1][2]["max_tokens"] > server.requests[0][2]["max_tokens"]
