@@ -14,6 +14,7 @@ from topicmill.erasure.forget import forget
 from topicmill.model import automatic_names
 from topicmill.model.describing import UNSOUGHT
 from topicmill.naming import language_model
+from topicmill.pipeline.record import describe_changes
 from topicmill.report.packing import unpacked
 from topicmill.text.name_model import DEFAULT_MODEL, MODEL_VARIABLE, NameModel
 from topicmill.text.names import NameMasker
@@ -179,6 +180,7 @@ def test_no_name_reaches_a_page_a_term_an_alert_a_log_or_a_language_model(
     for shown in (page, model.topics.write_json(), json.dumps(model.edition.changes, default=str)):
         assert_is_safe(shown)
     assert_is_safe(" ".join(asked) + caplog.text)
+    assert_is_safe(describe_changes(model.edition.changes))
     # The user named this column.
     assert "Joe Bloggs" in page
 
