@@ -2,6 +2,7 @@
 
 from contextlib import AbstractContextManager, chdir
 
+from topicmill.pipeline import gating
 from topicmill.pipeline.execute import run_stage
 from topicmill.pipeline.record import recorded
 from topicmill.pipeline.refresh import Refresh
@@ -19,6 +20,9 @@ class WithDvc(Repository, AbstractContextManager):
 
     def __exit__(self, *_):
         self.call("record")
+
+    def gate(self, function, *arguments):
+        return getattr(gating, function)(self._workspace, *arguments)
 
     def _run(self, stage, options):
         return run_stage(self._workspace, stage.name, **options)

@@ -1,44 +1,32 @@
 """A refresh: the stages, with the gate between them and a release at the end."""
 
-import json
 import logging
 import shlex
 import shutil
 from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
 
-from topicmill.core.archive import read_archive
 from topicmill.core.atomic import write_text
 from topicmill.errors import GateRefusal, InputError, TopicmillError
 from topicmill.operations.history import Run
+from topicmill.pipeline.gating import JUDGED_STAGES
 from topicmill.pipeline.graph import STAGES
 from topicmill.pipeline.runner import Runner, Step
 from topicmill.pipeline.worker import Worker
 from topicmill.releases import gate, publishing
-from topicmill.releases.files import Listed
-from topicmill.releases.intake import Finding, Published
-from topicmill.releases.judge import Judge
+from topicmill.releases.intake import Finding
 from topicmill.releases.manifest import describe_run, source_md5
 from topicmill.releases.recovery import recover
 from topicmill.report.file_alerts import with_file_alerts
 from topicmill.report.stamp import with_release
-from topicmill.sources.listing import source_root
-from topicmill.sources.origins import is_remote
-from topicmill.store import paths, stored
+from topicmill.store import stored
 from topicmill.store.baseline import same_baseline
-from topicmill.store.migration import upgraded
-from topicmill.store.parts import Store, load_corpus
-from topicmill.store.paths import CHANGES, PREPROCESSOR, REPORT, Workspace
-from topicmill.store.release import MANIFEST, current_release, file_alerts
-from topicmill.store.schemas import ARRIVALS, FILES, WORD_VECTORS
+from topicmill.store.paths import CHANGES, REPORT, Workspace
+from topicmill.store.release import current_release, file_alerts
+from topicmill.store.schemas import FILES
 from topicmill.store.standing import results_are_whole
 from topicmill.text.masking import masker
-from topicmill.text.preprocessor import Preprocessor
 
-_ARCHIVES = {
-    "train_ecrtm": (paths.ECRTM_MODEL, "ECRTM"),
-    "train_ica": (paths.ICA_MODEL, "ICATopics"),
-}
 _MOST_REASONS = 10
 
 logger = logging.getLogger(__name__)
@@ -74,7 +62,11 @@ class Refresh:
                     self.run.outcome = "unchanged"
                     return
                 on_change()
-            self._judge(self._early_checks(stage))
+            elif stage in JUDGED_STAGES:
+                self._ask_gate(stage)
+            # A refusal of the topics sends the user to their report, and so waits for it.
+            if stage in JUDGED_STAGES[:-1]:
+                self._judge(self._waiting)
         self._worker.call("record")
         yield Step("gate", lambda _: self._judge_topics())
         yield Step("publish", lambda _: self._publish(), waits_for_flow=True)
@@ -115,54 +107,28 @@ class Refresh:
 
     def _take_in(self) -> bool:
         """Whether the documents, the settings or the code differ from the current release's."""
-        workspace, before = self.workspace, self._manifest
-        corpus = load_corpus(Store(workspace), workspace)
-        self._inputs = self._worker.call("outer_inputs") | {"documents": corpus.digest()}
-        counts = gate.measure_rows(corpus.rows)
-        self.run.documents, self.run.unreadable = counts["rows"], counts["unreadable"]
+        before, documents = self._manifest, self._worker.call("gate", "measure_documents")
+        self._inputs = self._worker.call("outer_inputs") | {"documents": documents["digest"]}
+        self.run.documents, self.run.unreadable = documents["rows"], documents["unreadable"]
         same = before and not self._full and self._inputs == before["inputs"]
-        if before and same and before["source_md5"] == source_md5(workspace):
+        if before and same and before["source_md5"] == source_md5(self.workspace):
             return False
-        listed, published = None, None
-        if source := self._runner.params.ingest.source:
-            root = None if is_remote(source) else source_root(source, workspace.root)
-            listed = Listed(json.loads(paths.SOURCE_LISTING.path(workspace).read_bytes()), root)
-        if self._release:
-            release = upgraded(self._release, MANIFEST, FILES)
-            published = Published(
-                stored.load(MANIFEST.path(release))["measures"],
-                FILES.read(release),
-                ARRIVALS.read(release, ["doc_id", "text_hash"]),
-                Preprocessor.load(PREPROCESSOR.path(release)),
-            )
-        self._gate = Judge(corpus, self._limits, published, listed, self._accept)
+        self._ask_gate("ingest")
         # A new file that gives nothing changes no document, and is news all the same.
-        return not same or bool(self._gate.findings)
+        return not same or any(isinstance(check, Finding) for check in self._waiting)
 
-    def _early_checks(self, stage: str) -> list[gate.Check]:
-        workspace = self.workspace
-        if stage == "ingest":
-            return self._gate.check_source()
-        if stage == "preprocess":
-            return self._gate.check_texts(Preprocessor.load(PREPROCESSOR.path(workspace)))
-        if stage == "embed":
-            return [
-                gate.check_finite(
-                    stage, [WORD_VECTORS.read(workspace)["vector"].explode().to_numpy()]
-                )
-            ]
-        if stage in _ARCHIVES:
-            file, kind = _ARCHIVES[stage]
-            return [gate.check_finite(stage, read_archive(file.path(workspace), kind)[1].values())]
-        return []
+    def _ask_gate(self, stage: str) -> None:
+        self._verdict = self._worker.call("gate", "judge_stage", stage, [*self._accept])
+        self._waiting = [
+            (Finding if "left_out" in own else gate.Check)(**own | {"files": tuple(own["files"])})
+            for own in self._verdict["checks"]
+        ]
 
     def _judge_topics(self) -> None:
-        vitals = gate.Vitals(**stored.load(paths.VITALS.path(self.workspace)))
-        preprocessor = Preprocessor.load(PREPROCESSOR.path(self.workspace))
-        checks, measures = self._gate.check_model(vitals, preprocessor), self._gate.measures
+        measures = self._verdict["measures"]
         self.run.npmi, self.run.diversity = measures["npmi"], measures["diversity"]
         self.run.held_out_fit = measures["held_out_fit"]
-        self._judge(checks)
+        self._judge(self._waiting)
 
     def _judge(self, checks: list[gate.Check]) -> None:
         self.checks += checks
@@ -204,8 +170,8 @@ class Refresh:
                 )
             same_models = self._release and same_baseline(workspace, self._release)
             repeats = self._manifest if same_models else None
-            FILES.write(folder, self._gate.files)
-            alerts = [finding.as_alert(name) for finding in self._gate.findings]
+            FILES.write(folder, self._verdict["files"])
+            alerts = [own.as_alert(name) for own in self.checks if isinstance(own, Finding)]
             repeated = file_alerts(self._release.changes) if self._release and repeats else []
             changes = stored.load(CHANGES.path(folder))
             self.run.alerts = len(alerts) + (0 if repeats else len(changes["alerts"]))
@@ -223,7 +189,7 @@ class Refresh:
                 "previous": self._release.name if self._release else None,
                 "changes_first_in": repeats["changes_first_in"] if repeats else name,
                 "inputs": inputs,
-                "measures": self._gate.measures,
+                "measures": self._verdict["measures"],
             } | describe_run(workspace, params, folder, self.checks)
             release = publishing.publish(workspace, folder, manifest)
         finally:
@@ -231,7 +197,7 @@ class Refresh:
         self.run.outcome, self.run.release = "published", release.name
         if overridden := [check.finding for check in self.checks if check.refuses]:
             self.run.reason = " ".join(["Forced.", *overridden[:_MOST_REASONS]])
-        elif accepted := self._gate.intake.accepted:
+        elif accepted := self._verdict["accepted"]:
             self.run.reason = f"Accepted {gate.some_of(accepted)}."
         shutil.rmtree(workspace.last_run, ignore_errors=True)
         try:

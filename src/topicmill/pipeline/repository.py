@@ -20,6 +20,7 @@ from dvc.stage.cache import RunCacheNotFoundError
 
 from topicmill.core.fingerprint import value_digest
 from topicmill.errors import InputError, PassingError, TopicmillError
+from topicmill.pipeline import gating
 from topicmill.pipeline.dvc_cache import Cache
 from topicmill.pipeline.graph import STAGES
 from topicmill.pipeline.prepare import update_graph
@@ -91,6 +92,10 @@ class Repository:
         stage.cmd_changed = False
         self._unrecorded[name] = stage
         return seconds
+
+    def gate(self, function: str, *arguments: Any) -> Any:
+        """Call a function of `gating`."""
+        return self._process.call(getattr(gating, function), self._workspace, *arguments)
 
     def record(self) -> None:
         """Write dvc.lock, which is slow. If a kill comes first, DVC's run cache has the results."""

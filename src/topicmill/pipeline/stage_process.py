@@ -2,18 +2,21 @@
 
 import multiprocessing
 import sys
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from topicmill.errors import TopicmillError
 from topicmill.pipeline.console import show_logs
 from topicmill.pipeline.execute import run_stage
 from topicmill.pipeline.graph import STAGES, declared
 from topicmill.store.paths import Workspace
+
+Result = TypeVar("Result")
 
 # macOS's system libraries start threads of their own, and may crash in a forked process.
 _START = "fork" if sys.platform == "linux" else "spawn"
@@ -27,30 +30,42 @@ class StageProcess:
 
     def run(self, workspace: Workspace, name: str, always: bool, options: dict[str, Any]) -> float:
         """Return its seconds. One that `always` runs does not wait for the others' libraries."""
-        if _START == "fork" and not always:
-            _load_stages()
-        if not always and declared(name).forks:
-            self.end()
-        self._pool = self._pool or ProcessPoolExecutor(
-            1, multiprocessing.get_context(_START), show_logs
-        )
-        stays = False
-        try:
-            seconds = self._pool.submit(_run_named, workspace, name, options).result()
-            stays = not always and seconds < _LONG_SECONDS
-        except BrokenProcessPool as error:
-            raise TopicmillError(
-                f"The {name} stage was killed. The machine may be out of memory."
-            ) from error
-        finally:
-            if not stays:
+        if not always:
+            if _START == "fork" and not _load_stages.cache_info().currsize:
                 self.end()
+                _load_stages()
+            if declared(name).forks:
+                self.end()
+        seconds = self._submit(f"The {name} stage", _run_named, workspace, name, options)
+        if seconds >= _LONG_SECONDS:
+            self.end()
         return seconds
+
+    def call(self, function: Callable[..., Result], *arguments: Any) -> Result:
+        """After a long stage, in a process of its own, which leaves the next all the memory."""
+        was_running = self._pool is not None
+        result = self._submit("The gate", function, *arguments)
+        if not was_running:
+            self.end()
+        return result
 
     def end(self) -> None:
         if self._pool:
             self._pool.shutdown()
         self._pool = None
+
+    def _submit(self, what: str, function: Callable[..., Result], *arguments: Any) -> Result:
+        self._pool = self._pool or ProcessPoolExecutor(
+            1, multiprocessing.get_context(_START), show_logs
+        )
+        try:
+            return self._pool.submit(function, *arguments).result()
+        except BaseException as error:
+            self.end()
+            if isinstance(error, BrokenProcessPool):
+                message = f"{what} was killed. The machine may be out of memory."
+                raise TopicmillError(message) from error
+            raise
 
 
 @cache
