@@ -11,6 +11,7 @@ from topicmill.settings.params import Params
 from topicmill.store import paths, stored
 from topicmill.store.baseline import renew_baseline
 from topicmill.store.forgotten import Forgotten
+from topicmill.store.ingesting import drop_read_copies
 from topicmill.store.paths import Workspace, code_of
 
 _FITTED = {"seed", "ingest", "preprocess", "embed", "train_ecrtm", "train_ica"}
@@ -23,6 +24,7 @@ def run(
     workspace.require_no_erasure()
     Forgotten.load(paths.FORGOTTEN.path(workspace)).save(paths.FORGOTTEN_LISTING.path(workspace))
     write_listings(workspace, params)
+    drop_read_copies(workspace)
     curation = read_curation(paths.CURATION.path(workspace))
     # The other edits then rerun nothing before `evaluate`.
     stored.store(paths.GUIDANCE.path(workspace), curation.guidance)

@@ -4,6 +4,7 @@ import json
 import logging
 import re
 import shutil
+import sqlite3
 import zipfile
 from types import SimpleNamespace
 
@@ -431,3 +432,19 @@ def test_prefect_gets_no_quotation_and_the_terminal_does(tmp_path, with_prefect,
     )
     assert "The topic's new words are “…”. Training." in kept and "The weight “…” is" in kept
     assert WORD not in kept and CELL not in kept
+
+
+def test_an_erased_row_does_not_return_with_a_copy_of_the_database(tmp_path):
+    with sqlite3.connect(tmp_path / "t.db") as database:
+        database.execute("CREATE TABLE t (id, text)")
+        database.executemany("INSERT INTO t VALUES (?, ?)", [("1", WORD), ("2", "a wet box")])
+    settings = ["ingest.id_column=id", "ingest.text_column=text"]
+    root = bare_workspace(tmp_path / "w", f"sqlite:///{tmp_path}/t.db", settings)
+    workspace = run_in_process(root, ["survey", "ingest"])
+    copies = workspace.cache / "source"
+    assert [*copies.iterdir()]
+    forget(workspace, ["1"])
+    # The second time, the rows are the same and `ingest` has no work.
+    for stages in (["survey", "ingest"], ["survey"]):
+        run_in_process(root, stages)
+        assert not [*copies.glob("*")]

@@ -8,7 +8,7 @@
 - Parquet tables of your own among the results lose the rows. Other files there are deleted.
 - A later row stays out too if it repeats a text of 100 characters or more that only an erased row
   had, or if nothing tells it from that row.
-- Rows of a database or bucket return to the download cache until you delete them at the source.
+- Copies of a database or bucket are from then on deleted once read, so a change fetches all again.
 """
 
 import shutil

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -34,13 +35,15 @@ from topicmill.store.paths import (
 )
 from topicmill.store.release import kept_releases
 
+_NOTE = "ingest.json"
+
 logger = logging.getLogger(__name__)
 
 
 def ingest(workspace: Workspace, params: Params) -> None:
     # A file that has arrived since the survey waits for the next run.
     listed = json.loads(SOURCE_LISTING.path(workspace).read_bytes())
-    store, note = Store(workspace, EVERYTHING), workspace.cache / "ingest.json"
+    store, note = Store(workspace, EVERYTHING), workspace.cache / _NOTE
     store.tidy()
     forgotten, rewritten = Forgotten.load(FORGOTTEN_LISTING.path(workspace)), list[int]()
     outside = [
@@ -81,11 +84,22 @@ def ingest(workspace: Workspace, params: Params) -> None:
         CORPUS_MANIFEST.path(workspace),
         {"rows": name, "given": given, "unread": sorted(reader.findings.unread)},
     )
-    stored.store(note, {"recipe": recipe, "rows": name, "memo": Memo.of(reader)._asdict()})
+    memo = Memo.of(reader)._asdict()
+    stored.store(note, {"recipe": recipe, "rows": name, "memo": memo, "listed": listed})
+    drop_read_copies(workspace)
     keep_only_needed(workspace, store, name)
     logger.info(
         "Read %s rows from %s.", f"{rows.height:,}", params.ingest.source or "the sample corpus"
     )
+
+
+def drop_read_copies(workspace: Workspace) -> None:
+    """A database or bucket may still have erased rows, so its copies then stay only until read."""
+    with suppress(OSError, InputError):
+        listed = json.loads(SOURCE_LISTING.path(workspace).read_bytes())
+        erased = Forgotten.load(FORGOTTEN_LISTING.path(workspace))
+        if erased and stored.load(workspace.cache / _NOTE).get("listed") == listed:
+            shutil.rmtree(workspace.cache / "source")
 
 
 def keep_only_needed(workspace: Workspace, store: Store, current: str) -> None:
