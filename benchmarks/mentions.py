@@ -113,7 +113,9 @@ def main() -> None:
             # Sentiment changes no topic, and takes time.
             settings = {"seed": seed, "sentiment.enabled": False}
             model = topicmill.fit(rows["text"], topics=topics, settings=settings)
-            runs.append(figures(rows, model.assignments))
+            metrics = model.edition.verdicts.model.descriptions.metrics["ecrtm"]
+            terms = {"NPMI": metrics["npmi"], "TD": metrics["td_strict"]}
+            runs.append(figures(rows, model.assignments) | terms)
         tell(name, runs)
         if args.against:
             assigned = earlier(args.against, rows["text"], topics, args.seeds[0])

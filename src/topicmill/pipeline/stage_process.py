@@ -21,7 +21,7 @@ Result = TypeVar("Result")
 # macOS's system libraries start threads of their own, and may crash in a forked process.
 _START = "fork" if sys.platform == "linux" else "spawn"
 # After a stage this long, a new process costs little, and the old one's memory is given back.
-_LONG_SECONDS = 8
+_LONG_SECONDS = 5
 
 
 class StageProcess:

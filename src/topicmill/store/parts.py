@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 
 from topicmill.core.workers import workers
 from topicmill.errors import InputError
@@ -102,6 +103,8 @@ def load_corpus(store: Store, folder: Folder) -> Corpus:
     manifest = stored.load(CORPUS_MANIFEST.path(folder))
     given = manifest["given"] and GivenVocabulary(**manifest["given"])
     rows = store.read("rows", manifest["rows"])
+    # Arrow would keep its copy's memory, which Polars and NumPy cannot use.
+    pa.default_memory_pool().release_unused()
     return Corpus(rows, store, given, unread=manifest.get("unread", ()))
 
 
