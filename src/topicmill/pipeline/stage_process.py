@@ -37,7 +37,8 @@ class StageProcess:
             if declared(name).forks:
                 self.end()
         seconds = self._submit(f"The {name} stage", _run_named, workspace, name, options)
-        if seconds >= _LONG_SECONDS:
+        # The report would have to work out again what `evaluate` has just held.
+        if seconds >= _LONG_SECONDS and name != "evaluate":
             self.end()
         return seconds
 

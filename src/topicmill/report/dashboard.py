@@ -8,7 +8,7 @@ from topicmill.report.tallies import TONE, TONES, mentioned_in
 
 # Past it, a group has rows only for the periods in which it has documents.
 _MOST_ROWS = 2_000_000
-_ENTRIES_AT_ONCE = 3_000_000
+_ENTRIES_AT_ONCE = 750_000
 # Threads add in any order, so the last digits are dropped for the same bytes in each run.
 _DIGITS = 10
 _PLACE, _CELL = ["period", "group"], ["period", "group", "topic_id"]

@@ -18,7 +18,7 @@ TONES = {"positive": 1, "negative": 2, "mixed": 3, "neutral": 4}
 TONE = pl.col("sentiment").replace_strict(TONES, default=0, return_dtype=pl.UInt8)
 # Of the cubes that a page holds. Past it, only the simpler filters are exact.
 MOST_CELLS = 250_000
-_ROWS_SAMPLED, _ENTRIES_AT_ONCE = 40_000, 1_500_000
+_ROWS_SAMPLED, _ENTRIES_AT_ONCE = 40_000, 750_000
 
 
 @dataclass(frozen=True)

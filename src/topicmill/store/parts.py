@@ -103,8 +103,6 @@ def load_corpus(store: Store, folder: Folder) -> Corpus:
     manifest = stored.load(CORPUS_MANIFEST.path(folder))
     given = manifest["given"] and GivenVocabulary(**manifest["given"])
     rows = store.read("rows", manifest["rows"])
-    # Arrow would keep its copy's memory, which Polars and NumPy cannot use.
-    pa.default_memory_pool().release_unused()
     return Corpus(rows, store, given, unread=manifest.get("unread", ()))
 
 
@@ -129,4 +127,6 @@ def open_corpus(
     _opened.clear()
     with workers(*(params.compute.scheduler, params.compute.bucket) if params else ()) as pool:
         _opened[key] = (corpus or load_corpus(store, workspace)).moved(store, pool)
+        # Arrow would keep what it needed for reading, which Polars and NumPy cannot use.
+        pa.default_memory_pool().release_unused()
         yield _opened[key]

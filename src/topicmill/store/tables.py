@@ -152,19 +152,19 @@ class Table(File):
     def read_rows(
         self, folder: Folder | Path, columns: list[str] | None, rows: np.ndarray | None
     ) -> pl.DataFrame:
-        """Only the row groups that have these rising rows are read."""
+        """Only the row groups that have these rising rows are read, one at a time."""
+        columns = columns or self.schema.names
         with self._reading(folder) as file:
             if rows is None or len(rows) == file.metadata.num_rows:
-                return _as_frame(file.read(columns or self.schema.names))
-            sizes = np.array(
-                [file.metadata.row_group(n).num_rows for n in range(file.num_row_groups)]
-            )
-            groups = np.searchsorted(np.cumsum(sizes), rows, "right")
-            is_read = np.bincount(groups, minlength=len(sizes)) > 0
-            table = file.read_row_groups(
-                np.flatnonzero(is_read).tolist(), columns or self.schema.names
-            )
-        return _as_frame(table.take(rows - np.cumsum(sizes * ~is_read)[groups]))
+                return _as_frame(file.read(columns))
+            sizes = (file.metadata.row_group(n).num_rows for n in range(file.num_row_groups))
+            starts = np.cumsum([0, *sizes])
+            tables = [
+                file.read_row_group(group, columns).take(own - starts[group])
+                for group, own in enumerate(np.split(rows, np.searchsorted(rows, starts[1:-1])))
+                if len(own)
+            ]
+            return _as_frame(pa.concat_tables(tables or [file.read_row_groups([], columns)]))
 
 
 def _as_frame(table: pa.Table) -> pl.DataFrame:
