@@ -17,19 +17,21 @@ from tests.tracking import inline
 from tests.tracking.inline import refresh
 from tests.tracking.memory import assert_restated_is_a_recount
 from tests.tracking.support import add, change, ids_by_theme
+from tests.tracking.test_intake import flood
 from topicmill import ECRTM
 from topicmill.core.fingerprint import file_digest
 from topicmill.errors import GateRefusal, InputError, TopicmillError
 from topicmill.flows import start
 from topicmill.flows.server import Server
 from topicmill.operations.status import describe_status, read_status
+from topicmill.pipeline import gating
 from topicmill.pipeline.record import summarise_refresh
 from topicmill.releases import recovery
 from topicmill.report.packing import unpacked
 from topicmill.sources.reader import SourceReader
 from topicmill.store.paths import CURATION, REPORT, STORE, TOPIC_NAMES, Workspace
-from topicmill.store.release import current_release, kept_releases
-from topicmill.store.schemas import ASSIGNMENTS, DOCUMENT_TOPICS, TOPICS
+from topicmill.store.release import current_release, file_alerts, kept_releases
+from topicmill.store.schemas import ASSIGNMENTS, DOCUMENT_TOPICS, FILES, TOPICS
 
 pytestmark = pytest.mark.integration
 
@@ -412,3 +414,16 @@ def test_a_release_s_report_names_it_and_is_the_stage_s_own_page_but_for_that(re
     assert page != made == re.sub(stamp, "<!--release-->", page)
     path.unlink()
     assert "now mended" in recovery.recover(released)[0] and path.read_text() == page
+
+
+def test_the_gate_keeps_its_findings_when_its_process_ends_after_each_stage(released, monkeypatch):
+    def in_a_new_process(worker, function, *arguments):
+        gating._judges.clear()
+        return getattr(gating, function)(released, *arguments)
+
+    monkeypatch.setattr(inline.WithDvc, "gate", in_a_new_process)
+    write_csv(released.root / "inbox" / "flood.csv", planted_rows(100, seed=1) + flood(100))
+    refresh(released, force=True)
+    release = current_release(released)
+    assert [alert["cause"] for alert in file_alerts(release.changes)].count("template_share") == 1
+    assert FILES.read(release).filter("accepted")["file"].to_list() == ["flood.csv"]

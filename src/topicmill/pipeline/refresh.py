@@ -118,6 +118,7 @@ class Refresh:
         return not same or any(isinstance(check, Finding) for check in self._waiting)
 
     def _ask_gate(self, stage: str) -> None:
+        """Its checks are `_waiting` until they are judged."""
         self._verdict = self._worker.call("gate", "judge_stage", stage, [*self._accept])
         self._waiting = [
             (Finding if "left_out" in own else gate.Check)(**own | {"files": tuple(own["files"])})
