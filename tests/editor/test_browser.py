@@ -39,11 +39,16 @@ def server(released, tmp_path, prefect_server):
 
 
 def test_nothing_that_the_page_confirmed_is_lost(browser, server, released, tmp_path):  # noqa: F811
-    page, faults = browser.new_page(), []
-    page.set_default_timeout(300_000)
-    page.on("pageerror", lambda error: faults.append(str(error)))
-    page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-    page.goto(re.search(r"http\S+", server.stdout.readline())[0])
+    def new_tab(address):
+        tab = browser.new_page()
+        tab.set_default_timeout(300_000)
+        tab.on("pageerror", lambda error: faults.append(str(error)))
+        tab.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+        tab.goto(address)
+        return tab
+
+    faults = []
+    page = new_tab(re.search(r"http\S+", server.stdout.readline())[0])
 
     def shows(selector, words):
         expect(page.locator(selector)).to_contain_text(words, timeout=300_000)
@@ -83,7 +88,9 @@ def test_nothing_that_the_page_confirmed_is_lost(browser, server, released, tmp_
     names = dict(model.topics["topic_id", "name"].rows())
     assert (names[0], names[4], 1 in names, model.reviews.height) == (MARKUP, "Refunds", False, 50)
 
-    page.goto(page.url.partition("#")[0] + "edit#check")
+    # The report reloads itself after a release, which would cut short a visit from its own tab.
+    page.close()
+    page = new_tab(page.url.partition("#")[0] + "edit#check")
     answer("Shift+Digit1")
     shows("#progress", "1 row saved here")
     (tmp_path / "fuse").touch()
