@@ -66,7 +66,7 @@ class Refresh:
                 self._ask_gate(stage)
             # A refusal of the topics sends the user to their report, and so waits for it.
             if stage in JUDGED_STAGES[:-1]:
-                self._judge(self._waiting)
+                self._judge(self._last_checks)
         self._worker.call("record")
         yield Step("gate", lambda _: self._judge_topics())
         yield Step("publish", lambda _: self._publish(), waits_for_flow=True)
@@ -115,12 +115,14 @@ class Refresh:
             return False
         self._ask_gate("ingest")
         # A new file that gives nothing changes no document, and is news all the same.
-        return not same or any(isinstance(check, Finding) for check in self._waiting)
+        return not same or any(isinstance(check, Finding) for check in self._last_checks)
 
     def _ask_gate(self, stage: str) -> None:
-        """Its checks are `_waiting` until they are judged."""
         self._verdict = self._worker.call("gate", "judge_stage", stage, [*self._accept])
-        self._waiting = [
+
+    @property
+    def _last_checks(self) -> list[gate.Check]:
+        return [
             (Finding if "left_out" in own else gate.Check)(**own | {"files": tuple(own["files"])})
             for own in self._verdict["checks"]
         ]
@@ -129,7 +131,7 @@ class Refresh:
         measures = self._verdict["measures"]
         self.run.npmi, self.run.diversity = measures["npmi"], measures["diversity"]
         self.run.held_out_fit = measures["held_out_fit"]
-        self._judge(self._waiting)
+        self._judge(self._last_checks)
 
     def _judge(self, checks: list[gate.Check]) -> None:
         self.checks += checks
