@@ -1,7 +1,9 @@
 """Apply the analyst's reviews, names, merges, hidings and headings, count, and compare."""
 
-from topicmill.analysis.counts import mention_rows
-from topicmill.analysis.edition import evaluate
+from concurrent.futures import ThreadPoolExecutor
+
+from topicmill.analysis.counts import mention_rows, weight_tables
+from topicmill.analysis.edition import apply_edits, conclude
 from topicmill.core.atomic import write_json
 from topicmill.model.curation.file import read_curation
 from topicmill.model.names import read_names
@@ -53,19 +55,20 @@ def run(workspace: Workspace, params: Params) -> None:
         read_names(TOPIC_NAMES.path(workspace)),
     )
     curation.reviews = read_reviews(REVIEWS.path(workspace))
-    with (
-        open_corpus(workspace, writes=[TAUGHT]) as corpus,
-        DOCUMENT_TOPICS.writing(workspace) as append,
-    ):
-        edition = evaluate(Verdicts(model, corpus), params, curation, names, past, append)
-    corpus.shelf.keep_only(TAUGHT.name, [edition.verdicts.judging])
+    with open_corpus(workspace, writes=[TAUGHT]) as corpus, ThreadPoolExecutor(1) as thread:
+        verdicts = apply_edits(Verdicts(model, corpus), params, curation, names, past)
+        # By far the largest file, and one that hardly needs Python's lock.
+        weights = thread.submit(DOCUMENT_TOPICS.write_all, workspace, weight_tables(verdicts))
+        edition = conclude(verdicts, params, past)
+        ASSIGNMENTS.write(workspace, edition.assignments)
+        MENTIONS.write(workspace, mention_rows(verdicts))
+        ARRIVALS.write(workspace, edition.arrivals)
+        weights.result()
+    corpus.shelf.keep_only(TAUGHT.name, [verdicts.judging])
     TOPICS.write(workspace, edition.topics)
-    ASSIGNMENTS.write(workspace, edition.assignments)
-    MENTIONS.write(workspace, mention_rows(edition.verdicts))
     ACCURACY.write(workspace, edition.accuracy)
-    LESSONS.write(workspace, edition.verdicts.model.lessons.table)
-    ARRIVALS.write(workspace, edition.arrivals)
-    models.save_arrangement(workspace, edition.verdicts.model.arrangement)
+    LESSONS.write(workspace, verdicts.model.lessons.table)
+    models.save_arrangement(workspace, verdicts.model.arrangement)
     stored.store(CHANGES.path(workspace), edition.changes)
     write_json(METRICS.path(workspace), model.descriptions.metrics)
     stored.store(_TRAINING_PLOT.path(workspace), {"training": model.topics.estimator.history_})
@@ -108,4 +111,5 @@ STAGE = Stage(
         _TRAINING_PLOT,
         _TOPICS_PLOT,
     ),
+    hands_on=True,
 )

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from tests.report.reader import Mouse, QuickKeyboard, number, sheets, shown, table_rows
 from tests.report.support import fitted, results_of
-from topicmill.analysis.counts import tabulate
+from topicmill.analysis.counts import weight_tables
 from topicmill.report.build import build_report
 from topicmill.report.dashboard import count_table
 from topicmill.report.tallies import tally_weights
@@ -48,7 +48,7 @@ def speeches(folder):
 
 @pytest.fixture
 def corpus(request, tmp_path):
-    name, weights = request.param, []
+    name = request.param
     if name == "sample":
         data, settings, word, column = speeches(tmp_path)
     else:
@@ -57,7 +57,7 @@ def corpus(request, tmp_path):
     model = fitted(data, *settings, base=QUICK)
     tallies = tally_weights(results := results_of(model))
     (page := tmp_path / "index.html").write_text(build_report(results, tallies), encoding="utf-8")
-    tabulate(results.verdicts, weights.append)
+    weights = list(weight_tables(results.verdicts))
     rows = pl.concat(results.corpus.documents()).select("text", "date", "group")
     ids = pl.col("topic_ids").cast(pl.List(pl.String))
     rows = rows.hstack(model.assignments).with_columns(

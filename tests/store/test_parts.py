@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from topicmill.model import parts
-from topicmill.model.parts import Parts
+from topicmill.model.parts import Parts, without
 from topicmill.model.shelf import Shelf
 from topicmill.store.parts import EVERYTHING, Store
 from topicmill.store.paths import Workspace
@@ -92,7 +92,7 @@ def test_parts_behave_as_a_dict_and_carry_their_tables(kind, steps):
                     done |= {(each, recipe) for each in own}
             else:
                 wanted = hashes if step == "keep" else [h for h in HASHES if h not in hashes[:2]]
-                stored.compact(series(wanted), ["maps"], ["terms"])
+                keep(stored, wanted, ["maps"], ["terms"])
                 expected = {each: text for each, text in expected.items() if each in wanted}
                 done = {pair for pair in done if pair[0] in wanted}
             assert_holds(shelf, stored, expected)
@@ -106,6 +106,10 @@ def test_parts_behave_as_a_dict_and_carry_their_tables(kind, steps):
             assert name.startswith(part) and shelf.has("texts", part)
 
 
+def keep(stored, wanted, *kinds):
+    stored.compact(without(stored.hashes, series(wanted)), *kinds)
+
+
 def fill(shelf, *groups):
     stored = Parts(shelf, "texts")
     for hashes in groups:
@@ -117,7 +121,7 @@ def fill(shelf, *groups):
 @pytest.mark.parametrize("first", [400, 1])
 def test_the_parts_of_many_small_refreshes_are_joined(first):
     stored = fill(shelf := Shelf(), range(1000, 1000 + first), *([n] for n in range(1, 41)))
-    stored.compact(series(range(2000)))
+    keep(stored, range(2000))
     assert len(shelf.names("texts")) <= 2
     assert sum(len(hashes_in(shelf, part)) for part in shelf.names("texts")) == 40 + first
 
@@ -147,9 +151,9 @@ def test_a_compaction_that_was_killed_at_any_step_loses_nothing():
             shelf.write("maps", f"{part}-a", worked_out(hashes_in(shelf, part), "a"))
         shelf.steps = steps
         with suppress(KeyboardInterrupt):
-            stored.compact(series(wanted), ["maps"])
+            keep(stored, wanted, ["maps"])
             break
-        (stored := Parts(shelf, "texts")).compact(series(wanted), ["maps"])
+        keep(stored := Parts(shelf, "texts"), wanted, ["maps"])
         assert_holds(shelf, stored, expected)
         assert sum(len(hashes_in(shelf, part)) for part in shelf.names("texts")) == len(wanted)
         worked_on(shelf)
@@ -159,6 +163,6 @@ def test_a_compaction_that_was_killed_at_any_step_loses_nothing():
 def test_a_copy_of_a_store_changes_no_file(tmp_path):
     fill(store := Store(Workspace(tmp_path), EVERYTHING), HASHES[:4])
     files = set(tmp_path.rglob("*"))
-    fill(copy := store.copy(), HASHES[4:8]).compact(series(HASHES[2:]))
+    keep(fill(copy := store.copy(), HASHES[4:8]), HASHES[2:])
     assert set(tmp_path.rglob("*")) == files
     assert not Parts(copy, "texts").lacks(series(HASHES[2:8])).any()

@@ -47,9 +47,8 @@ def test_a_shard_that_cannot_be_written_leaves_the_old_table_whole(tmp_path, mon
 
     PEOPLE.write(tmp_path, {"id": [7], "name": ["old"]})
     monkeypatch.setattr(pq.ParquetWriter, "write_table", fill_the_disk)
-    with pytest.raises(OSError, match="No space"), PEOPLE.writing(tmp_path) as append:
-        for _ in range(shards):
-            append({"id": [1], "name": ["new"]})
+    with pytest.raises(OSError, match="No space"):
+        PEOPLE.write_all(tmp_path, [{"id": [1], "name": ["new"]}] * shards)
     assert PEOPLE.read(tmp_path).rows() == [(7, "old")]
 
 

@@ -1,17 +1,19 @@
 """The tables of rows and of topics, as users get them: merged, and with the topics' names."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 import polars as pl
 import pyarrow as pa
 
+from topicmill.core.workers import Workers
 from topicmill.evaluation.clustering import strongest
 from topicmill.model.as_written import placed_as_written, rewritten_rows
 from topicmill.model.corpus import survey_weights
 from topicmill.model.mentions import mentions_of
 from topicmill.model.mixtures import columns_of
 from topicmill.model.model import Model
+from topicmill.model.parts import Piece
 from topicmill.model.registry import MODELS, ModelName, Registry
 from topicmill.model.verdicts import Verdicts
 from topicmill.model.weighing import weigh_batch, weights_in, with_verdicts
@@ -33,27 +35,29 @@ MENTIONED = ("doc_id", "start", "end", "topic_id", "confidence", "sure", "sentim
 _WEIGHTS_AT_ONCE, _WEIGHTS_PER_SHARD = 8_000_000, 1_000_000
 
 
-def tabulate(
-    verdicts: Verdicts, write_weights: Callable[[pa.Table], None] | None = None
-) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """assignments.parquet and topics.parquet. The rows of document_topics.parquet are handed on."""
-    registry, assigned = verdicts.model.registry, []
-    ids, width = registry.topic_ids, sum(map(len, registry.unmerged_ids.values()))
-    totals = {model: np.zeros(len(own)) for model, own in ids.items()}
-    leaning = np.zeros(len(ids["ica"]) + 1, np.int64)
+def tabulate(verdicts: Verdicts) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """assignments.parquet and topics.parquet. The weights are summed part by part."""
+    registry, corpus = verdicts.model.registry, verdicts.corpus
+    ids, numbers = registry.topic_ids, corpus.text_numbers
+    # The rows without a text are counted in a last place of their own.
+    numbers = np.where(numbers < 0, len(corpus.hashes), numbers)
+    copies = np.bincount(numbers, minlength=len(corpus.hashes) + 1)
     survey = survey_weights(verdicts.rows)
-    for block in verdicts.rows.iter_slices(_WEIGHTS_AT_ONCE // width):
-        results, step = verdicts.of(block["text_hash"], *MODELS), _WEIGHTS_PER_SHARD // width
-        for rows, own in zip(block.iter_slices(step), results.iter_slices(step), strict=True):
-            weights = {model: weights_in(own, registry, model) for model in MODELS}
-            for model, values in weights.items():
-                if survey is not None:
-                    values = values * survey[rows["doc_row"].to_numpy(), None]
-                totals[model] += np.abs(values).sum(axis=0, dtype=np.float64)
-            leaning += np.bincount(strongest(weights["ica"]) + 1, minlength=len(leaning))
-            assigned.append(assignments(rows, weights["ecrtm"], registry))
-            if write_weights:
-                write_weights(weight_rows(rows["doc_id"], rows["doc_row"][0], weights, registry))
+    voices = copies if survey is None else np.bincount(numbers, survey)
+    main_weights = np.zeros(len(copies), np.float32)
+
+    def sums(piece: Piece) -> list[np.ndarray]:
+        results, own = verdicts.read(piece, ["topic_id", *MODELS]), corpus.numbers_of(piece)
+        mixtures, profiles = (weights_in(results, registry, model) for model in MODELS)
+        main_weights[own] = _main_weights(results, mixtures, registry)
+        leaning = np.bincount(strongest(profiles) + 1, copies[own], len(ids["ica"]) + 1)
+        return [voices[own] @ each.astype(float) for each in (mixtures, np.abs(profiles))] + [
+            leaning
+        ]
+
+    none = [np.zeros(len(ids["ecrtm"])), np.zeros(len(ids["ica"])), np.zeros(len(ids["ica"]) + 1)]
+    parts = zip(none, *Workers().map(sums, corpus.pieces), strict=True)
+    *totals, leaning = (np.sum(each, axis=0) for each in parts)
     main, sure = (
         columns_of(verdicts.rows["topic_id"], ids["ecrtm"]) + 1,
         verdicts.rows["sure"].to_numpy(),
@@ -63,12 +67,24 @@ def tabulate(
     )
     sizes = {
         "topic_id": np.concatenate([*ids.values()]),
-        "share": np.concatenate([total / (total.sum() or 1) for total in totals.values()]),
-        "documents": np.concatenate([documents, leaning[1:]]),
+        # The last digits depend on how the texts lie in the store.
+        "share": np.concatenate([total / (total.sum() or 1) for total in totals]).round(10),
+        "documents": np.concatenate([documents, leaning[1:].astype(int)]),
         "sure_documents": [*sure_documents.tolist(), *[None] * len(ids["ica"])],
     }
     counts = pl.DataFrame(sizes).join(_mentioned(verdicts), "topic_id", "left")
-    return pl.concat(assigned), registry.topics(counts)
+    return assignments(verdicts.rows, main_weights[numbers], registry), registry.topics(counts)
+
+
+def weight_tables(verdicts: Verdicts) -> Iterator[pa.Table]:
+    """document_topics.parquet, some rows at a time."""
+    registry = verdicts.model.registry
+    width = sum(map(len, registry.unmerged_ids.values()))
+    for block in verdicts.corpus.rows.iter_slices(_WEIGHTS_AT_ONCE // width):
+        results, step = verdicts.of(block["text_hash"], *MODELS), _WEIGHTS_PER_SHARD // width
+        for rows, own in zip(block.iter_slices(step), results.iter_slices(step), strict=True):
+            weights = {model: weights_in(own, registry, model) for model in MODELS}
+            yield weight_rows(rows["doc_id"], rows["doc_row"][0], weights, registry)
 
 
 def _mentioned(verdicts: Verdicts) -> pl.DataFrame:
@@ -100,23 +116,22 @@ def mention_batch(model: Model, batch: pl.DataFrame) -> pl.DataFrame:
 def score_batch(model: Model, batch: pl.DataFrame) -> pl.DataFrame:
     """The rows of assignments.parquet for one batch that `mark_repeats` gave."""
     results, registry = weigh_batch(model, batch, profiles=False), model.registry
-    return assignments(
-        with_verdicts(batch, results, registry), weights_in(results, registry, "ecrtm"), registry
-    )
+    weights = _main_weights(results, weights_in(results, registry, "ecrtm"), registry)
+    return assignments(with_verdicts(batch, results, registry), weights, registry)
 
 
-def assignments(rows: pl.DataFrame, mixtures: np.ndarray, registry: Registry) -> pl.DataFrame:
-    """For rows that `with_verdicts` gave."""
-    columns, topic_id = (
-        columns_of(rows["topic_id"], registry.topic_ids["ecrtm"]),
-        pl.col("topic_id"),
-    )
+def assignments(rows: pl.DataFrame, weights: np.ndarray, registry: Registry) -> pl.DataFrame:
+    """For rows that `with_verdicts` gave, and the weights of their main topics."""
+    topic_id = pl.col("topic_id")
     return rows.with_columns(
-        weight=pl.when(topic_id.is_not_null()).then(
-            pl.Series(mixtures[np.arange(len(columns)), columns])
-        ),
+        weight=pl.when(topic_id.is_not_null()).then(pl.Series(weights)),
         topic_name=topic_id.replace_strict(registry.names, default=None, return_dtype=pl.String),
     ).select(ASSIGNED)
+
+
+def _main_weights(results: pl.DataFrame, mixtures: np.ndarray, registry: Registry) -> np.ndarray:
+    main = results.select(registry.merging(pl.col("topic_id"))).to_series()
+    return mixtures[np.arange(len(main)), columns_of(main, registry.topic_ids["ecrtm"])]
 
 
 def weight_rows(
@@ -124,24 +139,22 @@ def weight_rows(
 ) -> pa.Table:
     """Every weight that is not zero. An id stands once in a dictionary, and not once for each."""
     values, ids = np.hstack([weights[model] for model in MODELS]), registry.topic_ids
-    is_kept = values != 0
-    rows = np.arange(len(values), dtype=np.int32).repeat(np.count_nonzero(is_kept, axis=1))
-
-    def by_column(own: np.ndarray) -> np.ndarray:
-        return np.broadcast_to(own, values.shape)[is_kept]
-
+    kept = np.flatnonzero(values != 0)
+    firsts = np.arange(len(values) + 1) * values.shape[1]
+    counts = np.diff(np.searchsorted(kept, firsts))
+    columns = kept - firsts[:-1].repeat(counts)
     models = np.arange(len(MODELS), dtype=np.int32).repeat([len(ids[model]) for model in MODELS])
     distinct = doc_ids.rechunk().to_arrow().cast(pa.string()).dictionary_encode()
     return pa.table(
         {
             "doc_id": pa.DictionaryArray.from_arrays(
-                distinct.indices.to_numpy()[rows], distinct.dictionary, safe=False
+                distinct.indices.to_numpy().repeat(counts), distinct.dictionary, safe=False
             ),
             "model": pa.DictionaryArray.from_arrays(
-                by_column(models), pa.array(MODELS), safe=False
+                models.take(columns), pa.array(MODELS), safe=False
             ),
-            "topic_id": by_column(np.concatenate([ids[model] for model in MODELS])),
-            "weight": values[is_kept],
-            "doc_row": rows + np.int64(first_row),
+            "topic_id": np.concatenate([ids[model] for model in MODELS]).take(columns),
+            "weight": values.take(kept),
+            "doc_row": np.arange(first_row, first_row + len(values)).repeat(counts),
         }
     )

@@ -1,13 +1,12 @@
 """One refresh, in memory. The stages make the same calls, with files between them."""
 
 import logging
-from collections.abc import Callable, Mapping, MutableMapping
+from collections.abc import Mapping, MutableMapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import polars as pl
-import pyarrow as pa
 
 from topicmill.analysis.accuracy import check
 from topicmill.analysis.changes import find_changes
@@ -64,20 +63,7 @@ def make_edition(
     components = train_components(corpus, prepared, embedding.sentences, params, past)
     model = Model(prepared.plan, prepared.preprocessor, embedding, topics, components)
     verdicts = assign(model, corpus, prepared.remembered, params, curation.guidance, past, answers)
-    return evaluate(verdicts, params, curation, names, past)
-
-
-def evaluate(
-    verdicts: Verdicts,
-    params: Params,
-    curation: Curation,
-    names: Mapping[int, str],
-    past: Past | None,
-    write_weights: Callable[[pa.Table], None] | None = None,
-) -> Edition:
-    """Apply the user's light edits and reviews, count, and find what changed."""
-    verdicts = apply_edits(verdicts, params, curation, names, past)
-    return conclude(verdicts, params, past, write_weights)
+    return conclude(apply_edits(verdicts, params, curation, names, past), params, past)
 
 
 def apply_edits(
@@ -87,6 +73,7 @@ def apply_edits(
     names: Mapping[int, str],
     past: Past | None,
 ) -> Verdicts:
+    """The user's light edits and reviews."""
     arranged = arrange(verdicts.model.registry, curation, names, past)
     verdicts = replace(verdicts, model=replace(verdicts.model, arrangement=arranged))
     earlier = pl.concat(each.model.lessons.table for each in (past, verdicts) if each)
@@ -96,14 +83,10 @@ def apply_edits(
     return verdicts
 
 
-def conclude(
-    verdicts: Verdicts,
-    params: Params,
-    past: Past | None,
-    write_weights: Callable[[pa.Table], None] | None = None,
-) -> Edition:
+def conclude(verdicts: Verdicts, params: Params, past: Past | None) -> Edition:
+    """Count, and find what changed."""
     arranged, described = verdicts.model.arrangement, verdicts.model.descriptions.topics
-    assignments, topics = tabulate(verdicts, write_weights)
+    assignments, topics = tabulate(verdicts)
     arranged.notices += outcomes(verdicts, topics, past)
     for notice in arranged.notices:
         logger.warning("%s", notice["message"])

@@ -50,17 +50,18 @@ def story_alerts(
         growth = has.nnz / has.shape[0] / (earlier.nnz / earlier.shape[0])
         return is_word & comparison.large(0, settings.least_term_ratio, growth)
 
-    moved, q_values = large(recent), last.q_values()
-    q_values, p_values = np.where(moved, q_values, 1), np.where(moved, last.p_values, 1)
+    # Eleven headlines after none may be chance. After none in a year, they are not.
+    rose = large(whole) & (ever.change > 0) & recent.large(0, _STILL_RISING) & (last.change > 0)
+    moved, is_much = large(recent), np.abs(last.change) >= settings.least_change
+    if not ((moved | rose) & is_much).any():
+        return
+    q_values, p_values = np.where(moved, last.q_values(), 1), np.where(moved, last.p_values, 1)
     if ever is not last:
-        # Eleven headlines after none may be chance. After none in a year, they are not.
-        rose = large(whole) & (ever.change > 0)
-        rose &= recent.large(0, _STILL_RISING) & (last.change > 0)
         q_values = np.minimum(1, 2 * np.minimum(q_values, np.where(rose, ever.q_values(), 1)))
         p_values = np.minimum(p_values, np.where(rose, ever.p_values, 1))
     # Topics and terms are two families of tests, and each gets half of the rate.
     found = q_values <= settings.false_discovery_rate / 2
-    may_lead = found & (np.abs(last.change) >= settings.least_change)
+    may_lead = found & is_much
 
     for sign, batch, presence in ((1, now, has), (-1, before, had)):
         chosen = np.flatnonzero((found | (p_values <= _COMPANION_P)) & (sign * last.change > 0))

@@ -257,7 +257,7 @@ class _Erasure:
 def _compact(workspace: Workspace) -> None:
     store = Store(workspace, EVERYTHING)
     store.tidy()
-    compact(store, [STORED["rows"].empty(), *(store.read("rows", n) for n in store.names("rows"))])
+    compact(store, (store.read("rows", name) for name in store.names("rows")))
 
 
 def _renew_reports(workspace: Workspace, params: Params, staging: Staging) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from threading import RLock
 from typing import Any, TypeVar
 
 import numpy as np
@@ -14,7 +15,7 @@ import pyarrow as pa
 
 from topicmill.core.workers import Workers
 from topicmill.errors import InputError
-from topicmill.model.parts import Parts, Piece
+from topicmill.model.parts import Parts, Piece, without
 from topicmill.model.shelf import Shelf
 from topicmill.sources.batches import respellings
 from topicmill.sources.reader import SourceReader
@@ -45,6 +46,8 @@ _TEXT_FACTS = {
     "bytes": _TEXT.len_bytes().cast(pl.Int32),
     "opening_words": _TEXT.head(_OPENING).str.count_matches(_WORD).cast(pl.Int32),
 }
+# Two threads that want the same thing must not both make it.
+_MAKING: dict[object, RLock] = {}
 
 logger = logging.getLogger(__name__)
 
@@ -79,7 +82,21 @@ class Corpus:
     def distinct(self) -> pl.DataFrame:
         """Each text once, by rising `text_hash`, with its first row's `doc_row` and `split`."""
         rows = self.rows.select("text_hash", "doc_row", "split").filter(HAS_TEXT)
-        return rows.filter(pl.col("text_hash").is_first_distinct()).sort("text_hash")
+        rows, text_hash = rows.sort("text_hash", maintain_order=True), pl.col("text_hash")
+        return rows.filter(text_hash.ne_missing(text_hash.shift()))
+
+    @cached_property
+    def text_numbers(self) -> np.ndarray:
+        """For each row, where its text stands in `distinct`, or -1."""
+        numbers = np.full(self.rows.height, -1, np.int32)
+        numbers[self.distinct["doc_row"]] = np.arange(self.distinct.height)
+        copies = np.flatnonzero(self.rows.select(HAS_TEXT).to_series().to_numpy() & (numbers < 0))
+        numbers[copies] = self.hashes.search_sorted(self.rows["text_hash"][copies])
+        return numbers
+
+    def numbers_of(self, piece: Piece) -> np.ndarray:
+        """Where these texts stand in `distinct`."""
+        return np.searchsorted(self.hashes.to_numpy(), piece.hashes)
 
     @property
     def marked_rows(self) -> pl.DataFrame:
@@ -104,11 +121,12 @@ class Corpus:
 
     def kept(self, name: object, key: object, make: Callable[[], Value]) -> Value:
         """The last thing of this `name` that was made from it, if the `key` is still the same."""
-        last: tuple[object, Value] | None = self._kept.get(name)
-        if last is None or last[0] != key:
-            self._kept.pop(name, None)
-            last = self._kept[name] = key, make()
-        return last[1]
+        with _MAKING.setdefault(name, RLock()):
+            if name not in self._kept or self._kept[name][0] != key:
+                self._kept.pop(name, None)
+                self._kept[name] = key, make()
+            value: Value = self._kept[name][1]
+        return value
 
     def moved(self, shelf: Shelf, pool: Workers) -> "Corpus":
         """To a shelf with the same texts and cells. All that is worked out stays so."""
@@ -127,10 +145,10 @@ class Corpus:
     @property
     def is_whole(self) -> bool:
         """Whether the shelf still has every text and cell that the rows refer to."""
-        texts, cells = (self.written[name].sort() for name in ("text_hash", "cells_hash"))
         return not any(
-            parts.lacks(hashes.filter(hashes != NO_TEXT)).any()
-            for parts, hashes in ((self.texts, texts), (self._cells, cells))
+            parts.lacks(pl.Series(np.sort(hashes[hashes != NO_TEXT]))).any()
+            for parts, name in ((self.texts, "text_hash"), (self._cells, "cells_hash"))
+            for hashes in [self.written[name].to_numpy()]
         )
 
     def held_out(self, share: float, seed: int) -> np.ndarray:
@@ -259,10 +277,16 @@ def shelve(batches: Iterable[pa.Table | pl.DataFrame], shelf: Shelf) -> pl.DataF
 
 def compact(shelf: Shelf, kept: Iterable[pl.DataFrame]) -> None:
     """Take off the shelf every text, and all that came of it, that none of these rows refers to."""
-    rows = pl.concat(each.select("text_hash", "cells_hash") for each in kept)
-    carried = ["vectors", "results", "taught"]
-    Parts(shelf, "texts").compact(rows["text_hash"], carried, ["tokens", "terms"])
-    Parts(shelf, "cells").compact(rows["cells_hash"].unique())
+    texts, cells = Parts(shelf, "texts"), Parts(shelf, "cells")
+    spare_texts, spare_cells = texts.hashes, cells.hashes
+    for rows in kept:
+        spare_texts = without(spare_texts, rows["text_hash"])
+        spare_cells = without(spare_cells, rows["cells_hash"])
+        # In a corpus that only grows, the newest rows have them all.
+        if not (len(spare_texts) or len(spare_cells)):
+            break
+    texts.compact(spare_texts, ["vectors", "results", "taught"], ["tokens", "terms"])
+    cells.compact(spare_cells)
 
 
 def frame_digest(frame: pl.DataFrame) -> str:

@@ -45,20 +45,21 @@ class Parts:
         """All hashes in rising order, and their places among the parts laid end to end."""
         every = np.concatenate([np.zeros(0, np.uint64), *self._hashes.values()])
         order = np.argsort(every)
-        return every[order], order
+        return every[order], order.astype(np.uint32)
 
     @cached_property
-    def _known(self) -> np.ndarray:
+    def hashes(self) -> np.ndarray:
+        """All that it has, in rising order."""
         return np.sort(np.concatenate([np.zeros(0, np.uint64), *self._hashes.values()]))
 
     def lacks(self, hashes: pl.Series) -> np.ndarray:
-        return _places(self._known, hashes.to_numpy()) < 0
+        return _places(self.hashes, hashes.to_numpy()) < 0
 
     def add(self, values: pl.DataFrame) -> None:
         """Values that it lacks, each once. Call `flush` after the last."""
         if values.height:
             added = np.sort(values["hash"].to_numpy())
-            self._known = np.insert(self._known, np.searchsorted(self._known, added), added)
+            self.hashes = np.insert(self.hashes, np.searchsorted(self.hashes, added), added)
             self._pending.append(values)
         if _is_full(self._pending):
             self.flush()
@@ -86,13 +87,17 @@ class Parts:
         return table.rechunk().select(pl.all().gather(rows))
 
     def compact(
-        self, wanted: pl.Series, carried: Sequence[str] = (), dropped: Sequence[str] = ()
+        self, spare: np.ndarray, carried: Sequence[str] = (), dropped: Sequence[str] = ()
     ) -> None:
-        """Leave out the values that are not `wanted`, and join small parts.
+        """Leave out the values with the rising hashes `spare`, and join small parts.
 
         Tables of the kinds `carried` follow their parts, and those of the kinds `dropped` go.
         """
-        pieces = {piece.part: piece for piece in self.pieces(wanted)}
+        wanted = np.ones(len(self.hashes), dtype=bool)
+        # A compaction that was killed leaves some values twice.
+        if len(spare) or not np.diff(self.hashes).all():
+            wanted = self._wanted(self._find(without(self.hashes, spare)))
+        pieces = {piece.part: piece for piece in self._pieces(wanted)}
         sizes = {part: len(own) for part, own in self._hashes.items()}
         stale = [
             part for part in sizes if part not in pieces or len(pieces[part].rows) < sizes[part]
@@ -112,7 +117,7 @@ class Parts:
             for name in self._shelf.names(kind):
                 if name.partition("-")[0] not in living:
                     self._shelf.delete(kind, name)
-        for name in ("_hashes", "_index", "_known"):
+        for name in ("_hashes", "_index", "hashes"):
             vars(self).pop(name, None)
 
     def _is_small(self, part: str) -> bool:
@@ -160,6 +165,10 @@ class Parts:
         self._shelf.write(self._kind, part, table)
         vars(self).pop("_index", None)
         return part
+
+
+def without(rising: np.ndarray, hashes: pl.Series | np.ndarray) -> np.ndarray:
+    return rising[_places(np.sort(hashes), rising) < 0]
 
 
 def _is_full(tables: list[pl.DataFrame]) -> bool:

@@ -6,13 +6,13 @@ from topicmill.core.workers import Workers
 from topicmill.model.corpus import Corpus
 from topicmill.model.parts import Piece
 from topicmill.text.markup import hide_markup
-from topicmill.text.masking import Masker, mask_spans
+from topicmill.text.masking import Masker, in_context, mask_spans
 from topicmill.text.preprocessor import Preprocessor
 
 
 def slices(corpus: Corpus, places: pl.DataFrame, mask: Masker = str) -> list[str]:
     """The text of each row of a frame with `text_hash`, `start` and `end`."""
-    found = [""] * places.height
+    found = [("", 0, 0)] * places.height
     spans = places.select("text_hash", "start", "end").with_row_index()
 
     def read(piece: Piece) -> pl.DataFrame:
@@ -21,10 +21,9 @@ def slices(corpus: Corpus, places: pl.DataFrame, mask: Masker = str) -> list[str
     for texts in Workers().map(read, corpus.texts.pieces(places["text_hash"])):
         by_hash = dict(texts.iter_rows())
         own = spans.filter(pl.col("text_hash").is_in(texts["hash"].implode()))
-        cuts = [(by_hash[text_hash], start, end) for _, text_hash, start, end in own.iter_rows()]
-        for place, text in zip(own["index"], mask_spans(cuts, mask), strict=True):
-            found[place] = text
-    return found
+        for place, text_hash, start, end in own.iter_rows():
+            found[place] = in_context(by_hash[text_hash], start, end)
+    return mask_spans(found, mask)
 
 
 def own_wording(

@@ -150,15 +150,14 @@ class Verdicts:
         """What was found in texts, by their rising first rows, for their copies too."""
         if not self.corpus.has_copies:
             return found
-        distinct, hashes = self.corpus.distinct, self.corpus.rows["text_hash"]
-        firsts = hashes.replace_strict(*distinct["text_hash", "doc_row"], default=-1).to_numpy()
+        firsts = np.append(self.corpus.distinct["doc_row"], -1)[self.corpus.text_numbers]
         counts = np.bincount(found["doc_row"], minlength=len(firsts) + 1)
         places = ranges(offsets(counts)[firsts], counts[firsts])
         return found[places].with_columns(doc_row=np.arange(len(firsts)).repeat(counts[firsts]))
 
     def _listed(self, column: str, flatten: Callable[[pl.DataFrame], pl.DataFrame]) -> pl.DataFrame:
         def read(piece: Piece) -> pl.DataFrame:
-            texts = self.corpus.distinct[self.corpus.hashes.search_sorted(pl.Series(piece.hashes))]
+            texts = self.corpus.distinct[self.corpus.numbers_of(piece)]
             return flatten(texts["text_hash", "doc_row"].hstack(self.read(piece, [column])))
 
         # Moving lists of structs about takes many times the time and memory of flat columns.
@@ -181,8 +180,7 @@ class Verdicts:
             is_changed = own["words"].is_not_null()
             hashes.append(piece.hashes[is_changed.to_numpy()])
             changed.append(own.filter(is_changed).select(RESULTS.names()))
-            places = self.corpus.hashes.search_sorted(pl.Series(piece.hashes))
-            scores[places] = as_matrix(own["scores"]).view(np.float16)
+            scores[self.corpus.numbers_of(piece)] = as_matrix(own["scores"]).view(np.float16)
         return _Taught(np.concatenate(hashes), pl.concat(changed, rechunk=True), scores)
 
     def _teach(self, part: str) -> pl.DataFrame:

@@ -134,7 +134,7 @@ class Repository:
         return self._repo.index.graph
 
     def _run(self, stage: Any, options: dict[str, Any]) -> float:
-        seconds = self._process.run(self._workspace, stage.name, stage.always_changed, options)
+        seconds = self._process.run(self._workspace, stage.name, options)
         # DVC hashes inputs after the work, and would record a later edit as taken in.
         if not stage.always_changed and (
             edited := [str(dep) for dep in stage.deps if dep.status()]

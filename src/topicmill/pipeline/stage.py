@@ -20,6 +20,8 @@ class Stage:
     always: bool = False
     # For one that forks, which is safe only where no earlier stage has left threads.
     forks: bool = False
+    # For one that leaves in memory what the next would have to work out again.
+    hands_on: bool = False
 
     def run(self, workspace: Workspace, params: Params, **options: Any) -> None:
         if not self.always:

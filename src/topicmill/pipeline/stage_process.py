@@ -1,12 +1,12 @@
 """The worker's child, in which stages run. Quick ones share it, and so what it has loaded."""
 
+import gc
 import multiprocessing
 import sys
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -27,18 +27,15 @@ _LONG_SECONDS = 5
 class StageProcess:
     def __init__(self) -> None:
         self._pool: ProcessPoolExecutor | None = None
+        if _START == "fork":
+            _load_stages()
 
-    def run(self, workspace: Workspace, name: str, always: bool, options: dict[str, Any]) -> float:
-        """Return its seconds. One that `always` runs does not wait for the others' libraries."""
-        if not always:
-            if _START == "fork" and not _load_stages.cache_info().currsize:
-                self.end()
-                _load_stages()
-            if declared(name).forks:
-                self.end()
+    def run(self, workspace: Workspace, name: str, options: dict[str, Any]) -> float:
+        """Return its seconds."""
+        if (stage := declared(name)).forks:
+            self.end()
         seconds = self._submit(f"The {name} stage", _run_named, workspace, name, options)
-        # The report would have to work out again what `evaluate` has just held.
-        if seconds >= _LONG_SECONDS and name != "evaluate":
+        if seconds >= _LONG_SECONDS and not stage.hands_on:
             self.end()
         return seconds
 
@@ -69,7 +66,6 @@ class StageProcess:
             raise
 
 
-@cache
 def _load_stages() -> None:
     """Here, once, rather than in each fork. A first kernel makes numba load its compiler."""
     import numba
@@ -77,6 +73,8 @@ def _load_stages() -> None:
     for name in STAGES:
         declared(name)
     numba.njit(lambda: 0)()
+    # A search for garbage would write to every object, and so copy its page into the fork.
+    gc.freeze()
 
 
 def _run_named(workspace: Workspace, name: str, options: dict[str, Any]) -> float:

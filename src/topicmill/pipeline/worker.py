@@ -42,7 +42,7 @@ class Worker:
     def __init__(self, workspace: Workspace) -> None:
         # A user's own stage must find this installation's `topicmill`, activated or not.
         path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", os.defpath)])
-        self._life = ExitStack()
+        self._life, self._was_called = ExitStack(), False
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", __name__],
             cwd=workspace.root,
@@ -62,6 +62,7 @@ class Worker:
         self, method: str, *arguments: Any, on_line: Callable[[str], None] = logger.info
     ) -> Any:
         """Call a method of the worker's `Repository`, and hand over its output line by line."""
+        self._was_called = True
         with suppress(BrokenPipeError):
             print(json.dumps([method, *arguments]), file=self._process.stdin, flush=True)
         while True:
@@ -89,9 +90,9 @@ class Worker:
         if self._process.returncode is not None:
             return
         try:
-            if error is None:
+            if self._was_called and error is None:
                 self.call("record")
-            elif isinstance(error, Exception):
+            elif self._was_called and isinstance(error, Exception):
                 with suppress(TopicmillError):
                     self.call("record")
         finally:

@@ -125,9 +125,9 @@ class Results:
         """Each input row with its verdict, and the first row with its text as `text_row`."""
         corpus, rows = self.corpus, self.verdicts.rows
         held_out = corpus.held_out(self.params.preprocess.held_out, self.params.seed)
-        texts = corpus.distinct.select("text_hash", text_row="doc_row", held_out=held_out)
-        rows = rows.join(texts, "text_hash", "left", maintain_order="left")
-        return rows.with_columns(pl.col("text_row").fill_null(pl.col("doc_row")))
+        texts = corpus.distinct.select(text_row="doc_row", held_out=held_out)
+        own = texts.select(pl.all().gather(pl.Series(corpus.text_numbers).replace(-1, None)))
+        return rows.hstack(own).with_columns(pl.col("text_row").fill_null(pl.col("doc_row")))
 
     @cached_property
     def passages(self) -> pl.DataFrame:

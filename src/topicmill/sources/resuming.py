@@ -67,12 +67,15 @@ def resume(
     is_undated = settings.date_column is not None and 2 * rows["date"].count() < rows.height
     if is_undated or not rows["problem"].has_nulls():
         return None
-    is_derived, renumbered = doc_id.str.contains(DERIVED_ID), _renumbered(rows["doc_id"])
-    if settings.id_column is None:
-        rows = rows.with_columns(renumbered)
-    elif not renumbered.equals(rows["doc_id"]):
-        return None  # The user's own id may look like a derived one.
-    repeated = rows.filter(doc_id.is_duplicated())
+    # Only these can be repeated, or numbered.
+    is_alike = doc_id.str.head(16).hash().is_duplicated() | doc_id.str.contains("-", literal=True)
+    alike = rows.select("doc_id", "text_hash", "problem").with_row_index().filter(is_alike)
+    is_derived, renumbered = doc_id.str.contains(DERIVED_ID), _renumbered(alike["doc_id"])
+    if not renumbered.equals(alike["doc_id"]):
+        if settings.id_column is not None:
+            return None  # The user's own id may look like a derived one.
+        rows = rows.with_columns(rows["doc_id"].scatter(alike["index"], renumbered))
+    repeated = alike.with_columns(renumbered).filter(doc_id.is_duplicated())
     is_doubtful = is_derived | (
         pl.col("text_hash").filter(pl.col("problem").is_null()).n_unique().over("doc_id") > 1
     )

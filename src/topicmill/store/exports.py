@@ -54,9 +54,7 @@ def exporter(path: Path) -> Exporter:
 
 
 def _parquet(table: Table, batches: Iterable[pl.DataFrame], path: Path) -> None:
-    with replace(table, place=path.name).writing(path.parent) as append:
-        for batch in batches:
-            append(batch)
+    replace(table, place=path.name).write_all(path.parent, batches)
 
 
 def _csv(table: Table, batches: Iterable[pl.DataFrame], path: Path) -> None:

@@ -110,10 +110,8 @@ def keep_only_needed(workspace: Workspace, store: Store, current: str) -> None:
             folder = upgraded(release, CORPUS_MANIFEST)
             names.add(stored.load(CORPUS_MANIFEST.path(folder))["rows"])
     store.keep_only("rows", names)
-    compact(
-        store,
-        (store.read("rows", name, ["text_hash", "cells_hash"]) for name in store.names("rows")),
-    )
+    kept = sorted(store.names("rows"), key=current.__ne__)
+    compact(store, (store.read("rows", name, ["text_hash", "cells_hash"]) for name in kept))
 
 
 def _last_time(store: Store, note: Path, recipe: str) -> tuple[Memo, pl.DataFrame] | None:

@@ -1,10 +1,11 @@
 """Parquet tables whose schema is declared, enforced on writing, and stamped with a version."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -19,6 +20,8 @@ from topicmill.errors import InputError
 from topicmill.store.paths import File, Folder, Holds
 
 _VERSION_KEY = b"topicmill.format_version"
+# Arrow's copy of a long frame would double its memory.
+_ROWS_AT_ONCE = 200_000
 _DAMAGED = "{} is damaged. Make it again with `topicmill run`."
 
 Rows: TypeAlias = pl.DataFrame | pa.Table | Mapping[str, Any]
@@ -73,40 +76,28 @@ class Table(File):
         return pl.DataFrame(self.schema.empty_table())
 
     def write(self, folder: Folder | Path, rows: Rows, group_rows: int | None = None) -> None:
-        with self.writing(folder, group_rows) as append:
-            append(rows)
+        batches: Iterable[Rows] = [rows]
+        if isinstance(rows, pl.DataFrame) and rows.height:
+            batches = rows.iter_slices(_ROWS_AT_ONCE)
+        self.write_all(folder, batches, group_rows)
 
-    @contextmanager
-    def writing(
-        self, folder: Folder | Path, group_rows: int | None = None
-    ) -> Iterator[Callable[[Rows], None]]:
-        """Give a function that appends rows. They are written while the caller makes more."""
+    def write_all(
+        self, folder: Folder | Path, batches: Iterable[Rows], group_rows: int | None = None
+    ) -> None:
+        """Each batch is written while the next is made."""
+        tables = (self.conform(rows, keep_dictionaries=True) for rows in batches)
+        if (first := next(tables, None)) is None:
+            first = self.schema.empty_table()
         with (
             replacing(self.path(folder)) as path,
-            ExitStack() as stack,
+            pq.ParquetWriter(path, first.schema, **_encodings(self.schema)) as writer,
             ThreadPoolExecutor(1) as thread,
         ):
-            writers: list[pq.ParquetWriter] = []
-
-            def write(table: pa.Table) -> None:
-                if not writers:
-                    writer = pq.ParquetWriter(path, table.schema, **_encodings(self.schema))
-                    writer.add_key_value_metadata({_VERSION_KEY: str(FORMAT_VERSION)})
-                    writers.append(stack.enter_context(writer))
-                if table.num_rows:
-                    writers[0].write_table(table, group_rows)
-
-            last = thread.submit(lambda: None)
-
-            def append(rows: Rows) -> None:
-                nonlocal last
-                table = self.conform(rows, keep_dictionaries=True)
+            last = thread.submit(writer.add_key_value_metadata, {_VERSION_KEY: str(FORMAT_VERSION)})
+            for table in filter(len, chain([first], tables)):
                 last.result()
-                last = thread.submit(write, table)
-
-            yield append
+                last = thread.submit(writer.write_table, table, group_rows)
             last.result()
-            write(self.schema.empty_table())
 
     def conform(self, rows: Rows, keep_dictionaries: bool = False) -> pa.Table:
         """Cast rows to the schema. Other columns, lossy casts and forbidden nulls are errors."""
@@ -160,7 +151,7 @@ class Table(File):
             sizes = (file.metadata.row_group(n).num_rows for n in range(file.num_row_groups))
             starts = np.cumsum([0, *sizes])
             tables = [
-                file.read_row_group(group, columns).take(own - starts[group])
+                file.read_row_group(group, columns, use_threads=False).take(own - starts[group])
                 for group, own in enumerate(np.split(rows, np.searchsorted(rows, starts[1:-1])))
                 if len(own)
             ]
@@ -169,10 +160,10 @@ class Table(File):
 
 def _as_frame(table: pa.Table) -> pl.DataFrame:
     """Most sources lack most roles. Polars' own column of nulls takes no memory."""
-    types = pl.DataFrame(table.schema.empty_table()).schema
-    empty = [name for name in types if 0 < table[name].null_count == table.num_rows]
+    empty = [name for name in table.column_names if 0 < table[name].null_count == table.num_rows]
     if not empty:
         return pl.DataFrame(table)
+    types = pl.DataFrame(table[:0]).schema
     nulls = (pl.Series(name, [], types[name]).clear(table.num_rows) for name in empty)
     return pl.DataFrame([*pl.DataFrame(table.drop_columns(empty)), *nulls]).select(types.names())
 

@@ -172,8 +172,15 @@ def mask_span(text: str, start: int, end: int, mask: Masker = mask) -> str:
 
 def mask_spans(spans: Sequence[tuple[str, int, int]], mask: Masker = mask) -> list[str]:
     """`mask_span` of each text, start and end."""
-    wide = mask_all([text[max(a - _CONTEXT, 0) : b + _CONTEXT] for text, a, b in spans], mask)
-    return [text[min(a, _CONTEXT) :][: b - a] for text, (_, a, b) in zip(wide, spans, strict=True)]
+    spans = [in_context(*span) for span in spans]
+    masked = mask_all([text for text, _, _ in spans], mask)
+    return [text[start:end] for text, (_, start, end) in zip(masked, spans, strict=True)]
+
+
+def in_context(text: str, start: int, end: int) -> tuple[str, int, int]:
+    """The same span, in only as much of the text as masking looks at."""
+    first = max(start - _CONTEXT, 0)
+    return text[first : end + _CONTEXT], start - first, end - first
 
 
 def mask_all(texts: Sequence[str], mask: Masker) -> list[str]:

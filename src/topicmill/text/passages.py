@@ -70,8 +70,10 @@ class Tokenised:
 
 
 def concatenate(parts: list[Tokenised]) -> Tokenised:
-    terms = pl.concat([part.terms for part in parts]).unique(maintain_order=True)
-    ids = [positions(part.terms, terms)[part.ids] for part in parts]
+    listed = pl.concat([part.terms for part in parts])
+    places = positions(listed, terms := listed.unique(maintain_order=True))
+    firsts = offsets(np.array([len(part.terms) for part in parts]))
+    ids = [places[first:].take(part.ids) for first, part in zip(firsts, parts, strict=False)]
     others = [field.name for field in fields(Tokenised)[2:]]
     joined = [np.concatenate([getattr(part, name) for part in parts]) for name in others]
     return Tokenised(terms, np.concatenate(ids), *joined)
