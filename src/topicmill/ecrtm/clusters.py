@@ -1,7 +1,5 @@
 """Clusters of unit vectors that depend little on the seed."""
 
-from itertools import product
-
 import numpy as np
 from scipy import linalg, sparse
 from sklearn.preprocessing import normalize
@@ -27,8 +25,14 @@ def nearest(queries: np.ndarray, points: np.ndarray, number: int) -> np.ndarray:
     """For each query, the rows of the points that have the largest products with it."""
     best = np.full((len(queries), number), -np.inf, np.result_type(queries, points))
     found = np.zeros(best.shape, np.int32)
-    for rows, tile in product(gen_batches(len(queries), _BLOCK), gen_batches(len(points), _TILE)):
-        kernels.keep_largest(queries[rows] @ points[tile].T, tile.start, best[rows], found[rows])
+
+    def search(rows: slice) -> None:
+        for tile in gen_batches(len(points), _TILE):
+            products = queries[rows] @ points[tile].T
+            kernels.keep_largest(products, tile.start, best[rows], found[rows])
+
+    with with_threads(len(blocks := list(gen_batches(len(queries), _BLOCK)))) as cpu:
+        cpu.each(search, blocks)
     return found
 
 

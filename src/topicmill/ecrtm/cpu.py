@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -114,7 +115,7 @@ CPU = CpuBackend()
 @contextmanager
 def with_threads(n_jobs: int) -> Iterator[CpuBackend]:
     """Hand BLAS's threads to `each`, where they share the loops as well as the products."""
-    blas = ThreadpoolController().select(user_api="blas")
+    blas = _blas()
     allowed = max((library["num_threads"] for library in blas.info()), default=1)
     if (threads := min(allowed, n_jobs)) < 2:
         yield CPU
@@ -123,6 +124,12 @@ def with_threads(n_jobs: int) -> Iterator[CpuBackend]:
     pool = ThreadPoolExecutor(threads, initializer=lambda: np.seterr(all="ignore"))
     with blas.limit(limits=1), pool:
         yield CpuBackend(pool.map)
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    """Finding the libraries takes longer than scoring a text."""
+    return ThreadpoolController().select(user_api="blas")
 
 
 def gather(corpus: Corpus, draw: Draw) -> Batch:

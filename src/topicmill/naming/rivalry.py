@@ -1,12 +1,13 @@
 """Choosing all topics' names together, so that a text lies nearer to its own than to a rival's."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from sklearn.preprocessing import normalize
+from sklearn.utils import gen_batches
 
 _SHARPNESS = 15
-_ROUNDS = 2
+_ROUNDS, _TOPICS_AT_ONCE = 2, 16
 # A name that reads better comes earlier. Another must beat the first by this share of the texts.
 _LEAST_GAIN = 0.01
 
@@ -20,20 +21,22 @@ def best_together(names: Sequence[np.ndarray], texts: Sequence[np.ndarray]) -> l
     points = np.vstack(texts)
     points = normalize(points - points.mean(axis=0)).astype(np.float32)
 
-    def pulls(vectors: np.ndarray) -> np.ndarray:
-        return np.exp(_SHARPNESS * (points @ normalize(vectors).astype(np.float32).T), dtype=float)
+    def pulls(options: Sequence[np.ndarray]) -> Iterator[np.ndarray]:
+        """Names × texts for each topic. A product for just one would wait for memory."""
+        for some in gen_batches(len(options), _TOPICS_AT_ONCE):
+            cosines = normalize(np.vstack(options[some])).astype(np.float32) @ points.T
+            ends = np.cumsum([*map(len, options[some])])
+            yield from np.split(np.exp(_SHARPNESS * cosines), ends[:-1])
 
     chosen, totals, own = [0] * len(names), np.zeros(len(points)), np.zeros(len(points))
-    for topic, options in enumerate(names):
-        pull = pulls(options[:1])[:, 0]
+    for topic, (pull,) in enumerate(pulls([options[:1] for options in names])):
         totals += pull
         own[owners == topic] = pull[owners == topic]
-    for topic, options in [*enumerate(names)] * _ROUNDS:
-        pull, mine = pulls(options), owners == topic
-        others = (totals - pull[:, chosen[topic]]).clip(0)
-        right = np.where(mine[:, None], pull, own[:, None]) / (others[:, None] + pull)
-        merits = right.sum(axis=0).round(3)
-        merits[0] += _LEAST_GAIN * mine.sum()
-        chosen[topic] = best = int(merits.argmax())
-        totals, own[mine] = others + pull[:, best], pull[mine, best]
+    for _ in range(_ROUNDS):
+        for topic, pull in enumerate(pulls(names)):
+            others, mine = (totals - pull[chosen[topic]]).clip(0), owners == topic
+            merits = (np.where(mine, pull, own) / (others + pull)).sum(axis=1).round(3)
+            merits[0] += _LEAST_GAIN * mine.sum()
+            chosen[topic] = best = int(merits.argmax())
+            totals, own[mine] = others + pull[best], pull[best, mine]
     return chosen
