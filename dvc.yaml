@@ -257,7 +257,8 @@ stages:
       - data/processed/topics.parquet
       - data/processed/assignments.parquet
       - data/processed/mentions.parquet
-      - data/processed/document_topics.parquet
+      - data/processed/document_topics.parquet:
+          persist: true
       - data/processed/arrivals.parquet
       - data/processed/accuracy.parquet
       - models/lessons.parquet

@@ -1,10 +1,12 @@
 """Apply the analyst's reviews, names, merges, hidings and headings, count, and compare."""
 
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 from topicmill.analysis.counts import mention_rows, weight_tables
 from topicmill.analysis.edition import apply_edits, conclude
 from topicmill.core.atomic import write_json
+from topicmill.core.fingerprint import file_digest, value_digest
 from topicmill.model.curation.file import read_curation
 from topicmill.model.names import read_names
 from topicmill.model.verdicts import Verdicts
@@ -12,10 +14,12 @@ from topicmill.pipeline.stage import Stage
 from topicmill.settings.params import Params
 from topicmill.store import models, stored
 from topicmill.store.baseline import load_past
+from topicmill.store.memo import renew
 from topicmill.store.parts import CORPUS, RESULTS, TAUGHT, TOKENS, VECTORS, open_corpus
 from topicmill.store.paths import (
     BASELINE,
     CHANGES,
+    CORPUS_MANIFEST,
     CURATED,
     CURATION,
     METRICS,
@@ -23,6 +27,7 @@ from topicmill.store.paths import (
     TOPIC_NAMES,
     File,
     Workspace,
+    code_of,
 )
 from topicmill.store.reviews import read_reviews
 from topicmill.store.schemas import (
@@ -58,7 +63,7 @@ def run(workspace: Workspace, params: Params) -> None:
     with open_corpus(workspace, writes=[TAUGHT]) as corpus, ThreadPoolExecutor(1) as thread:
         verdicts = apply_edits(Verdicts(model, corpus), params, curation, names, past)
         # By far the largest file, and one that hardly needs Python's lock.
-        weights = thread.submit(DOCUMENT_TOPICS.write_all, workspace, weight_tables(verdicts))
+        weights = thread.submit(_renew_weights, workspace, verdicts)
         edition = conclude(verdicts, params, past)
         ASSIGNMENTS.write(workspace, edition.assignments)
         MENTIONS.write(workspace, mention_rows(verdicts))
@@ -74,6 +79,17 @@ def run(workspace: Workspace, params: Params) -> None:
     stored.store(_TRAINING_PLOT.path(workspace), {"training": model.topics.estimator.history_})
     points = edition.topics.filter(model="ecrtm").select("topic_id", "share", "npmi").to_dicts()
     stored.store(_TOPICS_PLOT.path(workspace), {"topics": points})
+
+
+def _renew_weights(workspace: Workspace, verdicts: Verdicts) -> None:
+    """Names, headings and hidings leave them as they are."""
+    inputs = [file_digest(workspace.root / f.place) for f in (CORPUS_MANIFEST, code_of("evaluate"))]
+    renew(
+        DOCUMENT_TOPICS.path(workspace),
+        value_digest([*inputs, verdicts.judging]),
+        workspace.cache / "weights",
+        lambda: DOCUMENT_TOPICS.write_all(workspace, weight_tables(verdicts)),
+    )
 
 
 STAGE = Stage(
@@ -101,7 +117,7 @@ STAGE = Stage(
         TOPICS,
         ASSIGNMENTS,
         MENTIONS,
-        DOCUMENT_TOPICS,
+        replace(DOCUMENT_TOPICS, options={"persist": True}),
         ARRIVALS,
         ACCURACY,
         LESSONS,

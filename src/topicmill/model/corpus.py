@@ -80,10 +80,10 @@ class Corpus:
 
     @cached_property
     def distinct(self) -> pl.DataFrame:
-        """Each text once, by rising `text_hash`, with its first row's `doc_row` and `split`."""
-        rows = self.rows.select("text_hash", "doc_row", "split").filter(HAS_TEXT)
-        rows, text_hash = rows.sort("text_hash", maintain_order=True), pl.col("text_hash")
-        return rows.filter(text_hash.ne_missing(text_hash.shift()))
+        """Each text once, by rising `text_hash`, with its first row's `doc_row`."""
+        rows, text_hash = self.rows.select("text_hash", "doc_row"), pl.col("text_hash")
+        rows = rows.sort("text_hash", maintain_order=True)
+        return rows.filter(HAS_TEXT, text_hash.ne_missing(text_hash.shift()))
 
     @cached_property
     def text_numbers(self) -> np.ndarray:
@@ -155,7 +155,8 @@ class Corpus:
         """Which distinct texts no model may learn from. Multiply-shift hashing draws them."""
         multiplier = int.from_bytes(hashlib.sha256(str(seed).encode()).digest()[:8]) | 1
         lots = (self.hashes.to_numpy() * np.uint64(multiplier) >> np.uint64(11)) / 2.0**53
-        drawn = (self.distinct["split"] == "test").fill_null(pl.Series(lots < share)).to_numpy()
+        given = (self.rows["split"] == "test").gather(self.distinct["doc_row"])
+        drawn = given.fill_null(pl.Series(lots < share)).to_numpy()
         return drawn & ~drawn.all()
 
     def label_numbers(self, doc_rows: pl.Series) -> np.ndarray:

@@ -6,7 +6,7 @@ that is worked out from a part goes row for row with it, and is named PART-RECIP
 
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -69,22 +69,18 @@ class Parts:
             self._write(pl.concat(self._pending).sort("hash"))
             self._pending = []
 
-    def pieces(self, hashes: pl.Series) -> list[Piece]:
+    def pieces(self, hashes: pl.Series | np.ndarray) -> list[Piece]:
         """Where those of these hashes lie that it has."""
-        return self._pieces(self._wanted(self._find(np.sort(hashes.to_numpy()))))
+        return self._pieces(_distinct(self._find(np.sort(hashes))))
 
     def take(
         self, hashes: pl.Series, read: Callable[[Piece], pl.DataFrame], empty: pl.DataFrame
     ) -> pl.DataFrame:
         """A row of what `read` gives for each hash, with nulls for one that it lacks."""
-        values, places = hashes.to_numpy(), np.empty(len(hashes), np.int64)
-        # A search for rising values stays in the processor's cache.
-        order = np.argsort(values)
-        places[order] = self._find(values[order])
-        wanted = self._wanted(places)
-        rows = pl.Series(np.append(np.cumsum(wanted) - 1, -1)[places]).replace(-1, None)
-        table = pl.concat(list(Workers().map(read, self._pieces(wanted))) or [empty])
-        return table.rechunk().select(pl.all().gather(rows))
+        places = _in_any_order(self._find, hashes.to_numpy())
+        wanted = _distinct(places)
+        rows = pl.Series(_in_any_order(partial(_places, wanted), places)).replace(-1, None)
+        return gathered(list(Workers().map(read, self._pieces(wanted))) or [empty], rows)
 
     def compact(
         self, spare: np.ndarray, carried: Sequence[str] = (), dropped: Sequence[str] = ()
@@ -93,11 +89,12 @@ class Parts:
 
         Tables of the kinds `carried` follow their parts, and those of the kinds `dropped` go.
         """
-        wanted = np.ones(len(self.hashes), dtype=bool)
         # A compaction that was killed leaves some values twice.
         if len(spare) or not np.diff(self.hashes).all():
-            wanted = self._wanted(self._find(without(self.hashes, spare)))
-        pieces = {piece.part: piece for piece in self._pieces(wanted)}
+            staying = self.pieces(without(self.hashes, spare))
+        else:
+            staying = self._pieces(np.arange(len(self.hashes)))
+        pieces = {piece.part: piece for piece in staying}
         sizes = {part: len(own) for part, own in self._hashes.items()}
         stale = [
             part for part in sizes if part not in pieces or len(pieces[part].rows) < sizes[part]
@@ -132,17 +129,14 @@ class Parts:
         found[found >= 0] = order[found[found >= 0]]
         return found
 
-    def _wanted(self, places: np.ndarray) -> np.ndarray:
-        wanted = np.zeros(len(self._index[0]), dtype=bool)
-        wanted[places[places >= 0]] = True
-        return wanted
-
-    def _pieces(self, wanted: np.ndarray) -> list[Piece]:
-        masks = np.split(wanted, np.cumsum([*map(len, self._hashes.values())])[:-1])
+    def _pieces(self, places: np.ndarray) -> list[Piece]:
+        """Of rising places. A piece that is a whole part shares its hashes."""
+        firsts = np.cumsum([0, *map(len, self._hashes.values())])
+        runs = np.split(places, np.searchsorted(places, firsts[1:-1]))
         return [
-            Piece(part, np.flatnonzero(mask), own[mask])
-            for (part, own), mask in zip(self._hashes.items(), masks, strict=False)
-            if mask.any()
+            Piece(part, rows, own if len(rows) == len(own) else own[rows])
+            for (part, own), first, run in zip(self._hashes.items(), firsts, runs, strict=False)
+            if len(rows := (run - first).astype(np.int32))
         ]
 
     def _repack(self, pieces: list[Piece], recipes: Sequence[tuple[str, str]]) -> Iterator[str]:
@@ -167,8 +161,31 @@ class Parts:
         return part
 
 
+def gathered(tables: list[pl.DataFrame], rows: pl.Series) -> pl.DataFrame:
+    """These rows of the tables laid end to end. It empties the list, to hold one copy at a time."""
+    columns, tables[:] = pl.concat(tables, rechunk=False).get_columns(), []
+    each = (columns.pop(0) for _ in range(len(columns)))
+    # A new column of nulls takes no memory.
+    return pl.DataFrame(
+        [c.rechunk().gather(rows) if c.count() else c.clear(len(rows)) for c in each]
+    )
+
+
 def without(rising: np.ndarray, hashes: pl.Series | np.ndarray) -> np.ndarray:
     return rising[_places(np.sort(hashes), rising) < 0]
+
+
+def _in_any_order(search: Callable[[np.ndarray], np.ndarray], values: np.ndarray) -> np.ndarray:
+    """A search for rising values stays in the processor's cache."""
+    order, found = np.argsort(values), np.empty(len(values), np.int32)
+    found[order] = search(values[order])
+    return found
+
+
+def _distinct(places: np.ndarray) -> np.ndarray:
+    """In rising order, and without -1."""
+    places = np.sort(places)
+    return places[np.diff(places, prepend=-1) > 0]
 
 
 def _is_full(tables: list[pl.DataFrame]) -> bool:

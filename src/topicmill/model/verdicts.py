@@ -15,7 +15,7 @@ from topicmill.core.workers import Workers
 from topicmill.model.corpus import Corpus
 from topicmill.model.mentions import by_topic, flattened, mentions_of, summarise
 from topicmill.model.model import Model
-from topicmill.model.parts import Piece
+from topicmill.model.parts import Piece, gathered
 from topicmill.model.privacy import Masks, masks_of
 from topicmill.model.pupils import Pupils, Studied, patched
 from topicmill.model.reading import Reading
@@ -165,7 +165,8 @@ class Verdicts:
         tables = list(Workers().map(read, self.corpus.pieces)) or [
             flatten(none.hstack(RESULTS.to_frame().select(column)))
         ]
-        return pl.concat(tables, rechunk=True).sort("doc_row", maintain_order=True)
+        rows = pl.concat(table.select("doc_row") for table in tables).to_series().to_numpy()
+        return gathered(tables, pl.Series(np.argsort(rows, kind="stable")))
 
     def _stored(self, piece: Piece, columns: list[str]) -> pl.DataFrame:
         self._weigh(piece.part)

@@ -44,6 +44,8 @@ def judge_stage(workspace: Workspace, stage: str, accept: list[str]) -> dict[str
     more = {}
     if stage == "ingest":
         checks = _judge(workspace, accept).check_source()
+    elif stage == "preprocess" and not current_release(workspace):
+        checks = []
     elif stage == "preprocess":
         checks = _judge(workspace, accept).check_texts(_preprocessor(workspace))
     elif stage == "embed":
@@ -55,7 +57,9 @@ def judge_stage(workspace: Workspace, stage: str, accept: list[str]) -> dict[str
     else:
         if not _judges:  # A new judge lacks the findings on the texts.
             judge_stage(workspace, "preprocess", accept)
-        judge, vitals = _judges.pop(), gate.Vitals(**stored.load(paths.VITALS.path(workspace)))
+        judge = _judge(workspace, accept)
+        _judges.clear()
+        vitals = gate.Vitals(**stored.load(paths.VITALS.path(workspace)))
         checks = judge.check_model(vitals, _preprocessor(workspace))
         files = judge.files.to_dict(as_series=False)
         more = {"measures": judge.measures, "files": files, "accepted": judge.intake.accepted}

@@ -27,25 +27,21 @@ _LONG_SECONDS = 5
 class StageProcess:
     def __init__(self) -> None:
         self._pool: ProcessPoolExecutor | None = None
+        self._is_spent = False
         if _START == "fork":
             _load_stages()
 
     def run(self, workspace: Workspace, name: str, options: dict[str, Any]) -> float:
         """Return its seconds."""
-        if (stage := declared(name)).forks:
+        if (stage := declared(name)).forks or self._is_spent:
             self.end()
         seconds = self._submit(f"The {name} stage", _run_named, workspace, name, options)
-        if seconds >= _LONG_SECONDS and not stage.hands_on:
-            self.end()
+        self._is_spent = seconds >= _LONG_SECONDS and not stage.hands_on
         return seconds
 
     def call(self, function: Callable[..., Result], *arguments: Any) -> Result:
-        """After a long stage, in a process of its own, which leaves the next all the memory."""
-        was_running = self._pool is not None
-        result = self._submit("The gate", function, *arguments)
-        if not was_running:
-            self.end()
-        return result
+        """In the last stage's process, which has the rows at hand."""
+        return self._submit("The gate", function, *arguments)
 
     def end(self) -> None:
         if self._pool:

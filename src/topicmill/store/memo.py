@@ -1,4 +1,4 @@
-"""Results that follow from one file's content, kept until the file is touched."""
+"""What is known of a file, kept until the file is touched."""
 
 import json
 import time
@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from topicmill.core.atomic import write_text
+from topicmill.core.fingerprint import value_digest
 
 # A file system's clock is coarse, so a file this young could change without a new time.
 _SETTLED_SECONDS = 2
@@ -24,14 +25,26 @@ def remembered(
         known = json.loads(store.read_bytes())
 
     def recall(path: Path) -> Any:
-        status = path.stat()
-        key = f"{path}:{status.st_ino}:{status.st_size}:{status.st_ctime_ns}"
-        if key not in known:
+        if (key := _state(path)) not in known:
             result = compute(path)
-            if time.time() - status.st_ctime < _SETTLED_SECONDS:
+            if time.time() - path.stat().st_ctime < _SETTLED_SECONDS:
                 return result
             known[key] = result
         return asked.setdefault(key, known[key])
 
     yield recall
     write_text(store, json.dumps(asked if forget else known))
+
+
+def renew(path: Path, recipe: str, note: Path, write: Callable[[], None]) -> None:
+    """`write` the file, unless it is untouched since it was written by this `recipe`."""
+    with suppress(FileNotFoundError):
+        if note.read_text(encoding="utf-8") == value_digest([recipe, _state(path)]):
+            return
+    write()
+    write_text(note, value_digest([recipe, _state(path)]))
+
+
+def _state(path: Path) -> str:
+    status = path.stat()
+    return f"{path}:{status.st_ino}:{status.st_size}:{status.st_ctime_ns}"
