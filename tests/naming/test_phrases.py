@@ -1,8 +1,9 @@
 from dataclasses import replace
+from unittest.mock import patch
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from topicmill.model.automatic_names import _lasting, _support
@@ -103,6 +104,16 @@ def test_a_name_that_would_draw_a_rivals_texts_gives_way():
     cards, loans = np.eye(3)[[0] * 5], np.eye(3)[[1] * 5]
     names = [np.array([[-1.0, 1, 0], [1, -1, 0]]), np.array([[-1.0, 1, 0.5]])]
     assert best_together(names, [cards, loans]) == [1, 0]
+
+
+@settings(max_examples=10)
+@given(st.integers(0, 1000))
+def test_names_are_the_same_however_many_topics_are_scored_at_once(seed):
+    rng = np.random.default_rng(seed)
+    names, texts = ([rng.normal(size=(n, 8)) for n in rng.integers(1, 6, 40)] for _ in range(2))
+    with patch("topicmill.naming.rivalry._TOPICS_AT_ONCE", 1):
+        expected = best_together(names, texts)
+    assert best_together(names, texts) == expected and any(expected)
 
 
 def test_a_word_that_every_topic_uses_is_in_no_name():

@@ -12,6 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from topicmill.model import parts
+from topicmill.model.corpus import compact
 from topicmill.model.parts import Parts, without
 from topicmill.model.shelf import Shelf
 from topicmill.store.parts import EVERYTHING, Store
@@ -158,6 +159,17 @@ def test_a_compaction_that_was_killed_at_any_step_loses_nothing():
         assert sum(len(hashes_in(shelf, part)) for part in shelf.names("texts")) == len(wanted)
         worked_on(shelf)
     assert steps > 5
+
+
+def test_older_rows_are_read_only_while_some_text_is_spare():
+    def rows(hashes):
+        return pl.DataFrame({"text_hash": series(hashes), "cells_hash": series(hashes)})
+
+    fill(shelf := Shelf(), HASHES[:4])
+    compact(shelf, kept := iter([rows(HASHES[:3]), rows(HASHES[3:4]), rows([])]))
+    assert len([*kept]) == 1 and [*Parts(shelf, "texts").hashes] == HASHES[:4]
+    compact(shelf, [rows(HASHES[:2]), rows(HASHES[3:4])])
+    assert [*Parts(shelf, "texts").hashes] == [*HASHES[:2], HASHES[3]]
 
 
 def test_a_copy_of_a_store_changes_no_file(tmp_path):

@@ -1,4 +1,5 @@
 import numpy as np
+import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -58,6 +59,14 @@ def test_some_rows_are_those_of_the_whole_table(tmp_path_factory, is_wanted, gro
     PEOPLE.write(folder, {"id": ids, "name": [str(n) if n % 3 else None for n in ids]}, group_rows)
     rows = np.flatnonzero(is_wanted)
     assert PEOPLE.read_rows(folder, columns, rows).equals(PEOPLE.read(folder, columns)[rows])
+
+
+@pytest.mark.parametrize("count", [0, 3, 10])
+def test_a_frame_that_is_written_in_slices_comes_back_whole(tmp_path, monkeypatch, count):
+    monkeypatch.setattr("topicmill.store.tables._ROWS_AT_ONCE", 3)
+    rows = pl.DataFrame({"id": range(10), "name": [None] * 3 + [*"abcdefg"]})[:count]
+    PEOPLE.write(tmp_path, rows)
+    assert PEOPLE.read(tmp_path).equals(rows)
 
 
 def test_only_the_row_groups_with_the_wanted_rows_are_read(tmp_path):

@@ -145,6 +145,20 @@ def test_a_model_in_memory_is_the_pipelines_and_each_release_is_reproduced(relea
     assert changes(released)["plan"]["action"] == "train"
 
 
+def test_the_weights_are_written_again_after_a_merge_or_damage_but_not_after_a_rename(released):
+    path = DOCUMENT_TOPICS.path(released)
+    CURATION.path(released).write_text("merge: [[2, 1]]\n")
+    refresh(released, dvc=True)
+    written, content = path.stat().st_mtime_ns, path.read_bytes()
+    assert 1 not in DOCUMENT_TOPICS.read(released)["topic_id"]
+    TOPIC_NAMES.path(released).write_text("0: Mine\n")
+    assert refresh(released, dvc=True).stages == ["evaluate", "report"]
+    assert path.stat().st_mtime_ns == written
+    path.write_bytes(content[::-1])
+    assert inline.run(released)[0] == "evaluate"
+    assert path.read_bytes() == content
+
+
 def test_light_edits_or_one_models_setting_leave_the_rest_untrained(released, caplog):
     TOPIC_NAMES.path(released).write_text("0: Mine\n77: Slip\n")
     CURATION.path(released).write_text("merge: [[2, 1]]\nhide: [3]\nheadings: {No: [2]}\n")

@@ -42,7 +42,7 @@ class Run:
 def read_history(workspace: Workspace) -> pl.DataFrame:
     """Oldest first. One that is damaged is empty."""
     if not HISTORY.path(workspace).exists() or _is_damaged(workspace):
-        return pl.DataFrame(HISTORY.schema.empty_table())
+        return HISTORY.empty()
     return upgraded_history(workspace)
 
 

@@ -6,6 +6,8 @@ import shutil
 from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
 
+import polars as pl
+
 from topicmill.core.atomic import write_text
 from topicmill.errors import GateRefusal, InputError, TopicmillError
 from topicmill.operations.history import Run
@@ -173,7 +175,7 @@ class Refresh:
                 )
             same_models = self._release and same_baseline(workspace, self._release)
             repeats = self._manifest if same_models else None
-            FILES.write(folder, self._verdict["files"])
+            FILES.write(folder, pl.DataFrame(self._verdict["files"], FILES.empty().schema))
             alerts = [own.as_alert(name) for own in self.checks if isinstance(own, Finding)]
             repeated = file_alerts(self._release.changes) if self._release and repeats else []
             changes = stored.load(CHANGES.path(folder))

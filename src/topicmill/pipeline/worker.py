@@ -46,7 +46,8 @@ class Worker:
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", __name__],
             cwd=workspace.root,
-            env=os.environ | {"PATH": path, "SHELL": "/bin/sh", "PYTHONIOENCODING": "utf-8"},
+            env=_frugal_environment()
+            | {"PATH": path, "SHELL": "/bin/sh", "PYTHONIOENCODING": "utf-8"},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -103,6 +104,15 @@ class Worker:
         for line in self._process.stdout or ():
             self._lines.put(line)
         self._lines.put(None)
+
+
+def _frugal_environment() -> dict[str, str]:
+    """Each allocator, and each arena in it, hoards what it has freed: a seventh of the memory."""
+    arenas = max((os.cpu_count() or 1) // 4, 1)
+    # Polars sets this variable too, once it is imported.
+    for_polars = filter(None, [f"narenas:{arenas}", os.environ.get("_RJEM_MALLOC_CONF")])
+    defaults = {"ARROW_DEFAULT_MEMORY_POOL": "system", "MALLOC_ARENA_MAX": str(arenas)}
+    return defaults | os.environ | {"_RJEM_MALLOC_CONF": ",".join(for_polars)}
 
 
 def _serve() -> None:

@@ -73,7 +73,12 @@ class Table(File):
         return Table(f"{place}.parquet", self.schema, holds=self.holds)
 
     def empty(self) -> pl.DataFrame:
-        return pl.DataFrame(self.schema.empty_table())
+        return pl.DataFrame(self._no_rows)
+
+    @property
+    def _no_rows(self) -> pa.Table:
+        """Arrow's `empty_table` would import pandas."""
+        return pa.Table.from_batches([], self.schema)
 
     def write(self, folder: Folder | Path, rows: Rows, group_rows: int | None = None) -> None:
         batches: Iterable[Rows] = [rows]
@@ -87,7 +92,7 @@ class Table(File):
         """Each batch is written while the next is made."""
         tables = (self.conform(rows, keep_dictionaries=True) for rows in batches)
         if (first := next(tables, None)) is None:
-            first = self.schema.empty_table()
+            first = self._no_rows
         with (
             replacing(self.path(folder)) as path,
             pq.ParquetWriter(path, first.schema, **_encodings(self.schema)) as writer,
