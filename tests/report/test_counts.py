@@ -21,7 +21,7 @@ ROWS = 120
 def verdicts():
     """Of several parts, with a merge, a blank row and one that has no known word."""
     rows = planted_rows(ROWS)
-    rows[0]["text"], rows[1]["text"] = "", "zzzz"
+    rows[0]["text"], rows[1]["text"] = "", "the"
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("topicmill.sources.reader.BATCH_ROWS", 40)
         patch.setattr(parts, "PART_ROWS", 30)

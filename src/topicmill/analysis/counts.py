@@ -32,7 +32,7 @@ ASSIGNED = (
 )
 MENTIONED = ("doc_id", "start", "end", "topic_id", "confidence", "sure", "sentiment")
 
-_WEIGHTS_AT_ONCE, _WEIGHTS_PER_SHARD = 8_000_000, 1_000_000
+_WEIGHTS_AT_ONCE, _WEIGHTS_PER_SHARD = 8_000_000, 500_000
 
 
 def tabulate(verdicts: Verdicts) -> tuple[pl.DataFrame, pl.DataFrame]:

@@ -40,12 +40,14 @@ def build_report(results: Results, tallies: Tallies) -> str:
     words = count_words(results, eras := Eras.of(results, tallies))
     scored = (results.documents["status"] == "scored").arg_true().to_numpy()
     correlation = correlate(tallies.profiles, scored)
-    library = build_library(results, tallies) if params.report.include_text else None
+    library = pack(
+        "library", build_library(results, tallies) if params.report.include_text else None
+    )
     return render_page(
         "report.html",
         styles=("report.css", "explore.css", "priorities.css", "summary.css"),
         scripts=_SCRIPTS,
-        data=[pack("tallies", counts.page_counts(results, tallies)), pack("library", library)],
+        data=[pack("tallies", counts.page_counts(results, tallies)), library],
         title=results.masks.label(overview.title(results)),
         params=params,
         accuracy=describe_accuracy(results),

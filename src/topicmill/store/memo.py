@@ -25,9 +25,11 @@ def remembered(
         known = json.loads(store.read_bytes())
 
     def recall(path: Path) -> Any:
-        if (key := _state(path)) not in known:
+        status = path.stat()
+        key = f"{path}:{status.st_ino}:{status.st_size}:{status.st_ctime_ns}"
+        if key not in known:
             result = compute(path)
-            if time.time() - path.stat().st_ctime < _SETTLED_SECONDS:
+            if time.time() - status.st_ctime < _SETTLED_SECONDS:
                 return result
             known[key] = result
         return asked.setdefault(key, known[key])
@@ -38,13 +40,13 @@ def remembered(
 
 def renew(path: Path, recipe: str, note: Path, write: Callable[[], None]) -> None:
     """`write` the file, unless it is untouched since it was written by this `recipe`."""
+
+    def state() -> str:
+        status = path.stat()  # Not its ctime, since DVC sets its mode before each run.
+        return value_digest([recipe, status.st_ino, status.st_size, status.st_mtime_ns])
+
     with suppress(FileNotFoundError):
-        if note.read_text(encoding="utf-8") == value_digest([recipe, _state(path)]):
+        if note.read_bytes() == state().encode():
             return
     write()
-    write_text(note, value_digest([recipe, _state(path)]))
-
-
-def _state(path: Path) -> str:
-    status = path.stat()
-    return f"{path}:{status.st_ino}:{status.st_size}:{status.st_ctime_ns}"
+    write_text(note, state())
