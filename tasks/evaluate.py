@@ -3,6 +3,8 @@
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
+from threadpoolctl import threadpool_limits
+
 from topicmill.analysis.counts import mention_rows, weight_tables
 from topicmill.analysis.edition import apply_edits, conclude
 from topicmill.core.atomic import write_json
@@ -60,8 +62,10 @@ def run(workspace: Workspace, params: Params) -> None:
         read_names(TOPIC_NAMES.path(workspace)),
     )
     curation.reviews = read_reviews(REVIEWS.path(workspace))
-    with open_corpus(workspace, writes=[TAUGHT]) as corpus, ThreadPoolExecutor(1) as thread:
+    with open_corpus(workspace, writes=[TAUGHT]) as corpus:
         verdicts = apply_edits(Verdicts(model, corpus), params, curation, names, past)
+    # Both threads set BLAS's limit, and the last to end could leave the other's in force.
+    with threadpool_limits(1, "blas"), ThreadPoolExecutor(1) as thread:
         # By far the largest file, and one that hardly needs Python's lock.
         weights = thread.submit(_renew_weights, workspace, verdicts)
         edition = conclude(verdicts, params, past)

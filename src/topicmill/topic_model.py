@@ -268,6 +268,8 @@ class TopicModel:
     @cached_property
     def edition(self) -> Edition:
         """All the results for the data that it was last given."""
+        if not self._edition and self._corpus() is None:
+            raise InputError("This model's rows are not at hand. Use score(texts) or update(data).")
         return self._edition or self.curate({}).edition
 
 

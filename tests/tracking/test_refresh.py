@@ -1,6 +1,7 @@
 """Refreshes of a workspace, with the stages in this process. test_programs.py runs the command."""
 
 import json
+import os
 import re
 import shutil
 from functools import partial
@@ -154,9 +155,12 @@ def test_the_weights_are_written_again_after_a_merge_or_damage_but_not_after_a_r
     TOPIC_NAMES.path(released).write_text("0: Mine\n")
     assert refresh(released, dvc=True).stages == ["evaluate", "report"]
     assert path.stat().st_mtime_ns == written
+    # Rot changes neither its size nor its time, and so DVC does not see it.
     path.write_bytes(content[::-1])
-    assert inline.run(released)[0] == "evaluate"
-    assert path.read_bytes() == content
+    os.utime(path, ns=(written, written))
+    TOPIC_NAMES.path(released).write_text("0: Yours\n")
+    refresh(released, dvc=True)
+    assert DOCUMENT_TOPICS.path(current_release(released)).read_bytes() == content
 
 
 def test_light_edits_or_one_models_setting_leave_the_rest_untrained(released, caplog):

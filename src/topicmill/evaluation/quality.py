@@ -11,7 +11,7 @@ its high poles.
 - `purity`, `nmi`: with labels, how well held-out documents' main topics agree with them.
 - `accuracy`, `macro_f1`: with up to 200 labels, an RBF SVM on the topics' weights.
 - `held_out_fit`: how much better than word frequencies ECRTM predicts a held-out word, in nats.
-- `flat_share`: the share of documents that stand out on no ICA component.
+- `flat_share`: the share of distinct texts that stood out on no ICA component, at the training.
 - `reference_npmi`, `reference_c_v`, `reference_coverage`: coherence in `evaluate.reference`, and
   the share of top terms that it has. A missing term gets the lowest score.
 """

@@ -1,4 +1,4 @@
-"""What is known of a file, kept until the file is touched."""
+"""What is known of a file, kept until the file changes."""
 
 import json
 import time
@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from topicmill.core.atomic import write_text
-from topicmill.core.fingerprint import value_digest
+from topicmill.core.fingerprint import file_digest
 
 # A file system's clock is coarse, so a file this young could change without a new time.
 _SETTLED_SECONDS = 2
@@ -39,14 +39,10 @@ def remembered(
 
 
 def renew(path: Path, recipe: str, note: Path, write: Callable[[], None]) -> None:
-    """`write` the file, unless it is untouched since it was written by this `recipe`."""
-
-    def state() -> str:
-        status = path.stat()  # Not its ctime, since DVC sets its mode before each run.
-        return value_digest([recipe, status.st_ino, status.st_size, status.st_mtime_ns])
-
+    """`write` the file, unless it still has the bytes that this `recipe` last gave."""
     with suppress(FileNotFoundError):
-        if note.read_bytes() == state().encode():
+        was_made, _, digest = note.read_bytes().partition(b" ")
+        if was_made == recipe.encode() and digest == file_digest(path, "sha256").encode():
             return
     write()
-    write_text(note, state())
+    write_text(note, f"{recipe} {file_digest(path, 'sha256')}")
