@@ -64,15 +64,15 @@ def run(workspace: Workspace, params: Params) -> None:
     curation.reviews = read_reviews(REVIEWS.path(workspace))
     with open_corpus(workspace, writes=[TAUGHT]) as corpus:
         verdicts = apply_edits(Verdicts(model, corpus), params, curation, names, past)
-    # Both threads set BLAS's limit, and the last to end could leave the other's in force.
-    with threadpool_limits(1, "blas"), ThreadPoolExecutor(1) as thread:
-        # By far the largest file, and one that hardly needs Python's lock.
-        weights = thread.submit(_renew_weights, workspace, verdicts)
-        edition = conclude(verdicts, params, past)
-        ASSIGNMENTS.write(workspace, edition.assignments)
-        MENTIONS.write(workspace, mention_rows(verdicts))
-        ARRIVALS.write(workspace, edition.arrivals)
-        weights.result()
+        # Both threads set BLAS's limit, and the last to end could leave the other's in force.
+        with threadpool_limits(1, "blas"), ThreadPoolExecutor(1) as thread:
+            # By far the largest file, and one that hardly needs Python's lock.
+            weights = thread.submit(_renew_weights, workspace, verdicts)
+            edition = conclude(verdicts, params, past)
+            ASSIGNMENTS.write(workspace, edition.assignments)
+            MENTIONS.write(workspace, mention_rows(verdicts))
+            ARRIVALS.write(workspace, edition.arrivals)
+            weights.result()
     corpus.shelf.keep_only(TAUGHT.name, [verdicts.judging])
     TOPICS.write(workspace, edition.topics)
     ACCURACY.write(workspace, edition.accuracy)

@@ -36,28 +36,10 @@ _WEIGHTS_AT_ONCE, _WEIGHTS_PER_SHARD = 8_000_000, 500_000
 
 
 def tabulate(verdicts: Verdicts) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """assignments.parquet and topics.parquet. The weights are summed part by part."""
-    registry, corpus = verdicts.model.registry, verdicts.corpus
-    ids, numbers = registry.topic_ids, corpus.text_numbers
-    # The rows without a text are counted in a last place of their own.
-    numbers = np.where(numbers < 0, len(corpus.hashes), numbers)
-    copies = np.bincount(numbers, minlength=len(corpus.hashes) + 1)
-    survey = survey_weights(verdicts.rows)
-    voices = copies if survey is None else np.bincount(numbers, survey)
-    main_weights = np.zeros(len(copies), np.float32)
-
-    def sums(piece: Piece) -> list[np.ndarray]:
-        results, own = verdicts.read(piece, ["topic_id", *MODELS]), corpus.numbers_of(piece)
-        mixtures, profiles = (weights_in(results, registry, model) for model in MODELS)
-        main_weights[own] = _main_weights(results, mixtures, registry)
-        leaning = np.bincount(strongest(profiles) + 1, copies[own], len(ids["ica"]) + 1)
-        return [voices[own] @ each.astype(float) for each in (mixtures, np.abs(profiles))] + [
-            leaning
-        ]
-
-    none = [np.zeros(len(ids["ecrtm"])), np.zeros(len(ids["ica"])), np.zeros(len(ids["ica"]) + 1)]
-    parts = zip(none, *Workers().map(sums, corpus.pieces), strict=True)
-    *totals, leaning = (np.sum(each, axis=0) for each in parts)
+    """assignments.parquet and topics.parquet."""
+    registry = verdicts.model.registry
+    ids = registry.topic_ids
+    totals, leaning, main_weights = _sum_weights(verdicts)
     main, sure = (
         columns_of(verdicts.rows["topic_id"], ids["ecrtm"]) + 1,
         verdicts.rows["sure"].to_numpy(),
@@ -69,11 +51,35 @@ def tabulate(verdicts: Verdicts) -> tuple[pl.DataFrame, pl.DataFrame]:
         "topic_id": np.concatenate([*ids.values()]),
         # The last digits depend on how the texts lie in the store.
         "share": np.concatenate([total / (total.sum() or 1) for total in totals]).round(10),
-        "documents": np.concatenate([documents, leaning[1:].astype(int)]),
+        "documents": np.concatenate([documents, leaning]),
         "sure_documents": [*sure_documents.tolist(), *[None] * len(ids["ica"])],
     }
     counts = pl.DataFrame(sizes).join(_mentioned(verdicts), "topic_id", "left")
-    return assignments(verdicts.rows, main_weights[numbers], registry), registry.topics(counts)
+    return assignments(verdicts.rows, main_weights, registry), registry.topics(counts)
+
+
+def _sum_weights(verdicts: Verdicts) -> tuple[list[np.ndarray], np.ndarray, np.ndarray]:
+    """Each model's totals, the rows that each component leads, and each row's main weight."""
+    registry, corpus = verdicts.model.registry, verdicts.corpus
+    # The rows without a text are counted in a last place of their own.
+    numbers = np.where(corpus.text_numbers < 0, len(corpus.hashes), corpus.text_numbers)
+    copies = np.bincount(numbers, minlength=len(corpus.hashes) + 1)
+    survey = survey_weights(verdicts.rows)
+    voices = copies if survey is None else np.bincount(numbers, survey)
+    main_weights = np.zeros(len(copies), np.float32)
+    n_topics, n_components = (len(registry.topic_ids[model]) for model in MODELS)
+
+    def sums(piece: Piece) -> list[np.ndarray]:
+        results, own = verdicts.read(piece, ["topic_id", *MODELS]), corpus.numbers_of(piece)
+        mixtures, profiles = (weights_in(results, registry, model) for model in MODELS)
+        main_weights[own] = _main_weights(results, mixtures, registry)
+        totals = (voices[own] @ each.astype(float) for each in (mixtures, np.abs(profiles)))
+        return [*totals, np.bincount(strongest(profiles) + 1, copies[own], n_components + 1)[1:]]
+
+    none = map(np.zeros, (n_topics, n_components, n_components))
+    parts = zip(none, *Workers().map(sums, corpus.pieces), strict=True)
+    *totals, leaning = (np.sum(each, axis=0) for each in parts)
+    return totals, leaning.astype(int), main_weights[numbers]
 
 
 def weight_tables(verdicts: Verdicts) -> Iterator[pa.Table]:

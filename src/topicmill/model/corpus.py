@@ -145,10 +145,9 @@ class Corpus:
     @property
     def is_whole(self) -> bool:
         """Whether the shelf still has every text and cell that the rows refer to."""
-        return not any(
-            parts.lacks(pl.Series(np.sort(hashes[hashes != NO_TEXT]))).any()
+        return all(
+            (without(np.sort(self.written[name]), parts.hashes) == NO_TEXT).all()
             for parts, name in ((self.texts, "text_hash"), (self._cells, "cells_hash"))
-            for hashes in [self.written[name].to_numpy()]
         )
 
     def held_out(self, share: float, seed: int) -> np.ndarray:

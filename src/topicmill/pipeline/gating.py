@@ -45,7 +45,7 @@ def judge_stage(workspace: Workspace, stage: str, accept: list[str]) -> dict[str
     if stage == "ingest":
         checks = _judge(workspace, accept).check_source()
     elif stage == "preprocess" and not current_release(workspace):
-        checks = []
+        checks = []  # A judge would find nothing to compare with, and reads every row.
     elif stage == "preprocess":
         checks = _judge(workspace, accept).check_texts(_preprocessor(workspace))
     elif stage == "embed":

@@ -91,9 +91,11 @@ class Worker:
         if self._process.returncode is not None:
             return
         try:
-            if self._was_called and error is None:
+            if not self._was_called:
+                return  # It has nothing to record, and may still be loading.
+            if error is None:
                 self.call("record")
-            elif self._was_called and isinstance(error, Exception):
+            elif isinstance(error, Exception):
                 with suppress(TopicmillError):
                     self.call("record")
         finally:

@@ -3,7 +3,6 @@
 import numpy as np
 import polars as pl
 
-from topicmill.core.threads import thread_map
 from topicmill.distributions.outliers import ERROR_RATE
 from topicmill.model.sample import as_runs
 from topicmill.report import figures
@@ -41,7 +40,7 @@ def describe_profiles(results: Results, profiles: np.ndarray) -> Record:
     views = _quote(results, quotable, rows + flat_rows, profiles)
     for view in views:
         view["length"] = counted(view["words"] - view["unknown_words"], "known word")
-    paths = thread_map(lambda row: _path(results, shown.filter(doc_row=row), profiles[row]), rows)
+    paths = [_path(results, shown.filter(doc_row=row), profiles[row]) for row in rows]
     return {
         "by_meaning": results.ica.axes_ is not None,
         "error_rate": ERROR_RATE,

@@ -110,8 +110,10 @@ def keep_only_needed(workspace: Workspace, store: Store, current: str) -> None:
             folder = upgraded(release, CORPUS_MANIFEST)
             names.add(stored.load(CORPUS_MANIFEST.path(folder))["rows"])
     store.keep_only("rows", names)
-    kept = sorted(store.names("rows"), key=current.__ne__)
-    compact(store, (store.read("rows", name, ["text_hash", "cells_hash"]) for name in kept))
+    current_first = sorted(store.names("rows"), key=lambda name: name != current)
+    compact(
+        store, (store.read("rows", name, ["text_hash", "cells_hash"]) for name in current_first)
+    )
 
 
 def _last_time(store: Store, note: Path, recipe: str) -> tuple[Memo, pl.DataFrame] | None:
