@@ -203,8 +203,6 @@ const Report = (() => {
     });
     history.scrollRestoration = "manual";
     addEventListener("hashchange", show);
-    // The browser scrolls to a deep link's section once more when it has loaded.
-    addEventListener("load", () => setTimeout(() => scrollTo(0, 0)));
     show();
   }
 
